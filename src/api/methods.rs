@@ -1,0 +1,114 @@
+//! The method table. Dispatch, `dsh.discover`, the OpenRPC document, the TypeScript types and the
+//! Rust client all read it.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::*;
+
+pub trait Method {
+    const ID: MethodId;
+    type Params: Serialize + DeserializeOwned + JsonSchema + Send;
+    type Result: Serialize + DeserializeOwned + JsonSchema + Send;
+}
+
+macro_rules! methods {
+    ($(#[doc = $summary:literal] $id:ident = $name:literal $(| $alias:literal)?, $params:ty => $result:ty;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum MethodId { $($id),* }
+
+        impl MethodId {
+            pub const ALL: &[Self] = &[$(Self::$id),*];
+
+            /// The method that answers to `name`, and that name or alias as a constant.
+            pub fn find(name: &str) -> Option<(Self, &'static str)> {
+                match name {
+                    $($name => Some((Self::$id, $name)), $($alias => Some((Self::$id, $alias)),)?)*
+                    _ => None,
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$id => $name),* }
+            }
+
+            #[cfg(test)]
+            pub fn aliases(self) -> &'static [&'static str] {
+                match self { $(Self::$id => &[$($alias)?]),* }
+            }
+
+            pub fn summary(self) -> &'static str {
+                match self { $(Self::$id => $summary.trim()),* }
+            }
+
+            pub fn params_schema(self, generator: &mut SchemaGenerator) -> Schema {
+                match self { $(Self::$id => <$params>::json_schema(generator)),* }
+            }
+
+            pub fn result_schema(self, generator: &mut SchemaGenerator) -> Schema {
+                match self { $(Self::$id => generator.subschema_for::<$result>()),* }
+            }
+        }
+
+        $(
+            #[doc = $summary]
+            pub struct $id;
+
+            impl Method for $id {
+                const ID: MethodId = MethodId::$id;
+                type Params = $params;
+                type Result = $result;
+            }
+        )*
+    };
+}
+
+methods! {
+    /// Describe the transport and every method.
+    Discover = "dsh.discover" | "discover", NoParams => Discovery;
+    /// Report the bridge's identity, configuration and waiting calls.
+    Ping = "dsh.ping" | "ping", NoParams => PingResult;
+    /// Check the host version, the ledger, the sandbox and the configuration.
+    Diagnose = "dsh.diagnose", NoParams => Diagnosis;
+    /// List the host's models.
+    Models = "dsh.models" | "models", NoParams => ModelCatalog;
+    /// List the registered workspaces.
+    ListWorkspaces = "dsh.workspaces.list", NoParams => WorkspaceList;
+    /// Register a directory as a workspace, or return the one that it already is.
+    CreateWorkspace = "dsh.workspaces.create", WorkspaceCreateParams => WorkspaceName;
+    /// List the permission presets.
+    Permissions = "dsh.permissions.catalog", NoParams => PermissionCatalog;
+    /// List sessions, newest first.
+    ListSessions = "dsh.sessions.list", SessionListParams => SessionList;
+    /// Create an empty session.
+    CreateSession = "dsh.sessions.create", CreateParams => CreateResult;
+    /// Change a session's model, effort or permission preset at once.
+    Configure = "dsh.sessions.configure", ConfigureParams => ConfigureResult;
+    /// Run a prompt as a task and return its own answer.
+    Ask = "dsh.sessions.ask" | "ask", AskParams => TurnResult;
+    /// Send a prompt to a session without waiting for it.
+    Prompt = "dsh.sessions.prompt", PromptParams => PromptResult;
+    /// Wait for a session's running turn, or return its last one.
+    WaitSession = "dsh.sessions.wait", SessionWaitParams => TurnResult;
+    /// Stop a session's running turn, whoever started it. Queued input is kept.
+    CancelSession = "dsh.sessions.cancel", SessionCancelParams => SessionCancelResult;
+    /// Read the end of a session's log without waking it.
+    ReadHistory = "dsh.sessions.history", HistoryParams => History;
+    /// Return a task's result as it stands.
+    GetTask = "dsh.tasks.get", TaskRef => TurnResult;
+    /// Wait for a task's result.
+    WaitTask = "dsh.tasks.wait", TaskWaitParams => TurnResult;
+    /// List tasks, newest first, without their answers.
+    ListTasks = "dsh.tasks.list", TaskListParams => TaskList;
+    /// Stop a task and its subagents, and never anyone else's turn.
+    CancelTask = "dsh.tasks.cancel", TaskCancelParams => TurnResult;
+    /// Record a person's verdict on an interrupted or unknown task.
+    ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;
+    /// List the approvals and questions that tasks are waiting for.
+    ListPending = "dsh.approvals.pending", PendingParams => PendingList;
+    /// Allow or reject one tool call. Needs `approvals.mode: delegate`.
+    ResolveApproval = "dsh.approvals.resolve", ApprovalParams => Responded;
+    /// Answer a pending question. Needs `approvals.mode: delegate`.
+    AnswerQuestion = "dsh.questions.answer", AnswerParams => Responded;
+}

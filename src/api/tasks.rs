@@ -1,0 +1,264 @@
+//! Params and results of the methods that start, read and steer tasks.
+
+use std::num::NonZeroU64;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+
+use super::{Applied, Location, Outcome, Settings, Status, is_default};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Queue,
+    Steer,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Until {
+    #[default]
+    Turn,
+    Settled,
+}
+
+/// The prompt, and how it is to run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Work {
+    /// The prompt, forwarded untrimmed.
+    pub text: String,
+    /// `queue` (the default) takes the next turn; `steer` joins the running one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: Mode,
+    /// At most 20 images or files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    #[serde(flatten)]
+    pub settings: Settings,
+    #[serde(flatten)]
+    pub policy: Policy,
+}
+
+/// The rules that hold for as long as a task runs.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Policy {
+    /// `turn` (the default), or `settled` to cover the follow-up turns that its subagents open.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub until: Until,
+    /// Reject approvals and decline questions at once, whatever the configuration.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deny_approvals: bool,
+    /// Cancel the task past this many tokens, subagents included.
+    pub max_tokens: Option<NonZeroU64>,
+    /// Cancel the task this long after it was recorded.
+    pub max_duration_ms: Option<NonZeroU64>,
+    /// A JSON Schema for the final message. An invalid answer gets one corrective turn.
+    pub output_schema: Option<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Attachment {
+    /// An absolute path.
+    pub path: String,
+}
+
+/// Which session a task runs in.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Place {
+    /// An existing session. Without it or `project`, a new one is made.
+    pub session_id: Option<String>,
+    /// A label for a lasting session, which the first ask creates. Not with `sessionId`.
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub location: Location,
+}
+
+/// How long a call waits.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Patience {
+    /// Clamped to 1000..3600000. Expiry ends the wait, not the turn.
+    pub timeout_ms: Option<f64>,
+    /// Return with status `running` once something is pending that no call has returned yet.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub return_on_pending: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AskParams {
+    #[serde(flatten)]
+    pub work: Work,
+    #[serde(flatten)]
+    pub place: Place,
+    /// Up to 200 characters. The same key and request give the same task, also after a restart.
+    pub idempotency_key: Option<String>,
+    /// Wait in line when another ask holds the session, instead of failing with -32004.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queue: bool,
+    /// `false` returns once the task is recorded and has its session.
+    pub wait: Option<bool>,
+    #[serde(flatten)]
+    pub patience: Patience,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PromptParams {
+    pub session_id: String,
+    #[serde(flatten)]
+    pub work: Work,
+    /// Up to 200 characters. The same key and request give the same task, also after a restart.
+    pub idempotency_key: Option<String>,
+    // Read only to be refused.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub location: Location,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PromptResult {
+    pub accepted: bool,
+    pub session_id: String,
+    pub request_id: String,
+    pub task_id: String,
+    pub mode: Mode,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replayed: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TurnResult {
+    /// Null only for a task that ended before it had a session.
+    pub session_id: Option<String>,
+    /// Null for `dsh.sessions.wait`.
+    pub task_id: Option<String>,
+    /// The same as `taskId`.
+    pub request_id: Option<String>,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// The length of this call's wait.
+    pub duration_ms: u64,
+    pub timed_out: bool,
+    /// Whether this request made the session.
+    pub created: bool,
+    /// The session's directory, if `created`.
+    pub cwd: Option<String>,
+    /// The session's last `seq` when the watch began, or -1.
+    pub cursor: i64,
+    #[serde(flatten)]
+    pub applied: Applied,
+    /// When the task was recorded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub created_at: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub updated_at: Option<String>,
+    /// The idempotency key matched an earlier task, and nothing was run again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replayed: bool,
+    /// A stop was asked for and is not confirmed yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cancel_requested: bool,
+    /// `status` is a person's verdict.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resolved: bool,
+    /// The note that came with the verdict.
+    #[serde(skip_serializing_if = "is_default")]
+    pub note: Option<String>,
+}
+
+/// Names a task in exactly one of two ways.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskRef {
+    pub task_id: Option<String>,
+    /// Instead of `taskId`.
+    pub idempotency_key: Option<String>,
+}
+
+impl TaskRef {
+    pub fn id(task_id: &str) -> Self {
+        Self { task_id: Some(task_id.into()), idempotency_key: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TaskWaitParams {
+    #[serde(flatten)]
+    pub task: TaskRef,
+    #[serde(flatten)]
+    pub patience: Patience,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskListParams {
+    pub status: Option<Status>,
+    pub session_id: Option<String>,
+    /// 50 by default, at most 500.
+    pub limit: Option<NonZeroU64>,
+    /// Only tasks older than the one with this id.
+    pub before: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskList {
+    /// Newest first.
+    pub items: Vec<TaskSummary>,
+    pub has_more: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskSummary {
+    pub task_id: String,
+    pub session_id: Option<String>,
+    pub status: Status,
+    pub turn: u32,
+    pub created_at: String,
+    pub updated_at: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idempotency_key: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resolved: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskCancelParams {
+    pub task_id: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Completed,
+    Aborted,
+    Error,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskResolveParams {
+    pub task_id: String,
+    pub status: Verdict,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub note: Option<String>,
+}

@@ -1,0 +1,117 @@
+//! Results as lines of text, where the CLI and MCP word them alike.
+
+use std::fmt::{Display, Formatter, Result};
+
+use super::{
+    Outcome, Pending, PendingKind, PermissionCatalog, RefusalCause, RpcError, Session, TurnResult, Workspace,
+};
+use crate::text::first_chars;
+
+/// Longer lists are cut, and say so.
+const MOST_NOTES_OF_A_KIND: usize = 50;
+
+impl Display for Session {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        let (state, blank) =
+            (if self.running { "running" } else { "idle" }, if self.blank { ",blank" } else { "" });
+        write!(out, "{}  {state}{blank}  {}", self.session_id, self.cwd.as_deref().unwrap_or_default())
+    }
+}
+
+impl Display for Workspace {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        let Self { name, status, sessions, .. } = self;
+        write!(out, "{}  {}  [{status}, {sessions} sessions]\n  {}", name.id, name.title, name.path)
+    }
+}
+
+impl Display for Pending {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        let arguments = first_chars(&self.arguments, 2000);
+        let cut = if arguments.len() < self.arguments.len() { "… (cut; DSH shows all of it)" } else { "" };
+        match self.kind {
+            PendingKind::Approval => {
+                write!(out, "approval {} for {} {arguments}{cut}", self.id, self.tool_name)?
+            }
+            PendingKind::Question => {
+                write!(out, "question {}: {}", self.id, serde_json::json!(self.questions))?
+            }
+        }
+        self.reason.iter().try_for_each(|reason| write!(out, " ({})", first_chars(reason, 500)))
+    }
+}
+
+impl PermissionCatalog {
+    /// `separator` goes before a description.
+    pub fn lines(&self, separator: &str) -> Vec<String> {
+        let line = |option: &super::PermissionOption| {
+            let mark = if self.default_preset.as_ref() == Some(&option.value) { '*' } else { ' ' };
+            let description = option.description.as_ref().map(|text| format!("{separator}{text}"));
+            format!("{mark} {}  {}{}", option.value, option.name, description.unwrap_or_default())
+        };
+        self.options.iter().map(line).collect()
+    }
+}
+
+impl RpcError {
+    /// The message, with any data as JSON beneath.
+    pub fn in_full(&self) -> String {
+        self.data
+            .iter()
+            .fold(self.message.clone(), |text, data| format!("{text}\n{}", serde_json::json!(data)))
+    }
+}
+
+impl TurnResult {
+    pub fn summary(&self) -> String {
+        let Outcome { turn, status, tools, .. } = &self.outcome;
+        let (session, seconds) =
+            (self.session_id.as_deref().unwrap_or("none"), self.duration_ms as f64 / 1e3);
+        let tools = if tools.is_empty() { String::new() } else { format!(" · {} tool calls", tools.len()) };
+        format!("session {session} · turn {turn} · {status} · {seconds:.1}s{tools}")
+    }
+}
+
+impl Outcome {
+    pub fn doing(&self) -> &str {
+        doing(self.turn > 0, self.activity.as_deref(), &self.pending)
+    }
+
+    /// What the answer alone would not tell, a line each.
+    pub fn notes(&self) -> Vec<String> {
+        let why = |cause| match cause {
+            RefusalCause::Sandbox => "the sandbox denied it",
+            RefusalCause::Approval => "its approval was rejected",
+            RefusalCause::NoSandbox => "no sandbox is available to run it in",
+        };
+        let shared = self.shared_turn.then(|| "shared: someone else's input joined this turn".to_owned());
+        let mut notes = Vec::from_iter(shared);
+        notes.extend(list("refused", &self.refusals, |item| format!("{} ({})", item.name, why(item.cause))));
+        notes.extend(list("changed", &self.changes, |item| {
+            format!("{} (+{} -{})", item.path, item.added, item.deleted)
+        }));
+        notes.extend(list("artifact", &self.artifacts, |item| item.path.clone()));
+        notes.extend(list("still running", &self.background, |item| {
+            format!("{} ({})", first_chars(&item.label, 200), item.id)
+        }));
+        notes
+    }
+}
+
+fn list<T>(label: &str, items: &[T], show: impl Fn(&T) -> String) -> Vec<String> {
+    let shown = items.iter().take(MOST_NOTES_OF_A_KIND).map(|item| format!("{label}: {}", show(item)));
+    let rest = items.len().checked_sub(MOST_NOTES_OF_A_KIND).filter(|rest| *rest > 0);
+    shown
+        .chain(rest.map(|rest| format!("{label}: {rest} more, which `dsh-rpc tasks get --json` lists")))
+        .collect()
+}
+
+/// What an unfinished task is doing, in a few words.
+pub fn doing<'a>(has_started: bool, activity: Option<&'a str>, pending: &[Pending]) -> &'a str {
+    match pending.first().map(|item| item.kind) {
+        Some(PendingKind::Approval) => "waiting for an approval",
+        Some(PendingKind::Question) => "waiting for an answer",
+        None if has_started => activity.unwrap_or("working"),
+        None => "queued",
+    }
+}

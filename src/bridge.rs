@@ -1,0 +1,184 @@
+//! One activation of the plugin: everything that it starts, and the order in which it all stops.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::api::{PLUGIN, VERSION};
+use crate::clock::{iso, now_ms};
+use crate::config::{Config, ConfigError, Listen};
+use crate::home::{self, Endpoint, Home, Registration, Token, TokenError};
+use crate::host::Host;
+use crate::host::calls::Environment;
+use crate::ledger::{Ledger, Owner};
+use crate::log::Log;
+use crate::server::{Credentials, Server};
+use crate::tasks::{Context, Engine};
+use crate::{http, protocol2};
+
+/// For each of the two stages of a stop. The host gives all its plugins 5 s together.
+const STOP_PATIENCE: Duration = Duration::from_millis(1500);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Token(#[from] TokenError),
+    #[error("cannot listen on {0}: {1}; free the port, or change `listen`")]
+    Listen(SocketAddr, io::Error),
+    #[error("cannot start in {0}: {1}")]
+    Io(std::path::PathBuf, io::Error),
+}
+
+/// Dropping it stops everything, and blocks until that is done. Fields drop in order.
+pub struct Bridge {
+    server: Arc<Server>,
+    workers: Workers,
+    _publication: Option<protocol2::Publication>,
+    /// Last but for the log: while it stands, other hosts leave this one's tasks alone.
+    _registration: Registration,
+    _log: Arc<Log>,
+}
+
+/// The addon's own threads, and the futures on them.
+struct Workers {
+    runtime: Option<Runtime>,
+    handle: tokio::runtime::Handle,
+    shutdown: CancellationToken,
+    tracker: TaskTracker,
+}
+
+impl Workers {
+    fn start(log: &Log, shutdown: CancellationToken) -> io::Result<Self> {
+        let dispatch = log.dispatch.clone();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .max_blocking_threads(8)
+            .thread_name("dsh-rpc")
+            // Per thread, since a global subscriber would outlive this activation.
+            .on_thread_start(move || std::mem::forget(tracing::dispatcher::set_default(&dispatch)))
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            handle: runtime.handle().clone(),
+            runtime: Some(runtime),
+            shutdown,
+            tracker: TaskTracker::new(),
+        })
+    }
+}
+
+impl Drop for Workers {
+    /// Pending calls are answered, and held tasks recorded, before the threads go.
+    fn drop(&mut self) {
+        self.shutdown.cancel();
+        self.tracker.close();
+        if let Some(runtime) = self.runtime.take() {
+            let _ =
+                runtime.block_on(async { tokio::time::timeout(STOP_PATIENCE, self.tracker.wait()).await });
+            runtime.shutdown_timeout(STOP_PATIENCE);
+        }
+    }
+}
+
+impl Bridge {
+    /// All or nothing. Blocks.
+    pub fn start(
+        mut environment: Environment,
+        host: Host,
+        shutdown: CancellationToken,
+    ) -> Result<Self, StartError> {
+        let config = Config::parse(environment.config.take())?;
+        let home = Home::at(&environment.dsh_home);
+        let in_home = |error| StartError::Io(home.dir().into(), error);
+        home::create_private_dir(home.dir()).map_err(in_home)?;
+        let log = Arc::new(Log::open(&home.log_path()).map_err(in_home)?);
+        let _logging = tracing::dispatcher::set_default(&log.dispatch);
+        let started = Self::open(config, environment, &home, host, log.clone(), shutdown);
+        started.inspect_err(|error| tracing::error!(%error, "could not start"))
+    }
+
+    fn open(
+        config: Config,
+        mut environment: Environment,
+        home: &Home,
+        host: Host,
+        log: Arc<Log>,
+        shutdown: CancellationToken,
+    ) -> Result<Self, StartError> {
+        let in_home = |error| StartError::Io(home.dir().into(), error);
+        let path = config
+            .token_file
+            .as_ref()
+            .map_or_else(|| home.token_path(), |file| home::absolute(file.as_ref()));
+        let (token, source) =
+            Token::establish(config.token.as_deref(), environment.env_token.take().as_deref(), &path)?;
+        let workers = Workers::start(&log, shutdown).map_err(in_home)?;
+        let handle = workers.handle.clone();
+        let _inside = handle.enter();
+        let socket = listen(&config.listen, home)?;
+        let origin = origin(socket.local_addr().map_err(in_home)?);
+        let owner = Owner { pid: std::process::id(), started_at: iso(environment.process_started_at) };
+        let endpoint = Endpoint {
+            url: format!("{origin}{}", config.path),
+            origin: origin.clone(),
+            path: config.path.clone(),
+            version: VERSION.into(),
+            plugin: PLUGIN.into(),
+            pid: owner.pid,
+            started_at: owner.started_at.clone(),
+            updated_at: iso(now_ms()),
+            token_file: Some(path.clone()),
+            profile: environment.profile.clone(),
+        };
+        let engine = Engine::new(Context {
+            config,
+            host,
+            ledger: Ledger::open(&home.ledger_path()),
+            home: home.clone(),
+            owner,
+            time_zone: environment.time_zone.clone(),
+            shutdown: workers.shutdown.clone(),
+            workers: workers.tracker.clone(),
+        });
+        let opening = || protocol2::open(&engine, environment.host_version.as_deref()).map_err(in_home);
+        let publication = engine.config.protocol2.enabled.then(opening).transpose()?;
+        let registration = Registration::new(home, &endpoint).map_err(in_home)?;
+        let server = Server::new(engine.clone(), environment, Credentials { token, source, path }, origin);
+        server.listen(socket);
+        engine.start();
+        tracing::info!(version = VERSION, pid = endpoint.pid, url = endpoint.url, "listening");
+        Ok(Self { server, workers, _publication: publication, _registration: registration, _log: log })
+    }
+
+    /// The settings panel's payload, as JSON. Blocks.
+    pub fn panel(&self) -> serde_json::Result<String> {
+        serde_json::to_string(&self.workers.handle.block_on(self.server.panel()))
+    }
+}
+
+/// Port 0 prefers the port last published, so that a URL in a client's settings keeps working.
+fn listen(Listen { address, port }: &Listen, home: &Home) -> Result<TcpListener, StartError> {
+    let last_port = || home.endpoint()?.origin.rsplit(':').next()?.parse().ok().filter(|_| *port == 0);
+    let again = last_port().and_then(|last| http::bind(*address, last).ok());
+    again
+        .map_or_else(|| http::bind(*address, *port), Ok)
+        .map_err(|error| StartError::Listen((*address, *port).into(), error))
+}
+
+/// A wildcard cannot be dialled, so it is published as loopback.
+fn origin(mut bound: SocketAddr) -> String {
+    match bound.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => bound.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => bound.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    format!("http://{bound}")
+}

@@ -1,0 +1,83 @@
+//! Flags may come before the command, and scripts pass one set of them to every command. clap
+//! allows neither, so the arguments are put in order first.
+
+use clap::{Arg, Command};
+
+/// The arguments with the command's name in front, and the flags that belong only to others.
+pub fn command_first(root: &Command, args: Vec<String>) -> (Vec<String>, Vec<String>) {
+    let (mut words, mut flags, mut rest) = (Vec::new(), Vec::new(), args.into_iter());
+    while let Some(arg) = rest.next() {
+        match arg.strip_prefix("--") {
+            Some("") => break,
+            Some(flag) => {
+                let name = flag.split('=').next().unwrap_or(flag).to_owned();
+                let takes_value =
+                    find_anywhere(root, flag).is_some_and(|known| known.get_action().takes_values());
+                let value = takes_value.then(|| rest.next()).flatten();
+                flags.push((name, value.map_or_else(|| arg.clone(), |value| format!("{arg}={value}"))));
+            }
+            None if arg.len() == 2 && arg.starts_with('-') => flags.push((String::new(), arg)),
+            None => words.push(arg),
+        }
+    }
+    words.extend(rest);
+
+    let (mut command, mut depth) = (root, 0);
+    while let Some(inner) = words.get(depth).and_then(|word| command.find_subcommand(word)) {
+        (command, depth) = (inner, depth + 1);
+    }
+    let misplaced = |name: &str| {
+        find(command, name).or(find(root, name)).is_none() && find_anywhere(root, name).is_some()
+    };
+    let (ignored, kept): (Vec<_>, Vec<_>) = flags.into_iter().partition(|(name, _)| misplaced(name));
+    let operands = words.split_off(if command.has_subcommands() { words.len() } else { depth });
+    words.extend(kept.into_iter().map(|(_, flag)| flag));
+    if !operands.is_empty() {
+        words.push("--".into());
+        words.extend(operands);
+    }
+    (words, ignored.into_iter().map(|(name, _)| format!("--{name}")).collect())
+}
+
+fn find<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
+    let mut flags = command.get_arguments();
+    flags.find(|flag| {
+        flag.get_long() == Some(name) || flag.get_all_aliases().is_some_and(|all| all.contains(&name))
+    })
+}
+
+fn find_anywhere<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
+    find(command, name).or_else(|| command.get_subcommands().find_map(|inner| find_anywhere(inner, name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::cli::args::Cli;
+
+    fn arranged(line: &str) -> (String, Vec<String>) {
+        let (args, ignored) = command_first(&Cli::command(), line.split(' ').map(Into::into).collect());
+        (args.join(" "), ignored)
+    }
+
+    #[test]
+    fn flags_go_anywhere_until_a_double_dash() {
+        assert_eq!(
+            arranged("--session ask --json ask a --queue b -- --c").0,
+            "ask --session=ask --json --queue -- a b --c"
+        );
+        assert_eq!(arranged("--limit=2 tasks list").0, "tasks list --limit=2");
+    }
+
+    #[test]
+    fn another_commands_flag_is_set_aside_and_an_unknown_one_is_left_to_fail() {
+        assert_eq!(arranged("ping --model m --nope"), ("ping --nope".into(), vec!["--model".into()]));
+    }
+
+    #[test]
+    fn the_commands_are_well_formed() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,169 @@
+//! `dsh-rpc doctor`
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{App, Exit, Ran};
+use crate::api::methods::{Diagnose, Ping};
+use crate::api::{Diagnosis, NoParams, PingResult, VERSION};
+use crate::home::{Home, env};
+
+/// The start of every version that `engines.dsh` admits.
+const SUPPORTED_HOSTS: [&str; 2] = ["0.2.1", "0.2.2"];
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Verdict {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    verdict: Verdict,
+    detail: String,
+}
+
+/// `problem` says what is wrong and what to do. Without one, the check passes with `fine`.
+fn check(name: &'static str, severity: Verdict, problem: Option<String>, fine: impl Into<String>) -> Check {
+    Check {
+        name,
+        verdict: problem.as_ref().map_or(Verdict::Ok, |_| severity),
+        detail: problem.unwrap_or_else(|| fine.into()),
+    }
+}
+
+impl App {
+    pub(super) async fn doctor(&self) -> Ran {
+        let mut checks = Vec::new();
+        let ping = self.check_connection(&mut checks).await;
+        checks.insert(0, self.check_installation(ping.as_ref()));
+        if ping.is_some() {
+            match self.client.call::<Diagnose>(&NoParams {}).await {
+                Ok(diagnosis) => checks.extend(check_bridge(diagnosis.result)),
+                Err(error) => {
+                    checks.push(check("bridge", Verdict::Failed, Some(format!("{error}; restart DSH")), ""))
+                }
+            }
+        }
+        checks.push(check_proxies());
+        if self.json {
+            self.console.json(&checks)?;
+        } else {
+            let mark = |verdict| match verdict {
+                Verdict::Ok => "ok  ",
+                Verdict::Warning => "warn",
+                Verdict::Failed => "FAIL",
+            };
+            self.console.lines(
+                checks.iter().map(|it| format!("{}  {:<12}  {}", mark(it.verdict), it.name, it.detail)),
+            )?;
+            self.console.line(format!("\nThe log is {}", Home::from_env().log_path().display()))?;
+        }
+        Ok(if checks.iter().any(|check| check.verdict == Verdict::Failed) {
+            Exit::Failure
+        } else {
+            Exit::Success
+        })
+    }
+
+    fn check_installation(&self, ping: Option<&PingResult>) -> Check {
+        let running = ping.map(|ping| &ping.overview.identity.version).filter(|running| *running != VERSION);
+        let problem = running.map(|running| {
+            format!("this CLI is {VERSION} but DSH runs {running}; restart DSH, or use its own copy")
+        });
+        check(
+            "installation",
+            Verdict::Failed,
+            problem,
+            format!("{VERSION} in {}", self.installation.package_dir.display()),
+        )
+    }
+
+    async fn check_connection(&self, checks: &mut Vec<Check>) -> Option<PingResult> {
+        let url = self.client.target().map(|target| target.url).unwrap_or_default();
+        let problem = match self.probe(Duration::from_secs(5)).await {
+            Ok((true, _)) => None,
+            Ok((false, body)) => Some(format!(
+                "{url} answers {}; check --url and DSH_RPC_URL",
+                crate::text::first_chars(&body, 200)
+            )),
+            Err(error) => Some(error.to_string()),
+        };
+        let reachable = problem.is_none();
+        checks.push(check("endpoint", Verdict::Failed, problem, url));
+        if !reachable {
+            return None;
+        }
+        let ping = self.client.call::<Ping>(&NoParams {}).await.map(|ping| ping.result);
+        let remedy = "make --token or DSH_RPC_TOKEN match the plugin's, or delete the token file and reload the plugin";
+        checks.push(check(
+            "token",
+            Verdict::Failed,
+            ping.as_ref().err().map(|error| format!("{error}. Remedy: {remedy}")),
+            "accepted",
+        ));
+        ping.ok()
+    }
+}
+
+fn check_bridge(diagnosis: Diagnosis) -> [Check; 4] {
+    let version = diagnosis.host_version.unwrap_or_else(|| "of an unknown version".into());
+    let supported = SUPPORTED_HOSTS.contains(&version.split('-').next().unwrap_or_default());
+    let host = (!supported).then(|| {
+        format!("DSH {version} is not supported; use {}, or upgrade the plugin", SUPPORTED_HOSTS.join(" or "))
+    });
+    let sandbox =
+        diagnosis.sandbox_problem.map(|problem| format!("shell commands will be refused: {problem}"));
+    let keys = Some(diagnosis.unknown_config_keys.join(", ")).filter(|keys| !keys.is_empty());
+    let keys = keys
+        .map(|keys| format!("these keys are ignored: {keys}; correct or remove them in cordis.patch.yml"));
+    [
+        check("host", Verdict::Failed, host, format!("DSH {version}")),
+        check("ledger", Verdict::Failed, diagnosis.ledger_problem, "no fault seen"),
+        check("sandbox", Verdict::Failed, sandbox, "commands can be confined"),
+        check("config", Verdict::Warning, keys, "every key is known"),
+    ]
+}
+
+fn check_proxies() -> Check {
+    let either_case = |name: &str| env(name).or_else(|| env(&name.to_lowercase()));
+    let exempt = either_case("NO_PROXY")
+        .is_some_and(|list| list.split(',').any(|host| ["*", "127.0.0.1"].contains(&host.trim())));
+    let set: Vec<_> =
+        ["HTTP_PROXY", "ALL_PROXY"].into_iter().filter(|name| either_case(name).is_some()).collect();
+    let problem = (!set.is_empty() && !exempt).then(|| {
+        format!(
+            "{} is set. Our clients go direct, but curl and MCP over HTTP may not; add 127.0.0.1 to NO_PROXY",
+            set.join(" and ")
+        )
+    });
+    check("proxy", Verdict::Warning, problem, "nothing diverts loopback")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_supported_hosts_are_those_of_the_manifest() {
+        let manifest: serde_json::Value = serde_json::from_str(include_str!("../../package.json")).unwrap();
+        assert_eq!(manifest["engines"]["dsh"], ">=0.2.1-rc.2 <0.2.3-0");
+        for (version, verdict) in
+            [("0.2.1-rc.2", Verdict::Ok), ("0.2.2", Verdict::Ok), ("0.2.10", Verdict::Failed)]
+        {
+            let (ledger_problem, sandbox_problem, unknown_config_keys, log_path) = Default::default();
+            let diagnosis = Diagnosis {
+                host_version: Some(version.into()),
+                ledger_problem,
+                sandbox_problem,
+                unknown_config_keys,
+                log_path,
+            };
+            assert!(check_bridge(diagnosis)[0].verdict == verdict, "{version}");
+        }
+    }
+}

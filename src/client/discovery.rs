@@ -1,0 +1,107 @@
+//! Works out which bridge to call. It looks afresh each time, since DSH may have restarted.
+
+use std::path::PathBuf;
+
+use super::{ClientError, ClientResult};
+use crate::config::DEFAULT_PATH;
+use crate::home::{Endpoint, Home, env, read_token_file};
+
+const HOW_TO_START: &str = "Start DSH (the desktop app, or `dsh web`) with the dsh-rpc-bridge plugin enabled";
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Client {
+    /// The full RPC URL [default: DSH_RPC_URL, then endpoint.json]
+    #[arg(long, global = true)]
+    pub url: Option<String>,
+    /// [default: DSH_RPC_TOKEN, then the token file]
+    #[arg(long, global = true)]
+    pub token: Option<String>,
+    /// Which of several running hosts to call [default: DSH_RPC_PROFILE]
+    #[arg(long, global = true)]
+    pub profile: Option<String>,
+}
+
+pub struct Target {
+    pub url: String,
+    /// Where the URL came from, unless it was given.
+    pub endpoint: Option<Endpoint>,
+}
+
+impl Target {
+    /// Adds to a refused connection what is known about the address.
+    pub fn explain(&self, error: ClientError) -> ClientError {
+        let ClientError::Refused(_) = error else { return error };
+        let publisher = self.endpoint.as_ref().map_or_else(String::new, |endpoint| {
+            format!(" (published by pid {}, started {})", endpoint.pid, endpoint.started_at)
+        });
+        let url = &self.url;
+        ClientError::Refused(format!(
+            "nothing is listening at {url}{publisher}. {HOW_TO_START}; `dsh-rpc health --wait 30000` waits for it"
+        ))
+    }
+}
+
+impl Client {
+    pub fn target(&self) -> ClientResult<Target> {
+        if let Some(url) = self.url.clone().or_else(|| env("DSH_RPC_URL")) {
+            return Ok(Target { url: url.trim_end_matches('/').into(), endpoint: None });
+        }
+        let endpoint = self.endpoint(&Home::from_env())?;
+        let url = match &endpoint {
+            Endpoint { url, .. } if !url.is_empty() => url.clone(),
+            Endpoint { origin, path, .. } => {
+                format!("{origin}{}", if path.is_empty() { DEFAULT_PATH } else { path })
+            }
+        };
+        Ok(Target { url, endpoint: Some(endpoint) })
+    }
+
+    pub fn token_path(target: Option<&Target>) -> PathBuf {
+        let home = Home::from_env();
+        let endpoint = target.and_then(|target| target.endpoint.clone()).or_else(|| home.endpoint());
+        endpoint.and_then(|endpoint| endpoint.token_file).unwrap_or_else(|| home.token_path())
+    }
+
+    pub fn token(&self, target: &Target) -> ClientResult<String> {
+        let unusable =
+            |error| ClientError::Setup(format!("no token: {error}; or pass --token, or set DSH_RPC_TOKEN"));
+        let from_file = || read_token_file(&Self::token_path(Some(target))).map_err(unusable);
+        self.token.clone().or_else(|| env("DSH_RPC_TOKEN")).map_or_else(from_file, Ok)
+    }
+
+    fn endpoint(&self, home: &Home) -> ClientResult<Endpoint> {
+        if let Some(profile) = self.profile.clone().or_else(|| env("DSH_RPC_PROFILE")) {
+            let mut live = home.live_instances();
+            live.retain(|instance| instance.profile.as_ref() == Some(&profile));
+            let none = || {
+                ClientError::NoAddress(format!(
+                    "no running DSH has the profile \"{profile}\"; see `dsh-rpc instances`"
+                ))
+            };
+            return the_only(live)?.ok_or_else(none);
+        }
+        let latest = home.endpoint();
+        if let Some(live) = latest.clone().filter(|latest| home.is_live(latest)) {
+            return Ok(live);
+        }
+        let path = home.endpoint_path();
+        let none = || {
+            ClientError::NoAddress(format!(
+                "{} names no bridge. {HOW_TO_START}, or set DSH_HOME",
+                path.display()
+            ))
+        };
+        the_only(home.live_instances())?.or(latest).ok_or_else(none)
+    }
+}
+
+fn the_only(mut instances: Vec<Endpoint>) -> ClientResult<Option<Endpoint>> {
+    if instances.len() > 1 {
+        let urls = instances.iter().map(|instance| instance.url.as_str()).collect::<Vec<_>>().join(", ");
+        return Err(ClientError::Setup(format!(
+            "several running hosts fit; choose with --profile, or --url and one of: {urls}"
+        )));
+    }
+    Ok(instances.pop())
+}

@@ -1,0 +1,73 @@
+//! One HTTP request on one direct connection. No proxy is ever consulted.
+
+use std::io::ErrorKind;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
+use hyper::{Request, StatusCode, Uri};
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
+
+use super::{Client, ClientError, ClientResult};
+
+pub struct Reply {
+    pub status: StatusCode,
+    body: Incoming,
+}
+
+impl Reply {
+    pub async fn chunk(&mut self) -> ClientResult<Option<Bytes>> {
+        let frame = self.body.frame().await.transpose().map_err(cut_off)?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    pub async fn bytes(self) -> ClientResult<Bytes> {
+        Ok(self.body.collect().await.map_err(cut_off)?.to_bytes())
+    }
+}
+
+impl Client {
+    /// Needs no token.
+    pub async fn health(&self) -> ClientResult<Reply> {
+        let target = self.target()?;
+        send(&format!("{}/health", target.url), None).await.map_err(|error| target.explain(error))
+    }
+}
+
+/// A POST with a token and a body, or else a GET.
+pub async fn send(url: &str, post: Option<(&str, String)>) -> ClientResult<Reply> {
+    let unusable =
+        || ClientError::Setup(format!("{url} is not an http:// URL; the bridge does not speak TLS"));
+    let uri = url.parse::<Uri>().ok().filter(|uri| uri.scheme_str() == Some("http")).ok_or_else(unusable)?;
+    let authority = uri.authority().ok_or_else(unusable)?;
+    let request = Request::builder().uri(uri.path()).header(HOST, authority.as_str());
+    let request = match post {
+        None => request.body(Full::default()),
+        Some((token, body)) => request
+            .method("POST")
+            .header(AUTHORIZATION, format!("Bearer {token}"))
+            .header(CONTENT_TYPE, "application/json")
+            .body(Full::<Bytes>::from(body)),
+    };
+    let request = request
+        .map_err(|_| ClientError::Setup("the token holds a line break or a control character".into()))?;
+    let address = (authority.host().trim_matches(['[', ']']), authority.port_u16().unwrap_or(80));
+    let stream = TcpStream::connect(address).await.map_err(|error| match error.kind() {
+        ErrorKind::ConnectionRefused => ClientError::Refused(error.to_string()),
+        _ => ClientError::Unreachable(format!("cannot reach {url}: {error}")),
+    })?;
+    let _ = stream.set_nodelay(true);
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(cut_off)?;
+    tokio::spawn(connection);
+    let (head, body) = sender.send_request(request).await.map_err(cut_off)?.into_parts();
+    Ok(Reply { status: head.status, body })
+}
+
+fn cut_off(error: hyper::Error) -> ClientError {
+    ClientError::Unreachable(format!(
+        "the connection broke ({error}); the request may have arrived, so see `dsh-rpc tasks list`"
+    ))
+}

@@ -1,0 +1,119 @@
+//! Counts calls, in memory. It is told only a method's name and outcome, never its arguments.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use serde::{Serialize, Serializer};
+
+use crate::api::{Code, RpcResult};
+use crate::clock::{iso, millis, now_ms};
+
+const RECENT_CALLS: usize = 12;
+
+pub struct Stats {
+    log_requests: bool,
+    calls: Mutex<Calls>,
+}
+
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Calls {
+    total: u64,
+    errors: u64,
+    last_call_at: Option<Time>,
+    last_error_at: Option<Time>,
+    #[serde(serialize_with = "busiest_first")]
+    by_method: HashMap<&'static str, MethodCalls>,
+    recent: VecDeque<Recent>,
+}
+
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct MethodCalls {
+    count: u64,
+    errors: u64,
+    last_ms: u64,
+    last_at: Time,
+}
+
+#[derive(Clone, Serialize)]
+struct Recent {
+    method: &'static str,
+    ms: u64,
+    ok: bool,
+    code: Option<Code>,
+    at: Time,
+}
+
+/// Formatted only when someone looks.
+#[derive(Clone, Copy, Default)]
+struct Time(i64);
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&iso(self.0))
+    }
+}
+
+fn busiest_first<S: Serializer>(
+    methods: &HashMap<&'static str, MethodCalls>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let mut methods: Vec<_> = methods.iter().collect();
+    methods.sort_by_key(|(name, calls)| (std::cmp::Reverse(calls.count), *name));
+    serializer.collect_map(methods)
+}
+
+/// Counts its call when dropped, as aborted if the caller left before the end.
+pub struct Tally<'a> {
+    stats: &'a Stats,
+    method: &'static str,
+    started: Instant,
+    code: Option<Code>,
+}
+
+impl Stats {
+    pub fn new(log_requests: bool) -> Self {
+        Self { log_requests, calls: Mutex::default() }
+    }
+
+    pub fn begin(&self, method: &'static str) -> Tally<'_> {
+        Tally { stats: self, method, started: Instant::now(), code: Some(Code::ABORTED) }
+    }
+
+    pub fn snapshot(&self) -> Calls {
+        self.calls.lock().clone()
+    }
+}
+
+impl Tally<'_> {
+    pub fn finish<T>(mut self, result: RpcResult<T>) -> RpcResult<T> {
+        self.code = result.as_ref().err().map(|error| error.code);
+        result
+    }
+}
+
+impl Drop for Tally<'_> {
+    fn drop(&mut self) {
+        let (method, code, ms, at) = (self.method, self.code, millis(self.started.elapsed()), Time(now_ms()));
+        if self.stats.log_requests {
+            tracing::info!(method, ms, outcome = code.map_or("ok", Code::name), "call");
+        }
+        let failed = u64::from(code.is_some());
+        let mut calls = self.stats.calls.lock();
+        calls.total += 1;
+        calls.errors += failed;
+        calls.last_call_at = Some(at);
+        calls.last_error_at = code.map(|_| at).or(calls.last_error_at);
+        let of_method = calls.by_method.entry(method).or_default();
+        *of_method = MethodCalls {
+            count: of_method.count + 1,
+            errors: of_method.errors + failed,
+            last_ms: ms,
+            last_at: at,
+        };
+        calls.recent.truncate(RECENT_CALLS - 1);
+        calls.recent.push_front(Recent { method, ms, ok: code.is_none(), code, at });
+    }
+}

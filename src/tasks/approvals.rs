@@ -1,0 +1,175 @@
+//! Approvals and questions: who may respond, and when the bridge does so itself.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Engine;
+use super::driver::Driver;
+use super::task::Task;
+use super::tracker::SharedFold;
+use crate::api::{
+    AnswerParams, ApprovalParams, Code, Decision, PendingKind, PendingList, PendingParams, Responded,
+    RpcResult, TaskPending, TaskRef, bad_params,
+};
+use crate::config::ApprovalMode;
+use crate::host::HostError;
+use crate::host::calls::{Guard, Guarded, Respond, Response};
+use crate::ledger::Record;
+use crate::turns::Waiting;
+
+/// When each pending item is rejected if nobody has responded. `None` once that has been tried.
+#[derive(Default)]
+pub struct Deadlines(HashMap<String, Option<Instant>>);
+
+impl Deadlines {
+    pub fn next(&self) -> Option<Instant> {
+        self.0.values().flatten().min().copied()
+    }
+}
+
+impl Driver {
+    /// Rejects what has waited too long, which in `deny` mode is everything at once.
+    pub async fn respond_by_policy(&self, fold: &SharedFold, deadlines: &mut Deadlines) {
+        let patience = match self.task.record(|record| self.engine.approval_mode(record)) {
+            ApprovalMode::Off => return,
+            ApprovalMode::Deny => Duration::ZERO,
+            ApprovalMode::Delegate => Duration::from_millis(self.engine.config.approvals.deadline_ms),
+        };
+        let mut waiting = fold.lock().waiting();
+        waiting.retain(|item| !item.shared);
+        deadlines.0.retain(|id, _| waiting.iter().any(|item| item.pending.id == *id));
+        for item in waiting {
+            let deadline =
+                deadlines.0.entry(item.pending.id.clone()).or_insert(Instant::now().checked_add(patience));
+            if deadline.is_none_or(|deadline| deadline > Instant::now()) {
+                continue;
+            }
+            let response = match item.pending.kind {
+                PendingKind::Approval => Response::Approval { call_id: item.call_id.clone(), allow: false },
+                PendingKind::Question => Response::Question { answers: None },
+            };
+            match self.engine.send_response(&item, &response).await {
+                Ok(Guarded::Stale) => continue,
+                Ok(Guarded::Done) => {}
+                // It was raised while the plugin was off, so only the GUI has it. Callers must see that.
+                Ok(Guarded::Gone) | Err(_) => self.task.state.send_modify(|state| state.denies = false),
+            }
+            *deadline = None;
+        }
+    }
+}
+
+impl Engine {
+    pub(super) fn approval_mode(&self, record: &Record) -> ApprovalMode {
+        match record {
+            Record { desktop: Some(_), .. } => ApprovalMode::Off,
+            _ if record.policy.deny_approvals => ApprovalMode::Deny,
+            _ => self.config.approvals.mode,
+        }
+    }
+
+    pub async fn list_pending(self: &Arc<Self>, params: PendingParams) -> RpcResult<PendingList> {
+        self.recovered.cancelled().await;
+        let tasks = match params.task_id {
+            Some(id) => self.ours(&self.locate(&TaskRef::id(&id)).await?)?.into_iter().collect(),
+            None => self.live_tasks(),
+        };
+        let of_task = |task: Arc<Task>| {
+            let frame = task.state.borrow().frame();
+            let (task_id, session_id) = (frame.task_id, frame.session_id.unwrap_or_default());
+            let label = move |pending| TaskPending {
+                pending,
+                task_id: task_id.clone(),
+                session_id: session_id.clone(),
+            };
+            frame.pending.into_iter().map(label)
+        };
+        Ok(PendingList { pending: tasks.into_iter().flat_map(of_task).collect() })
+    }
+
+    pub fn tasks_waiting_for_a_person(&self) -> usize {
+        self.live_tasks().iter().filter(|task| !task.state.borrow().pending().is_empty()).count()
+    }
+
+    pub async fn resolve_approval(&self, params: ApprovalParams) -> RpcResult<Responded> {
+        let allow = params.decision == Decision::AllowOnce;
+        let response = |item: &Waiting| Ok(Response::Approval { call_id: item.call_id.clone(), allow });
+        self.respond(&params.approval_id, PendingKind::Approval, response).await
+    }
+
+    pub async fn answer_question(&self, params: AnswerParams) -> RpcResult<Responded> {
+        let response = |item: &Waiting| {
+            let questions = item.pending.questions.iter().flatten();
+            let asked: Vec<_> = questions.filter_map(|question| question["id"].as_str()).collect();
+            if params.answers.is_empty()
+                || params.answers.iter().any(|answer| !asked.contains(&answer.id.as_str()))
+            {
+                return Err(bad_params(format!(
+                    "`answers` must answer these question ids: {}",
+                    asked.join(", ")
+                )));
+            }
+            Ok(Response::Question { answers: Some(params.answers.clone()) })
+        };
+        self.respond(&params.question_id, PendingKind::Question, response).await
+    }
+
+    async fn respond(
+        &self,
+        id: &str,
+        kind: PendingKind,
+        response: impl Fn(&Waiting) -> RpcResult<Response>,
+    ) -> RpcResult<Responded> {
+        if self.config.approvals.mode != ApprovalMode::Delegate {
+            return Err(
+                Code::FORBIDDEN.error("respond in DSH's own window, or set `approvals.mode` to `delegate`")
+            );
+        }
+        self.recovered.cancelled().await;
+        let gone = || {
+            Code::NOT_FOUND.error(format!("nothing is waiting under the id {id}; it may have been decided"))
+        };
+        loop {
+            let (task, item) = self.find_waiting(id, kind).ok_or_else(gone)?;
+            let refuse =
+                |why: &str| Code::FORBIDDEN.error(why).about_task(&task.id, task.session_id().as_deref());
+            if item.shared || task.record(|record| self.approval_mode(record)) != ApprovalMode::Delegate {
+                return Err(refuse(
+                    "this turn is not the caller's alone to decide; respond in DSH's own window",
+                ));
+            }
+            let mut changes = task.state.subscribe();
+            match self.send_response(&item, &response(&item)?).await? {
+                Guarded::Done => {
+                    // So that the caller's next call does not find it pending still.
+                    task.until(|state| state.pending().iter().all(|pending| pending.id != id)).await;
+                    return Ok(Responded { accepted: true, task_id: task.id.clone() });
+                }
+                Guarded::Gone => {
+                    return Err(refuse("only DSH's own window has this request now; respond there"));
+                }
+                Guarded::Stale => {
+                    _ = tokio::time::timeout(Duration::from_millis(50), changes.changed()).await
+                }
+            }
+        }
+    }
+
+    fn find_waiting(&self, id: &str, kind: PendingKind) -> Option<(Arc<Task>, Waiting)> {
+        self.live_tasks().into_iter().find_map(|task| {
+            let fold = task.state.borrow().fold.clone()?;
+            let item =
+                fold.lock().waiting().into_iter().find(|w| w.pending.id == id && w.pending.kind == kind)?;
+            Some((task, item))
+        })
+    }
+
+    async fn send_response(&self, item: &Waiting, response: &Response) -> Result<Guarded, HostError> {
+        self.host
+            .call(&Respond { guard: Guard { session_id: &item.session_id, seen: item.seen }, response })
+            .await
+    }
+}
