@@ -1,0 +1,252 @@
+// The real DSH in a home of its own, with the plugin installed and reached as users do it.
+
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, before } from 'node:test';
+import { setTimeout as delay } from 'node:timers/promises';
+import { rpcCall, rpcStream } from '../../lib/client.mjs';
+import { stageDir } from '../../scripts/stage.mjs';
+import { hostExecutable, PATH } from '../../scripts/tools.mjs';
+import { startScriptedModel } from './scripted-model.mjs';
+
+/** Polls until `check` gives something truthy, and returns that. A throw counts as "not yet". */
+export async function until(check, patienceMs = 90_000) {
+  const deadline = Date.now() + patienceMs;
+  for (let cause; ; await delay(25)) {
+    try {
+      const value = await check();
+      if (value) return value;
+    } catch (error) {
+      cause = error;
+    }
+    if (Date.now() > deadline) throw new Error(`gave up waiting for ${check}`, { cause });
+  }
+}
+
+/** Starts a program. `out` fills as it runs, and `done` adds its exit `code`. */
+export function launch(program, args, { input, ...options } = {}) {
+  const child = spawn(program, args, options);
+  const out = { stdout: '', stderr: '' };
+  for (const name of Object.keys(out)) {
+    child[name]?.setEncoding('utf8').on('data', (text) => {
+      out[name] += text;
+    });
+  }
+  child.stdin?.on('error', () => {});
+  if (input !== null) child.stdin?.end(input);
+  return { child, out, done: once(child, 'close').then(([code, signal]) => ({ ...out, code, signal })) };
+}
+
+/** A scripted tool call. */
+export const tool = (name, args) => `tool:${name}:${JSON.stringify(args)}`;
+export const bash = (command, extra) => tool('bash', { command, description: 'test', ...extra });
+/** A command that needs an approval. */
+export const escalate = (command) =>
+  bash(command, { sandbox_permissions: 'danger-full-access', justification: 'test' });
+
+export class TestHost {
+  /** Every model request but those for titles. */
+  requests = [];
+
+  /**
+   * Options: `config` for the plugin's row; `patch`, more YAML for the profile; `env`; `build`
+   * ('debug' or 'release'); `plugins`, what to install; `wrapper`, a command to run DSH under;
+   * `sharing`, another host whose home and model to use; `profile`; `model` and `realModel`.
+   */
+  constructor(options = {}) {
+    this.options = options;
+    this.packageDir = stageDir(options.build ?? 'debug');
+    this.profile = options.profile ?? 'web';
+  }
+
+  async open() {
+    await this.install();
+    await this.start();
+    return this;
+  }
+
+  async install() {
+    const { sharing, plugins = [this.packageDir], config, model } = this.options;
+    this.root = sharing?.root ?? realpathSync(mkdtempSync(join(tmpdir(), 'dsh-rpc-test-')));
+    this.home = this.dir('home');
+    this.state = join(this.home, 'dsh-rpc');
+    this.requests = sharing?.requests ?? [];
+    const onRequest = (request) => request.title || this.requests.push(request);
+    this.model = sharing?.model ?? (await startScriptedModel({ onRequest, ...model }));
+    if (sharing && sharing.profile === this.profile) return;
+    for (const plugin of plugins) {
+      const { code, stdout, stderr } = await this.dsh(['plugin', '--profile', this.profile, 'add', plugin]);
+      if (code !== 0) throw new Error(`could not install ${plugin}:\n${stdout}${stderr}`);
+    }
+    if (config || this.options.patch) this.writeConfig(config);
+  }
+
+  get env() {
+    const inherited = Object.entries(process.env).filter(([name]) => !/^(DSH_|NODE_TEST|path$)/i.test(name));
+    const scripted = { DEEPSEEK_API_KEY: 'scripted', DEEPSEEK_BASE_URL: this.model.url };
+    const own = { PATH, DSH_HOME: this.home, DSH_TELEMETRY_DISABLED: '1', ...(this.options.realModel ? {} : scripted) };
+    return { ...Object.fromEntries(inherited), ...own, ...this.options.env };
+  }
+
+  dsh(args, options) {
+    return launch(hostExecutable(), args, { env: this.env, cwd: this.root, ...options }).done;
+  }
+
+  /** A running host picks this up within a few seconds. */
+  writeConfig(config = {}) {
+    const row = `- id: dsh-rpc-bridge\n  config: ${JSON.stringify(config)}\n`;
+    mkdirSync(join(this.home, 'profiles', this.profile), { recursive: true });
+    writeFileSync(join(this.home, 'profiles', this.profile, 'cordis.patch.yml'), `${this.options.patch ?? ''}\n${row}`);
+  }
+
+  /** Changes the configuration of the running plugin, and waits for its new activation. */
+  async configure(config) {
+    const { updatedAt } = this.endpoint;
+    this.writeConfig(config);
+    await until(() => this.endpoint.updatedAt !== updatedAt);
+    await this.ready();
+  }
+
+  async start({ expectBridge = true } = {}) {
+    const [program, ...prefix] = [...(this.options.wrapper ?? []), hostExecutable()];
+    const args = [...prefix, '--profile', this.profile, '--no-open', '--port', '0'];
+    this.process = launch(program, args, { env: this.env, cwd: this.dir('cwd') });
+    const { child, out } = this.process;
+    const loginUrl = () => out.stdout.match(/http:\/\/127\.0\.0\.1:\d+\/\?token=\S+/)?.[0];
+    await until(() => loginUrl() || child.exitCode !== null);
+    if (!loginUrl()) throw new Error(`DSH did not start:\n${out.stdout}${out.stderr}`);
+    this.loginUrl = loginUrl();
+    this.webOrigin = new URL(this.loginUrl).origin;
+    this.cookie = (await fetch(this.loginUrl, { redirect: 'manual' })).headers.get('set-cookie').split(';')[0];
+    if (expectBridge) await this.ready();
+  }
+
+  async ready() {
+    await until(async () => (await fetch(`${this.url}/health`)).ok).catch((cause) => {
+      throw new Error(`the bridge did not start:\n${this.process.out.stdout}${this.process.out.stderr}`, { cause });
+    });
+  }
+
+  get pid() {
+    return this.process.child.pid;
+  }
+
+  get endpoint() {
+    const file = this.options.wrapper ? 'endpoint.json' : join('instances', `${this.pid}.json`);
+    return JSON.parse(readFileSync(join(this.state, file), 'utf8'));
+  }
+
+  get url() {
+    return this.endpoint.url;
+  }
+
+  get token() {
+    return this.options.config?.token ?? readFileSync(this.endpoint.tokenFile, 'utf8').trim();
+  }
+
+  /** Makes a directory that goes away with this host. */
+  dir(name = randomUUID()) {
+    mkdirSync(join(this.root, name), { recursive: true });
+    return join(this.root, name);
+  }
+
+  async rpc(method, params, options) {
+    return rpcCall(method, params, { url: this.url, token: this.token, ...options });
+  }
+
+  ask(text, params, options) {
+    return this.rpc('dsh.sessions.ask', { text, ...params }, options);
+  }
+
+  stream(params, options) {
+    return rpcStream(params, { url: this.url, token: this.token, ...options });
+  }
+
+  async session(params) {
+    return (await this.rpc('dsh.sessions.create', params)).sessionId;
+  }
+
+  /** A raw authenticated POST. An object is sent as JSON. */
+  post(body, { route = '', headers, signal } = {}) {
+    const raw = typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body);
+    const authorization = `Bearer ${this.token}`;
+    return fetch(this.url + route, { method: 'POST', body: raw, headers: { authorization, ...headers }, signal });
+  }
+
+  launchCli(args, { env, ...options } = {}) {
+    const launcher = join(this.packageDir, 'bin', 'dsh-rpc.mjs');
+    return launch(process.execPath, [launcher, ...args], { cwd: this.root, env: { ...this.env, ...env }, ...options });
+  }
+
+  cli(args, options) {
+    return this.launchCli(args, options).done;
+  }
+
+  /** Calls the host's own web API, as its GUI does. */
+  async web(method, args = {}) {
+    const body = JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload: { args } });
+    const headers = { cookie: this.cookie, 'content-type': 'application/json' };
+    const response = await fetch(`${this.webOrigin}/api/${method}`, { method: 'POST', headers, body });
+    const text = await response.text();
+    const result = response.ok && JSON.parse(text).result;
+    if (!result?.ok) throw new Error(`${method} failed: ${response.status} ${text}`);
+    return result.value;
+  }
+
+  /** Someone at the GUI types into a session. */
+  guiPrompt(sessionId, text, mode = 'queue') {
+    const request = { sessionId, requestId: randomUUID(), mode, content: [{ type: 'text', text }] };
+    return this.web('session/prompt', { request });
+  }
+
+  guiCancel(sessionId) {
+    return this.web('session/cancel', { request: { sessionId } });
+  }
+
+  setEnabled(enabled) {
+    return this.web('pluginManager/setPluginEnabled', { id: 'include:dsh-rpc-bridge', enabled });
+  }
+
+  async toggle() {
+    await this.setEnabled(false);
+    await this.setEnabled(true);
+    await this.ready();
+  }
+
+  /** How many times the model was asked to begin a prompt that holds `marker`. */
+  executions(marker) {
+    return this.requests.filter(({ prompt, step }) => step === 0 && prompt.includes(marker)).length;
+  }
+
+  async stop(signal = 'SIGTERM') {
+    if (!this.process) return;
+    const { child } = this.process;
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    child.kill(signal);
+    await once(child, 'exit');
+  }
+
+  async restart(signal) {
+    await this.stop(signal);
+    await this.start();
+  }
+
+  async dispose() {
+    await this.stop('SIGKILL');
+    if (this.options.sharing) return;
+    await this.model?.close();
+    if (this.root) rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** A host that lives as long as the enclosing suite or file. */
+export function useHost(options) {
+  const host = new TestHost(options);
+  before(() => host.open());
+  after(() => host.dispose());
+  return host;
+}

@@ -1,0 +1,4 @@
+- insert:
+    - id: dsh-rpc-bridge
+      name: "@punchact/dsh-rpc-agent"
+      config: {}

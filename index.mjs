@@ -1,0 +1,40 @@
+// The plugin as DSH sees it. The work is done by the Rust addon; see docs/architecture.md.
+
+import { loadAddon, packageDir } from './lib/addon.mjs';
+import { checkHost, connectHost, describeHost, servePanel } from './lib/host.mjs';
+
+export const name = 'dsh-rpc-agent';
+export const inject = ['sessionController', 'agents'];
+
+/** A Standard Schema, so that DSH keeps the running bridge when an edit to its row is invalid. */
+export const Config = {
+  '~standard': {
+    version: 1,
+    vendor: 'dsh-rpc-agent',
+    /** @param {unknown} value */
+    validate(value) {
+      const message = loadAddon().checkConfig(JSON.stringify(value ?? {}));
+      return message ? { issues: [{ message }] } : { value: value ?? {} };
+    },
+  },
+};
+
+/**
+ * @param {import('./lib/host.mjs').Context} ctx
+ * @param {{ enabled?: boolean }} [config]
+ */
+export async function apply(ctx, config = {}) {
+  if (config.enabled === false) return;
+  checkHost(ctx);
+  const activation = new (loadAddon().Activation)((id, op, args) => {
+    host.call(op, args, (reply) => activation.settle(id, reply));
+  });
+  const host = connectHost(ctx, (sessionId, notices) => activation.deliver(sessionId, notices));
+
+  // One disposer, because DSH runs separate ones concurrently. The addon is told first, so that it
+  // does not take the adapter's closing for a failure of the host.
+  ctx.effect(() => () => Promise.all([activation.stop(), host.close()]));
+
+  await activation.start(JSON.stringify({ ...describeHost(ctx), config, packageDir }));
+  servePanel(ctx, () => activation.panel());
+}

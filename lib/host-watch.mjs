@@ -1,0 +1,109 @@
+// The half of the host adapter that listens: it passes on what happens in watched sessions.
+
+/** @import { Context, Guard } from './host.mjs' */
+
+/** The events that change whose turn it is. */
+const OWNERSHIP_EVENTS = new Set(['turn/start', 'turn/end', 'agent/inbox/spliced']);
+
+/**
+ * Finds the last turn, and the quiet points from which the addon can replay a log. This scan
+ * saves sending a long session's whole log across.
+ * @param {readonly any[]} events
+ */
+export function locate(events) {
+  const found = { turn: 0, lastQuietPoint: 0, quietPointBeforeLastTurn: 0 };
+  let [queued, open] = [0, false];
+  for (const { type, seq, data } of events) {
+    if (type === 'agent/inbox/spliced') queued += data.inserted.length - (data.removedCount ?? 0);
+    if (type === 'turn/end') open = false;
+    if (type === 'turn/start') {
+      open = true;
+      found.turn = data.turn;
+      found.quietPointBeforeLastTurn = found.lastQuietPoint;
+    }
+    if (queued === 0 && !open) found.lastQuietPoint = seq + 1;
+  }
+  return found;
+}
+
+/**
+ * @param {Context} ctx
+ * @param {(sessionId: string, notices: string) => void} deliver
+ */
+export function watchSessions(ctx, deliver) {
+  /** @type {Map<string, { watchers: number, ownershipSeq: number }>} */
+  const watched = new Map();
+  /** @type {Set<string>} */
+  const runningSubagents = new Set();
+  /** @type {{ sessionId: string, notices: unknown[] }[]} */
+  let batches = [];
+
+  function flush() {
+    const ready = batches;
+    batches = [];
+    for (const { sessionId, notices } of ready) {
+      try {
+        deliver(sessionId, JSON.stringify(notices));
+      } catch {
+        // The addon sees the gap and reads the log. A throw from a microtask would end the host.
+      }
+    }
+  }
+
+  /**
+   * Notices go out once per tick, so that a discard and its reinsertion arrive together.
+   * @param {string} sessionId
+   * @param {unknown} notice
+   */
+  function notify(sessionId, notice) {
+    if (!watched.has(sessionId)) return;
+    if (batches.length === 0) queueMicrotask(flush);
+    const last = batches.at(-1);
+    if (last?.sessionId === sessionId) last.notices.push(notice);
+    else batches.push({ sessionId, notices: [notice] });
+  }
+
+  /** @type {Record<string, (...args: any[]) => void>} */
+  const listeners = {
+    'session/event'(session, event) {
+      const watch = watched.get(session.id);
+      if (!watch) return;
+      if (OWNERSHIP_EVENTS.has(event.type)) watch.ownershipSeq = event.seq;
+      notify(session.id, { event });
+    },
+    'agent/assistant-stream': ({ agent, frame }) => notify(agent.id, { delta: frame }),
+    'agent/disposed': ({ agent }) => notify(agent.id, 'disposed'),
+    'subagent/start'({ id }) {
+      runningSubagents.add(id);
+      notify(id, { subagentRunning: true });
+    },
+    'subagent/end'({ id }) {
+      runningSubagents.delete(id);
+      notify(id, { subagentRunning: false });
+    },
+  };
+  const disposers = Object.entries(listeners).map(([name, listener]) => ctx.on(name, listener));
+
+  return {
+    flush,
+    notify,
+    /** @param {string} sessionId */
+    open(sessionId) {
+      const watch = watched.get(sessionId) ?? { watchers: 0, ownershipSeq: -1 };
+      watch.watchers += 1;
+      watched.set(sessionId, watch);
+    },
+    /** @param {string} sessionId */
+    close(sessionId) {
+      const watch = watched.get(sessionId);
+      if (watch && --watch.watchers === 0) watched.delete(sessionId);
+    },
+    has: (/** @type {string} */ sessionId) => watched.has(sessionId),
+    isRunningSubagent: (/** @type {string} */ sessionId) => runningSubagents.has(sessionId),
+    isStale: (/** @type {Guard} */ { sessionId, seen }) => (watched.get(sessionId)?.ownershipSeq ?? Infinity) > seen,
+    dispose() {
+      for (const dispose of disposers) dispose();
+      watched.clear();
+    },
+  };
+}

@@ -1,0 +1,831 @@
+// Generated from the method table by `npm run generate`. Do not edit.
+
+export type DiscoverParams = Record<string, never>;
+
+export type PingParams = Record<string, never>;
+
+export type DiagnoseParams = Record<string, never>;
+
+export type ModelsParams = Record<string, never>;
+
+export type ListWorkspacesParams = Record<string, never>;
+
+export interface CreateWorkspaceParams {
+  /** An existing absolute directory. One directory is one workspace. */
+  path: string;
+  title?: string | null;
+}
+
+export type PermissionsParams = Record<string, never>;
+
+export interface ListSessionsParams {
+  /** 50 by default. */
+  limit?: number | null;
+}
+
+/** Where a new session lives. None of it goes with `sessionId`. */
+export interface CreateSessionParams {
+  /** The workspace to attach a new session to. Not with `cwd`. */
+  workspaceId?: string | null;
+  /** An existing absolute directory for a new session. */
+  cwd?: string | null;
+  /** The agent preset of a new session. */
+  agentPreset?: string | null;
+  /** `provider/model`, or a model id that only one provider has. */
+  model?: string | null;
+  /** Without `model`, it applies to the session's current one. */
+  reasoningEffort?: string | null;
+  /** A value from `dsh.permissions.catalog`. */
+  permissionPreset?: string | null;
+}
+
+/** Settings stay on the session for later turns, the GUI's included. */
+export interface ConfigureParams {
+  sessionId: string;
+  /** `provider/model`, or a model id that only one provider has. */
+  model?: string | null;
+  /** Without `model`, it applies to the session's current one. */
+  reasoningEffort?: string | null;
+  /** A value from `dsh.permissions.catalog`. */
+  permissionPreset?: string | null;
+}
+
+/** The prompt, and how it is to run. */
+export interface AskParams {
+  /** The prompt, forwarded untrimmed. */
+  text: string;
+  /** `queue` (the default) takes the next turn; `steer` joins the running one. */
+  mode?: "queue" | "steer";
+  /** At most 20 images or files. */
+  attachments?: Array<{ path: string }>;
+  /** `provider/model`, or a model id that only one provider has. */
+  model?: string | null;
+  /** Without `model`, it applies to the session's current one. */
+  reasoningEffort?: string | null;
+  /** A value from `dsh.permissions.catalog`. */
+  permissionPreset?: string | null;
+  /** `turn` (the default), or `settled` to cover the follow-up turns that its subagents open. */
+  until?: "turn" | "settled";
+  /** Reject approvals and decline questions at once, whatever the configuration. */
+  denyApprovals?: boolean;
+  /** Cancel the task past this many tokens, subagents included. */
+  maxTokens?: number | null;
+  /** Cancel the task this long after it was recorded. */
+  maxDurationMs?: number | null;
+  /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
+  outputSchema?: unknown;
+  /** An existing session. Without it or `project`, a new one is made. */
+  sessionId?: string | null;
+  /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
+  project?: string | null;
+  /** The workspace to attach a new session to. Not with `cwd`. */
+  workspaceId?: string | null;
+  /** An existing absolute directory for a new session. */
+  cwd?: string | null;
+  /** The agent preset of a new session. */
+  agentPreset?: string | null;
+  /** Up to 200 characters. The same key and request give the same task, also after a restart. */
+  idempotencyKey?: string | null;
+  /** Wait in line when another ask holds the session, instead of failing with -32004. */
+  queue?: boolean;
+  /** `false` returns once the task is recorded and has its session. */
+  wait?: boolean | null;
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no call has returned yet. */
+  returnOnPending?: boolean;
+}
+
+/** The prompt, and how it is to run. */
+export interface PromptParams {
+  sessionId: string;
+  /** The prompt, forwarded untrimmed. */
+  text: string;
+  /** `queue` (the default) takes the next turn; `steer` joins the running one. */
+  mode?: "queue" | "steer";
+  /** At most 20 images or files. */
+  attachments?: Array<{ path: string }>;
+  /** `provider/model`, or a model id that only one provider has. */
+  model?: string | null;
+  /** Without `model`, it applies to the session's current one. */
+  reasoningEffort?: string | null;
+  /** A value from `dsh.permissions.catalog`. */
+  permissionPreset?: string | null;
+  /** `turn` (the default), or `settled` to cover the follow-up turns that its subagents open. */
+  until?: "turn" | "settled";
+  /** Reject approvals and decline questions at once, whatever the configuration. */
+  denyApprovals?: boolean;
+  /** Cancel the task past this many tokens, subagents included. */
+  maxTokens?: number | null;
+  /** Cancel the task this long after it was recorded. */
+  maxDurationMs?: number | null;
+  /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
+  outputSchema?: unknown;
+  /** Up to 200 characters. The same key and request give the same task, also after a restart. */
+  idempotencyKey?: string | null;
+}
+
+/** How long a call waits. */
+export interface WaitSessionParams {
+  sessionId: string;
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no call has returned yet. */
+  returnOnPending?: boolean;
+}
+
+export interface CancelSessionParams {
+  sessionId: string;
+}
+
+export interface ReadHistoryParams {
+  sessionId: string;
+  /** A hint of how many messages to return: 40 by default, at most 500. */
+  limit?: number | null;
+}
+
+/** Names a task in exactly one of two ways. */
+export interface GetTaskParams {
+  taskId?: string | null;
+  /** Instead of `taskId`. */
+  idempotencyKey?: string | null;
+}
+
+/** Names a task in exactly one of two ways. */
+export interface WaitTaskParams {
+  taskId?: string | null;
+  /** Instead of `taskId`. */
+  idempotencyKey?: string | null;
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no call has returned yet. */
+  returnOnPending?: boolean;
+}
+
+export interface ListTasksParams {
+  status?: "queued" | "running" | "completed" | "aborted" | "blocked" | "error" | "max-tokens" | "interrupted" | "forked" | "unknown" | "idle" | "timeout" | null;
+  sessionId?: string | null;
+  /** 50 by default, at most 500. */
+  limit?: number | null;
+  /** Only tasks older than the one with this id. */
+  before?: string | null;
+}
+
+export interface CancelTaskParams {
+  taskId: string;
+}
+
+export interface ResolveTaskParams {
+  taskId: string;
+  status: "completed" | "aborted" | "error";
+  note?: string | null;
+}
+
+export interface ListPendingParams {
+  /** Without it, every task of this host. */
+  taskId?: string | null;
+}
+
+export interface ResolveApprovalParams {
+  approvalId: string;
+  decision: "allow-once" | "reject";
+}
+
+export interface AnswerQuestionParams {
+  questionId: string;
+  answers: Array<{ id: string; selected?: Array<string>; custom?: string | null }>;
+}
+
+/** The prompt, and how it is to run. */
+export interface StreamAskParams {
+  /** The prompt, forwarded untrimmed. */
+  text: string;
+  /** `queue` (the default) takes the next turn; `steer` joins the running one. */
+  mode?: "queue" | "steer";
+  /** At most 20 images or files. */
+  attachments?: Array<{ path: string }>;
+  /** `provider/model`, or a model id that only one provider has. */
+  model?: string | null;
+  /** Without `model`, it applies to the session's current one. */
+  reasoningEffort?: string | null;
+  /** A value from `dsh.permissions.catalog`. */
+  permissionPreset?: string | null;
+  /** `turn` (the default), or `settled` to cover the follow-up turns that its subagents open. */
+  until?: "turn" | "settled";
+  /** Reject approvals and decline questions at once, whatever the configuration. */
+  denyApprovals?: boolean;
+  /** Cancel the task past this many tokens, subagents included. */
+  maxTokens?: number | null;
+  /** Cancel the task this long after it was recorded. */
+  maxDurationMs?: number | null;
+  /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
+  outputSchema?: unknown;
+  /** An existing session. Without it or `project`, a new one is made. */
+  sessionId?: string | null;
+  /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
+  project?: string | null;
+  /** The workspace to attach a new session to. Not with `cwd`. */
+  workspaceId?: string | null;
+  /** An existing absolute directory for a new session. */
+  cwd?: string | null;
+  /** The agent preset of a new session. */
+  agentPreset?: string | null;
+  /** Up to 200 characters. The same key and request give the same task, also after a restart. */
+  idempotencyKey?: string | null;
+  /** Wait in line when another ask holds the session, instead of failing with -32004. */
+  queue?: boolean;
+  /** `false` returns once the task is recorded and has its session. */
+  wait?: boolean | null;
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no call has returned yet. */
+  returnOnPending?: boolean;
+  /** `task` leaves out the session's events and token deltas. */
+  frames?: "all" | "task";
+}
+
+/** How long a call waits. */
+export interface FollowParams {
+  taskId: string;
+  /** Send only logged events with a higher `seq`. */
+  after?: number | null;
+  /** `task` leaves out the session's events and token deltas. */
+  frames?: "all" | "task";
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no call has returned yet. */
+  returnOnPending?: boolean;
+}
+
+export interface Discovery {
+  plugin: string;
+  version: string;
+  protocol: string;
+  transport: Transport;
+  methods: Array<MethodDescription>;
+}
+
+export interface Transport {
+  rpc: string;
+  stream: string;
+  health: string;
+  auth: string;
+}
+
+export interface MethodDescription {
+  name: string;
+  summary: string;
+  params: { [key: string]: string };
+  returns: string;
+}
+
+/** What `dsh.ping` and the status route have in common. */
+export interface PingResult {
+  ok: boolean;
+  plugin: string;
+  version: string;
+  protocol: string;
+  origin: string;
+  pid: number;
+  /** The version of the host's JavaScript runtime. */
+  node: string;
+  tokenSource: TokenSource;
+  config: PublicConfig;
+  /** Since the host process started. */
+  uptimeMs: number;
+  state: StateFiles;
+  activeRuns: Array<ActiveRun>;
+}
+
+export type TokenSource = "config" | "env" | "file" | "generated";
+
+export interface PublicConfig {
+  enabled: boolean;
+  path: string;
+  allowRemote: boolean;
+  defaultCwd: string | null;
+  defaultAgentPreset: string | null;
+  defaultTimeoutMs: number;
+  maxBodyBytes: number;
+  maxSessions: number;
+}
+
+export interface StateFiles {
+  tokenSource: TokenSource;
+  tokenPath: string;
+  endpointPath: string;
+}
+
+/** A call that is waiting for a turn. */
+export interface ActiveRun {
+  sessionId: string | null;
+  runId: string;
+  /** True for an ask, false for a wait. */
+  prompt: boolean;
+  state: RunState;
+  ageMs: number;
+}
+
+export type RunState = "running" | "queued";
+
+/** The findings that only the running bridge can make, for `dsh-rpc doctor`. */
+export interface Diagnosis {
+  hostVersion: string | null;
+  /** Why the ledger cannot be used; null when it can. */
+  ledgerProblem: string | null;
+  /** Why commands cannot be sandboxed; null when they can. */
+  sandboxProblem: string | null;
+  unknownConfigKeys: Array<string>;
+  logPath: string;
+}
+
+/** The host's model catalog, passed through. */
+export interface ModelCatalog {
+  default: Selection | null;
+  routableProviders: Array<unknown>;
+  groups: Array<ModelGroup>;
+  failures: Array<unknown>;
+}
+
+export interface Selection {
+  provider: string;
+  model: string;
+  reasoningEffort?: string | null;
+}
+
+export interface ModelGroup {
+  /** The provider. */
+  id: string;
+  models: Array<Model>;
+  [key: string]: unknown;
+}
+
+export interface Model {
+  id: string;
+  reasoning?: Reasoning | null;
+  [key: string]: unknown;
+}
+
+export interface Reasoning {
+  efforts: Array<Effort>;
+  defaultEffort?: string | null;
+}
+
+export interface Effort {
+  id: string;
+  [key: string]: unknown;
+}
+
+export interface WorkspaceList {
+  total: number;
+  items: Array<Workspace>;
+}
+
+export interface Workspace {
+  id: string;
+  title: string;
+  path: string;
+  /** `ok`, `missing-dir` or `unknown`. */
+  status: string;
+  /** How many sessions are attached. */
+  sessions: number;
+  createdAt: string | null;
+  updatedAt: string | null;
+}
+
+export interface WorkspaceName {
+  id: string;
+  title: string;
+  path: string;
+}
+
+export interface PermissionCatalog {
+  defaultPreset: string | null;
+  options: Array<PermissionOption>;
+  defaultOptions: Array<string>;
+}
+
+export interface PermissionOption {
+  value: string;
+  name: string;
+  description: string | null;
+}
+
+export interface SessionList {
+  /** Ignores the limit. */
+  total: number;
+  items: Array<Session>;
+}
+
+export interface Session {
+  sessionId: string;
+  running: boolean;
+  blank: boolean;
+  agentAvailable: boolean;
+  /** Epoch milliseconds. */
+  updatedAt: number | null;
+  cwd: string | null;
+  agentPreset: string | null;
+  origin: string | null;
+  parentSessionId: string | null;
+  title: string | null;
+  latestTaskId: string | null;
+}
+
+/** Settings as checked against the host's catalogs. */
+export interface CreateResult {
+  sessionId: string;
+  cwd: string | null;
+  agentPreset: string | null;
+  selected?: Selection | null;
+  permissionPreset?: string | null;
+}
+
+/** Settings as checked against the host's catalogs. */
+export interface ConfigureResult {
+  sessionId: string;
+  selected?: Selection | null;
+  permissionPreset?: string | null;
+}
+
+/** Settings as checked against the host's catalogs. */
+export interface TurnResult {
+  /** Null only for a task that ended before it had a session. */
+  sessionId: string | null;
+  /** Null for `dsh.sessions.wait`. */
+  taskId: string | null;
+  /** The same as `taskId`. */
+  requestId: string | null;
+  /** The turn that claimed the prompt; 0 means none yet. */
+  turn: number;
+  status: Status;
+  reason: Reason | null;
+  /** The assistant's messages, joined by a blank line. Never shortened. */
+  text: string;
+  /** It ended without any text. */
+  empty?: boolean;
+  reasoning?: string;
+  tools: Array<ToolCall>;
+  /** There were more than the 4000 calls in `tools`. */
+  toolsTruncated?: boolean;
+  usage?: Usage;
+  /** The session's events stopped before the turn ended. */
+  partial: boolean;
+  /** Epoch milliseconds. */
+  turnStartedAt: number | null;
+  /** The `seq` of the last logged event that belongs to it, or -1. */
+  lastSeq: number;
+  /** The turn also took in someone else's input. */
+  sharedTurn?: boolean;
+  /** The tool that is running now. */
+  activity?: string | null;
+  pending?: Array<Pending>;
+  refusals?: Array<Refusal>;
+  artifacts?: Array<Artifact>;
+  changes?: Array<Change>;
+  /** Subagents and jobs that it started and that were still going. */
+  background?: Array<Background>;
+  /** The final message as a value that satisfies `outputSchema`. */
+  output?: unknown;
+  /** The length of this call's wait. */
+  durationMs: number;
+  timedOut: boolean;
+  /** Whether this request made the session. */
+  created: boolean;
+  /** The session's directory, if `created`. */
+  cwd: string | null;
+  /** The session's last `seq` when the watch began, or -1. */
+  cursor: number;
+  selected?: Selection | null;
+  permissionPreset?: string | null;
+  /** When the task was recorded. */
+  createdAt?: string | null;
+  updatedAt?: string | null;
+  /** The idempotency key matched an earlier task, and nothing was run again. */
+  replayed?: boolean;
+  /** A stop was asked for and is not confirmed yet. */
+  cancelRequested?: boolean;
+  /** `status` is a person's verdict. */
+  resolved?: boolean;
+  /** The note that came with the verdict. */
+  note?: string | null;
+}
+
+/** `queued` and `running` will change, `timeout` and `idle` describe one call, and the rest are final. */
+export type Status = "queued" | "running" | "completed" | "aborted" | "blocked" | "error" | "max-tokens" | "interrupted" | "forked" | "unknown" | "idle" | "timeout";
+
+/** Why it ended: the host's own object, or the bridge's. */
+export interface Reason {
+  kind: string;
+  [key: string]: unknown;
+}
+
+export interface ToolCall {
+  callId: string;
+  name: string;
+  /** JSON text, as the model wrote it. */
+  arguments: string;
+  error?: ToolError | null;
+}
+
+export interface ToolError {
+  name?: string | null;
+  code?: string | null;
+  /** The first 500 characters of what the tool said. */
+  message?: string | null;
+}
+
+/** Sums of whichever counts the model reported. */
+export interface Usage {
+  inputTokens?: number | null;
+  outputTokens?: number | null;
+  totalTokens?: number | null;
+  cacheReadTokens?: number | null;
+  cacheWriteTokens?: number | null;
+  reasoningTokens?: number | null;
+}
+
+/** Something that the turn is waiting for. */
+export interface Pending {
+  id: string;
+  kind: PendingKind;
+  toolName: string;
+  /** JSON text, as the model wrote it. */
+  arguments: string;
+  reason?: string | null;
+  /** The host's questions: `[{id, question, options}]`. */
+  questions?: Array<unknown> | null;
+}
+
+export type PendingKind = "approval" | "question";
+
+/** A tool call that the host did not let through. */
+export interface Refusal {
+  callId: string;
+  name: string;
+  cause: RefusalCause;
+}
+
+export type RefusalCause = "sandbox" | "approval" | "no-sandbox";
+
+/** A regular file inside the session's directory that the agent presented. */
+export interface Artifact {
+  artifactId: string;
+  name: string;
+  description: string;
+  /** The real path, links followed. */
+  path: string;
+}
+
+/** A changed file, relative to the session's directory, with its counts of lines. */
+export interface Change {
+  path: string;
+  added: number;
+  deleted: number;
+}
+
+export interface Background {
+  id: string;
+  kind: BackgroundKind;
+  label: string;
+}
+
+export type BackgroundKind = "subagent" | "job";
+
+export interface PromptResult {
+  accepted: boolean;
+  sessionId: string;
+  requestId: string;
+  taskId: string;
+  mode: Mode;
+  replayed?: boolean;
+}
+
+export type Mode = "queue" | "steer";
+
+export interface SessionCancelResult {
+  accepted: boolean;
+  sessionId: string;
+}
+
+export interface History {
+  sessionId: string;
+  cursor: number;
+  turn: number;
+  running: boolean;
+  /** User and assistant messages among `records`. */
+  messageCount: number;
+  hasMore: boolean;
+  records: Array<LogRecord>;
+}
+
+/** One event of the host's session log. */
+export interface LogRecord {
+  type: string;
+  seq: number;
+  time: number;
+  data: unknown;
+}
+
+export interface TaskList {
+  /** Newest first. */
+  items: Array<TaskSummary>;
+  hasMore: boolean;
+}
+
+export interface TaskSummary {
+  taskId: string;
+  sessionId: string | null;
+  status: Status;
+  turn: number;
+  createdAt: string;
+  updatedAt: string;
+  idempotencyKey?: string | null;
+  resolved?: boolean;
+}
+
+export interface PendingList {
+  pending: Array<TaskPending>;
+}
+
+/** Something that the turn is waiting for. */
+export interface TaskPending {
+  id: string;
+  kind: PendingKind;
+  toolName: string;
+  /** JSON text, as the model wrote it. */
+  arguments: string;
+  reason?: string | null;
+  /** The host's questions: `[{id, question, options}]`. */
+  questions?: Array<unknown> | null;
+  taskId: string;
+  sessionId: string;
+}
+
+export interface Responded {
+  accepted: boolean;
+  taskId: string;
+}
+
+export type StreamLine = (NewSession & { type: "session" }) | { type: "progress"; frame: Frame; own?: boolean } | (Warned & { type: "result" }) | { type: "error"; error: StreamError };
+
+export interface NewSession {
+  sessionId: string;
+  cwd: string | null;
+  agentPreset: string | null;
+}
+
+export type Frame = { type: "snapshot"; cursor: number; turn: number; running: boolean; records: Array<unknown> } | { type: "event"; event: unknown } | { type: "assistant-stream"; frame: unknown } | (TaskFrame & { type: "task" }) | { type: "heartbeat" };
+
+/** Sent once the task has its session, and whenever one of these fields changes. */
+export interface TaskFrame {
+  taskId: string;
+  sessionId: string | null;
+  status: Status;
+  activity?: string | null;
+  pending?: Array<Pending>;
+}
+
+/** Settings as checked against the host's catalogs. */
+export interface Warned {
+  /** Null only for a task that ended before it had a session. */
+  sessionId: string | null;
+  /** Null for `dsh.sessions.wait`. */
+  taskId: string | null;
+  /** The same as `taskId`. */
+  requestId: string | null;
+  /** The turn that claimed the prompt; 0 means none yet. */
+  turn: number;
+  status: Status;
+  reason: Reason | null;
+  /** The assistant's messages, joined by a blank line. Never shortened. */
+  text: string;
+  /** It ended without any text. */
+  empty?: boolean;
+  reasoning?: string;
+  tools: Array<ToolCall>;
+  /** There were more than the 4000 calls in `tools`. */
+  toolsTruncated?: boolean;
+  usage?: Usage;
+  /** The session's events stopped before the turn ended. */
+  partial: boolean;
+  /** Epoch milliseconds. */
+  turnStartedAt: number | null;
+  /** The `seq` of the last logged event that belongs to it, or -1. */
+  lastSeq: number;
+  /** The turn also took in someone else's input. */
+  sharedTurn?: boolean;
+  /** The tool that is running now. */
+  activity?: string | null;
+  pending?: Array<Pending>;
+  refusals?: Array<Refusal>;
+  artifacts?: Array<Artifact>;
+  changes?: Array<Change>;
+  /** Subagents and jobs that it started and that were still going. */
+  background?: Array<Background>;
+  /** The final message as a value that satisfies `outputSchema`. */
+  output?: unknown;
+  /** The length of this call's wait. */
+  durationMs: number;
+  timedOut: boolean;
+  /** Whether this request made the session. */
+  created: boolean;
+  /** The session's directory, if `created`. */
+  cwd: string | null;
+  /** The session's last `seq` when the watch began, or -1. */
+  cursor: number;
+  selected?: Selection | null;
+  permissionPreset?: string | null;
+  /** When the task was recorded. */
+  createdAt?: string | null;
+  updatedAt?: string | null;
+  /** The idempotency key matched an earlier task, and nothing was run again. */
+  replayed?: boolean;
+  /** A stop was asked for and is not confirmed yet. */
+  cancelRequested?: boolean;
+  /** `status` is a person's verdict. */
+  resolved?: boolean;
+  /** The note that came with the verdict. */
+  note?: string | null;
+  /** Names the params that were ignored. */
+  warnings?: Array<string>;
+}
+
+export interface StreamError {
+  code: number;
+  message: string;
+  data?: ErrorData | null;
+  /** `data.kind` if there is one, or else a name for the code. */
+  kind: string;
+}
+
+export interface ErrorData {
+  /** The host's error code, or one of the bridge's such as `task/key-reused`. */
+  kind?: string | null;
+  details?: unknown;
+  sessionId?: string | null;
+  taskId?: string | null;
+  /** The limit that the request passed. */
+  limit?: number | null;
+  /** The values that would have been accepted. */
+  available?: Array<string> | null;
+  /** The cursor from which a dropped follower resumes. */
+  after?: number | null;
+}
+
+export interface Methods {
+  /** Describe the transport and every method. */
+  "dsh.discover": { params: DiscoverParams; result: Discovery };
+  /** Describe the transport and every method. */
+  "discover": { params: DiscoverParams; result: Discovery };
+  /** Report the bridge's identity, configuration and waiting calls. */
+  "dsh.ping": { params: PingParams; result: PingResult };
+  /** Report the bridge's identity, configuration and waiting calls. */
+  "ping": { params: PingParams; result: PingResult };
+  /** Check the host version, the ledger, the sandbox and the configuration. */
+  "dsh.diagnose": { params: DiagnoseParams; result: Diagnosis };
+  /** List the host's models. */
+  "dsh.models": { params: ModelsParams; result: ModelCatalog };
+  /** List the host's models. */
+  "models": { params: ModelsParams; result: ModelCatalog };
+  /** List the registered workspaces. */
+  "dsh.workspaces.list": { params: ListWorkspacesParams; result: WorkspaceList };
+  /** Register a directory as a workspace, or return the one that it already is. */
+  "dsh.workspaces.create": { params: CreateWorkspaceParams; result: WorkspaceName };
+  /** List the permission presets. */
+  "dsh.permissions.catalog": { params: PermissionsParams; result: PermissionCatalog };
+  /** List sessions, newest first. */
+  "dsh.sessions.list": { params: ListSessionsParams; result: SessionList };
+  /** Create an empty session. */
+  "dsh.sessions.create": { params: CreateSessionParams; result: CreateResult };
+  /** Change a session's model, effort or permission preset at once. */
+  "dsh.sessions.configure": { params: ConfigureParams; result: ConfigureResult };
+  /** Run a prompt as a task and return its own answer. */
+  "dsh.sessions.ask": { params: AskParams; result: TurnResult };
+  /** Run a prompt as a task and return its own answer. */
+  "ask": { params: AskParams; result: TurnResult };
+  /** Send a prompt to a session without waiting for it. */
+  "dsh.sessions.prompt": { params: PromptParams; result: PromptResult };
+  /** Wait for a session's running turn, or return its last one. */
+  "dsh.sessions.wait": { params: WaitSessionParams; result: TurnResult };
+  /** Stop a session's running turn, whoever started it. Queued input is kept. */
+  "dsh.sessions.cancel": { params: CancelSessionParams; result: SessionCancelResult };
+  /** Read the end of a session's log without waking it. */
+  "dsh.sessions.history": { params: ReadHistoryParams; result: History };
+  /** Return a task's result as it stands. */
+  "dsh.tasks.get": { params: GetTaskParams; result: TurnResult };
+  /** Wait for a task's result. */
+  "dsh.tasks.wait": { params: WaitTaskParams; result: TurnResult };
+  /** List tasks, newest first, without their answers. */
+  "dsh.tasks.list": { params: ListTasksParams; result: TaskList };
+  /** Stop a task and its subagents, and never anyone else's turn. */
+  "dsh.tasks.cancel": { params: CancelTaskParams; result: TurnResult };
+  /** Record a person's verdict on an interrupted or unknown task. */
+  "dsh.tasks.resolve": { params: ResolveTaskParams; result: TurnResult };
+  /** List the approvals and questions that tasks are waiting for. */
+  "dsh.approvals.pending": { params: ListPendingParams; result: PendingList };
+  /** Allow or reject one tool call. Needs `approvals.mode: delegate`. */
+  "dsh.approvals.resolve": { params: ResolveApprovalParams; result: Responded };
+  /** Answer a pending question. Needs `approvals.mode: delegate`. */
+  "dsh.questions.answer": { params: AnswerQuestionParams; result: Responded };
+}
