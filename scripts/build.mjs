@@ -1,6 +1,11 @@
-// Leaves the checkout ready for `dsh plugin add <folder>`.
+// Leaves the checkout ready for `dsh plugin add <folder>`. npm also runs it before packing, and for a git install.
 
 import { buildAddon } from './stage.mjs';
-import { root } from './tools.mjs';
+import { findProgram, root } from './tools.mjs';
 
-console.log(buildAddon('release', root));
+if (!findProgram('cargo')) {
+  console.error('Building from source needs Rust, and cargo is not on PATH. Install it from https://rustup.rs.');
+  process.exit(1);
+}
+// Not stdout, where `npm pack` names its tarball.
+console.error(`Built ${buildAddon('release', root)}`);
