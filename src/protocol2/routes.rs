@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use hyper::{Method, StatusCode};
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::discovery::Greeting;
@@ -18,6 +17,8 @@ use crate::tasks::{Admitted, Found, Request, paths};
 use crate::text::{decode, parse_json};
 
 const SETTLED_TASKS_LISTED: u32 = 20;
+/// Clients refuse a reply over 2 MiB. The rest of `/status` fits in what this leaves.
+const LARGEST_TASK_LIST: usize = (2 << 20) - 4096;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -100,11 +101,19 @@ impl Door {
         // One that settled between the two reads is in both.
         let mut listed = std::collections::HashSet::new();
         tasks.retain(|task| listed.insert(task.id.clone()));
+        // A client that cannot read `/status` submits nothing, so the list would never shrink again.
+        let mut room = LARGEST_TASK_LIST;
+        tasks.retain(|task| {
+            let size = serde_json::to_vec(task).map_or(0, |json| json.len());
+            let is_listed = size <= room || !task.is_settled();
+            room = room.saturating_sub(if is_listed { size } else { 0 });
+            is_listed
+        });
         http::json(StatusCode::OK, &Status { greeting: &self.greeting, storage_healthy, tasks })
     }
 
     async fn create(self: &Arc<Self>, body: &[u8]) -> Result<(StatusCode, Found), Refusal> {
-        let (id, desktop) = parse::<Creation>(body)?.check()?;
+        let (id, desktop) = Creation::parse(object(body)?)?.check()?;
         // Spawned, because a client that drops after posting must cancel nothing.
         let door = self.clone();
         let admission = self.engine.workers.spawn(async move { door.admit(id, desktop).await });
@@ -144,7 +153,7 @@ impl Door {
     }
 
     async fn resolve(&self, id: &str, body: &[u8]) -> Result<Found, Refusal> {
-        let status = match parse::<Resolution>(body)?.status {
+        let status = match params::parse::<Resolution>(object(body)?)?.status {
             ResolvedAs::Completed => Verdict::Completed,
             ResolvedAs::Cancelled => Verdict::Aborted,
             ResolvedAs::Failed => Verdict::Error,
@@ -173,21 +182,24 @@ impl Door {
     }
 }
 
-fn parse<T: DeserializeOwned + JsonSchema>(body: &[u8]) -> RpcResult<T> {
+fn object(body: &[u8]) -> RpcResult<Object> {
     let text = decode(body).map_err(|error| bad_params(format!("the body {error}")))?;
-    let fields: Object =
-        parse_json(&text).map_err(|error| bad_params(format!("the body must be a JSON object: {error}")))?;
-    // Elsewhere a blank string means absent. Here it would silently join someone else's chat.
-    let is_blank = |name: &&str| {
-        fields.get(*name).and_then(|value| value.as_str()).is_some_and(|id| id.trim().is_empty())
-    };
-    match ["clientId", "characterId"].into_iter().find(is_blank) {
-        Some(name) => Err(bad_params(format!("`{name}` must not be empty"))),
-        None => params::parse(fields),
-    }
+    parse_json(&text).map_err(|error| bad_params(format!("the body must be a JSON object: {error}")))
 }
 
 impl Creation {
+    /// Elsewhere strings are trimmed, and a blank one is absent. Here that would silently join
+    /// someone else's chat, or work in a directory that the user never chose.
+    fn parse(fields: Object) -> RpcResult<Self> {
+        let exact = |name| match fields.get(name).and_then(|value| value.as_str()) {
+            Some(text) if text.trim().is_empty() => Err(bad_params(format!("`{name}` must not be empty"))),
+            text => Ok(text.map(String::from)),
+        };
+        let (cwd, client_id, character_id) = (exact("cwd")?, exact("clientId")?, exact("characterId")?);
+        let trimmed: Self = params::parse(fields)?;
+        Ok(Self { cwd: cwd.unwrap_or(trimmed.cwd), client_id, character_id, ..trimmed })
+    }
+
     fn check(self) -> RpcResult<(String, DesktopRequest)> {
         let Self { id, text, cwd, client_id, character_id, persona, purpose } = self;
         if id.len() != uuid::fmt::Hyphenated::LENGTH || uuid::Uuid::try_parse(&id).is_err() {

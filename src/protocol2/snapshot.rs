@@ -80,6 +80,10 @@ impl Snapshot {
             id: record.id,
         }
     }
+
+    pub fn is_settled(&self) -> bool {
+        matches!(self.status, Phase::Completed | Phase::Cancelled | Phase::Failed)
+    }
 }
 
 fn progress(phase: Phase, outcome: &Outcome) -> String {
