@@ -51,7 +51,8 @@ function requireBinary(name, version) {
     const why = cause instanceof Error ? cause.message.split('\n')[0] : cause;
     throw new Error(
       `${name} has no usable binary for ${platform} (${why}). Install ${name}-${platform}@${version} beside it, ` +
-        'or reinstall with optional dependencies allowed. In a source checkout, run `npm run build`.',
+        'or reinstall with optional dependencies allowed. In a source checkout, which is the way for a platform ' +
+        'that has no such package, run `npm run build`.',
       { cause },
     );
   }

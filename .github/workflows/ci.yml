@@ -1,0 +1,79 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  # The whole suite needs Linux, with bash and bubblewrap.
+  suite:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Let bubblewrap create user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: npm test
+
+  platform:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { platform: win32-x64, runner: windows-2022 }
+          - { platform: linux-x64, runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { platform: darwin-arm64, runner: macos-15 }
+          - { platform: darwin-x64, runner: macos-15-intel }
+    name: ${{ matrix.platform }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    env:
+      ADDON: dsh-rpc-agent.${{ matrix.platform }}.node
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: cargo test --locked --lib
+      - run: npm test -- install
+
+      - name: Build the release binary
+        if: runner.os != 'Linux'
+        run: npm run build
+      - name: Build the release binary for glibc 2.28
+        if: runner.os == 'Linux'
+        env:
+          TARGET: ${{ matrix.target }}
+        run: |
+          pip install ziglang==0.17.1 cargo-zigbuild==0.24.1
+          cargo zigbuild --locked --release --target "$TARGET.2.28"
+          cp "target/$TARGET/release/libdsh_rpc_agent.so" "$ADDON"
+
+      - name: Install the release binary in the real host
+        run: |
+          cp "$ADDON" .host/debug/
+          node --test __test__/install.test.mjs
+      - uses: actions/upload-artifact@v4
+        with:
+          name: addon-${{ matrix.platform }}
+          path: ${{ env.ADDON }}
+          if-no-files-found: error
