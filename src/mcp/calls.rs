@@ -111,7 +111,7 @@ impl Mcp {
             return Ok(turn_view::result(&started, 0, None).into());
         }
         let task = Subject::Task(started.task_id.clone().unwrap_or_default());
-        Ok(match self.follow(&task, &allowance, context).await {
+        Ok(match self.follow(task, &allowance, context).await {
             Ok(result) => turn_view::result(&result, 0, None),
             // The task exists. An error here would make the caller send it again.
             Err(error) => turn_view::result(&started, 0, Some(format!("the wait was cut short: {error}"))),
@@ -121,7 +121,7 @@ impl Mcp {
 
     async fn wait(&self, args: WaitArgs, context: &Context) -> RpcResult<CallToolResult> {
         let subject = Subject::of(args.task_id, args.session_id)?;
-        let result = self.follow(&subject, &self.allowance(args.timeout_ms)?, context).await?;
+        let result = self.follow(subject, &self.allowance(args.timeout_ms)?, context).await?;
         Ok(turn_view::result(&result, args.offset, None))
     }
 
@@ -137,7 +137,7 @@ impl Mcp {
 
     async fn follow(
         &self,
-        subject: &Subject,
+        mut subject: Subject,
         allowance: &Allowance,
         context: &Context,
     ) -> RpcResult<TurnResult> {
@@ -147,7 +147,7 @@ impl Mcp {
             let is_last = token.is_none() || left < PROGRESS_EVERY * 2;
             let slice = if is_last { left } else { PROGRESS_EVERY };
             let patience = Patience { timeout_ms: Some(millis(slice) as f64), return_on_pending: true };
-            let result = match subject {
+            let result = match &subject {
                 Subject::Task(id) => {
                     self.call::<m::WaitTask>(TaskWaitParams { task: TaskRef::id(id), patience }).await?
                 }
@@ -164,6 +164,8 @@ impl Mcp {
                 .with_message(result.outcome.doing());
             // A client that has gone is noticed through the request's cancellation.
             let _ = context.peer.notify_progress(progress).await;
+            // The session may be in someone else's turn by the next slice.
+            subject = result.task_id.map_or(subject, Subject::Task);
         }
     }
 

@@ -24,6 +24,8 @@ use crate::api::{Code, RpcResult, VERSION};
 
 /// Clients cut a call after as little as 60 s.
 pub const DEFAULT_WAIT_MS: u64 = 50_000;
+/// For clients whose own limit is longer, or can be set. A 20-minute task then takes two calls.
+pub const LONG_WAIT_MS: u64 = 600_000;
 
 const INSTRUCTIONS: &str = "\
 DeepSeek Harness (DSH) is a separate coding agent on this computer, with its own model, shell and file tools. \

@@ -29,6 +29,9 @@ impl Backend for Client {
             match self.call_by_name(method.name(), &params.into()).await {
                 Ok(result) => Ok(result.get().to_owned()),
                 Err(ClientError::Rpc(error)) => Err(error),
+                Err(ClientError::Unreachable(why)) => Err(Code::HOST.error(format!(
+                    "{why}. DSH may have the work all the same: use dsh_wait or dsh_sessions before you ask again"
+                ))),
                 Err(other) => Err(Code::HOST.error(other.to_string())),
             }
         };

@@ -58,7 +58,11 @@ pub fn wait_call(task_id: &str) -> String {
 
 pub fn result(turn: &TurnResult, offset: usize, warning: Option<String>) -> CallToolResult {
     let view = TurnView::of(turn, offset, warning);
-    let nothing = if view.finished { "(the Harness returned no text)" } else { "(no text yet)" };
+    let nothing = match (view.finished, turn.outcome.text.is_empty()) {
+        (true, true) => "(the Harness returned no text)",
+        (false, true) => "(no text yet)",
+        (_, false) => "(no text after this offset)",
+    };
     let mut blocks = vec![if view.answer.is_empty() { nothing.into() } else { view.answer.clone() }];
     blocks.push(format!("— {}", turn.summary()));
     blocks.extend(view.reason.as_ref().map(|reason| format!("reason: {reason}")));
