@@ -11,20 +11,24 @@ use toml_edit::{DocumentMut, Item, Table, value};
 use super::args::McpClient;
 use super::{App, Exit, Failure, Ran};
 use crate::home::{self, Home, absolute, env};
+use crate::mcp::LONG_WAIT_MS;
 use crate::shell::Shell;
 use crate::text::decode;
 
 const SERVER: &str = "dsh";
-/// For clients whose own limit is longer, or can be set. A 20-minute task then takes two calls.
-const LONG_WAIT_MS: u32 = 600_000;
-const CODEX_TIMEOUT_SECONDS: i64 = 660;
+const CODEX_TIMEOUT_SECONDS: i64 = LONG_WAIT_MS as i64 / 1000 + 60;
+/// These say which DSH to reach, so one that an earlier setup left behind must go.
+const VARIABLES: [&str; 3] = ["DSH_HOME", "DSH_RPC_PROFILE", "DSH_RPC_URL"];
+/// Left from an entry for the HTTP server, these would make a client refuse the command or ignore it.
+const HTTP_KEYS: [&str; 6] =
+    ["type", "url", "headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
 
 /// How a client starts the server.
 struct Launcher {
     command: String,
     args: Vec<String>,
     /// Clients pass on little of their own environment.
-    env: BTreeMap<&'static str, String>,
+    env: BTreeMap<String, String>,
 }
 
 impl App {
@@ -40,7 +44,7 @@ impl App {
         };
         if write {
             match client {
-                McpClient::Claude => write_claude(&file, &launcher),
+                McpClient::Claude => write_claude(&file, launcher),
                 McpClient::Codex => write_codex(&file, &launcher),
                 McpClient::Cursor => read(&file)
                     .and_then(|text| cursor_config(&text, &launcher))
@@ -54,10 +58,10 @@ impl App {
         }
         let add_to_file = format!("Add this to {}", file.display());
         let (how, text) = match client {
-            McpClient::Claude => (
-                "Run this".into(),
-                Ok(Shell::NATIVE.command(&launcher.add_command("claude", &["--scope", "user"]))),
-            ),
+            McpClient::Claude => {
+                let arguments = Shell::NATIVE.command(&launcher.add_arguments(&["--scope", "user"]));
+                ("Run this".into(), Ok(format!("claude {arguments}")))
+            }
             McpClient::Codex => (add_to_file, codex_config("", &launcher)),
             McpClient::Cursor => (add_to_file, cursor_config("", &launcher)),
         };
@@ -71,40 +75,65 @@ impl App {
         if !matches!(client, McpClient::Cursor) {
             args.extend(["--wait-ms".into(), LONG_WAIT_MS.to_string()]);
         }
-        let variables = [
-            ("DSH_HOME", Home::custom_root().filter(|root| *root != absolute(Path::new("~/.dsh"))).map(text)),
-            ("DSH_RPC_PROFILE", self.client.profile.clone().or_else(|| env("DSH_RPC_PROFILE"))),
-            ("DSH_RPC_URL", self.client.url.clone()),
+        let values = [
+            Home::custom_root().filter(|root| *root != absolute(Path::new("~/.dsh"))).map(text),
+            self.client.profile.clone().or_else(|| env("DSH_RPC_PROFILE")),
+            self.client.url.clone(),
         ];
-        let env = variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let env = VARIABLES
+            .into_iter()
+            .zip(values)
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect();
         Launcher { command: text(self.installation.node.clone()), args, env }
     }
 }
 
 impl Launcher {
-    fn add_command(&self, program: &str, options: &[&str]) -> Vec<String> {
-        let start = [program, "mcp", "add"]
-            .into_iter()
-            .chain(options.iter().copied())
-            .chain([SERVER])
-            .map(Into::into);
+    fn unset_variables(&self) -> impl Iterator<Item = &str> {
+        VARIABLES.into_iter().filter(|name| !self.env.contains_key(*name))
+    }
+
+    fn add_arguments(&self, options: &[&str]) -> Vec<String> {
+        let start = ["mcp", "add"].into_iter().chain(options.iter().copied()).chain([SERVER]).map(Into::into);
         let env = self.env.iter().flat_map(|(name, value)| ["--env".into(), format!("{name}={value}")]);
         start.chain(env).chain(["--".into(), self.command.clone()]).chain(self.args.clone()).collect()
     }
 }
 
-fn write_claude(file: &Path, launcher: &Launcher) -> Result<(), String> {
+fn write_claude(file: &Path, mut launcher: Launcher) -> Result<(), String> {
     // Parsed first, because Claude Code resets a file that it cannot read.
-    if parse_object(&read(file)?)?["mcpServers"].get(SERVER).is_some() {
-        run(&["claude", "mcp", "remove", "--scope", "user", SERVER].map(Into::into))?;
+    let text = read(file)?;
+    let config = parse_object(&text)?;
+    let claude =
+        Program::find("claude").ok_or("`claude` is not on PATH; install it, or run this without --write")?;
+    if std::fs::read(file).is_ok_and(|bytes| bytes != text.as_bytes()) {
+        // It cannot read UTF-16 either.
+        save(file, &text)?;
     }
-    run(&launcher.add_command("claude", &["--scope", "user"]))
+    if let Some(old) = config["mcpServers"].get(SERVER) {
+        let theirs = old["env"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| !VARIABLES.contains(&name.as_str()));
+        launcher.env.extend(theirs.filter_map(|(name, text)| Some((name.clone(), text.as_str()?.into()))));
+        // Its `add` refuses a name that is taken.
+        claude.run(&["mcp", "remove", "--scope", "user", SERVER].map(Into::into))?;
+    }
+    claude.run(&launcher.add_arguments(&["--scope", "user"]))
 }
 
 fn write_codex(file: &Path, launcher: &Launcher) -> Result<(), String> {
-    // `codex mcp add` cannot set the time limit, and would wipe what the user added to our entry.
-    if parse_toml(&read(file)?)?.get("mcp_servers").and_then(|servers| servers.get(SERVER)).is_none() {
-        run(&launcher.add_command("codex", &[]))?;
+    let text = read(file)?;
+    // Tried first, so that a file that cannot take the entry is left as it is.
+    codex_config(&text, launcher)?;
+    // `codex mcp add` would wipe what the user added to our entry, and cannot set the time limit.
+    // The Codex app and editor extension read the same file, and put no command on PATH.
+    let is_new = parse_toml(&text)?.get("mcp_servers").and_then(|servers| servers.get(SERVER)).is_none();
+    if let Some(codex) = Program::find("codex").filter(|_| is_new) {
+        save(file, &text)?;
+        codex.run(&launcher.add_arguments(&[]))?;
     }
     save(file, &codex_config(&read(file)?, launcher)?)
 }
@@ -118,9 +147,23 @@ fn codex_config(existing: &str, launcher: &Launcher) -> Result<String, String> {
     }
     let mut config = parse_toml(existing)?;
     let server = section(section(config.as_item_mut(), "mcp_servers")?, SERVER)?;
+    let remove = |table: &mut Item, key: &str| table.as_table_like_mut().and_then(|table| table.remove(key));
+    for key in HTTP_KEYS {
+        remove(server, key);
+    }
+    // Not `get_mut` on the item itself, which makes the key that it looks for.
+    if let Some(env) = server.as_table_like_mut().and_then(|server| server.get_mut("env")) {
+        for name in launcher.unset_variables() {
+            remove(env, name);
+        }
+    }
     server["command"] = value(&launcher.command);
     server["args"] = value(launcher.args.iter().collect::<toml_edit::Array>());
-    server["tool_timeout_sec"] = value(CODEX_TIMEOUT_SECONDS);
+    let limit =
+        server.get("tool_timeout_sec").and_then(|it| it.as_float().or(it.as_integer().map(|it| it as f64)));
+    if limit.is_none_or(|seconds| seconds < CODEX_TIMEOUT_SECONDS as f64) {
+        server["tool_timeout_sec"] = value(CODEX_TIMEOUT_SECONDS);
+    }
     for (name, text) in &launcher.env {
         section(server, "env")?[name] = value(text);
     }
@@ -134,6 +177,16 @@ fn cursor_config(existing: &str, launcher: &Launcher) -> Result<String, String> 
     }
     let mut config = parse_object(existing)?;
     let server = section(section(&mut config, "mcpServers")?, SERVER)?;
+    let remove =
+        |object: &mut Value, key: &str| object.as_object_mut().and_then(|object| object.shift_remove(key));
+    for key in HTTP_KEYS {
+        remove(server, key);
+    }
+    if let Some(env) = server.get_mut("env") {
+        for name in launcher.unset_variables() {
+            remove(env, name);
+        }
+    }
     server["command"] = json!(launcher.command);
     server["args"] = json!(launcher.args);
     for (name, text) in &launcher.env {
@@ -175,21 +228,25 @@ fn save(file: &Path, text: &str) -> Result<(), String> {
     home::publish(&file, text.as_bytes()).and_then(restore).map_err(|error| error.to_string())
 }
 
-fn run(words: &[String]) -> Result<(), String> {
-    let [name, args @ ..] = words else { return Ok(()) };
-    // `which` also finds the `.cmd` shims that npm installs on Windows.
-    let program = which::which(name)
-        .map_err(|_| format!("`{name}` is not on PATH; install it, or run this without --write"))?;
-    let output = std::process::Command::new(program)
-        .args(args)
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| error.to_string())?;
-    if output.status.success() {
-        return Ok(());
+/// A client's own command.
+struct Program(PathBuf);
+
+impl Program {
+    fn find(name: &str) -> Option<Self> {
+        // `which` also finds the `.cmd` shims that npm installs on Windows.
+        which::which(name).ok().map(Self)
     }
-    Err(format!(
-        "`{name}` failed: {}",
-        String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).trim()
-    ))
+
+    fn run(&self, args: &[String]) -> Result<(), String> {
+        let failed = |why: &str| format!("{} failed: {}", self.0.display(), why.trim());
+        let output = std::process::Command::new(&self.0)
+            .args(args)
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|error| failed(&error.to_string()))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        Err(failed(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat())))
+    }
 }
