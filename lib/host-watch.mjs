@@ -37,8 +37,10 @@ export function watchSessions(ctx, deliver) {
   const runningSubagents = new Set();
   /** @type {{ sessionId: string, notices: unknown[] }[]} */
   let batches = [];
+  let awaitsPolicy = false;
 
   function flush() {
+    awaitsPolicy = false;
     const ready = batches;
     batches = [];
     for (const { sessionId, notices } of ready) {
@@ -57,7 +59,7 @@ export function watchSessions(ctx, deliver) {
    */
   function notify(sessionId, notice) {
     if (!watched.has(sessionId)) return;
-    if (batches.length === 0) queueMicrotask(flush);
+    if (batches.length === 0) queueMicrotask(() => awaitsPolicy || flush());
     const last = batches.at(-1);
     if (last?.sessionId === sessionId) last.notices.push(notice);
     else batches.push({ sessionId, notices: [notice] });
@@ -69,6 +71,11 @@ export function watchSessions(ctx, deliver) {
       const watch = watched.get(session.id);
       if (!watch) return;
       if (OWNERSHIP_EVENTS.has(event.type)) watch.ownershipSeq = event.seq;
+      if (event.type === 'approval/asked') {
+        // The host's own policy may decide it a few microtasks later. It was then never pending.
+        awaitsPolicy = true;
+        setImmediate(flush);
+      }
       notify(session.id, { event });
     },
     'agent/assistant-stream': ({ agent, frame }) => notify(agent.id, { delta: frame }),

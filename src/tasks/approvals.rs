@@ -32,9 +32,10 @@ impl Deadlines {
 
 impl Driver {
     /// Rejects what has waited too long, which in `deny` mode is everything at once.
-    pub async fn respond_by_policy(&self, fold: &SharedFold, deadlines: &mut Deadlines) {
+    /// Returns whether it called the host, whose events may then be waiting.
+    pub async fn respond_by_policy(&self, fold: &SharedFold, deadlines: &mut Deadlines) -> bool {
         let patience = match self.task.record(|record| self.engine.approval_mode(record)) {
-            ApprovalMode::Off => return,
+            ApprovalMode::Off => return false,
             ApprovalMode::Deny => Duration::ZERO,
             ApprovalMode::Delegate => Duration::from_millis(self.engine.config.approvals.deadline_ms),
         };
@@ -52,13 +53,21 @@ impl Driver {
                 PendingKind::Question => Response::Question { answers: None },
             };
             match self.engine.send_response(&item, &response).await {
-                Ok(Guarded::Stale) => continue,
+                Ok(Guarded::Stale) => return true,
                 Ok(Guarded::Done) => {}
-                // It was raised while the plugin was off, so only the GUI has it. Callers must see that.
-                Ok(Guarded::Gone) | Err(_) => self.task.state.send_modify(|state| state.denies = false),
+                // Unless it has just been decided, it was raised while the plugin was off, and only
+                // the GUI has it. Callers are woken for that only if it is still there.
+                Ok(Guarded::Gone) | Err(_) => {
+                    self.task.state.send_if_modified(|state| {
+                        state.out_of_reach.push(item.pending.id);
+                        false
+                    });
+                }
             }
             *deadline = None;
+            return true;
         }
+        false
     }
 }
 

@@ -77,7 +77,9 @@ impl Supervisor<'_> {
                 self.stop_something().await;
             } else {
                 self.restart_if_parked();
-                self.driver.respond_by_policy(&self.tracker.fold, &mut self.deadlines).await;
+                if self.driver.respond_by_policy(&self.tracker.fold, &mut self.deadlines).await {
+                    continue;
+                }
             }
             // Other hosts read the ledger, so it learns of each change that they would act on.
             let standing = {

@@ -30,6 +30,8 @@ pub struct State {
     pub admitted: bool,
     /// What it waits for is about to be denied, so callers need not hear of it.
     pub denies: bool,
+    /// The exceptions: what could not be denied.
+    pub out_of_reach: Vec<String>,
 }
 
 /// A task as a lookup finds it.
@@ -60,7 +62,12 @@ impl State {
     pub fn pending(&self) -> Vec<Pending> {
         let Some(fold) = self.fold.as_ref().filter(|_| self.ending.is_none()) else { return Vec::new() };
         let waiting = fold.lock().waiting().into_iter();
-        waiting.filter(|waiting| waiting.shared || !self.denies).map(|waiting| waiting.pending).collect()
+        waiting
+            .filter(|waiting| {
+                waiting.shared || !self.denies || self.out_of_reach.contains(&waiting.pending.id)
+            })
+            .map(|waiting| waiting.pending)
+            .collect()
     }
 
     pub fn frame(&self) -> TaskFrame {
@@ -86,7 +93,14 @@ impl Task {
     pub fn new(record: Record, denies: bool, abandoned: CancellationToken) -> Arc<Self> {
         Arc::new(Self {
             id: record.id.clone(),
-            state: watch::Sender::new(State { record, fold: None, ending: None, admitted: false, denies }),
+            state: watch::Sender::new(State {
+                record,
+                fold: None,
+                ending: None,
+                admitted: false,
+                denies,
+                out_of_reach: Vec::new(),
+            }),
             nudge: Notify::new(),
             abandoned,
             taps: Mutex::default(),
