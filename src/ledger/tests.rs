@@ -1,1 +1,131 @@
+use std::fs;
 
+use tempfile::{TempDir, tempdir};
+
+use super::schema::{MIGRATIONS, migrate};
+use super::*;
+use crate::api::{Outcome, Reason, Status};
+
+fn entry(id: &str, key: Option<&str>, status: Status) -> Entry {
+    let record = Record { id: id.into(), key: key.map(Into::into), ..Record::default() };
+    Entry { record, outcome: Outcome { status, ..Outcome::not_started() } }
+}
+
+fn fresh() -> (TempDir, PathBuf, Ledger) {
+    let dir = tempdir().unwrap();
+    let path = dir.path().join("ledger.sqlite");
+    let ledger = Ledger::open(&path);
+    (dir, path, ledger)
+}
+
+async fn has(ledger: &Ledger, id: &str) -> bool {
+    ledger.find(Lookup::Id(id.into())).await.unwrap().is_some()
+}
+
+#[tokio::test]
+async fn a_key_is_one_tasks_until_that_task_proves_never_to_have_run() {
+    let (_dir, path, ledger) = fresh();
+    let other_host = Ledger::open(&path);
+    let mut first = entry("first", Some("key"), Status::Queued);
+    assert!(ledger.insert(first.clone()).await.unwrap());
+    assert!(!other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
+    first.outcome = first.outcome.ended(Status::Aborted, Some(Reason::new(Reason::NEVER_STARTED)));
+    ledger.update(first, Durability::Relaxed).await.unwrap();
+    assert!(other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
+    assert_eq!(ledger.find(Lookup::Key("key".into())).await.unwrap().unwrap().record.id, "second");
+}
+
+#[tokio::test]
+async fn pruning_spares_what_is_recent_unsettled_or_unresolved() {
+    let (_dir, _, ledger) = fresh();
+    let statuses = [Status::Completed, Status::Running, Status::Interrupted, Status::Unknown];
+    for status in &statuses {
+        ledger.insert(entry(&status.to_string(), None, status.clone())).await.unwrap();
+    }
+    ledger.prune(0).await.unwrap();
+    assert!(has(&ledger, "completed").await);
+    ledger.prune(1).await.unwrap();
+    for status in statuses {
+        assert_eq!(has(&ledger, &status.to_string()).await, status != Status::Completed);
+    }
+}
+
+#[tokio::test]
+async fn only_one_host_takes_over_a_task() {
+    let (_dir, _, ledger) = fresh();
+    ledger.insert(entry("task", None, Status::Running)).await.unwrap();
+    let take = |pid| ledger.take_over("task".into(), Owner::default(), Owner { pid, ..Owner::default() });
+    assert!(take(1).await.unwrap().is_some());
+    assert!(take(2).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn damage_deep_in_the_file_stops_all_writing() {
+    let (_dir, path, ledger) = fresh();
+    let mut long = entry("long", None, Status::Completed);
+    long.outcome.text = "x".repeat(100_000);
+    ledger.insert(long).await.unwrap();
+    drop(ledger);
+    let mut bytes = fs::read(&path).unwrap();
+    let middle = bytes.len() - 40_000;
+    bytes[middle..middle + 10_000].fill(0xff);
+    fs::write(&path, &bytes).unwrap();
+
+    let ledger = Ledger::open(&path);
+    assert!(ledger.find(Lookup::Id("long".into())).await.unwrap_err().to_string().contains("is damaged"));
+    assert!(
+        ledger
+            .insert(entry("new", None, Status::Queued))
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("is damaged")
+    );
+    drop(ledger);
+    assert!(fs::read(&path).unwrap() == bytes);
+}
+
+#[tokio::test]
+async fn a_later_format_is_reached_whole_or_not_at_all() {
+    let (_dir, path, ledger) = fresh();
+    ledger.insert(entry("kept", None, Status::Completed)).await.unwrap();
+    let mut connection = Connection::open(&path).unwrap();
+    let later = |step| [MIGRATIONS, &["ALTER TABLE tasks ADD COLUMN label TEXT", step]].concat();
+    assert!(migrate(&mut connection, &later("not sql")).is_err());
+    assert!(Ledger::open(&path).problem().is_none());
+    migrate(&mut connection, &later("UPDATE tasks SET label = id")).unwrap();
+    assert_eq!(
+        connection.query_row("SELECT label FROM tasks", [], |row| row.get::<_, String>(0)).unwrap(),
+        "kept"
+    );
+    assert!(Ledger::open(&path).problem().unwrap().to_string().contains("a later release"));
+}
+
+/// Each file there is a dump of a ledger that a release wrote. None is ever edited.
+#[tokio::test]
+async fn every_released_format_opens_whole() {
+    let dumps: Vec<_> = fs::read_dir("__test__/formats").unwrap().map(|file| file.unwrap().path()).collect();
+    assert_eq!(dumps.len(), MIGRATIONS.len(), "add a dump of the newest format");
+    for dump in dumps {
+        let dir = tempdir().unwrap();
+        let path = dir.path().join("ledger.sqlite");
+        let old = Connection::open(&path).unwrap();
+        old.execute_batch(&fs::read_to_string(dump).unwrap()).unwrap();
+        let mut select = old.prepare("SELECT id, record, outcome FROM tasks").unwrap();
+        let rows: Vec<(String, String, String)> =
+            select.query_map([], |row| row.try_into()).unwrap().flatten().collect();
+        assert!(rows.len() >= 5);
+
+        let ledger = Ledger::open(&path);
+        for (id, record, outcome) in rows {
+            let found = ledger.find(Lookup::Id(id)).await.unwrap().unwrap();
+            for (stored, read) in
+                [(record, serde_json::json!(found.record)), (outcome, serde_json::json!(found.outcome))]
+            {
+                let stored: serde_json::Map<_, _> = serde_json::from_str(&stored).unwrap();
+                stored.iter().for_each(|(field, value)| assert_eq!(&read[field], value, "{field}"));
+            }
+        }
+        assert!(ledger.binding("project:docs".into()).await.unwrap().is_some());
+    }
+}

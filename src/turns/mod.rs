@@ -7,7 +7,7 @@ mod attribution;
 mod fold;
 mod inbox;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod transcript;
 
 pub use attribution::{Spans, Target, fix_request_id};

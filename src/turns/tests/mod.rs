@@ -1,0 +1,5 @@
+mod interleavings;
+mod simulation;
+mod traces;
+
+pub use simulation::Simulation;
