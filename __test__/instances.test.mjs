@@ -1,0 +1,72 @@
+// Two hosts on one home.
+
+import assert from 'node:assert/strict';
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, before, test } from 'node:test';
+import { collect, failure, getTask, startHeld, untilRuns, waitTask } from './support/helpers.mjs';
+import { launch, TestHost } from './support/host.mjs';
+
+const first = new TestHost();
+const second = new TestHost({ sharing: first, profile: 'second', plugins: [] });
+before(async () => {
+  await first.install();
+  const profiles = join(first.home, 'profiles');
+  cpSync(join(profiles, 'web'), join(profiles, 'second'), { recursive: true });
+  await first.start();
+  await second.open();
+});
+after(() => second.dispose().then(() => first.dispose()));
+
+/** The pid that the CLI reaches, and the one that the JS client does. */
+async function reached(env) {
+  const client = join(first.packageDir, 'lib', 'client.mjs');
+  const script = `import(process.argv[1]).then((it) => it.rpcCall('ping')).then((it) => console.log(JSON.stringify(it)))`;
+  const viaClient = launch(process.execPath, ['-e', script, client], { env: { ...first.env, ...env } }).done;
+  return (await Promise.all([first.cli(['ping', '--json'], { env }), viaClient])).map(
+    ({ stdout }) => JSON.parse(stdout).pid,
+  );
+}
+
+test('clients list the live hosts, take the latest, or choose by profile', async () => {
+  const listed = JSON.parse((await first.cli(['instances', '--json'])).stdout);
+  assert.deepEqual(Object.fromEntries(listed.map(({ profile, pid }) => [profile, pid])), {
+    web: first.pid,
+    second: second.pid,
+  });
+  assert.deepEqual(await reached(), [second.pid, second.pid]);
+  assert.deepEqual(await reached({ DSH_RPC_PROFILE: 'web' }), [first.pid, first.pid]);
+  assert.equal((await first.cli(['ping', '--profile', 'nope'])).code, 1);
+});
+
+test("each reads, waits for and replays the other's task, and cannot stop it", async () => {
+  const { taskId, sessionId, gate } = await startHeld(first, 'say:shared-key', { idempotencyKey: 'shared' });
+  assert.equal((await second.ask('say:side-by-side')).text, 'side-by-side');
+  assert.equal((await getTask(second, taskId)).status, 'running');
+  const refusal = await failure(second.rpc('dsh.tasks.cancel', { taskId }));
+  assert.deepEqual([refusal.code, refusal.data], [-32004, { kind: 'task/other-instance', taskId, sessionId }]);
+  assert.equal((await collect(second.stream({ taskId }))).at(-1).error.kind, 'task/other-instance');
+
+  await first.setEnabled(false);
+  assert.equal((await getTask(second, taskId)).status, 'running', 'a switched-off plugin is not a dead host');
+  await first.toggle();
+
+  const waits = [waitTask(second, taskId), second.ask(`${gate} say:shared-key`, { idempotencyKey: 'shared' })];
+  await untilRuns(second, 2);
+  gate.open();
+  for (const result of await Promise.all(waits)) assert.deepEqual([result.taskId, result.text], [taskId, 'shared-key']);
+  assert.equal(first.executions('shared-key'), 1);
+});
+
+test("restarting one leaves the other's task alone, and a dead host's task is recovered by its reader", async () => {
+  const surviving = await startHeld(first, 'say:undisturbed');
+  await second.restart('SIGKILL');
+  const cut = await startHeld(second, 'say:cut');
+  const waiting = waitTask(first, cut.taskId);
+  await untilRuns(first, 1);
+  await second.stop('SIGKILL');
+  assert.equal((await waiting).status, 'interrupted');
+  assert.deepEqual(await reached(), [first.pid, first.pid], 'endpoint.json names the dead one');
+  surviving.gate.open();
+  assert.equal((await waitTask(first, surviving.taskId)).text, 'undisturbed');
+});

@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-rpc-probe
+      name: dsh-rpc-probe
