@@ -1,0 +1,33 @@
+// Measures each target of docs/performance.md. With arguments, only the benchmarks that they name.
+
+import { cpus } from 'node:os';
+import { TestHost } from '../__test__/support/host.mjs';
+import { withProbe } from '../__test__/support/probe.mjs';
+import * as inBareNode from './bench/in-bare-node.mjs';
+import * as inHost from './bench/in-host.mjs';
+import { stage } from './stage.mjs';
+import { installHost, installSystemPrograms } from './tools.mjs';
+
+if (process.platform !== 'linux') throw new Error('the benchmark reads /proc, so it runs on Linux only');
+installHost();
+installSystemPrograms({ wrk: 'wrk' });
+stage('release');
+
+const only = process.argv.slice(2);
+const chosen = (group) => Object.entries(group).filter(([name]) => only.length === 0 || only.includes(name));
+const show = (rows) => {
+  for (const row of rows) console.log(`| ${row.join(' | ')} |`);
+};
+
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
+show([['Work', 'Ours', 'Against', 'Result', 'Target', 'Met'], Array(6).fill('---')]);
+// A host of its own for each, so that none inherits another's sessions and heap.
+for (const [, benchmark] of chosen(inHost)) {
+  const host = new TestHost(withProbe('release'));
+  try {
+    show(await benchmark(await host.open()));
+  } finally {
+    await host.dispose();
+  }
+}
+for (const [, benchmark] of chosen(inBareNode)) show(await benchmark());

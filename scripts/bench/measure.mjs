@@ -1,0 +1,63 @@
+// Sampling, and the rows of the report.
+
+import { once } from 'node:events';
+import { Agent, request } from 'node:http';
+
+export const quantile = (samples, q) => samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * q) - 1];
+export const median = (samples) => quantile(samples, 0.5);
+
+export async function timed(work) {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
+}
+
+/** The medians of two measurements taken in the order ABBA, so that drift favours neither. */
+export async function sideBySide(rounds, ours, against, { warmUp = 0 } = {}) {
+  const samples = [[], []];
+  for (let round = -warmUp; round < rounds; round += 1) {
+    for (const side of round % 2 ? [0, 1] : [1, 0]) {
+      const sample = await [ours, against][side]();
+      if (round >= 0) samples[side].push(sample);
+    }
+  }
+  return samples.map((side) => median(side.flat()));
+}
+
+const figure = (value, unit) => `${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`;
+
+function row(work, [ours, against], unit, result, target, met) {
+  return [work, figure(ours, unit), figure(against, unit), result, target, met ? 'yes' : '**no**'];
+}
+
+export function atMostTimes(limit, work, pair, unit) {
+  return row(work, pair, unit, `${(pair[0] / pair[1]).toFixed(2)}x`, `at most ${limit}x`, pair[0] / pair[1] <= limit);
+}
+
+/** `gain` is how many times better ours is. */
+export function atLeastTimes(limit, work, pair, unit, gain) {
+  return row(work, pair, unit, `${gain.toFixed(1)}x faster`, `at least ${limit}x`, gain >= limit);
+}
+
+export function atMostMore(limit, work, pair, unit) {
+  const more = pair[0] - pair[1];
+  return row(work, pair, unit, `${more.toFixed(1)} ${unit} more`, `at most ${limit} ${unit}`, more <= limit);
+}
+
+export function atMostPercent(limit, work, pair, unit) {
+  const percent = (100 * pair[0]) / pair[1];
+  return row(work, pair, unit, `${percent.toFixed(2)}%`, `at most ${limit}%`, percent <= limit);
+}
+
+/** A caller that keeps its connections, as a long-lived program would. */
+export function caller(url, token) {
+  const agent = new Agent({ keepAlive: true });
+  async function send(route, body) {
+    const options = { agent, method: body ? 'POST' : 'GET', headers: { authorization: `Bearer ${token}` } };
+    const [response] = await once(request(url + route, options).end(JSON.stringify(body)), 'response');
+    const reply = JSON.parse(Buffer.concat(await response.toArray()));
+    if (reply.error) throw new Error(JSON.stringify(reply.error));
+    return reply.result;
+  }
+  return { call: (method, params) => send('', { id: 1, method, params }), get: send, close: () => agent.destroy() };
+}
