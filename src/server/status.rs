@@ -1,6 +1,7 @@
 //! What the bridge reports about itself. Only `diagnose` needs the JS thread.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -8,7 +9,9 @@ use super::Server;
 use super::stats::Calls;
 use crate::api::{ActiveRun, Diagnosis, Identity, Overview, PingResult, RunState, StateFiles, TokenSource};
 use crate::clock::{iso, since};
+use crate::home::absolute;
 use crate::host::calls::ProbeSandbox;
+use crate::mcp::LONG_WAIT_MS;
 use crate::shell::Shell;
 
 /// Needs no token to read, so it holds no token, session id, prompt or argument.
@@ -153,13 +156,18 @@ impl Server {
             // Such a token is in no file, and the panel must not show it.
             TokenSource::Config | TokenSource::Env => "<your token>".into(),
         };
-        let home = format!("DSH_HOME={}", self.environment.dsh_home.display());
+        let home = &self.environment.dsh_home;
+        let custom_home = (absolute(home) != absolute(Path::new("~/.dsh"))).then(|| home.to_string_lossy());
+        let export =
+            custom_home.as_ref().map(|home| format!("{}; ", shell.export("DSH_HOME", &shell.quote(home))));
+        let variable = custom_home.map(|home| format!("DSH_HOME={home}"));
+        let env: Vec<_> = variable.iter().flat_map(|variable| ["--env", variable]).collect();
+        let server = ["--", "node", &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string()];
         let url = format!("{}{}/mcp", self.origin, self.engine.config.path);
         let add = ["claude", "mcp", "add", "--scope", "user", "dsh"];
         Commands {
-            cli: shell.command(&["node", &bin("dsh-rpc.mjs"), "ping"]),
-            mcp_stdio: shell
-                .command(&[&add[..], &["--env", &home, "--", "node", &bin("dsh-rpc-mcp.mjs")]].concat()),
+            cli: export.unwrap_or_default() + &shell.command(&["node", &bin("dsh-rpc.mjs"), "ping"]),
+            mcp_stdio: shell.command(&[&add[..], &env, &server].concat()),
             mcp_http: format!(
                 "{} --header \"Authorization: Bearer {token}\"",
                 shell.command(&[&add[..], &["--transport", "http", &url]].concat())
