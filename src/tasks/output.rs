@@ -7,12 +7,21 @@ use crate::api::{RpcResult, bad_params};
 use crate::text::{first_chars, parse_json};
 
 const LARGEST_SCHEMA: usize = 64 << 10;
+/// How many subschemas, nested how deep, may apply to one value. References can make a small schema
+/// take exponential time, or overflow the stack, and that would be the user's DSH going down.
+const MOST_SUBSCHEMAS: usize = 2000;
+const DEEPEST_SUBSCHEMA: usize = 32;
 const MOST_VIOLATIONS: usize = 20;
 
 pub fn compile(schema: &Value) -> RpcResult<Validator> {
     if schema.to_string().len() > LARGEST_SCHEMA {
         let message = format!("`outputSchema` is over {} KiB; shorten it", LARGEST_SCHEMA >> 10);
         return Err(bad_params(message).over_limit(LARGEST_SCHEMA));
+    }
+    if !is_tractable(schema, schema) {
+        return Err(bad_params(format!(
+            "`outputSchema` applies over {MOST_SUBSCHEMAS} subschemas, or over {DEEPEST_SUBSCHEMA} in a row, to one value; look for a `$ref` that loops or fans out"
+        )));
     }
     jsonschema::validator_for(schema).map_err(|error| {
         let (place, cause) = (error.instance_path(), error.to_string());
@@ -21,6 +30,30 @@ pub fn compile(schema: &Value) -> RpcResult<Validator> {
             first_chars(&cause, 300)
         ))
     })
+}
+
+fn is_tractable(root: &Value, part: &Value) -> bool {
+    match part {
+        Value::Array(items) => items.iter().all(|item| is_tractable(root, item)),
+        Value::Object(fields) => {
+            fits(root, part, 0, &mut 0) && fields.values().all(|field| is_tractable(root, field))
+        }
+        _ => true,
+    }
+}
+
+/// Counts the subschemas that apply to the same value as `schema` does.
+fn fits(root: &Value, schema: &Value, depth: usize, count: &mut usize) -> bool {
+    *count += 1;
+    let referred = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
+    let single = ["not", "if", "then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
+    let lists =
+        ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
+    let dependent = schema["dependentSchemas"].as_object().into_iter().flat_map(|schemas| schemas.values());
+    let mut inner = referred.into_iter().chain(single).chain(lists).chain(dependent);
+    *count <= MOST_SUBSCHEMAS
+        && depth <= DEEPEST_SUBSCHEMA
+        && inner.all(|inner| fits(root, inner, depth + 1, count))
 }
 
 pub fn instruction(schema: &Value) -> String {
@@ -83,10 +116,20 @@ mod tests {
     }
 
     #[test]
-    fn a_schema_that_refers_to_itself_does_not_overflow_the_stack() {
-        let mutual = json!({"$ref": "#/$defs/a", "$defs": {"a": {"allOf": [{"$ref": "#/$defs/b"}]}, "b": {"$ref": "#/$defs/a"}}});
-        for schema in [json!({"$ref": "#"}), mutual] {
-            assert_eq!(check(&schema, "1"), Ok(json!(1)));
+    fn references_that_loop_or_multiply_are_refused_but_a_tree_is_fine() {
+        let levels = |count: usize, level: fn(Value) -> Value| {
+            let defs =
+                (0..count).map(|n| (n.to_string(), level(json!({"$ref": format!("#/$defs/{}", n + 1)}))));
+            json!({"items": {"$ref": "#/$defs/0"}, "$defs": Value::from_iter(defs.chain([(count.to_string(), json!({}))]))})
+        };
+        for schema in [
+            json!({"$ref": "#"}),
+            levels(1500, |next| next),
+            levels(15, |next| json!({"allOf": [next, next]})),
+        ] {
+            assert!(compile(&schema).unwrap_err().message.contains("loops or fans out"));
         }
+        let tree = json!({"type": "array", "items": {"anyOf": [{"type": "integer"}, {"$ref": "#"}]}});
+        assert!(check(&tree, &format!("{}1{}", "[".repeat(120), "]".repeat(120))).is_ok());
     }
 }
