@@ -92,7 +92,8 @@ fn draft(path: &Path, contents: &[u8]) -> io::Result<tempfile::NamedTempFile> {
 pub fn publish(path: &Path, contents: &[u8]) -> io::Result<()> {
     let mut file = draft(path, contents)?;
     // Windows refuses the rename for as long as a reader or a virus scanner has the old file open.
-    for _ in 0..if cfg!(windows) { 100 } else { 0 } {
+    let retries = if cfg!(windows) { 100 } else { 0 };
+    for _ in 0..retries {
         match file.persist(path) {
             Ok(_) => return Ok(()),
             Err(refused) => file = refused.file,
