@@ -7,7 +7,7 @@ import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { root } from '../scripts/tools.mjs';
-import { launch, until, useHost } from './support/host.mjs';
+import { escalate, launch, until, useHost } from './support/host.mjs';
 import { CLIENT_INFO, LAUNCHER, modernMeta, rawHttp, rawStdio, texts } from './support/mcp.mjs';
 
 const HANDSHAKE_VERSIONS = ['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25'];
@@ -73,10 +73,10 @@ describe('MCP protocol', () => {
           assert.deepEqual([status, texts(result)[0]], ['completed', 'native']);
         });
 
-        test('tasks/cancel stops it', async (t) => {
-          const [server, gate] = [open(t, raw), host.model.gate()];
-          const { taskId } = await start(server, `${gate} say:never`);
-          await gate.reached;
+        test('its message names a pending approval, and tasks/cancel stops it', async (t) => {
+          const server = open(t, raw);
+          const { taskId } = await start(server, escalate('true'));
+          await until(async () => /approval \S+ for bash/.test((await get(server, taskId)).statusMessage));
           assert.ok((await server.request('tasks/cancel', { taskId, _meta })).result);
           assert.equal((await ending(server, taskId)).status, 'cancelled');
           assert.equal((await host.rpc('dsh.tasks.get', { taskId })).status, 'aborted');

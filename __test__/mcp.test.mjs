@@ -238,6 +238,15 @@ describe('MCP tools', () => {
     await assert.rejects(connect(transports.http({ url: host.url, token: 'not-the-token-at-all' })), { code: 401 });
   });
 
+  test("a wait by session that reports progress gives its own turn, not the next person's", async (t) => {
+    const [mcp, gate] = [await connectFor(t, transports.http(host)), host.model.gate()];
+    const { sessionId } = await host.ask(`${gate} say:ours`, { wait: false });
+    await gate.reached;
+    await host.guiPrompt(sessionId, 'say:theirs');
+    assert.equal(texts(await mcp.call('dsh_wait', { session_id: sessionId }, { onprogress: gate.open }))[0], 'ours');
+    await until(async () => (await host.rpc('dsh.sessions.wait', { sessionId })).text === 'theirs');
+  });
+
   test('--wait-ms bounds a call, and a client that exits stops no task', async (t) => {
     const mcp = await connectFor(t, transports.stdio(host, { args: ['--wait-ms', '1000'] }));
     const gate = host.model.gate();
@@ -291,6 +300,7 @@ describe('MCP tools', () => {
 
     const cut = await asking;
     assert.equal(cut.isError, false);
+    assert.match(cut.structuredContent.notes[0], /cut short.*before you ask again/);
     const { tool, arguments: args } = cut.structuredContent.next_call;
     const whileDown = await stdio.call(tool, args);
     assert.equal(whileDown.isError, true);

@@ -92,6 +92,8 @@ describe('the settings panel', () => {
     for (const hidden of [host.token, secret, sessionId.slice(-36), taskId])
       assert.ok(!exposed.includes(hidden), hidden);
     await screenshot(page.getByRole('dialog'), 'waiting');
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await screenshot(page.getByRole('dialog'), 'waiting-dark');
 
     await host.rpc('dsh.tasks.cancel', { taskId });
     await asked;
@@ -142,7 +144,7 @@ describe('the settings panel', () => {
       const page = await gui.logIn({ locale });
       t.after(() => page.close());
       await page.getByRole('button', { name: words.plugins, exact: true }).click();
-      await page.getByText(words.title, { exact: true }).waitFor();
+      await page.getByText(words.title, { exact: true }).scrollIntoViewIfNeeded();
       await screenshot(page, `plugins-${locale}`);
       const icon = readFileSync(join(host.packageDir, 'icon.svg'), 'base64');
       assert.ok(await page.locator(`img[src$="${icon}"]`).evaluate((image) => image.decode().then(() => true)));

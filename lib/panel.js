@@ -211,7 +211,8 @@
         & .light.online::before { background: var(--dsw-alias-state-success-primary); }
         & .light.connecting::before { background: var(--dsw-alias-state-idle-primary); }
         & [role=alert] { font: var(--dsw-font-xs-13); padding: 10px 12px; border-radius: var(--dsw-radius-md);
-          background: var(--dsw-alias-state-warn-tertiary); overflow-wrap: anywhere; }
+          background: var(--dsw-alias-state-warn-tertiary); overflow-wrap: anywhere;
+          border: 0.5px solid var(--dsw-alias-state-warn-primary); }
         & dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(124px, 1fr)); gap: 10px; }
         & dd { overflow-wrap: anywhere; }
         & .facts > :first-child { grid-column: 1 / -1; }
