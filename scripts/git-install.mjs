@@ -2,6 +2,7 @@
 // Outside `npm test`, because the install makes a release build. CARGO_TARGET_DIR can hold an earlier one.
 
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -9,7 +10,9 @@ import { TestHost } from '../__test__/support/host.mjs';
 import { installHost, root } from './tools.mjs';
 
 const NAME = '@punchact/dsh-rpc-agent';
-const url = `git+${pathToFileURL(root)}`;
+const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: root, encoding: 'utf8' }).trim();
+// pnpm 10 allows a build only by its commit.
+const url = `git+${pathToFileURL(root)}#${commit}`;
 
 installHost();
 const host = new TestHost({ plugins: [] });

@@ -1,0 +1,130 @@
+// What is particular to Windows, on the Windows host. wine.mjs runs this with Node for Windows.
+
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, before, test } from 'node:test';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { TestHost, until } from '../__test__/support/host.mjs';
+import { packMain, packPlatform } from './pack.mjs';
+import { stageDir } from './stage.mjs';
+import { hostDir } from './tools.mjs';
+
+const tarballs = [packPlatform('win32-x64', stageDir('debug'), hostDir), packMain(hostDir)];
+const host = new TestHost({
+  plugins: tarballs.map(({ tarball }) => tarball),
+  // Wine has no symbolic links, and pnpm makes one for a store outside the profile.
+  env: { npm_config_store_dir: '.store', npm_config_offline: 'true', npm_config_update_notifier: 'false' },
+});
+
+before(async () => {
+  await host.install();
+  host.packageDir = join(host.home, 'profiles', 'web', 'node_modules', '@punchact', 'dsh-rpc-agent');
+  await host.start();
+});
+after(() => host.dispose());
+
+const readState = (name) => JSON.parse(readFileSync(join(host.state, name), 'utf8'));
+
+async function cli(args, options) {
+  const { code, stdout, stderr } = await host.cli(args, options);
+  assert.equal(code, 0, stderr);
+  return stdout;
+}
+
+const cliJson = async (...args) => JSON.parse(await cli([...args, '--json']));
+const livePids = async () => (await cliJson('instances')).map(({ pid }) => pid);
+
+test('the CLI asks in Chinese, from arguments and from stdin', async () => {
+  assert.equal(await cli(['ask', '--cwd', host.dir(), '请回答 say:你好，世界 🐳']), '你好，世界 🐳\n');
+  assert.equal(host.executions('请回答'), 1);
+  assert.equal(await cli(['ask', '--cwd', host.dir(), '-'], { input: 'say:来自管道' }), '来自管道\n');
+});
+
+test('a directory with spaces and Chinese reaches the host without a verbatim prefix', async () => {
+  const cwd = host.dir('我的 项目 one');
+  for (const given of [cwd, `\\\\?\\${cwd}`]) {
+    const { sessionId } = await cliJson('ask', '--cwd', given, 'say:here');
+    const { items } = await host.rpc('dsh.sessions.list');
+    assert.equal(items.find((session) => session.sessionId === sessionId).cwd, realpathSync(cwd));
+  }
+});
+
+const transports = {
+  stdio: () => {
+    const args = [join(host.packageDir, 'bin', 'dsh-rpc-mcp.mjs')];
+    return new StdioClientTransport({ command: process.execPath, args, env: host.env, stderr: 'pipe' });
+  },
+  HTTP: () => {
+    const requestInit = { headers: { authorization: `Bearer ${host.token}` } };
+    return new StreamableHTTPClientTransport(new URL(`${host.url}/mcp`), { requestInit });
+  },
+};
+for (const [name, transport] of Object.entries(transports)) {
+  test(`an MCP client asks over ${name}`, async (t) => {
+    const client = new Client({ name: 'wine-checks', version: '1' });
+    await client.connect(transport());
+    t.after(() => client.close());
+    const result = await client.callTool({ name: 'dsh_ask', arguments: { prompt: 'say:工具', cwd: host.dir() } });
+    assert.equal(result.structuredContent?.answer, '工具', JSON.stringify(result));
+  });
+}
+
+test('a protocol 2 task completes', async () => {
+  const { port, token } = readState('bridge.json');
+  const call = (path, init) =>
+    fetch(`http://127.0.0.1:${port}${path}`, { headers: { authorization: `Bearer ${token}` }, ...init });
+  const id = randomUUID();
+  const body = JSON.stringify({ id, text: 'say:桌面', cwd: host.dir('桌面 应用') });
+  assert.equal((await call('/tasks', { method: 'POST', body })).status, 202);
+  const snapshot = await until(async () => {
+    const task = await (await call(`/tasks/${id}`)).json();
+    return !['starting', 'running'].includes(task.status) && task;
+  });
+  assert.deepEqual([snapshot.status, snapshot.answer], ['completed', '桌面']);
+});
+
+test('`env` prints PowerShell, which names the token file and not the token', async () => {
+  assert.deepEqual((await cli(['env'])).trim().split('\n'), [
+    `$env:DSH_RPC_URL = '${host.url}'`,
+    `$env:DSH_RPC_TOKEN = "$(Get-Content -TotalCount 1 -LiteralPath '${join(host.state, 'token')}')"`,
+  ]);
+});
+
+test('a second host replaces endpoint.json once a reader lets go, and is live until killed', async (t) => {
+  const second = new TestHost({ sharing: host });
+  t.after(() => second.dispose());
+  await second.install();
+  const reader = openSync(join(host.state, 'endpoint.json'));
+  const started = second.start();
+  // Its own record comes first, so a draft after that is the new endpoint.json, which cannot be renamed yet.
+  const isRegistered = () => existsSync(join(host.state, 'instances', `${second.pid}.json`));
+  await until(() => isRegistered() && readdirSync(host.state).some((name) => name.startsWith('.tmp')));
+  assert.equal(JSON.parse(readFileSync(reader, 'utf8')).pid, host.pid);
+  closeSync(reader);
+  await started;
+  await until(() => readState('endpoint.json').pid === second.pid);
+
+  assert.deepEqual(new Set(await livePids()), new Set([host.pid, second.pid]));
+  await second.stop('SIGKILL');
+  assert.deepEqual(await livePids(), [host.pid]);
+  assert.equal(await cli(['ask', '--cwd', host.dir(), 'say:still-here']), 'still-here\n');
+});
+
+test('after a kill, a finished task keeps its answer, and a cut one is interrupted and not run again', async () => {
+  const finished = await host.ask('say:完成', { cwd: host.dir() });
+  const gate = host.model.gate();
+  const ask = ['ask', '--cwd', host.dir(), '--idempotency-key', 'cut', '--detach', `被打断 ${gate} say:never`];
+  const taskId = (await cli(ask)).trim();
+  await gate.reached;
+  await host.restart('SIGKILL');
+
+  assert.equal((await host.rpc('dsh.tasks.get', { taskId: finished.taskId })).text, '完成');
+  assert.equal((await host.rpc('dsh.tasks.get', { taskId })).status, 'interrupted');
+  assert.equal((await host.cli(ask)).stdout.trim(), taskId);
+  assert.equal(host.executions('被打断'), 1);
+  assert.deepEqual(await livePids(), [host.pid]);
+});
