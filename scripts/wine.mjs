@@ -15,10 +15,12 @@ const windowsHostDir = join(wineDir, 'host');
 
 /** Debian 13 has Wine 10. Node 24 crashes under the Wine 8 of Debian 12. */
 function installWine() {
-  if (existsSync(join(debian, 'usr', 'bin', 'wine'))) return;
+  const marker = join(debian, '.installed');
+  if (existsSync(marker)) return;
   rmSync(debian, { recursive: true, force: true });
   run('debootstrap', ['--variant=minbase', 'trixie', debian]);
   run('chroot', [debian, 'apt-get', 'install', '-qq', '-y', '--no-install-recommends', 'wine', 'wine64']);
+  writeFileSync(marker, '');
 }
 
 function installWindowsWheel(requirement) {
