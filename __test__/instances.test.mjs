@@ -5,7 +5,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { collect, failure, getTask, startHeld, untilRuns, waitTask } from './support/helpers.mjs';
-import { launch, TestHost } from './support/host.mjs';
+import { bash, launch, TestHost } from './support/host.mjs';
 
 const first = new TestHost();
 const second = new TestHost({ sharing: first, profile: 'second', plugins: [] });
@@ -69,4 +69,17 @@ test("restarting one leaves the other's task alone, and a dead host's task is re
   assert.deepEqual(await reached(), [first.pid, first.pid], 'endpoint.json names the dead one');
   surviving.gate.open();
   assert.equal((await waitTask(first, surviving.taskId)).text, 'undisturbed');
+});
+
+test('an ask does not set off the prompt that a dead host left queued in its session', async () => {
+  await second.start();
+  const cut = second.model.gate();
+  const { sessionId, gate } = await startHeld(second, `${bash('true')} ${cut} say:cut`);
+  await second.ask('say:left-behind', { sessionId, wait: false });
+  // The host flushes its log before its next model call.
+  gate.open();
+  await cut.reached;
+  await second.stop('SIGKILL');
+  const { text, turn } = await first.ask('say:ours', { sessionId });
+  assert.deepEqual([text, turn, first.executions('left-behind')], ['ours', 2, 0]);
 });

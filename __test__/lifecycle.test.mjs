@@ -78,7 +78,10 @@ test('20 toggles, some with an ask in flight, leak no thread, descriptor or port
     const inFlight = round % 2 === 0 && failure(host.ask(`${gate} say:ok`, { sessionId }));
     if (inFlight) await gate.reached;
     await host.setEnabled(false);
-    if (inFlight) assert.equal((await inFlight).code, -32006);
+    if (inFlight) {
+      const { code, data } = await inFlight;
+      assert.deepEqual([code, data.sessionId, /^rpc-/.test(data.taskId)], [-32006, sessionId, true]);
+    }
     gate.open();
     assert.ok(await isClosed(url));
   }

@@ -172,6 +172,15 @@ test('a bad attachment or schema is refused by name, before a session is made', 
   assert.equal((await host.rpc('dsh.sessions.list')).total, before);
 });
 
+test('a prompt that the host refuses leaves no wider preset behind', async () => {
+  const path = join(host.dir(), 'broken.png');
+  writeFileSync(path, png().subarray(0, 12));
+  const sessionId = await host.session({ cwd: host.dir(), permissionPreset: 'read-only' });
+  const params = { sessionId, attachments: [{ path }], permissionPreset: 'danger-full-access' };
+  await assert.rejects(host.ask('say:no', params), { code: -32602 });
+  assert.deepEqual(causes(await host.ask(`${write('a', 'x')} say:done`, { sessionId })), ['write sandbox']);
+});
+
 test('a task that passes either budget stops', async () => {
   const never = host.model.gate();
   // Each model step reports 127 tokens.

@@ -134,8 +134,8 @@ export function connectHost(ctx, deliver) {
     if (permissionPreset) service('permissionPresets').set(agent.session, permissionPreset);
   }
 
-  /** @param {{ sessionId: string, content: any[], settings?: Settings, allowedPresets?: string[] }} request */
-  async function handOver({ settings, allowedPresets, ...request }) {
+  /** @param {{ sessionId: string, content: any[], notAfter: number, settings?: Settings, allowedPresets?: string[] }} request */
+  async function handOver({ settings, allowedPresets, notAfter, ...request }) {
     const agent = await load(request.sessionId);
     /** @param {any} part */
     const upload = async ({ type, ...file }) => {
@@ -144,6 +144,7 @@ export function connectHost(ctx, deliver) {
     };
     const content = await Promise.all(request.content.map((part) => (part.type === 'file' ? upload(part) : part)));
     signal.throwIfAborted();
+    if (Date.now() > notAfter) throw new Error('DSH was too slow to take the prompt, which was not sent; ask again');
     // Context notes also wait in `nextStep`, but they start nothing.
     const { nextTurn, nextStep } = agent.inbox;
     const hasInput = nextTurn.length > 0 || nextStep.some((/** @type {any} */ m) => m.source.kind === 'user');
@@ -151,8 +152,15 @@ export function connectHost(ctx, deliver) {
     if (allowedPresets && !allowedPresets.includes(settings?.permissionPreset ?? presetOf(agent))) {
       return { forbidden: presetOf(agent) };
     }
+    const earlierPreset = presetOf(agent);
     if (settings) apply(agent, settings);
-    await controller.prompt({ ...request, content }, signal);
+    try {
+      await controller.prompt({ ...request, content }, signal);
+    } catch (error) {
+      // A refused prompt must not leave the session with wider permissions.
+      if (settings?.permissionPreset && agent.status === 'idle') apply(agent, { permissionPreset: earlierPreset });
+      throw error;
+    }
     return 'accepted';
   }
 

@@ -13,6 +13,9 @@ installHost();
 installSystemPrograms({ wrk: 'wrk' });
 stage('release');
 
+// Node reads these at each start, which would add the same long time to both sides of a ratio.
+for (const name of ['NODE_EXTRA_CA_CERTS', 'NODE_OPTIONS', 'NODE_USE_SYSTEM_CA']) delete process.env[name];
+
 const only = process.argv.slice(2);
 const chosen = (group) => Object.entries(group).filter(([name]) => only.length === 0 || only.includes(name));
 const show = (rows) => {

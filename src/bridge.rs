@@ -14,8 +14,8 @@ use crate::api::{PLUGIN, VERSION};
 use crate::clock::{iso, now_ms};
 use crate::config::{Config, ConfigError, Listen};
 use crate::home::{self, Endpoint, Home, Registration, Token, TokenError};
+use crate::host::Environment;
 use crate::host::Host;
-use crate::host::calls::Environment;
 use crate::ledger::{Ledger, Owner};
 use crate::log::Log;
 use crate::server::{Credentials, Server};
@@ -60,7 +60,7 @@ impl Workers {
         let dispatch = log.dispatch.clone();
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(2)
-            .max_blocking_threads(8)
+            .max_blocking_threads(4)
             .thread_name("dsh-rpc")
             // Per thread, since a global subscriber would outlive this activation.
             .on_thread_start(move || std::mem::forget(tracing::dispatcher::set_default(&dispatch)))

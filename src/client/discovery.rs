@@ -67,7 +67,13 @@ impl Client {
         let unusable =
             |error| ClientError::Setup(format!("no token: {error}; or pass --token, or set DSH_RPC_TOKEN"));
         let from_file = || read_token_file(&Self::token_path(Some(target))).map_err(unusable);
-        self.token.clone().or_else(|| env("DSH_RPC_TOKEN")).map_or_else(from_file, Ok)
+        let token = self.token.clone().or_else(|| env("DSH_RPC_TOKEN")).map_or_else(from_file, Ok)?;
+        if token.is_empty() {
+            return Err(ClientError::Setup(
+                "the token is empty; delete the token file and reload the plugin, or pass --token".into(),
+            ));
+        }
+        Ok(token)
     }
 
     fn endpoint(&self, home: &Home) -> ClientResult<Endpoint> {

@@ -2,7 +2,6 @@
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use super::Event;
@@ -163,11 +162,30 @@ pub struct Prompt<'a> {
     pub request_id: &'a str,
     pub mode: Mode,
     pub content: &'a [Part],
-    /// Applied in the same tick as the prompt, and only to a session with nothing to do.
+    pub not_after: HandoverDeadline,
+    /// Applied just before the prompt, and only to a session with nothing to do.
     pub settings: Option<&'a Applied>,
     /// The permission presets under which the prompt may run.
     pub allowed_presets: Option<&'a [String]>,
     pub client_time_zone: Option<&'a str>,
+}
+
+/// Epoch milliseconds. It falls before the bridge stops waiting for the call, so that a prompt is
+/// not sent after its task has been given up.
+#[derive(Serialize)]
+pub struct HandoverDeadline(i64);
+
+impl Default for HandoverDeadline {
+    fn default() -> Self {
+        Self(crate::clock::now_ms() + super::PATIENCE.as_millis() as i64 / 2)
+    }
+}
+
+impl Part {
+    pub fn bytes(&self) -> usize {
+        let (Self::Text { text: data } | Self::Image { data, .. } | Self::File { data, .. }) = self;
+        data.len()
+    }
 }
 
 /// `data` is base64.
@@ -254,20 +272,4 @@ pub enum Response {
     Question {
         answers: Option<Vec<Answer>>,
     },
-}
-
-/// What the adapter knows of its process, given once at activation.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Environment {
-    pub config: Value,
-    pub dsh_home: std::path::PathBuf,
-    pub package_dir: std::path::PathBuf,
-    pub env_token: Option<String>,
-    pub profile: Option<String>,
-    pub host_version: Option<String>,
-    pub node: String,
-    pub time_zone: Option<String>,
-    /// Epoch milliseconds.
-    pub process_started_at: i64,
 }

@@ -3,6 +3,7 @@
 //! `lib/host.mjs` is the other end of both.
 
 pub mod calls;
+mod environment;
 mod error;
 mod events;
 mod feed;
@@ -14,6 +15,7 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+pub use environment::Environment;
 pub use error::HostError;
 pub use events::*;
 pub use feed::{Batch, Feed, Switchboard};

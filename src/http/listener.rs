@@ -100,7 +100,8 @@ where
 {
     let _ = stream.set_nodelay(true);
     let service = service_fn(move |request| {
-        let response = handle(request);
+        // Boxed, so that an idle connection does not carry the room for a request.
+        let response = Box::pin(handle(request));
         async { Ok::<_, Infallible>(response.await) }
     });
     let mut builder = http1::Builder::new();

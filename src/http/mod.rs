@@ -93,11 +93,12 @@ pub async fn answered<T>(
     call: impl Future<Output = RpcResult<T>>,
 ) -> RpcResult<T> {
     tokio::select! {
+        // The call first, since its own account of an unload names its task.
         biased;
-        () = shutdown.cancelled() => Err(RpcError::unloading()),
         result = AssertUnwindSafe(call).catch_unwind() => result.unwrap_or_else(|_| {
             tracing::error!("a call panicked");
             Err(Code::INTERNAL.error("the bridge failed while serving this call; please report it"))
         }),
+        () = shutdown.cancelled() => Err(RpcError::unloading()),
     }
 }

@@ -136,6 +136,7 @@ impl Ledger {
     pub async fn take_over(&self, id: String, from: Owner, to: Owner) -> Result<Option<Entry>> {
         self.amend(id, move |entry| {
             let unclaimed = entry.record.owner == from && entry.outcome.status.is_open();
+            entry.record.crashed |= from != to;
             entry.record.owner = to;
             unclaimed
         })
@@ -146,10 +147,13 @@ impl Ledger {
         self.read(move |connection| find(connection, &lookup)).await
     }
 
-    pub async fn unsettled_ids(&self) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM tasks WHERE status IN ('queued', 'running') ORDER BY position";
-        self.read(|connection| connection.prepare_cached(sql)?.query_map([], |row| row.get(0))?.collect())
-            .await
+    pub async fn unsettled_ids(&self, session_id: Option<String>) -> Result<Vec<String>> {
+        let sql =
+            "SELECT id FROM tasks WHERE status IN ('queued', 'running') AND (?1 IS NULL OR session_id = ?1)";
+        self.read(move |connection| {
+            connection.prepare_cached(sql)?.query_map([session_id], |row| row.get(0))?.collect()
+        })
+        .await
     }
 
     pub async fn list(&self, filter: Filter) -> Result<Vec<TaskSummary>> {

@@ -33,6 +33,8 @@ pub struct Record {
     /// Of the request. The prompt itself is not stored.
     pub digest: String,
     pub owner: Owner,
+    /// An earlier owner died, and recovery has not yet cleared up after it.
+    pub crashed: bool,
     pub created_at: i64,
     pub updated_at: i64,
     pub admission: Admission,

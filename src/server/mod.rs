@@ -19,7 +19,7 @@ use tokio::net::TcpListener;
 use crate::api::{Code, Identity, TokenSource};
 use crate::clock::now_ms;
 use crate::home::Token;
-use crate::host::calls::Environment;
+use crate::host::Environment;
 use crate::http::{self, Listener, Request, Response};
 use crate::mcp;
 use crate::tasks::Engine;
@@ -89,10 +89,15 @@ impl Server {
             Ok(accepted) => accepted,
             Err(refusal) => return refusal,
         };
-        match route {
-            Route::Mcp => Box::pin(mcp.handle(head, body)).await,
-            Route::Stream => stream::respond(self, &body),
-            _ => envelope::respond(self, body).await,
+        if route == Route::Mcp {
+            return Box::pin(mcp.handle(head, body)).await;
+        }
+        // The headers would pin the connection's first read buffer for the whole of a long wait.
+        drop(head);
+        if route == Route::Stream {
+            stream::respond(self, &body)
+        } else {
+            envelope::respond(self, body).await
         }
     }
 

@@ -66,15 +66,16 @@ async fn run(server: &Server, params: Object, chunks: &mpsc::Sender<Bytes>) -> R
         let result = if follows {
             let FollowParams { task_id, after, frames, patience } = params::parse(params)?;
             let (tap, follower) = Follower::of_task(&engine.host, frames, after.unwrap_or(-1));
-            relay(engine.wait(&TaskRef::id(&task_id), patience, Some(tap)), follower, chunks).await?
+            relay(Box::pin(engine.wait(&TaskRef::id(&task_id), patience, Some(tap))), follower, chunks)
+                .await?
         } else {
             let StreamAskParams { ask, frames } = params::parse(params)?;
             let (tap, follower) = Follower::of_session(&engine.host, frames);
-            relay(engine.ask(ask, Some(tap)), follower, chunks).await?
+            relay(Box::pin(engine.ask(ask, Some(tap))), follower, chunks).await?
         };
         Ok(Warned { result, warnings })
     };
-    tally.finish(http::answered(&engine.shutdown, call).await)
+    tally.finish(http::answered(&engine.shutdown, Box::pin(call)).await)
 }
 
 /// The call and the writing run side by side, so a slow reader never delays the freeing of a slot.

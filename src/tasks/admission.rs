@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -17,10 +18,13 @@ use crate::api::{Applied, Code, Location, Mode, Place, RpcError, RpcResult, Work
 use crate::clock::now_ms;
 use crate::host::HostError;
 use crate::host::calls::{self, Loaded, Part};
-use crate::ledger::{DesktopRequest, Lookup, Purpose, Record};
+use crate::ledger::{DesktopRequest, Durability, Lookup, Purpose, Record};
 use crate::text::hex;
 
 const LONGEST_LABEL: usize = 200;
+pub const MOST_UNSENT_BYTES: usize = 256 << 20;
+/// Room for detached tasks, on top of one task for each call that may wait.
+const SPARE_TASKS: usize = 1000;
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -87,7 +91,7 @@ impl Engine {
     /// Runs to its end even if the caller leaves, so that no task is recorded and then forgotten.
     pub async fn admit(self: &Arc<Self>, request: Request) -> RpcResult<Admitted> {
         let engine = self.clone();
-        let admission = async move { engine.admit_once(request).await };
+        let admission = Box::pin(async move { engine.admit_once(request).await });
         let admitted = self.workers.spawn(self.shutdown.clone().run_until_cancelled_owned(admission)).await;
         let failed = |_| Code::INTERNAL.error("the bridge failed while recording the task; see its log");
         admitted.map_err(failed)?.ok_or_else(RpcError::unloading)?
@@ -129,8 +133,12 @@ impl Engine {
         let Some(found) = self.find(Lookup::Key(key.into())).await? else { return Ok(None) };
         let entry = found.entry();
         if entry.never_ran() {
-            // Its ending has freed the key, unless the ledger could not take that.
-            return self.ledger.problem().map_or(Ok(None), |problem| Err(problem.into()));
+            // Its ending frees the key. If the ledger could not take that at the time, it must now.
+            if let Found::Live(task) = found {
+                self.ledger.update(entry, Durability::Relaxed).await?;
+                self.live.lock().remove(&task.id);
+            }
+            return Ok(None);
         }
         if entry.record.digest != digest {
             return Err(bad_params(
@@ -142,13 +150,18 @@ impl Engine {
         Ok(Some(found))
     }
 
-    async fn prepare(&self, request: &Request, digest: &str) -> RpcResult<(Record, Launch)> {
+    async fn prepare(self: &Arc<Self>, request: &Request, digest: &str) -> RpcResult<(Record, Launch)> {
         let Request { work, queue, desktop, .. } = request;
         request.check_shape()?;
         let id = desktop.as_ref().map_or_else(|| format!("rpc-{}", Uuid::new_v4()), |(id, _)| id.clone());
         let content = content(request).await?;
+        let memory = self.reserve_memory(&content)?;
         let (destination, loaded) = self.destination(request).await?;
         let session_id = destination.session_id().map(str::to_owned);
+        if session_id.is_some() {
+            // This prompt would set off any that a dead host has left queued there.
+            self.recover_orphans(session_id.clone()).await?;
+        }
         let applied = self.check_settings(&work.settings, session_id.as_deref()).await?;
         self.check_session(work, &applied, loaded.as_ref()).await.map_err(|error| match &session_id {
             Some(id) => error.with(|data| data.session_id = Some(id.clone())),
@@ -178,7 +191,7 @@ impl Engine {
             desktop: desktop.as_ref().map(|(_, params)| params.clone()),
             ..Record::default()
         };
-        Ok((record, Launch { destination, content, settings: work.settings.clone(), slot }))
+        Ok((record, Launch { destination, content, settings: work.settings.clone(), slot, memory }))
     }
 
     async fn destination(&self, request: &Request) -> RpcResult<(Destination, Option<Loaded>)> {
@@ -229,8 +242,22 @@ impl Engine {
         self.check_preset_is_allowed(preset.as_deref())
     }
 
+    fn reserve_memory(&self, content: &[Part]) -> RpcResult<OwnedSemaphorePermit> {
+        let bytes = content.iter().map(Part::bytes).sum::<usize>().try_into().unwrap_or(u32::MAX);
+        self.unsent_bytes.clone().try_acquire_many_owned(bytes).map_err(|_| {
+            let message = "too many prompts and attachments are waiting to be sent; retry later";
+            Code::BUSY.error(message).over_limit(MOST_UNSENT_BYTES)
+        })
+    }
+
     fn check_room(&self) -> RpcResult<()> {
         let limit = self.config.max_sessions;
+        let most_unsettled = limit.saturating_add(SPARE_TASKS);
+        if self.live.lock().len() >= most_unsettled {
+            let message =
+                format!("{most_unsettled} tasks are unsettled; retry later, or raise `maxSessions`");
+            return Err(Code::BUSY.error(message).over_limit(most_unsettled));
+        }
         if self.live.lock().len() >= limit
             && self.live_tasks().iter().filter(|task| task.is_held()).count() >= limit
         {

@@ -62,7 +62,7 @@ impl Engine {
         }
         self.recovered.cancelled().await;
         // A ledger that cannot be written can still be listed.
-        let _ = self.recover_orphans().await;
+        let _ = self.recover_orphans(None).await;
         let limit = limit.map_or(50, |limit| limit.get().min(500)) as usize;
         let mut items = self.ledger.list(Filter { status, session_id, before, limit: limit + 1 }).await?;
         let has_more = items.len() > limit;

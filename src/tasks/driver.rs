@@ -56,18 +56,22 @@ impl Driver {
     pub fn launch(engine: &Arc<Engine>, task: &Arc<Task>, launch: Launch) {
         let driver = Self { engine: engine.clone(), task: task.clone() };
         engine.workers.spawn(async move {
-            let life = async { driver.supervise(driver.hand_over(launch).await?, true).await };
+            // Boxed in stages, so that a waiting task does not carry the room that its handover took.
+            let life = Box::pin(async {
+                let tracker = Box::pin(driver.hand_over(launch)).await?;
+                driver.supervise(tracker, true).await
+            });
             let unloaded = !driver.drive(life).await;
             // Its text exists only in memory, so it cannot outlive this activation.
             if unloaded && driver.task.record(|record| record.admission == Admission::Pending) {
-                driver.settle(driver.outcome_of(Cut::NeverStarted)).await;
+                Box::pin(driver.settle(driver.outcome_of(Cut::NeverStarted))).await;
             }
         });
     }
 
-    pub fn recover(engine: &Arc<Engine>, task: &Arc<Task>, crashed: bool) {
+    pub fn recover(engine: &Arc<Engine>, task: &Arc<Task>) {
         let driver = Self { engine: engine.clone(), task: task.clone() };
-        engine.workers.spawn(async move { driver.drive(driver.resume(crashed)).await });
+        engine.workers.spawn(async move { driver.drive(Box::pin(driver.resume())).await });
     }
 
     /// Settles the task with whatever `life` comes to. Returns false if the plugin unloads first.
@@ -86,7 +90,7 @@ impl Driver {
             biased;
             () = self.engine.shutdown.cancelled() => false,
             outcome = to_outcome => {
-                self.settle(outcome).await;
+                Box::pin(self.settle(outcome)).await;
                 true
             }
         }

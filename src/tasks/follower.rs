@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use crate::api::{Code, Frame, Frames, NewSession, RpcError, RpcResult, StreamLine, TaskFrame};
 use crate::backlog::{self, Overflow};
 use crate::host::calls::{Log, Read, Start};
-use crate::host::{Batch, Event, Host, Notice};
+use crate::host::{Batch, Event, Host, HostError, Notice};
 use crate::turns::Spans;
 
 pub enum Tapped {
@@ -117,7 +117,11 @@ impl Follower {
             Tapped::Session(_) | Tapped::Snapshot(_) => {}
             Tapped::CatchUp { session_id, spans } if spans.last_seq() > self.after => {
                 let from = Start::Seq(spans.first_seq().max(self.after + 1));
-                let log = self.host.call(&Read { session_id: &session_id, from }).await?;
+                let log = match self.host.call(&Read { session_id: &session_id, from }).await {
+                    // The session has been deleted. The task's result is still to be had.
+                    Err(error) if error.is(HostError::NOT_FOUND) => return Ok(()),
+                    log => log?,
+                };
                 for event in log.events.iter().filter(|event| spans.contains(event.seq)) {
                     self.event(event, true, &mut emit);
                 }

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use tokio::sync::OwnedSemaphorePermit;
+
 use super::admission::settings_on_a_steer;
 use super::driver::{Cut, Driver, refused, sleep_until};
 use super::follower::Tapped;
@@ -9,7 +11,7 @@ use super::lines::{Line, Lines, Ticket};
 use super::tracker::Tracker;
 use crate::api::{Applied, Code, Location, Mode, Settings};
 use crate::host::HostError;
-use crate::host::calls::{Handover, Log, Part, Prompt, Start, WhenIdle};
+use crate::host::calls::{Handover, HandoverDeadline, Log, Part, Prompt, Start, WhenIdle};
 use crate::ledger::{Admission, Binding};
 use crate::turns::Target;
 
@@ -19,6 +21,7 @@ pub struct Launch {
     pub content: Vec<Part>,
     pub settings: Settings,
     pub slot: SlotHolder,
+    pub memory: OwnedSemaphorePermit,
 }
 
 pub enum Destination {
@@ -60,7 +63,7 @@ impl SlotHolder {
 
 impl Driver {
     pub async fn hand_over(&self, launch: Launch) -> Result<Tracker, Cut> {
-        let Launch { destination, content, settings, slot } = launch;
+        let Launch { destination, content, settings, slot, memory: _memory } = launch;
         let session_id = match destination {
             Destination::Existing(session_id) => session_id,
             Destination::New { location, binding } => self.create_session(location, binding, &slot).await?,
@@ -190,6 +193,7 @@ impl Driver {
             mode: Mode::Queue,
             content,
             settings: None,
+            not_after: HandoverDeadline::default(),
             allowed_presets: self.engine.config.allowed_permission_presets.as_deref(),
             client_time_zone: self
                 .engine

@@ -18,6 +18,7 @@ mod recovery;
 mod runs;
 mod sessions;
 mod settings;
+mod submission;
 mod supervision;
 mod task;
 #[cfg(test)]
@@ -30,6 +31,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -66,6 +68,8 @@ pub struct Engine {
     live: Mutex<HashMap<String, Arc<Task>>>,
     lines: Arc<Lines>,
     runs: Runs,
+    /// One permit for each byte of prompts and attachments that may be held in memory.
+    unsent_bytes: Arc<Semaphore>,
     returned: Mutex<waiting::Returned>,
     /// Cancelled, as a latch, once the tasks that were left unsettled have been looked at.
     recovered: CancellationToken,
@@ -86,6 +90,7 @@ impl Engine {
             context,
             live: Mutex::default(),
             lines: Arc::default(),
+            unsent_bytes: Arc::new(Semaphore::new(admission::MOST_UNSENT_BYTES)),
             returned: Mutex::default(),
             recovered: CancellationToken::new(),
         })

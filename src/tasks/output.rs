@@ -20,7 +20,7 @@ pub fn compile(schema: &Value) -> RpcResult<Validator> {
     }
     if !is_tractable(schema, schema) {
         return Err(bad_params(format!(
-            "`outputSchema` applies over {MOST_SUBSCHEMAS} subschemas, or over {DEEPEST_SUBSCHEMA} in a row, to one value; look for a `$ref` that loops or fans out"
+            "`outputSchema` applies over {MOST_SUBSCHEMAS} subschemas, or over {DEEPEST_SUBSCHEMA} in a row, to one value; look for a `$ref` that loops or fans out, or is not a plain pointer such as #/$defs/name"
         )));
     }
     jsonschema::validator_for(schema).map_err(|error| {
@@ -45,12 +45,25 @@ fn is_tractable(root: &Value, part: &Value) -> bool {
 /// Counts the subschemas that apply to the same value as `schema` does.
 fn fits(root: &Value, schema: &Value, depth: usize, count: &mut usize) -> bool {
     *count += 1;
-    let referred = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
+    let resolve = |target: &str| root.pointer(target.strip_prefix('#').filter(|path| !path.contains('%'))?);
+    let referred = schema["$ref"].as_str().map(resolve);
+    // What cannot be followed here cannot be counted.
+    let rebased =
+        !std::ptr::eq(root, schema) && schema["$id"].is_string() && schema.to_string().contains("\"$ref\"");
+    if referred == Some(None)
+        || rebased
+        || ["$dynamicRef", "$recursiveRef"].iter().any(|keyword| schema[keyword].is_string())
+    {
+        return false;
+    }
     let single = ["not", "if", "then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
     let lists =
         ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
-    let dependent = schema["dependentSchemas"].as_object().into_iter().flat_map(|schemas| schemas.values());
-    let mut inner = referred.into_iter().chain(single).chain(lists).chain(dependent);
+    let dependent = ["dependentSchemas", "dependencies"]
+        .into_iter()
+        .filter_map(|keyword| schema[keyword].as_object())
+        .flat_map(|schemas| schemas.values());
+    let mut inner = referred.into_iter().flatten().chain(single).chain(lists).chain(dependent);
     *count <= MOST_SUBSCHEMAS
         && depth <= DEEPEST_SUBSCHEMA
         && inner.all(|inner| fits(root, inner, depth + 1, count))
@@ -124,6 +137,7 @@ mod tests {
         };
         for schema in [
             json!({"$ref": "#"}),
+            json!({"$anchor": "a", "$ref": "#a"}),
             levels(1500, |next| next),
             levels(15, |next| json!({"allOf": [next, next]})),
         ] {

@@ -21,13 +21,13 @@ impl Engine {
     /// Before any new task is admitted, since a new prompt would set off a surviving old one.
     pub(super) async fn recover_all(self: &Arc<Self>) {
         let _admit_afterwards = self.recovered.clone().drop_guard();
-        if let Err(error) = self.recover_orphans().await {
+        if let Err(error) = self.recover_orphans(None).await {
             tracing::error!(%error, "could not recover the unsettled tasks");
         }
     }
 
-    pub(super) async fn recover_orphans(self: &Arc<Self>) -> RpcResult<()> {
-        let mut ids = self.ledger.unsettled_ids().await?;
+    pub(super) async fn recover_orphans(self: &Arc<Self>, session_id: Option<String>) -> RpcResult<()> {
+        let mut ids = self.ledger.unsettled_ids(session_id).await?;
         ids.retain(|id| self.live_task(id).is_none());
         let found = join_all(ids.into_iter().map(|id| self.find(Lookup::Id(id)))).await;
         found.into_iter().try_for_each(|found| found.map(drop))
@@ -54,15 +54,17 @@ impl Engine {
                 return Ok(Some(Found::Stored(Box::new(entry))));
             }
             // Taking over our own task checks that it did not settle while we were looking.
-            let Some(taken) = self.ledger.take_over(id.clone(), owner.clone(), self.owner.clone()).await?
-            else {
-                continue;
+            let record = match self.ledger.take_over(id.clone(), owner.clone(), self.owner.clone()).await {
+                Ok(Some(taken)) => taken.record,
+                Ok(None) => continue,
+                // A ledger that cannot be written still gives a true status, from memory.
+                Err(_) => Record { crashed: crashed || entry.record.crashed, ..entry.record },
             };
-            let task = self.new_task(taken.record, CancellationToken::new());
+            let task = self.new_task(record, CancellationToken::new());
             // A protocol 2 id is known before its task is, so admission may have got in between.
             if Arc::ptr_eq(self.live.lock().entry(id.clone()).or_insert_with(|| task.clone()), &task) {
                 tracing::info!(task = id, crashed, "recovering a task");
-                Driver::recover(self, &task, crashed);
+                Driver::recover(self, &task);
                 task.admitted().await;
                 return Ok(Some(Found::Live(task)));
             }
@@ -83,8 +85,9 @@ impl Engine {
 }
 
 impl Driver {
-    pub async fn resume(&self, crashed: bool) -> Result<Outcome, Cut> {
+    pub async fn resume(&self) -> Result<Outcome, Cut> {
         let record = self.task.record(Record::clone);
+        let crashed = record.crashed;
         let session_id = record.session_id.as_deref().ok_or(Cut::NeverStarted)?;
         let (from, until) = (Start::Seq(record.from_seq), record.policy.until);
         let target = |_: &Log| Target::Request(record.id.clone());
@@ -97,7 +100,10 @@ impl Driver {
         self.task.state.send_modify(|state| state.fold = Some(tracker.fold.clone()));
         let had_queued = crashed && self.clear_inbox(&mut tracker).await?;
         let may_correct = {
-            let fold = tracker.fold.lock();
+            let mut fold = tracker.fold.lock();
+            if crashed && !fold.in_own_turn() {
+                fold.handle_jobs_lost();
+            }
             if !fold.has_started() && fold.queued_message_ids().is_empty() {
                 return Err(record.stop.map_or(Cut::NeverStarted, Cut::Stopped));
             }
@@ -108,7 +114,7 @@ impl Driver {
             }
             !fold.is_done()
         };
-        self.task.amend(|record| record.admission = Admission::Accepted);
+        self.task.amend(|record| (record.admission, record.crashed) = (Admission::Accepted, false));
         self.supervise(tracker, may_correct).await
     }
 

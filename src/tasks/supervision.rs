@@ -68,7 +68,7 @@ impl Supervisor<'_> {
                 return Ok(outcome);
             }
             if self.tracker.fold.lock().is_done() {
-                match self.conclude(stop).await? {
+                match Box::pin(self.conclude(stop)).await? {
                     Some(outcome) => return Ok(outcome),
                     None => continue,
                 }
@@ -88,8 +88,7 @@ impl Supervisor<'_> {
             };
             if saved != standing {
                 saved = standing;
-                self.driver
-                    .save()
+                Box::pin(self.driver.save())
                     .await
                     .unwrap_or_else(|error| tracing::warn!(%error, "progress was not stored"));
             }
@@ -163,9 +162,9 @@ impl Supervisor<'_> {
         match stopper.as_ref().filter(|stopper| self.last_stopper.as_ref() != Some(stopper)) {
             Some(Stopper::CancelTurn { seen }) => host.tell(&Guard { session_id, seen: *seen }),
             // Not awaited: it wakes the parent, whose new turn this loop must be free to cancel.
-            Some(Stopper::StopSubagents(subagent_ids)) => {
+            Some(Stopper::StopSubagents { parent, subagent_ids }) => {
                 self.cut_follow_ups = true;
-                host.tell(&StopSubagents { session_id, subagent_ids });
+                host.tell(&StopSubagents { session_id: parent, subagent_ids });
             }
             // Awaited, so that the removal is on disk before anyone is told of it.
             Some(Stopper::RemoveQueued { message_id }) => {

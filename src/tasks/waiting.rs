@@ -1,20 +1,16 @@
-//! The calls that start a task or wait for one.
+//! Waiting for a task, and the result that a call then gets.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use super::Engine;
-use super::admission::{Admitted, Request};
 use super::follower::{Tap, Tapped};
 use super::runs::RunGuard;
 use super::task::{Found, Task};
-use crate::api::{
-    ActiveRun, AskParams, Code, Outcome, Patience, Pending, Place, PromptParams, PromptResult, RpcError,
-    RpcResult, Status, TaskRef, TurnResult,
-};
+use crate::api::{ActiveRun, Outcome, Patience, Pending, RpcError, RpcResult, Status, TaskRef, TurnResult};
 use crate::clock::{iso, millis};
 use crate::config::Config;
 use crate::ledger::Entry;
@@ -69,78 +65,6 @@ impl Found {
 }
 
 impl Engine {
-    pub async fn ask(self: &Arc<Self>, params: AskParams, tap: Option<Tap>) -> RpcResult<TurnResult> {
-        let AskParams { work, place, idempotency_key: key, queue, wait: waits, patience } = params;
-        let wait = Wait::begin(&self.config, patience);
-        let run =
-            (waits != Some(false)).then(|| self.runs.begin(true, place.session_id.as_deref())).transpose()?;
-        self.submit(Request { work, place, key, queue: Some(queue), tap, ..Request::default() }, wait, run)
-            .await
-    }
-
-    pub async fn prompt(self: &Arc<Self>, params: PromptParams) -> RpcResult<PromptResult> {
-        let PromptParams { session_id, work, idempotency_key: key, location } = params;
-        let mode = work.mode;
-        let place = Place { session_id: Some(session_id.clone()), project: None, location };
-        let wait = Wait::begin(&self.config, Patience::default());
-        let result = self.submit(Request { work, place, key, ..Request::default() }, wait, None).await?;
-        let task_id = result.task_id.unwrap_or_default();
-        Ok(PromptResult {
-            accepted: true,
-            session_id,
-            request_id: task_id.clone(),
-            task_id,
-            mode,
-            replayed: result.replayed,
-        })
-    }
-
-    /// With a `run`, waits for the task's result. Without, only until it is admitted.
-    async fn submit(
-        self: &Arc<Self>,
-        request: Request,
-        wait: Wait,
-        run: Option<RunGuard<'_>>,
-    ) -> RpcResult<TurnResult> {
-        let abandoned = &request.abandoned;
-        let _abandon_on_disconnect = run.as_ref().map(|_| abandoned.clone().drop_guard());
-        loop {
-            let admitted = timeout_at(wait.deadline, self.admit(request.clone())).await;
-            let (found, slot) = match admitted {
-                Ok(admitted) => match admitted? {
-                    Admitted::New(task, slot) => (Found::Live(task), Some(slot)),
-                    Admitted::Replay(found) => (found, None),
-                },
-                Err(_) => {
-                    abandoned.cancel();
-                    return Err(never_sent());
-                }
-            };
-            let replayed = slot.is_none();
-            let (entry, expired) = match (&run, &found) {
-                (Some(run), _) => self.wait_for(&found, wait, run).await?,
-                (None, Found::Live(task)) => {
-                    let expired = timeout_at(wait.deadline, task.admitted()).await.is_err();
-                    (task.entry(), expired)
-                }
-                (None, stored) => (stored.entry(), false),
-            };
-            let about =
-                |error: RpcError| error.about_task(&entry.record.id, entry.record.session_id.as_deref());
-            match (&found, &entry.record.refusal) {
-                // The first caller gave it up, or it was refused. That frees the key for this one.
-                _ if replayed && entry.never_ran() && !expired => continue,
-                (_, Some(refusal)) => return Err(about(refusal.clone())),
-                (Found::Live(task), _) if expired && !replayed && task.abandon() => {
-                    // So that a retry finds the key free. A host that hangs must not hold the reply up.
-                    let _ = timeout(Duration::from_secs(1), task.settled()).await;
-                    return Err(about(never_sent()));
-                }
-                _ => return Ok(TurnResult { replayed, ..self.task_result(entry, wait, expired) }),
-            }
-        }
-    }
-
     pub async fn get(self: &Arc<Self>, task: &TaskRef) -> RpcResult<TurnResult> {
         let wait = Wait::begin(&self.config, Patience::default());
         Ok(self.task_result(self.locate(task).await?.entry(), wait, false))
@@ -170,35 +94,46 @@ impl Engine {
     }
 
     /// The task as it stands when the wait ends, and whether the deadline ended it.
-    async fn wait_for(
+    pub(super) async fn wait_for(
         self: &Arc<Self>,
         found: &Found,
         wait: Wait,
         run: &RunGuard<'_>,
     ) -> RpcResult<(Entry, bool)> {
         let mut entry = match found {
-            Found::Live(task) => return Ok(self.wait_for_live(task, wait, run).await),
+            Found::Live(task) => return self.wait_for_live(task, wait, run).await,
             Found::Stored(entry) => (**entry).clone(),
         };
         while entry.outcome.status.is_open() && !self.has_news(wait, &entry.outcome.pending) {
             if timeout_at(wait.deadline, tokio::time::sleep(LEDGER_POLL)).await.is_err() {
                 return Ok((entry, true));
             }
-            entry = match self.locate(&TaskRef::id(&entry.record.id)).await? {
-                Found::Live(task) => return Ok(self.wait_for_live(&task, wait, run).await),
+            entry = match Box::pin(self.locate(&TaskRef::id(&entry.record.id))).await? {
+                Found::Live(task) => return self.wait_for_live(&task, wait, run).await,
                 Found::Stored(entry) => *entry,
             };
         }
         Ok((entry, false))
     }
 
-    async fn wait_for_live(&self, task: &Arc<Task>, wait: Wait, run: &RunGuard<'_>) -> (Entry, bool) {
+    async fn wait_for_live(
+        &self,
+        task: &Arc<Task>,
+        wait: Wait,
+        run: &RunGuard<'_>,
+    ) -> RpcResult<(Entry, bool)> {
         run.waits_for(task);
         let news = task.until(|state| wait.return_on_pending && self.has_news(wait, &state.pending()));
-        let expired = timeout_at(wait.deadline, news).await.is_err();
+        let unloading = || RpcError::unloading().about_task(&task.id, task.session_id().as_deref());
+        let expired = self
+            .shutdown
+            .run_until_cancelled(timeout_at(wait.deadline, news))
+            .await
+            .ok_or_else(unloading)?
+            .is_err();
         let entry = task.entry();
         let still_open = entry.outcome.status.is_open();
-        (entry, expired && still_open)
+        Ok((entry, expired && still_open))
     }
 
     pub(super) fn has_news(&self, wait: Wait, pending: &[Pending]) -> bool {
@@ -240,9 +175,4 @@ impl Engine {
             ..self.turn_result(outcome, wait, expired)
         }
     }
-}
-
-fn never_sent() -> RpcError {
-    Code::QUEUE_TIMEOUT
-        .error("timed out while queued, and the prompt was never sent; ask again, or raise `timeoutMs`")
 }

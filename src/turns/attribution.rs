@@ -172,6 +172,10 @@ impl Attribution {
         }
         for message in self.inbox.handle_splice(splice) {
             if self.is_ours(&message) {
+                if let (Some(turn), false) = (&mut self.open, message.source.is_user()) {
+                    // A subagent's report can land in anyone's turn. What came before it is theirs.
+                    turn.unowned = Transcript::default();
+                }
                 self.own_open_turn();
             } else if let (Some(turn), Target::Request(_)) = (&mut self.open, &self.target) {
                 turn.foreign |= message.source.is_user();

@@ -30,7 +30,7 @@ pub struct Waiting {
 #[derive(Debug, PartialEq)]
 pub enum Stopper {
     CancelTurn { seen: i64 },
-    StopSubagents(Vec<String>),
+    StopSubagents { parent: String, subagent_ids: Vec<String> },
     RemoveQueued { message_id: String },
 }
 
@@ -74,8 +74,13 @@ impl Fold {
     pub fn handle_event(&mut self, session_id: &str, event: &Event) {
         let Some(session) = self.session_mut(session_id) else { return };
         session.handle_event(event);
+        let is_shared = session.open.as_ref().is_some_and(|turn| turn.foreign);
         for finding in std::mem::take(&mut session.transcript.findings) {
             if let Finding::Subagent { id, label } = &finding {
+                // It may be working for the other party, so it is not ours to wait for or to stop.
+                if is_shared {
+                    continue;
+                }
                 self.adopt(id, label, session_id);
             }
             self.lookups.push_back((session_id.into(), finding));
@@ -100,6 +105,12 @@ impl Fold {
         if let Some(subagent) = self.subagents.iter_mut().find(|subagent| subagent.id == id) {
             subagent.running = running;
         }
+    }
+
+    /// Jobs die with their host, and their endings are never logged.
+    pub fn handle_jobs_lost(&mut self) {
+        self.root.transcript.jobs.clear();
+        self.subagents.iter_mut().for_each(|subagent| subagent.session.transcript.jobs.clear());
     }
 
     pub fn handle_artifact(&mut self, artifact: Artifact) {
@@ -186,10 +197,13 @@ impl Fold {
         if self.in_own_turn() && !self.in_shared_turn() {
             return Some(Stopper::CancelTurn { seen: self.root.seen });
         }
-        let children = self.running_subagents().filter(|subagent| subagent.parent == self.session_id);
-        let children: Vec<_> = children.map(|subagent| subagent.id.clone()).collect();
-        if !children.is_empty() {
-            return Some(Stopper::StopSubagents(children));
+        // Parents come first, and stopping one stops its descendants. A child can also outlive its parent.
+        if let Some(Subagent { parent, .. }) = self.running_subagents().next() {
+            let siblings = self.running_subagents().filter(|subagent| subagent.parent == *parent);
+            return Some(Stopper::StopSubagents {
+                parent: parent.clone(),
+                subagent_ids: siblings.map(|subagent| subagent.id.clone()).collect(),
+            });
         }
         self.root.queued().next().map(|message| Stopper::RemoveQueued { message_id: message.id.clone() })
     }

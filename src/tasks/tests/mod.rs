@@ -224,3 +224,17 @@ fn the_digest_of_a_request_never_changes() {
     let canonical = r#"[{"maxTokens":5,"text":"hello"},{"sessionId":"session"}]"#;
     assert_eq!(digest, crate::text::hex(&<sha2::Sha256 as sha2::Digest>::digest(canonical)));
 }
+
+#[test]
+fn a_reload_in_mid_recovery_does_not_forget_the_crash() {
+    let world = World::new();
+    world.host.act(|session| session.prompt("theirs", false));
+    let task_id =
+        world.run(1, async |engine| ask(engine, json!({"wait": false})).await.unwrap().task_id.unwrap());
+    world.host.act(|session| session.end("interrupted"));
+    world.fail("removeQueued", Fault::HangBefore);
+    world.run(2, async |_| world.host.faulted.notified().await);
+    let result = world.run(2, async |engine| engine.get(&TaskRef::id(&task_id)).await.unwrap());
+    assert!(result.outcome.never_started());
+    assert_eq!(world.executions(), 0);
+}

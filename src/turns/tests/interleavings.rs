@@ -171,3 +171,33 @@ fn an_ending_without_a_reason_is_unknown_and_a_new_kind_passes_through() {
         assert_eq!(fold.outcome().status.to_string(), status);
     }
 }
+
+#[test]
+fn a_subagent_that_someone_else_started_is_not_ours_to_wait_for_or_stop() {
+    let mut session = Simulation::default();
+    session.prompt("theirs", false);
+    session.append("subagent/catalog", json!({"childId": "their-child"}));
+    session.prompt(OURS, true);
+    session.step();
+    session.end("completed");
+    let mut fold = Fold::new("session", Target::Request(OURS.into()), Until::Settled, 0);
+    feed(&mut fold, &session.log);
+    assert!(fold.is_done() && fold.next_stopper().is_none());
+}
+
+#[test]
+fn a_report_that_lands_in_someone_elses_turn_does_not_bring_their_earlier_words() {
+    let mut session = Simulation::default();
+    session.prompt(OURS, false);
+    session.append("subagent/catalog", json!({"childId": "child"}));
+    session.end("completed");
+    session.prompt("theirs", false);
+    session.step();
+    let report = json!({"id": "report", "source": {"kind": "subagent-settled", "senderSessionId": "child"}});
+    session.append("agent/inbox/spliced", json!({"target": "next-step", "start": 0, "inserted": [report]}));
+    session.next_step.push("report".into());
+    session.step();
+    let mut fold = Fold::new("session", Target::Request(OURS.into()), Until::Settled, 0);
+    feed(&mut fold, &session.log);
+    assert_eq!((&fold.progress().text, fold.was_shared()), (&session.turns[1].said[1], true));
+}

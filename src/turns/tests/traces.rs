@@ -142,7 +142,10 @@ fn a_settled_task_outlasts_its_turn_and_takes_the_follow_up() {
     let mut fold = fold_of(&parent[..=27], "req-1", Until::Settled);
     assert!(matches!(fold.poll_lookup(), Some((_, Finding::Subagent { id, .. })) if id == CHILD));
     assert!(!fold.is_done() && fold.has_unreported_subagent());
-    assert_eq!(fold.next_stopper(), Some(Stopper::StopSubagents(vec![CHILD.into()])));
+    assert_eq!(
+        fold.next_stopper(),
+        Some(Stopper::StopSubagents { parent: "session".into(), subagent_ids: vec![CHILD.into()] })
+    );
     events("subagent-child").iter().for_each(|event| fold.handle_event(CHILD, event));
     fold.handle_event("session", &parent[28]);
     fold.handle_subagent_running(CHILD, false);
