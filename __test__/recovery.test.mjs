@@ -1,6 +1,8 @@
 // What is left of tasks after the host dies.
 
 import assert from 'node:assert/strict';
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { crashRepeatedly } from './support/crashes.mjs';
 import { getTask, guiHolds, startHeld, waitTask } from './support/helpers.mjs';
@@ -73,4 +75,19 @@ test('a turn that ended while the plugin was off is found with its answer, and a
   assert.deepEqual([found.status, found.text], ['completed', 'unseen']);
   const cut = await getTask(host, parent.taskId);
   assert.deepEqual([cut.status, cut.text], ['interrupted', 'started']);
+});
+
+test('a task whose session was deleted is unknown and is not run again, and its project starts afresh', async () => {
+  const request = { project: 'deleted', idempotencyKey: 'deleted' };
+  const { taskId, sessionId, gate } = await startHeld(host, 'say:erased', request);
+  await host.stop('SIGKILL');
+  const sessions = join(host.home, 'sessions');
+  const stored = readdirSync(sessions, { recursive: true }).find((path) => path.endsWith(sessionId));
+  rmSync(join(sessions, stored), { recursive: true });
+  await host.start();
+  const retry = await host.ask(`${gate} say:erased`, request);
+  assert.deepEqual([retry.taskId, retry.status, retry.reason.kind], [taskId, 'unknown', 'no-evidence']);
+  assert.equal(host.executions('erased'), 1);
+  const next = await host.ask('say:afresh', { project: 'deleted' });
+  assert.deepEqual([next.text, next.created], ['afresh', true]);
 });

@@ -280,6 +280,22 @@ describe('the task client', () => {
       assert.ok(!cipher.decryptString(bytes).includes(published().token));
     });
 
+    test('one in format 1 opens whole', async (t) => {
+      const stored = fs.readFileSync(new URL('formats/task-client/1.json', import.meta.url), 'utf8');
+      const dataDir = host.dir();
+      fs.writeFileSync(join(dataDir, 'dsh-client.enc'), cipher.encryptString(stored));
+      const { client } = await openApp(t, { dataDir, discoveryDir: host.dir() });
+      const { clientId, directories, tasks } = client.view();
+      assert.deepEqual([clientId, directories[0].name], [JSON.parse(stored).clientId, '报告']);
+      assert.deepEqual(
+        tasks.map(({ status, answer, artifacts }) => [status, answer, artifacts.map(({ name }) => name)]),
+        [
+          ['unknown', '', []],
+          ['completed', '写好了', ['report.md']],
+        ],
+      );
+    });
+
     test('one that is damaged or newer refuses submissions, and is left untouched', async (t) => {
       const app = await openApp(t);
       const sound = fs.readFileSync(app.ledgerFile);

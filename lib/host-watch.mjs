@@ -1,30 +1,9 @@
-// The half of the host adapter that listens: it passes on what happens in watched sessions.
+// The part of the host adapter that listens: it passes on what happens in watched sessions.
 
 /** @import { Context, Guard } from './host.mjs' */
 
 /** The events that change whose turn it is. */
 const OWNERSHIP_EVENTS = new Set(['turn/start', 'turn/end', 'agent/inbox/spliced']);
-
-/**
- * Finds the last turn, and the quiet points from which the addon can replay a log. This scan
- * saves sending a long session's whole log across.
- * @param {readonly any[]} events
- */
-export function locate(events) {
-  const found = { turn: 0, lastQuietPoint: 0, quietPointBeforeLastTurn: 0 };
-  let [queued, open] = [0, false];
-  for (const { type, seq, data } of events) {
-    if (type === 'agent/inbox/spliced') queued += data.inserted.length - (data.removedCount ?? 0);
-    if (type === 'turn/end') open = false;
-    if (type === 'turn/start') {
-      open = true;
-      found.turn = data.turn;
-      found.quietPointBeforeLastTurn = found.lastQuietPoint;
-    }
-    if (queued === 0 && !open) found.lastQuietPoint = seq + 1;
-  }
-  return found;
-}
 
 /**
  * @param {Context} ctx

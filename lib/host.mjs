@@ -5,8 +5,9 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { locate, readLog } from './host-log.mjs';
 import { interceptRequests } from './host-requests.mjs';
-import { locate, watchSessions } from './host-watch.mjs';
+import { watchSessions } from './host-watch.mjs';
 
 /** @typedef {any} Context DSH's plugin context. The host ships no types for plugins to check against. */
 /** @typedef {{ sessionId: string, seen: number }} Guard */
@@ -68,13 +69,6 @@ export function servePanel(ctx, payload) {
   });
 }
 
-/** @param {string} sessionId */
-const notFound = (sessionId) =>
-  Object.assign(new Error(`session "${sessionId}" not found; list them with \`dsh-rpc sessions\``), {
-    code: 'session/not-found',
-    details: { sessionId },
-  });
-
 /**
  * @param {Context} ctx
  * @param {(sessionId: string, notices: string) => void} deliver
@@ -100,20 +94,6 @@ export function connectHost(ctx, deliver) {
     const { agent, error } = await controller.resolveAgent(sessionId);
     if (error) throw error;
     return agent;
-  }
-
-  /** @param {string} sessionId */
-  async function observe(sessionId) {
-    /** @param {any} error */
-    const translate = (error) => {
-      throw error?.code === 'SESSION_QUERY_SESSION_NOT_FOUND' ? notFound(sessionId) : error;
-    };
-    const seen = await service('sessionQuery').observeSession(sessionId, { projectionMode: 'none' }).catch(translate);
-    try {
-      return { events: seen.events, inherited: seen.inheritedEventCount, cwd: seen.header.cwd };
-    } finally {
-      seen[Symbol.dispose]();
-    }
   }
 
   /** @param {any} agent */
@@ -211,7 +191,7 @@ export function connectHost(ctx, deliver) {
       (await controller.projections({ sessionId }, signal))?.values?.modelSelection?.next,
     configure: async ({ sessionId, settings }) => apply(await load(sessionId), settings),
     async history({ sessionId, maxMessages }) {
-      const { events } = await observe(sessionId);
+      const { events } = await readLog(ctx, sessionId);
       const cursor = events.length - 1;
       const address = { kind: 'session', sessionId };
       const { records, hasMore } = await controller.page({ address, throughSeq: cursor, maxMessages }, signal);
@@ -221,12 +201,12 @@ export function connectHost(ctx, deliver) {
     async cancelSession({ sessionId }) {
       // The host calls a session that is not loaded "not found", though it is merely idle.
       if (agents.get(sessionId)) await controller.cancel({ sessionId });
-      else await observe(sessionId);
+      else await readLog(ctx, sessionId);
     },
     watch: watches.open,
     unwatch: watches.close,
     async read({ sessionId, from }) {
-      const { events, inherited, cwd } = await observe(sessionId);
+      const { events, inherited, cwd } = await readLog(ctx, sessionId);
       const { turn, ...points } = locate(events);
       /** @type {Record<string, number>} */
       const starts = { ...points, ownEvents: inherited };

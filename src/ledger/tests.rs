@@ -104,7 +104,8 @@ async fn a_later_format_is_reached_whole_or_not_at_all() {
 /// Each file there is a dump of a ledger that a release wrote. None is ever edited.
 #[tokio::test]
 async fn every_released_format_opens_whole() {
-    let dumps: Vec<_> = fs::read_dir("__test__/formats").unwrap().map(|file| file.unwrap().path()).collect();
+    let dumps: Vec<_> =
+        fs::read_dir("__test__/formats/ledger").unwrap().map(|file| file.unwrap().path()).collect();
     assert_eq!(dumps.len(), MIGRATIONS.len(), "add a dump of the newest format");
     for dump in dumps {
         let dir = tempdir().unwrap();

@@ -7,8 +7,10 @@
 mod admission;
 mod approvals;
 mod attachments;
+mod content;
 mod control;
 mod driver;
+mod expiry;
 mod follower;
 mod handover;
 mod lines;

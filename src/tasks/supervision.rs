@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::approvals::Deadlines;
 use super::control::STOP_PATIENCE;
 use super::driver::{Cut, Driver, sleep_until};
+use super::expiry::Deadlines;
 use super::follower::Tapped;
 use super::tracker::Tracker;
 use super::{blocking, output};

@@ -194,6 +194,23 @@ fn a_cancel_that_the_host_ignores_is_reported_as_a_request() {
 }
 
 #[test]
+fn a_desktop_task_whose_stop_is_never_confirmed_is_unknown() {
+    let world = World::new();
+    *world.host.answers_at_once.lock() = false;
+    let fields = json!({"text": "hello", "cwd": "", "clientId": "", "characterId": "", "persona": "", "purpose": "task"});
+    let desktop = Some(("id".into(), serde_json::from_value(fields).unwrap()));
+    let outcome = world.run(1, async |engine| {
+        let Ok(Admitted::New(task, _)) = engine.admit(Request { desktop, ..Request::default() }).await else {
+            panic!("not admitted")
+        };
+        task.admitted().await;
+        engine.cancel("id").await.unwrap();
+        engine.wait(&TaskRef::id("id"), Patience::default(), None).await.unwrap().outcome
+    });
+    assert_eq!((outcome.status, &*outcome.reason.unwrap().kind), (Status::Unknown, "stop-unconfirmed"));
+}
+
+#[test]
 fn recovery_checks_an_answer_but_never_sends_the_correction() {
     let world = World::new();
     let request = json!({"idempotencyKey": "key", "outputSchema": {"type": "object"}});
