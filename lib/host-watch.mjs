@@ -56,6 +56,8 @@ export function watchSessions(ctx, deliver) {
         setImmediate(flush);
       }
       notify(session.id, { event });
+      // A caller is waiting for this one, and the host's other listeners take a millisecond over it.
+      if (event.type === 'turn/end') flush();
     },
     'agent/assistant-stream': ({ agent, frame }) => notify(agent.id, { delta: frame }),
     'agent/disposed': ({ agent }) => notify(agent.id, 'disposed'),
@@ -68,7 +70,7 @@ export function watchSessions(ctx, deliver) {
       notify(id, { subagentRunning: false });
     },
   };
-  const disposers = Object.entries(listeners).map(([name, listener]) => ctx.on(name, listener));
+  const disposers = Object.entries(listeners).map(([name, listener]) => ctx.on(name, listener, { prepend: true }));
 
   return {
     flush,

@@ -125,20 +125,17 @@ export function connectHost(ctx, deliver) {
     const content = await Promise.all(request.content.map((part) => (part.type === 'file' ? upload(part) : part)));
     signal.throwIfAborted();
     if (Date.now() > notAfter) throw new Error('DSH was too slow to take the prompt, which was not sent; ask again');
-    // Context notes also wait in `nextStep`, but they start nothing.
-    const { nextTurn, nextStep } = agent.inbox;
-    const hasInput = nextTurn.length > 0 || nextStep.some((/** @type {any} */ m) => m.source.kind === 'user');
-    if (settings && (agent.status !== 'idle' || hasInput)) return 'busy';
+    if (settings && (agent.status !== 'idle' || hasInput(agent.inbox))) return 'busy';
     if (allowedPresets && !allowedPresets.includes(settings?.permissionPreset ?? presetOf(agent))) {
       return { forbidden: presetOf(agent) };
     }
-    const earlierPreset = presetOf(agent);
+    const earlierPreset = settings?.permissionPreset && presetOf(agent);
     if (settings) apply(agent, settings);
     try {
       await controller.prompt({ ...request, content }, signal);
     } catch (error) {
       // A refused prompt must not leave the session with wider permissions.
-      if (settings?.permissionPreset && agent.status === 'idle') apply(agent, { permissionPreset: earlierPreset });
+      if (earlierPreset && agent.status === 'idle') apply(agent, { permissionPreset: earlierPreset });
       throw error;
     }
     return 'accepted';
@@ -185,8 +182,9 @@ export function connectHost(ctx, deliver) {
     async load(sessionId) {
       const agent = await load(sessionId);
       const archived = ctx.get('workspaceRegistry')?.archivedSessionIds?.includes(sessionId) ?? false;
-      return { running: agent.status === 'running', archived, permissionPreset: presetOf(agent) };
+      return { running: agent.status === 'running', archived };
     },
+    currentPreset: async (sessionId) => presetOf(await load(sessionId)),
     currentModel: async (sessionId) =>
       (await controller.projections({ sessionId }, signal))?.values?.modelSelection?.next,
     configure: async ({ sessionId, settings }) => apply(await load(sessionId), settings),
@@ -279,6 +277,14 @@ export function connectHost(ctx, deliver) {
       await Promise.allSettled(handovers);
     },
   };
+}
+
+/**
+ * Context notes also wait in `nextStep`, but they start nothing.
+ * @param {{ nextTurn: any[], nextStep: any[] }} inbox
+ */
+function hasInput({ nextTurn, nextStep }) {
+  return nextTurn.length > 0 || nextStep.some((message) => message.source.kind === 'user');
 }
 
 /** @param {any} error Whatever was thrown. */

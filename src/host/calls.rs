@@ -31,6 +31,7 @@ calls! {
     "create": Location => api::NewSession;
     "load": Load<'_> => Loaded;
     "currentModel": CurrentModel<'_> => Option<Selection>;
+    "currentPreset": CurrentPreset<'_> => Option<String>;
     "configure": Configure<'_> => IgnoredAny;
     "history": History<'_> => HistoryPage;
     "cancelSession": api::SessionCancelParams => IgnoredAny;
@@ -68,12 +69,14 @@ pub struct ProbeSandbox;
 pub struct Load<'a>(pub &'a str);
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Loaded {
     pub running: bool,
     pub archived: bool,
-    pub permission_preset: Option<String>,
 }
+
+/// Apart from [`Load`], because the host is slow to work it out and few asks need it.
+#[derive(Serialize)]
+pub struct CurrentPreset<'a>(pub &'a str);
 
 #[derive(Serialize)]
 pub struct CurrentModel<'a>(pub &'a str);

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::api::{Applied, Mode, NewSession, Outcome, Policy, RpcError};
 use crate::turns::Spans;
 
+/// Boxed, because every future that passes one on would otherwise reserve a kilobyte for it.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    pub record: Record,
-    pub outcome: Outcome,
+    pub record: Box<Record>,
+    pub outcome: Box<Outcome>,
 }
 
 impl Entry {

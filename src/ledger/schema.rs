@@ -42,6 +42,8 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(LOCK_PATIENCE)?;
+    // 256 KiB holds the pages in use. The system caches the rest, outside the host's memory.
+    connection.pragma_update(None, "cache_size", -256)?;
     Ok(connection)
 }
 

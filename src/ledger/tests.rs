@@ -8,7 +8,7 @@ use crate::api::{Outcome, Reason, Status};
 
 fn entry(id: &str, key: Option<&str>, status: Status) -> Entry {
     let record = Record { id: id.into(), key: key.map(Into::into), ..Record::default() };
-    Entry { record, outcome: Outcome { status, ..Outcome::not_started() } }
+    Entry { record: record.into(), outcome: Outcome { status, ..Outcome::not_started() }.into() }
 }
 
 fn fresh() -> (TempDir, PathBuf, Ledger) {

@@ -146,7 +146,7 @@ impl Door {
             desktop: Some((id, desktop)),
             ..Request::default()
         };
-        Ok(match self.engine.admit(request).await? {
+        Ok(match self.engine.admit(request.into()).await? {
             Admitted::New(task, _) => (StatusCode::ACCEPTED, Found::Live(task)),
             Admitted::Replay(found) => (StatusCode::OK, found),
         })

@@ -26,7 +26,7 @@ pub const MOST_UNSENT_BYTES: usize = 256 << 20;
 /// Room for detached tasks, on top of one task for each call that may wait.
 const SPARE_TASKS: usize = 1000;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Request {
     pub work: Work,
     pub place: Place,
@@ -89,15 +89,15 @@ impl Request {
 
 impl Engine {
     /// Runs to its end even if the caller leaves, so that no task is recorded and then forgotten.
-    pub async fn admit(self: &Arc<Self>, request: Request) -> RpcResult<Admitted> {
+    pub async fn admit(self: &Arc<Self>, request: Arc<Request>) -> RpcResult<Admitted> {
         let engine = self.clone();
-        let admission = Box::pin(async move { engine.admit_once(request).await });
+        let admission = Box::pin(async move { engine.admit_once(&request).await });
         let admitted = self.workers.spawn(self.shutdown.clone().run_until_cancelled_owned(admission)).await;
         let failed = |_| Code::INTERNAL.error("the bridge failed while recording the task; see its log");
         admitted.map_err(failed)?.ok_or_else(RpcError::unloading)?
     }
 
-    async fn admit_once(self: &Arc<Self>, request: Request) -> RpcResult<Admitted> {
+    async fn admit_once(self: &Arc<Self>, request: &Request) -> RpcResult<Admitted> {
         self.recovered.cancelled().await;
         let _key_lock = match &request.key {
             Some(key) => Some(self.lines.lock(Line::Key(key.clone())).await),
@@ -109,7 +109,7 @@ impl Engine {
                 request.tap.clone().into_iter().for_each(|tap| earlier.attach(tap));
                 return Ok(Admitted::Replay(earlier));
             }
-            let (record, launch) = self.prepare(&request, &digest).await?;
+            let (record, launch) = self.prepare(request, &digest).await?;
             let task = self.new_task(record, request.abandoned.clone());
             request.tap.clone().into_iter().for_each(|tap| task.attach(tap));
             // Live before it is in the ledger, or a reader there would take it for an orphan.
@@ -163,7 +163,8 @@ impl Engine {
             self.recover_orphans(session_id.clone()).await?;
         }
         let applied = self.check_settings(&work.settings, session_id.as_deref()).await?;
-        self.check_session(work, &applied, loaded.as_ref()).await.map_err(|error| match &session_id {
+        let existing = session_id.as_deref().zip(loaded);
+        self.check_session(work, &applied, existing).await.map_err(|error| match &session_id {
             Some(id) => error.with(|data| data.session_id = Some(id.clone())),
             None => error,
         })?;
@@ -225,18 +226,23 @@ impl Engine {
         ))
     }
 
-    async fn check_session(&self, work: &Work, applied: &Applied, loaded: Option<&Loaded>) -> RpcResult<()> {
+    async fn check_session(
+        &self,
+        work: &Work,
+        applied: &Applied,
+        existing: Option<(&str, Loaded)>,
+    ) -> RpcResult<()> {
         if work.mode == Mode::Steer
             && *applied != Applied::default()
-            && loaded.is_some_and(|loaded| loaded.running)
+            && existing.as_ref().is_some_and(|(_, loaded)| loaded.running)
         {
             return Err(settings_on_a_steer());
         }
         if applied.permission_preset.is_some() || self.config.allowed_permission_presets.is_none() {
             return Ok(());
         }
-        let preset = match loaded {
-            Some(loaded) => loaded.permission_preset.clone(),
+        let preset = match existing {
+            Some((session_id, _)) => self.host.call(&calls::CurrentPreset(session_id)).await?,
             None => self.host.call(&calls::Permissions).await?.default_preset,
         };
         self.check_preset_is_allowed(preset.as_deref())

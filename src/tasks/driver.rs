@@ -64,7 +64,7 @@ impl Driver {
             let unloaded = !driver.drive(life).await;
             // Its text exists only in memory, so it cannot outlive this activation.
             if unloaded && driver.task.record(|record| record.admission == Admission::Pending) {
-                Box::pin(driver.settle(driver.outcome_of(Cut::NeverStarted))).await;
+                driver.settle(driver.outcome_of(Cut::NeverStarted).into()).await;
             }
         });
     }
@@ -84,20 +84,20 @@ impl Driver {
                 // tell the next activation more than `unknown` does.
                 tokio::time::sleep(Duration::from_secs(2)).await;
             }
-            ending.unwrap_or_else(|cut| self.outcome_of(cut))
+            Box::new(ending.unwrap_or_else(|cut| self.outcome_of(cut)))
         };
         tokio::select! {
             biased;
             () = self.engine.shutdown.cancelled() => false,
             outcome = to_outcome => {
-                Box::pin(self.settle(outcome)).await;
+                self.settle(outcome).await;
                 true
             }
         }
     }
 
     fn outcome_of(&self, cut: Cut) -> Outcome {
-        let so_far = self.task.entry().outcome;
+        let so_far = *self.task.entry().outcome;
         match cut {
             Cut::Refused(error) => {
                 let reason = Reason::new("refused").with("error", serde_json::json!(error));
@@ -114,7 +114,7 @@ impl Driver {
     }
 
     /// The ledger hears first, so that whoever is told the ending finds it there too.
-    async fn settle(&self, outcome: Outcome) {
+    async fn settle(&self, outcome: Box<Outcome>) {
         let entry = Entry { outcome: outcome.clone(), ..self.stamped() };
         tracing::info!(task = self.task.id, status = %outcome.status, "task ended");
         let stored = self.engine.ledger.update(entry, Durability::Relaxed).await;

@@ -51,14 +51,14 @@ impl Engine {
             let owner = &entry.record.owner;
             let crashed = *owner != self.owner;
             if !entry.outcome.status.is_open() || (crashed && self.owner_is_at_work(&entry.record).await) {
-                return Ok(Some(Found::Stored(Box::new(entry))));
+                return Ok(Some(Found::Stored(entry)));
             }
             // Taking over our own task checks that it did not settle while we were looking.
             let record = match self.ledger.take_over(id.clone(), owner.clone(), self.owner.clone()).await {
-                Ok(Some(taken)) => taken.record,
+                Ok(Some(taken)) => *taken.record,
                 Ok(None) => continue,
                 // A ledger that cannot be written still gives a true status, from memory.
-                Err(_) => Record { crashed: crashed || entry.record.crashed, ..entry.record },
+                Err(_) => Record { crashed: crashed || entry.record.crashed, ..*entry.record },
             };
             let task = self.new_task(record, CancellationToken::new());
             // A protocol 2 id is known before its task is, so admission may have got in between.

@@ -16,13 +16,21 @@ use crate::api::{
 };
 
 impl Engine {
-    pub async fn ask(self: &Arc<Self>, params: AskParams, tap: Option<Tap>) -> RpcResult<TurnResult> {
+    /// Not an `async fn`, which would keep the room for `params` for the whole of the wait.
+    pub fn ask(
+        self: &Arc<Self>,
+        params: AskParams,
+        tap: Option<Tap>,
+    ) -> impl Future<Output = RpcResult<TurnResult>> {
         let AskParams { work, place, idempotency_key: key, queue, wait: waits, patience } = params;
         let wait = Wait::begin(&self.config, patience);
-        let run =
-            (waits != Some(false)).then(|| self.runs.begin(true, place.session_id.as_deref())).transpose()?;
-        self.submit(Request { work, place, key, queue: Some(queue), tap, ..Request::default() }, wait, run)
-            .await
+        let request = Arc::new(Request { work, place, key, queue: Some(queue), tap, ..Request::default() });
+        async move {
+            let run = (waits != Some(false))
+                .then(|| self.runs.begin(true, request.place.session_id.as_deref()))
+                .transpose()?;
+            self.submit(request, wait, run).await
+        }
     }
 
     pub async fn prompt(self: &Arc<Self>, params: PromptParams) -> RpcResult<PromptResult> {
@@ -30,7 +38,8 @@ impl Engine {
         let mode = work.mode;
         let place = Place { session_id: Some(session_id.clone()), project: None, location };
         let wait = Wait::begin(&self.config, Patience::default());
-        let result = self.submit(Request { work, place, key, ..Request::default() }, wait, None).await?;
+        let result =
+            self.submit(Request { work, place, key, ..Request::default() }.into(), wait, None).await?;
         let task_id = result.task_id.unwrap_or_default();
         Ok(PromptResult {
             accepted: true,
@@ -45,14 +54,14 @@ impl Engine {
     /// With a `run`, waits for the task's result. Without, only until it is admitted.
     async fn submit(
         self: &Arc<Self>,
-        request: Request,
+        request: Arc<Request>,
         wait: Wait,
         run: Option<RunGuard<'_>>,
     ) -> RpcResult<TurnResult> {
         let abandoned = &request.abandoned;
         let _abandon_on_disconnect = run.as_ref().map(|_| abandoned.clone().drop_guard());
         loop {
-            let admitted = timeout_at(wait.deadline, Box::pin(self.admit(request.clone()))).await;
+            let admitted = timeout_at(wait.deadline, self.admit(request.clone())).await;
             let (found, slot) = match admitted {
                 Ok(admitted) => match admitted? {
                     Admitted::New(task, slot) => (Found::Live(task), Some(slot)),

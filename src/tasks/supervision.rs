@@ -88,7 +88,8 @@ impl Supervisor<'_> {
             };
             if saved != standing {
                 saved = standing;
-                Box::pin(self.driver.save())
+                self.driver
+                    .save()
                     .await
                     .unwrap_or_else(|error| tracing::warn!(%error, "progress was not stored"));
             }

@@ -25,7 +25,7 @@ pub struct State {
     pub record: Record,
     pub fold: Option<SharedFold>,
     /// Set once, and final.
-    pub ending: Option<Outcome>,
+    pub ending: Option<Box<Outcome>>,
     /// It has its session, and is either with the host or knowingly held.
     pub admitted: bool,
     /// What it waits for is about to be denied, so callers need not hear of it.
@@ -38,14 +38,14 @@ pub struct State {
 pub enum Found {
     Live(Arc<Task>),
     /// Settled, or another instance's.
-    Stored(Box<Entry>),
+    Stored(Entry),
 }
 
 impl Found {
     pub fn entry(&self) -> Entry {
         match self {
             Self::Live(task) => task.entry(),
-            Self::Stored(entry) => (**entry).clone(),
+            Self::Stored(entry) => entry.clone(),
         }
     }
 }
@@ -81,7 +81,7 @@ impl State {
     }
 
     fn outcome(&self) -> Outcome {
-        self.ending.clone().unwrap_or_else(|| {
+        self.ending.as_deref().cloned().unwrap_or_else(|| {
             let progress =
                 self.fold.as_ref().map_or_else(Outcome::not_started, |fold| fold.lock().progress());
             Outcome { pending: self.pending(), ..progress }
@@ -113,7 +113,7 @@ impl Task {
             .fold
             .as_ref()
             .map_or_else(|| state.record.spans.clone(), |fold| fold.lock().spans().clone());
-        Entry { record: Record { spans, ..state.record.clone() }, outcome: state.outcome() }
+        Entry { record: Record { spans, ..state.record.clone() }.into(), outcome: state.outcome().into() }
     }
 
     pub fn record<T>(&self, read: impl FnOnce(&Record) -> T) -> T {

@@ -102,7 +102,7 @@ impl Engine {
     ) -> RpcResult<(Entry, bool)> {
         let mut entry = match found {
             Found::Live(task) => return self.wait_for_live(task, wait, run).await,
-            Found::Stored(entry) => (**entry).clone(),
+            Found::Stored(entry) => entry.clone(),
         };
         while entry.outcome.status.is_open() && !self.has_news(wait, &entry.outcome.pending) {
             if timeout_at(wait.deadline, tokio::time::sleep(LEDGER_POLL)).await.is_err() {
@@ -110,7 +110,7 @@ impl Engine {
             }
             entry = match Box::pin(self.locate(&TaskRef::id(&entry.record.id))).await? {
                 Found::Live(task) => return self.wait_for_live(&task, wait, run).await,
-                Found::Stored(entry) => *entry,
+                Found::Stored(entry) => entry,
             };
         }
         Ok((entry, false))
@@ -172,7 +172,7 @@ impl Engine {
             cancel_requested: record.stop.is_some() && outcome.status.is_open(),
             resolved: record.resolution.is_some(),
             note: record.resolution.and_then(|resolution| resolution.note),
-            ..self.turn_result(outcome, wait, expired)
+            ..self.turn_result(*outcome, wait, expired)
         }
     }
 }

@@ -200,7 +200,8 @@ fn a_desktop_task_whose_stop_is_never_confirmed_is_unknown() {
     let fields = json!({"text": "hello", "cwd": "", "clientId": "", "characterId": "", "persona": "", "purpose": "task"});
     let desktop = Some(("id".into(), serde_json::from_value(fields).unwrap()));
     let outcome = world.run(1, async |engine| {
-        let Ok(Admitted::New(task, _)) = engine.admit(Request { desktop, ..Request::default() }).await else {
+        let Ok(Admitted::New(task, _)) = engine.admit(Request { desktop, ..Request::default() }.into()).await
+        else {
             panic!("not admitted")
         };
         task.admitted().await;
