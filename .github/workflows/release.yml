@@ -22,7 +22,6 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 24
-          registry-url: https://registry.npmjs.org
       - name: Check that the tag names this version
         run: |
           expected="v$(node -p 'require("./package.json").version')"
@@ -41,6 +40,8 @@ jobs:
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
+          registry="$(npm config get registry)"
+          npm config set "${registry#https:}:_authToken" "$NODE_AUTH_TOKEN"
           if [[ "$GITHUB_REF_NAME" == *-* ]]; then channel=next; else channel=latest; fi
           for tarball in ./release/platforms/*.tgz ./release/*.tgz; do
             npm publish "$tarball" --provenance --access public --tag "$channel"
