@@ -61,7 +61,8 @@ test('every link leads to a file', () => {
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`);
   for (const page of ['README.md', 'README.zh.md', 'SECURITY.md', ...manual]) {
-    for (const [, target] of read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)) {
+    const prose = read(page).replaceAll(/```.*?```|`[^`\n]+`/gs, '');
+    for (const [, target] of prose.matchAll(/\]\((?!https?:|#)([^)#]+)/g)) {
       assert.ok(existsSync(join(root, dirname(page), target)), `${page} links to ${target}`);
     }
   }

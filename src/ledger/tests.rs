@@ -29,7 +29,7 @@ async fn a_key_is_one_tasks_until_that_task_proves_never_to_have_run() {
     let mut first = entry("first", Some("key"), Status::Queued);
     assert!(ledger.insert(first.clone()).await.unwrap());
     assert!(!other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
-    first.outcome = first.outcome.ended(Status::Aborted, Some(Reason::new(Reason::NEVER_STARTED)));
+    *first.outcome = first.outcome.ended(Status::Aborted, Some(Reason::new(Reason::NEVER_STARTED)));
     ledger.update(first, Durability::Relaxed).await.unwrap();
     assert!(other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
     assert_eq!(ledger.find(Lookup::Key("key".into())).await.unwrap().unwrap().record.id, "second");
