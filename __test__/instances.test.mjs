@@ -1,11 +1,11 @@
 // Two hosts on one home.
 
 import assert from 'node:assert/strict';
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { collect, failure, getTask, startHeld, untilRuns, waitTask } from './support/helpers.mjs';
-import { bash, launch, TestHost } from './support/host.mjs';
+import { bash, launch, TestHost, until } from './support/host.mjs';
 
 const first = new TestHost();
 const second = new TestHost({ sharing: first, profile: 'second', plugins: [] });
@@ -82,4 +82,29 @@ test('an ask does not set off the prompt that a dead host left queued in its ses
   await second.stop('SIGKILL');
   const { text, turn } = await first.ask('say:ours', { sessionId });
   assert.deepEqual([text, turn, first.executions('left-behind')], ['ours', 2, 0]);
+});
+
+test('a client goes to the host that holds the session', async () => {
+  const { sessionId } = await first.ask('say:first', { project: 'held-by-first' });
+  await second.start();
+  const cli = await first.cli(['ask', '--json', '--project', 'held-by-first', 'say:found']);
+  assert.deepEqual([JSON.parse(cli.stdout).text, JSON.parse(cli.stdout).sessionId], ['found', sessionId]);
+  const script = `const { rpcCall, rpcStream } = await import(process.argv[1]);
+    const params = { text: 'say:found', project: 'held-by-first' };
+    console.log((await rpcCall('ask', params)).text);
+    for await (const line of rpcStream(params)) if (line.type !== 'progress') console.log(line.text);`;
+  const args = ['--input-type=module', '-e', script, join(first.packageDir, 'lib', 'client.mjs')];
+  assert.equal((await launch(process.execPath, args, { env: first.env }).done).stdout, 'found\nfound\n');
+  const { taskId } = await startHeld(first, 'say:never');
+  assert.equal((await first.cli(['tasks', 'cancel', taskId])).stdout, `${taskId}  aborted\n`);
+});
+
+test('bridge.json is published again when the host that it named has gone', async () => {
+  const named = () => JSON.parse(readFileSync(join(first.state, 'bridge.json'), 'utf8')).pid;
+  for (const signal of ['SIGTERM', 'SIGKILL']) {
+    await second.restart();
+    assert.equal(named(), second.pid);
+    await second.stop(signal);
+    await until(() => named() === first.pid, 20_000);
+  }
 });

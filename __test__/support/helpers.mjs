@@ -1,4 +1,6 @@
-import { until } from './host.mjs';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { launch, until } from './host.mjs';
 
 /** The error that a promise rejects with. */
 export const failure = (promise) =>
@@ -53,4 +55,28 @@ export async function guiHolds(host, sessionId, then = 'say:theirs') {
   await host.guiPrompt(sessionId, `${gate} ${then}`);
   await gate.reached;
   return gate;
+}
+
+export const go = (cwd) => writeFileSync(join(cwd, 'go'), '');
+export const causes = (result) => result.refusals?.map(({ name, cause }) => `${name} ${cause}`);
+export const leftovers = (result) => result.background?.map(({ kind }) => kind);
+
+/** Resolves to the session's log once it holds the end of this turn. */
+export const untilTurnEnds = (host, sessionId, turn) =>
+  until(async () => {
+    const { records } = await host.rpc('dsh.sessions.history', { sessionId, limit: 500 });
+    return records.some(({ type, data }) => type === 'turn/end' && data.turn === turn) && records;
+  });
+
+/** Runs statements on the ledger from another process, which stays until its stdin is closed. */
+export async function openLedger(host, statements) {
+  const program = `import sqlite3, sys
+db = sqlite3.connect(sys.argv[1], timeout=30, isolation_level=None)
+db.executescript(sys.argv[2])
+print('done', flush=True)
+sys.stdin.read()`;
+  const python = launch('python3', ['-c', program, join(host.state, 'ledger.sqlite'), statements], { input: null });
+  await until(() => python.out.stdout || python.out.stderr);
+  if (python.out.stderr) throw new Error(python.out.stderr);
+  return { close: () => python.child.stdin.end() && python.done };
 }

@@ -47,6 +47,10 @@ export const bash = (command, extra) => tool('bash', { command, description: 'te
 /** A command that needs an approval. */
 export const escalate = (command) =>
   bash(command, { sandbox_permissions: 'danger-full-access', justification: 'test' });
+export const subagent = (prompt) => tool('subagent', { description: 'child', prompt });
+export const write = (file_path, content = 'x') => tool('write', { file_path, content });
+/** A command that runs until a file named `go` is in its directory. */
+export const untilGo = (extra) => bash('while [ ! -e go ]; do sleep 0.05; done', extra);
 
 export class TestHost {
   /** Every model request but those for titles. */

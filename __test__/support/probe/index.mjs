@@ -4,6 +4,7 @@
 import { createHash, randomUUID, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
 
 export const name = 'dsh-rpc-probe';
 export const inject = ['sessionController', 'agents', 'webServer', 'connection', 'workspaceRegistry'];
@@ -29,6 +30,69 @@ export function apply(ctx) {
     /** Cancels the session's next turn as soon as it has claimed its prompt. */
     cancelOnClaim({ sessionId }) {
       next('agent/inbox/claimed', ({ agent }) => agent.id === sessionId).then(() => controller.cancel({ sessionId }));
+    },
+    /** Makes the next reads of any session's log fail. */
+    breakReads({ times }) {
+      const query = ctx.get('sessionQuery');
+      const original = query.observeSession;
+      query.observeSession = () => {
+        if (--times === 0) query.observeSession = original;
+        return Promise.reject(new Error('unreadable on cue'));
+      };
+    },
+    /** Holds the next upload of a file until `finishUpload`. Resolves once it has begun. */
+    stallUpload: () =>
+      new Promise((begun) => {
+        const uploads = ctx.get('fileUploads');
+        const original = uploads.upload;
+        uploads.upload = async (...args) => {
+          uploads.upload = original;
+          await new Promise((resolve) => begun(void Object.assign(actions, { finishUpload: resolve })));
+          return original.apply(uploads, args);
+        };
+      }),
+    /** DSH 0.2.2 has no such call. */
+    hideDrainChildren() {
+      ctx.get('subagents').drainChildren = undefined;
+    },
+    /** Puts the session's next claimed prompt back in the inbox, and ends the turn before the model sees it. */
+    returnClaim({ sessionId }) {
+      const putBack = ({ agent, messages }, proceed) => {
+        if (agent.id !== sessionId) return proceed();
+        stop();
+        agent.inbox.prepend('next-turn', messages.at(-1));
+        return { kind: 'reject' };
+      };
+      const stop = ctx.on('agent/pre-step', putBack, { prepend: true });
+    },
+    /** What this DSH offers: the tools of each agent preset, and the types of event that it logs. */
+    async offers() {
+      const tools = {};
+      for (const { id } of await ctx.get('agentPresets').list()) {
+        const agent = ctx.agents.get((await controller.create({ agentPreset: id })).sessionId);
+        const schemas = agent.ctx.get('tools').schemas(agent);
+        tools[id] = schemas.map((schema) => schema.name);
+      }
+      const { KNOWN_SESSION_EVENT_TYPES } = createRequire(process.argv[1])('@deepseek-ai/dsh-session');
+      return { tools, events: [...KNOWN_SESSION_EVENT_TYPES] };
+    },
+    /** Whatever is going on in a session, or could wake it. */
+    async activity({ sessionId }) {
+      const agent = ctx.agents.get(sessionId);
+      const jobs = ctx.get('jobs').list(sessionId);
+      return [
+        ...(agent.status === 'idle' ? [] : ['turn']),
+        ...(agent.inbox.nextTurn.length > 0 ? ['inbox'] : []),
+        ...jobs.filter(({ status }) => status === 'running' || status === 'stopping').map(() => 'job'),
+        ...ctx.agents.list().flatMap(({ session }) => (session.header.parentSession === sessionId ? 'subagent' : [])),
+        ...(ctx.get('goals').get(agent)?.activation === 'armed' ? ['goal'] : []),
+        ...(await ctx.get('schedule').list({ sessionId })).map(() => 'reminder'),
+      ];
+    },
+    queued: ({ sessionId }) => ctx.agents.get(sessionId).inbox.nextTurn.map(({ id }) => id),
+    enterPlanMode({ sessionId }) {
+      const agent = ctx.agents.get(sessionId);
+      agent.ctx.get('planMode').set(agent, true);
     },
     clearInbox: ({ sessionId }) => ctx.agents.get(sessionId).inbox.clear(),
     archive: ({ sessionId }) => ctx.workspaceRegistry.archiveSession(sessionId),
