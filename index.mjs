@@ -1,7 +1,9 @@
 // The plugin as DSH sees it. The work is done by the Rust addon; see docs/architecture.md.
 
 import { loadAddon, packageDir } from './lib/addon.mjs';
-import { checkHost, connectHost, describeHost, servePanel } from './lib/host.mjs';
+import { connectHost } from './lib/host/adapter.mjs';
+import { checkHost, describeHost } from './lib/host/environment.mjs';
+import { servePanel } from './lib/host/page.mjs';
 
 export const name = 'dsh-rpc-agent';
 export const inject = ['sessionController', 'agents'];
@@ -20,7 +22,7 @@ export const Config = {
 };
 
 /**
- * @param {import('./lib/host.mjs').Context} ctx
+ * @param {import('./lib/host/context.mjs').Context} ctx
  * @param {{ enabled?: boolean }} [config]
  */
 export async function apply(ctx, config = {}) {

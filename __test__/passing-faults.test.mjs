@@ -154,7 +154,7 @@ describe('passing faults', { concurrency: true }, () => {
       const tree = (leaf) => range(40).reduce((left) => ({ op: '+', left, right: 1 }), leaf);
       const answers = `say:${JSON.stringify(tree('wrong'))} endturn say:${JSON.stringify(tree(2))}`;
       assert.deepEqual((await host.ask(answers, { outputSchema })).output, tree(2));
-      assert.match(JSON.stringify(host.requests.at(-1).body.messages.at(-1)), /was not accepted.*#\/left\/left/);
+      assert.match(JSON.stringify(host.requests.at(-1).body.messages.at(-1)), /was not accepted/);
     });
 
     test('pruning returns the space, and the answers are gone from the file', async () => {

@@ -7,7 +7,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, w
 import http from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { checkHost } from '../lib/host.mjs';
+import { checkHost } from '../lib/host/environment.mjs';
 import { escalate, launch, tool, until, useHost } from './support/host.mjs';
 
 const ACTIVE = ['starting', 'running', 'approval', 'cancelling'];

@@ -1,12 +1,12 @@
 // Rewrites the generated files: the OpenRPC document, and the types of the API and the JS clients.
 
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { installPackages, root, run } from './tools.mjs';
 
-const CLIENTS = ['client', 'task-client'];
+const CLIENTS = ['client', 'http-client/discovery', 'task-client', 'task-client/types'];
 
 /** Each client's declaration file, with the text that its JSDoc gives today. */
 export function clientDeclarations() {
@@ -24,5 +24,8 @@ export function clientDeclarations() {
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
   installPackages();
   run('cargo', ['test', '--lib', 'api::generated'], { env: { UPDATE_GENERATED: '1' } });
-  for (const [path, text] of clientDeclarations()) writeFileSync(path, text);
+  for (const [path, text] of clientDeclarations()) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  }
 }

@@ -8,22 +8,21 @@ use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use crate::api::{PLUGIN, VERSION};
 use crate::clock::{iso, now_ms};
 use crate::config::{Config, ConfigError, Listen};
+use crate::core::Owner;
+use crate::doors::page::Page;
+use crate::doors::{http, protocol2, rpc};
+use crate::engine::{Lifetime, Service, Surroundings};
 use crate::home::{self, Endpoint, Home, Registration, Token, TokenError};
-use crate::host::Environment;
-use crate::host::Host;
-use crate::ledger::{Ledger, Owner};
+use crate::host::{Environment, Host};
+use crate::ledger::Ledger;
 use crate::log::Log;
-use crate::server::{Credentials, Server};
-use crate::tasks::{Context, Engine};
-use crate::{http, protocol2};
 
 /// For each of the two stages of a stop. The host gives all its plugins 5 s together.
-const STOP_PATIENCE: Duration = Duration::from_millis(1500);
+const STOP_TIMEOUT: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -39,8 +38,9 @@ pub enum StartError {
 
 /// Dropping it stops everything, and blocks until that is done. Fields drop in order.
 pub struct Bridge {
-    server: Arc<Server>,
     workers: Workers,
+    /// The last hold on the ledger, whose threads finish their writes when it goes.
+    page: Arc<Page>,
     _publication: Option<protocol2::Publication>,
     /// Last but for the log: while it stands, other hosts leave this one's tasks alone.
     _registration: Registration,
@@ -51,8 +51,7 @@ pub struct Bridge {
 struct Workers {
     runtime: Option<Runtime>,
     handle: tokio::runtime::Handle,
-    shutdown: CancellationToken,
-    tracker: TaskTracker,
+    lifetime: Lifetime,
 }
 
 impl Workers {
@@ -69,8 +68,7 @@ impl Workers {
         Ok(Self {
             handle: runtime.handle().clone(),
             runtime: Some(runtime),
-            shutdown,
-            tracker: TaskTracker::new(),
+            lifetime: Lifetime { shutdown, ..Lifetime::default() },
         })
     }
 }
@@ -78,12 +76,12 @@ impl Workers {
 impl Drop for Workers {
     /// Pending calls are answered, and held tasks recorded, before the threads go.
     fn drop(&mut self) {
-        self.shutdown.cancel();
-        self.tracker.close();
+        self.lifetime.shutdown.cancel();
+        self.lifetime.workers.close();
         if let Some(runtime) = self.runtime.take() {
-            let _ =
-                runtime.block_on(async { tokio::time::timeout(STOP_PATIENCE, self.tracker.wait()).await });
-            runtime.shutdown_timeout(STOP_PATIENCE);
+            let _ = runtime
+                .block_on(async { tokio::time::timeout(STOP_TIMEOUT, self.lifetime.workers.wait()).await });
+            runtime.shutdown_timeout(STOP_TIMEOUT);
         }
     }
 }
@@ -118,7 +116,7 @@ impl Bridge {
             .token_file
             .as_ref()
             .map_or_else(|| home.token_path(), |file| home::absolute(file.as_ref()));
-        let (token, source) =
+        let (token, token_source) =
             Token::establish(config.token.as_deref(), environment.env_token.take().as_deref(), &path)?;
         let workers = Workers::start(&log, shutdown).map_err(in_home)?;
         let handle = workers.handle.clone();
@@ -138,29 +136,36 @@ impl Bridge {
             token_file: Some(path.clone()),
             profile: environment.profile.clone(),
         };
-        let engine = Engine::new(Context {
-            config,
+        let (config, lifetime) = (Arc::new(config), &workers.lifetime);
+        let service = Service::new(Surroundings {
+            config: config.clone(),
+            environment: environment.clone(),
             host,
             ledger: Ledger::open(&home.ledger_path()),
             home: home.clone(),
             owner,
-            time_zone: environment.time_zone.clone(),
-            shutdown: workers.shutdown.clone(),
-            workers: workers.tracker.clone(),
+            lifetime: lifetime.clone(),
+            origin,
+            token_source,
+            token_path: path,
         });
-        let opening = || protocol2::open(&engine, environment.host_version.as_deref()).map_err(in_home);
-        let publication = engine.config.protocol2.enabled.then(opening).transpose()?;
+        let opening = || {
+            protocol2::open(&service, &config.protocol2, home, lifetime, environment.host_version.as_deref())
+        };
+        let publication = config.protocol2.enabled.then(opening).transpose().map_err(in_home)?;
         let registration = Registration::new(home, &endpoint).map_err(in_home)?;
-        let server = Server::new(engine.clone(), environment, Credentials { token, source, path }, origin);
-        server.listen(socket);
-        engine.start();
+        let server = rpc::Server::new(service.clone(), config.clone(), lifetime.clone(), token);
+        rpc::listen(&server, socket);
+        service.start();
         tracing::info!(version = VERSION, pid = endpoint.pid, url = endpoint.url, "listening");
-        Ok(Self { server, workers, _publication: publication, _registration: registration, _log: log })
+        let page = Arc::new(Page { service, server, config, environment });
+        Ok(Self { workers, page, _publication: publication, _registration: registration, _log: log })
     }
 
-    /// The settings panel's payload, as JSON. Blocks.
-    pub fn panel(&self) -> serde_json::Result<String> {
-        serde_json::to_string(&self.workers.handle.block_on(self.server.panel()))
+    /// Hands the settings panel's payload, as JSON, to `reply`. It does not block.
+    pub fn panel(&self, reply: impl FnOnce(Option<String>) + Send + 'static) {
+        let page = self.page.clone();
+        self.workers.handle.spawn(async move { reply(serde_json::to_string(&page.panel().await).ok()) });
     }
 }
 

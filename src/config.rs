@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::api::{Patience, PublicConfig};
+use crate::api::{PublicConfig, WaitOptions};
 
 pub const SHORTEST_TOKEN: usize = 16;
 pub const DEFAULT_PATH: &str = "/dsh-rpc";
@@ -98,7 +98,7 @@ impl Config {
         }
     }
 
-    pub fn timeout(&self, patience: Patience) -> Duration {
+    pub fn timeout(&self, patience: WaitOptions) -> Duration {
         let asked = patience.timeout_ms.map(|ms| ms.clamp(1e3, 3.6e6) as u64);
         Duration::from_millis(asked.unwrap_or(self.default_timeout_ms))
     }
@@ -252,7 +252,8 @@ mod tests {
 
     #[test]
     fn timeouts_are_floored_and_clamped() {
-        let timeout = |timeout_ms| Config::default().timeout(Patience { timeout_ms, ..Patience::default() });
+        let timeout =
+            |timeout_ms| Config::default().timeout(WaitOptions { timeout_ms, ..WaitOptions::default() });
         let millis = [None, Some(-5.0), Some(1500.9), Some(1e99)].map(|asked| timeout(asked).as_millis());
         assert_eq!(millis, [600_000, 1000, 1500, 3_600_000]);
     }

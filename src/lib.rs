@@ -1,8 +1,8 @@
 //! Hand DeepSeek Harness a task and get your own answer, at most one execution, and a true status.
 //!
 //! This crate is a Node-API addon that runs inside the user's DSH process, so it installs no
-//! process-wide hooks and keeps nothing in statics. `docs/architecture.md` has the map; modules
-//! import only from those listed after them here.
+//! process-wide hooks and keeps nothing in statics. `docs/architecture.md` has the map. Modules
+//! import only from their own group and from those after it.
 
 // The ways in from JavaScript.
 mod addon;
@@ -11,27 +11,24 @@ mod bridge;
 mod cli;
 
 // The doors, and the client that reaches them.
-mod client;
-mod mcp;
-mod protocol2;
-mod server;
+mod doors;
 
-// The engine.
-mod tasks;
+mod client;
+
+mod engine;
 
 mod ledger;
 
-mod turns;
+mod core;
 
 mod host;
 
 // Vocabulary and plumbing.
 mod api;
-mod backlog;
+mod bounded_channel;
 mod clock;
 mod config;
 mod home;
-mod http;
 mod log;
 mod shell;
 mod text;

@@ -21,6 +21,13 @@ pub fn parse_json<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     serde_json::from_str(&replace_lone_surrogates(json))
 }
 
+/// For JSON that the bridge wrote, which can hold a value that was parsed at the limit of nesting.
+pub fn parse_own_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser)
+}
+
 pub fn replace_lone_surrogates(json: &str) -> Cow<'_, str> {
     const ESCAPE: usize = r"\u0000".len();
     let unit_at = |at: usize| {
@@ -48,6 +55,12 @@ pub fn replace_lone_surrogates(json: &str) -> Cow<'_, str> {
 /// The start of `text`, at most `limit` characters long.
 pub fn first_chars(text: &str, limit: usize) -> &str {
     text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
+}
+
+/// At most `limit` characters of `text`, with each run of whitespace as one space.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
+    words.skip(1).take(limit).collect::<String>().trim_end().into()
 }
 
 /// Shows control characters instead of letting a terminal obey them.

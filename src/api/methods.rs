@@ -101,7 +101,7 @@ methods! {
     WaitTask = "dsh.tasks.wait", TaskWaitParams => TurnResult;
     /// List tasks, newest first, without their answers.
     ListTasks = "dsh.tasks.list", TaskListParams => TaskList;
-    /// Stop a task and its subagents, and never anyone else's turn.
+    /// Stop a task and all that it set going, and never anyone else's turn.
     CancelTask = "dsh.tasks.cancel", TaskCancelParams => TurnResult;
     /// Record a person's verdict on an interrupted or unknown task.
     ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;

@@ -10,29 +10,23 @@ mod error;
 #[cfg(test)]
 mod generated;
 pub mod methods;
+mod names;
 mod outcome;
 pub mod params;
 mod sessions;
 mod stream;
 mod tasks;
+mod wait_options;
 mod wording;
 
 pub use approvals::*;
 pub use bridge::*;
 pub use describe::discover;
 pub use error::*;
+pub use names::*;
 pub use outcome::*;
 pub use sessions::*;
 pub use stream::*;
 pub use tasks::*;
+pub use wait_options::WaitOptions;
 pub use wording::doing;
-
-pub const PLUGIN: &str = "dsh-rpc-agent";
-pub const PACKAGE: &str = "@punchact/dsh-rpc-agent";
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-pub const PROTOCOL: &str = "2026-11-04";
-
-/// For `skip_serializing_if`.
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}

@@ -1,6 +1,7 @@
 //! What came of a turn or a task.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -87,7 +88,9 @@ pub struct Outcome {
     pub status: Status,
     pub reason: Option<Reason>,
     /// The assistant's messages, joined by a blank line. Never shortened.
-    pub text: String,
+    pub text: Arc<str>,
+    #[serde(skip)]
+    pub final_span: Option<Range<usize>>,
     /// It ended without any text.
     #[serde(skip_serializing_if = "is_default")]
     pub empty: bool,
@@ -105,7 +108,7 @@ pub struct Outcome {
     pub turn_started_at: Option<i64>,
     /// The `seq` of the last logged event that belongs to it, or -1.
     pub last_seq: i64,
-    /// The turn also took in someone else's input.
+    /// One of its turns also took in something that it did not cause.
     #[serde(skip_serializing_if = "is_default")]
     pub shared_turn: bool,
     /// The tool that is running now.
@@ -119,7 +122,7 @@ pub struct Outcome {
     pub artifacts: Vec<Artifact>,
     #[serde(skip_serializing_if = "is_default")]
     pub changes: Vec<Change>,
-    /// Subagents and jobs that it started and that were still going.
+    /// Whatever it started that is still going.
     #[serde(skip_serializing_if = "is_default")]
     pub background: Vec<Background>,
     /// The final message as a value that satisfies `outputSchema`.
@@ -140,6 +143,12 @@ impl Outcome {
     /// Makes it final: nothing is pending or running once it has ended.
     pub fn ended(self, status: Status, reason: Option<Reason>) -> Self {
         Self { status, reason, empty: self.text.is_empty(), activity: None, pending: Vec::new(), ..self }
+    }
+
+    /// A task that an earlier release stored has only its whole text to give.
+    pub fn final_text(&self) -> Arc<str> {
+        let part = self.final_span.clone().filter(|span| span.len() < self.text.len());
+        part.and_then(|span| self.text.get(span)).map_or_else(|| self.text.clone(), Into::into)
     }
 
     pub fn never_started(&self) -> bool {
@@ -268,9 +277,18 @@ pub struct Background {
     pub label: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum BackgroundKind {
     Subagent,
     Job,
+    Workflow,
+    Goal,
+    Reminder,
+}
+
+impl std::fmt::Display for BackgroundKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
 }

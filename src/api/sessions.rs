@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use super::{Patience, is_default};
+use super::{WaitOptions, is_default};
 
 /// Where a new session lives. None of it goes with `sessionId`.
 #[skip_serializing_none]
@@ -228,7 +228,7 @@ pub struct ConfigureResult {
 pub struct SessionWaitParams {
     pub session_id: String,
     #[serde(flatten)]
-    pub patience: Patience,
+    pub patience: WaitOptions,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{AskParams, NewSession, Patience, Pending, RpcError, Status, TurnResult, is_default};
+use super::{AskParams, NewSession, Pending, RpcError, Status, TurnResult, WaitOptions, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -15,13 +15,31 @@ pub enum Frames {
     Task,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TaskEventKind {
+    Tool,
+    Text,
+}
+
+/// What a stream is to carry.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Wanted {
+    /// `task` leaves out the session's events and token deltas.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub frames: Frames,
+    /// Adds the task's own `tool` calls, and its `text` as it is written, in frames that need no
+    /// knowledge of the host.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub events: Vec<TaskEventKind>,
+}
+
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StreamAskParams {
     #[serde(flatten)]
     pub ask: AskParams,
-    /// `task` leaves out the session's events and token deltas.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub frames: Frames,
+    #[serde(flatten)]
+    pub wanted: Wanted,
 }
 
 #[skip_serializing_none]
@@ -31,11 +49,10 @@ pub struct FollowParams {
     pub task_id: String,
     /// Send only logged events with a higher `seq`.
     pub after: Option<i64>,
-    /// `task` leaves out the session's events and token deltas.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub frames: Frames,
     #[serde(flatten)]
-    pub patience: Patience,
+    pub wanted: Wanted,
+    #[serde(flatten)]
+    pub patience: WaitOptions,
 }
 
 // `Json` is the host's own JSON: the server passes it on unparsed, and clients parse it.
@@ -58,10 +75,32 @@ pub enum StreamLine<Json = Value> {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Frame<Json = Value> {
-    Snapshot { cursor: i64, turn: u32, running: bool, records: Vec<Json> },
-    Event { event: Json },
-    AssistantStream { frame: Json },
+    Snapshot {
+        cursor: i64,
+        turn: u32,
+        running: bool,
+        records: Vec<Json>,
+    },
+    Event {
+        event: Json,
+    },
+    AssistantStream {
+        frame: Json,
+    },
     Task(TaskFrame),
+    /// `detail` is the command, path or pattern, on one line.
+    Tool {
+        name: String,
+        detail: String,
+    },
+    /// These pieces add up to the result's `text`, less what is discarded.
+    Text {
+        text: String,
+    },
+    /// The model's connection broke. The last `length` characters are withdrawn, and it starts that message again.
+    TextDiscarded {
+        length: usize,
+    },
     Heartbeat,
 }
 

@@ -1,13 +1,14 @@
 //! Params and results of the methods that start, read and steer tasks.
 
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{Applied, Location, Outcome, Settings, Status, is_default};
+use super::{Applied, Location, Outcome, Settings, Status, Usage, WaitOptions, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -23,6 +24,7 @@ pub enum Until {
     #[default]
     Turn,
     Settled,
+    All,
 }
 
 /// The prompt, and how it is to run.
@@ -31,6 +33,9 @@ pub enum Until {
 pub struct Work {
     /// The prompt, forwarded untrimmed.
     pub text: String,
+    /// What lists call the task, cut to 80 characters. By default, the start of the prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub title: Option<String>,
     /// `queue` (the default) takes the next turn; `steer` joins the running one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mode: Mode,
@@ -48,13 +53,14 @@ pub struct Work {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Policy {
-    /// `turn` (the default), or `settled` to cover the follow-up turns that its subagents open.
+    /// `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow
+    /// commands; or `all` to wait for the jobs that it put in the background as well.
     #[serde(default, skip_serializing_if = "is_default")]
     pub until: Until,
     /// Reject approvals and decline questions at once, whatever the configuration.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deny_approvals: bool,
-    /// Cancel the task past this many tokens, subagents included.
+    /// Cancel the task past this many tokens, with all that it set going.
     pub max_tokens: Option<NonZeroU64>,
     /// Cancel the task this long after it was recorded.
     pub max_duration_ms: Option<NonZeroU64>,
@@ -82,18 +88,6 @@ pub struct Place {
     pub location: Location,
 }
 
-/// How long a call waits.
-#[skip_serializing_none]
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Patience {
-    /// Clamped to 1000..3600000. Expiry ends the wait, not the turn.
-    pub timeout_ms: Option<f64>,
-    /// Return with status `running` once something is pending that no call has returned yet.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub return_on_pending: bool,
-}
-
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -110,7 +104,7 @@ pub struct AskParams {
     /// `false` returns once the task is recorded and has its session.
     pub wait: Option<bool>,
     #[serde(flatten)]
-    pub patience: Patience,
+    pub patience: WaitOptions,
 }
 
 #[skip_serializing_none]
@@ -151,6 +145,10 @@ pub struct TurnResult {
     pub request_id: Option<String>,
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// Its own last message, without the narration before it or a reply to someone else's input.
+    pub final_text: Arc<str>,
+    #[serde(flatten)]
+    pub labels: TaskLabels,
     /// The length of this call's wait.
     pub duration_ms: u64,
     pub timed_out: bool,
@@ -181,6 +179,19 @@ pub struct TurnResult {
     pub note: Option<String>,
 }
 
+/// What results and lists both say about a task.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TaskLabels {
+    pub title: Option<String>,
+    /// The named client that sent it, or else what its caller calls itself.
+    pub client: Option<String>,
+    /// Where the work happens.
+    pub directory: Option<String>,
+    /// Its own running time, from the start of its first turn.
+    pub elapsed_ms: u64,
+}
+
 /// Names a task in exactly one of two ways.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -202,7 +213,7 @@ pub struct TaskWaitParams {
     #[serde(flatten)]
     pub task: TaskRef,
     #[serde(flatten)]
-    pub patience: Patience,
+    pub patience: WaitOptions,
 }
 
 #[skip_serializing_none]
@@ -234,6 +245,12 @@ pub struct TaskSummary {
     pub turn: u32,
     pub created_at: String,
     pub updated_at: String,
+    #[serde(flatten)]
+    pub labels: TaskLabels,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub project: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Usage,
     #[serde(default, skip_serializing_if = "is_default")]
     pub idempotency_key: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -3,9 +3,10 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::{
-    Outcome, Pending, PendingKind, PermissionCatalog, RefusalCause, RpcError, Session, TurnResult, Workspace,
+    Outcome, Pending, PendingKind, PermissionCatalog, RefusalCause, RpcError, Session, ToolCall, TurnResult,
+    Workspace,
 };
-use crate::text::first_chars;
+use crate::text::{first_chars, one_line};
 
 /// Longer lists are cut, and say so.
 const MOST_NOTES_OF_A_KIND: usize = 50;
@@ -38,6 +39,29 @@ impl Display for Pending {
             }
         }
         self.reason.iter().try_for_each(|reason| write!(out, " ({})", first_chars(reason, 500)))
+    }
+}
+
+impl ToolCall {
+    /// The one argument that says most about a call, such as its command or its path.
+    pub fn detail(arguments: &str) -> String {
+        const TELLING: [&str; 11] = [
+            "command",
+            "pattern",
+            "file_path",
+            "url",
+            "queries",
+            "objective",
+            "description",
+            "title",
+            "message",
+            "name",
+            "path",
+        ];
+        let arguments: serde_json::Value = serde_json::from_str(arguments).unwrap_or_default();
+        let telling =
+            TELLING.iter().find_map(|name| arguments[name].as_str().or(arguments[name][0].as_str()));
+        one_line(telling.unwrap_or_default(), 200)
     }
 }
 
@@ -84,7 +108,9 @@ impl Outcome {
             RefusalCause::Approval => "its approval was rejected",
             RefusalCause::NoSandbox => "no sandbox is available to run it in",
         };
-        let shared = self.shared_turn.then(|| "shared: someone else's input joined this turn".to_owned());
+        let shared = self
+            .shared_turn
+            .then(|| "shared: something that this task did not cause joined its turn".to_owned());
         let mut notes = Vec::from_iter(shared);
         notes.extend(list("refused", &self.refusals, |item| format!("{} ({})", item.name, why(item.cause))));
         notes.extend(list("changed", &self.changes, |item| {

@@ -24,6 +24,9 @@ pub struct Cli {
     /// Show progress and the reason for an ending on stderr
     #[arg(long, global = true)]
     pub verbose: bool,
+    /// Print only the task's own last message, without the narration before it
+    #[arg(long = "final", global = true)]
+    pub final_only: bool,
     #[command(flatten)]
     pub client: Client,
 }
@@ -33,7 +36,7 @@ pub struct Cli {
 #[command(name = "dsh-rpc-mcp", version = VERSION)]
 pub struct McpCli {
     /// How long dsh_ask and dsh_wait wait when they are given no timeout_ms
-    #[arg(long, value_name = "MS", default_value_t = crate::mcp::DEFAULT_WAIT_MS, value_parser = clap::value_parser!(u64).range(1000..=3_600_000))]
+    #[arg(long, value_name = "MS", default_value_t = crate::doors::mcp::DEFAULT_WAIT_MS, value_parser = clap::value_parser!(u64).range(1000..=3_600_000))]
     pub wait_ms: u64,
     #[command(flatten)]
     pub client: Client,
@@ -210,7 +213,7 @@ pub enum TaskCommand {
         #[command(flatten)]
         end: EndFlags,
     },
-    /// Stop a task and its subagents, and nobody else's turn
+    /// Stop a task and all that it started, and nobody else's turn
     Cancel { task_id: String },
     /// Record your verdict on an interrupted or unknown task
     Resolve {

@@ -3,10 +3,11 @@
 use clap::CommandFactory;
 use serde_json::Value;
 
+use super::app::App;
 use super::args::{Cli, Command, TaskCommand};
+use super::exit::{Exit, Failure, Ran};
 use super::flags::{json, text_or_stdin};
-use super::{App, Exit, Failure, Ran};
-use crate::api::methods::{self as m, Method};
+use crate::api::methods as m;
 use crate::api::*;
 use crate::client::Client;
 use crate::home::{Home, env};
@@ -131,17 +132,6 @@ impl App {
                 self.show::<m::ResolveTask>(TaskResolveParams { task_id, status, note }, status_line).await
             }
         }
-    }
-
-    /// Calls a method and prints its result: as JSON if that was asked for, or else with `print`.
-    pub(super) async fn show<M: Method>(
-        &self,
-        params: M::Params,
-        print: impl FnOnce(M::Result) -> Ran,
-    ) -> Ran {
-        let reply = self.client.call::<M>(&params).await?;
-        reply.warnings.iter().for_each(|warning| self.console.warn(warning));
-        if self.json { self.console.json(&reply) } else { print(reply.result) }
     }
 
     fn task_list(&self, list: &TaskList) -> Ran {

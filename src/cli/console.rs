@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::{Exit, Failure, Ran};
+use super::exit::{Exit, Failure, Ran};
 use crate::text::inert;
 
 pub struct Console {

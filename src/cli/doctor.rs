@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{App, Exit, Ran};
+use super::app::App;
+use super::exit::{Exit, Ran};
 use crate::api::methods::{Diagnose, Ping};
 use crate::api::{Diagnosis, NoParams, PingResult, VERSION};
 use crate::home::{Home, env};

@@ -7,8 +7,8 @@ use clap::Args;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncReadExt;
 
-use super::{Exit, Failure, Ran};
-use crate::api::{Attachment, Location, Mode, Patience, Policy, Settings, Until, Work};
+use super::exit::{Exit, Failure, Ran};
+use crate::api::{Attachment, Location, Mode, Policy, Settings, Until, WaitOptions, Work};
 use crate::home::absolute;
 use crate::text::{decode, parse_json};
 
@@ -60,6 +60,9 @@ pub struct WorkFlags {
     pub location: LocationFlags,
     #[command(flatten)]
     settings: SettingFlags,
+    /// What lists call the task [default: the start of the prompt]
+    #[arg(long)]
+    title: Option<String>,
     /// queue (the next turn), or steer (join the running one)
     #[arg(long, value_parser = by_name::<Mode>)]
     mode: Option<Mode>,
@@ -72,8 +75,8 @@ pub struct WorkFlags {
     /// Require an answer that satisfies this JSON Schema
     #[arg(long, value_name = "FILE")]
     output_schema: Option<PathBuf>,
-    /// turn, or settled (also wait for the task's subagents)
-    #[arg(long, value_parser = by_name::<Until>, conflicts_with = "unattended")]
+    /// turn; settled (also its subagents, goals and slow commands); or all (also its background jobs)
+    #[arg(long, value_parser = by_name::<Until>)]
     until: Option<Until>,
     /// Reject approvals and decline questions at once
     #[arg(long)]
@@ -90,8 +93,8 @@ pub struct WorkFlags {
 }
 
 impl WaitFlags {
-    pub fn patience(&self) -> Patience {
-        Patience {
+    pub fn patience(&self) -> WaitOptions {
+        WaitOptions {
             timeout_ms: self.timeout.map(|ms| ms.get() as f64),
             return_on_pending: self.return_on_pending,
         }
@@ -126,7 +129,7 @@ impl WorkFlags {
             None => None,
         };
         let policy = Policy {
-            until: if self.unattended { Until::Settled } else { self.until.unwrap_or_default() },
+            until: self.until.unwrap_or(if self.unattended { Until::Settled } else { Until::Turn }),
             deny_approvals: self.deny_approvals || self.unattended,
             max_tokens: self.max_tokens,
             max_duration_ms: self.max_duration_ms,
@@ -135,6 +138,7 @@ impl WorkFlags {
         let attachments = self.attach.iter().map(|path| Attachment { path: full_path(path) }).collect();
         Ok(Work {
             text,
+            title: self.title.clone(),
             mode: self.mode.unwrap_or_default(),
             attachments,
             settings: self.settings.settings(),

@@ -3,7 +3,8 @@
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
-use super::{App, Exit, Failure, Ran};
+use super::app::App;
+use super::exit::{Exit, Failure, Ran};
 use crate::client::{ClientError, ClientResult, within};
 
 const LONGEST_PROBE: Duration = Duration::from_secs(5);

@@ -1,130 +1,17 @@
 //! The two programs, `dsh-rpc` and `dsh-rpc-mcp`.
 
+mod app;
 mod args;
-mod arrange;
+mod argument_order;
 mod commands;
 mod console;
 mod doctor;
+mod exit;
 mod flags;
 mod health;
-mod live_answer;
+mod programs;
 mod setup;
 mod waiting;
 
-use std::path::PathBuf;
-
-use clap::{CommandFactory, Parser};
-
-use crate::client::{Client, ClientError};
-use args::{Cli, McpCli};
-use console::Console;
-
-pub struct Installation {
-    pub node: PathBuf,
-    pub package_dir: PathBuf,
-}
-
-/// In rising order of how much it matters when several tasks end differently.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Success,
-    Refusals,
-    Failure,
-    Usage,
-    Unreachable,
-    Interrupted,
-}
-
-impl Exit {
-    fn code(self) -> u8 {
-        match self {
-            Self::Success => 0,
-            Self::Failure => 1,
-            Self::Usage => 2,
-            Self::Unreachable => 3,
-            Self::Refusals => 4,
-            Self::Interrupted => 130,
-        }
-    }
-}
-
-#[derive(Debug)]
-struct Failure(Exit, String);
-
-type Ran<T = Exit> = Result<T, Failure>;
-
-impl From<ClientError> for Failure {
-    fn from(error: ClientError) -> Self {
-        match error {
-            ClientError::Rpc(error) => Self(Exit::Failure, error.in_full()),
-            ClientError::Setup(why) | ClientError::NoAddress(why) => Self(Exit::Failure, why),
-            ClientError::Refused(why) | ClientError::Unreachable(why) => Self(Exit::Unreachable, why),
-        }
-    }
-}
-
-/// What every command has at hand.
-struct App {
-    client: Client,
-    console: Console,
-    json: bool,
-    verbose: bool,
-    installation: Installation,
-}
-
-pub fn run(args: Vec<String>, installation: Installation) -> u8 {
-    let console = Console::new("dsh-rpc");
-    let (args, ignored) = arrange::command_first(&Cli::command(), args);
-    let Cli { command, client, json, verbose } = match parse(&console, args) {
-        Ok(cli) => cli,
-        Err(exit) => return exit.code(),
-    };
-    for flag in ignored {
-        console.warn(&format!("{flag} does not apply to this command, and was ignored"));
-    }
-    let app = App { client, console, json, verbose, installation };
-    let Some(command) = command else {
-        return app
-            .console
-            .finish(app.console.line(Cli::command().render_help().to_string().trim_end()))
-            .code();
-    };
-    block_on(&app.console, async {
-        tokio::select! {
-            // First, so that it is listening before the command says anything.
-            biased;
-            Ok(()) = tokio::signal::ctrl_c() => Err(app.console.interrupted()),
-            ran = app.execute(command) => ran,
-        }
-    })
-}
-
-pub fn run_mcp(args: Vec<String>) -> u8 {
-    let console = Console::new("dsh-rpc-mcp");
-    match parse(&console, args) {
-        Ok(McpCli { client, wait_ms }) => block_on(&console, async {
-            crate::mcp::serve_stdio(client, wait_ms).await.map_err(|why| Failure(Exit::Failure, why))?;
-            Ok(Exit::Success)
-        }),
-        Err(exit) => exit.code(),
-    }
-}
-
-fn parse<P: Parser>(console: &Console, args: Vec<String>) -> Result<P, Exit> {
-    P::try_parse_from(std::iter::once(console.program.to_owned()).chain(args)).map_err(|error| {
-        let text = error.to_string();
-        let text = text.trim_end();
-        let usage = || Err(Failure(Exit::Usage, text.strip_prefix("error: ").unwrap_or(text).into()));
-        console.finish(if error.use_stderr() { usage() } else { console.line(text) })
-    })
-}
-
-fn block_on(console: &Console, program: impl Future<Output = Ran>) -> u8 {
-    let ran = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
-        let ran = runtime.block_on(program);
-        // Waiting would hang on a thread that is still reading stdin.
-        runtime.shutdown_background();
-        ran
-    });
-    console.finish(ran.unwrap_or_else(|error| Err(Failure(Exit::Failure, error.to_string())))).code()
-}
+pub use app::Installation;
+pub use programs::{run, run_mcp};

@@ -8,10 +8,11 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table, value};
 
+use super::app::App;
 use super::args::McpClient;
-use super::{App, Exit, Failure, Ran};
+use super::exit::{Exit, Failure, Ran};
+use crate::doors::mcp::LONG_WAIT_MS;
 use crate::home::{self, Home, absolute, env};
-use crate::mcp::LONG_WAIT_MS;
 use crate::shell::Shell;
 use crate::text::decode;
 

@@ -1,23 +1,30 @@
 //! The commands that wait for a turn, and what they say meanwhile and afterwards.
 
 use std::io::IsTerminal;
-use std::num::NonZeroU64;
-use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::json;
 
+use super::app::App;
 use super::args::{AskArgs, EndFlags};
-use super::live_answer::LiveAnswer;
-use super::{App, Exit, Failure, Ran};
+use super::exit::{Exit, Failure, Ran};
 use crate::api::methods as m;
 use crate::api::params::Warned;
 use crate::api::*;
-use crate::client::{ClientError, budget, within};
+use crate::client::ClientError;
 
 /// Well under the default `maxSessions`.
 const MOST_WAITS_AT_ONCE: usize = 100;
+
+/// How much of an answer has been printed while it was being written.
+#[derive(Default)]
+struct Printed {
+    any: bool,
+    ends_in_newline: bool,
+    /// The caller has seen the start of the answer before.
+    is_resumed: bool,
+}
 
 impl App {
     pub(super) async fn ask(&self, args: AskArgs) -> Ran {
@@ -36,17 +43,19 @@ impl App {
                 .await;
         }
         // Half an answer before the JSON would spoil it.
-        let mut live = (stream && !self.json).then(LiveAnswer::default);
-        let frames = if live.is_some() || self.verbose { Frames::All } else { Frames::Task };
-        let reply = self.watch(&StreamAskParams { ask, frames }, live.as_mut(), false).await?;
+        let mut live = (stream && !self.json && !self.final_only).then(Printed::default);
+        let wanted = self.wanted(live.is_some());
+        let reply = self.watch(&StreamAskParams { ask, wanted }, live.as_mut(), false).await?;
         self.console.stop_spinning();
         self.report(&reply, live, false)?;
         Ok(exit_for(&reply.result, work.unattended))
     }
 
     pub(super) async fn follow(&self, task_id: String, after: Option<i64>, end: &EndFlags) -> Ran {
-        let params = FollowParams { task_id, after, frames: Frames::All, patience: end.wait.patience() };
-        let mut live = (!self.json).then(|| LiveAnswer::resuming(after.is_some()));
+        let mut live = (!self.json && !self.final_only)
+            .then(|| Printed { is_resumed: after.is_some(), ..Printed::default() });
+        let wanted = if self.json { Wanted::default() } else { self.wanted(live.is_some()) };
+        let params = FollowParams { task_id, after, wanted, patience: end.wait.patience() };
         let reply = self.watch(&params, live.as_mut(), self.json).await?;
         self.console.stop_spinning();
         if self.json {
@@ -64,8 +73,12 @@ impl App {
             ids.extend(found.result.task_id);
         }
         let wait = async |task_id| {
-            let params =
-                FollowParams { task_id, after: None, frames: Frames::Task, patience: end.wait.patience() };
+            let params = FollowParams {
+                task_id,
+                after: None,
+                wanted: Wanted { frames: Frames::Task, events: Vec::new() },
+                patience: end.wait.patience(),
+            };
             self.watch(&params, None, false).await
         };
         let mut left = ids.len();
@@ -89,7 +102,7 @@ impl App {
         Ok(worst)
     }
 
-    pub(super) async fn wait_session(&self, session_id: String, patience: Patience) -> Ran {
+    pub(super) async fn wait_session(&self, session_id: String, patience: WaitOptions) -> Ran {
         self.console.resume_with(format!("wait --session {session_id}"));
         let started = std::time::Instant::now();
         let waiting = async {
@@ -116,56 +129,52 @@ impl App {
         Ok(exit_for(&reply.result, false))
     }
 
-    /// A session's turn is no task and has no stream, so its current tool is read from its log.
+    /// A session's turn is no task and has no stream, so short waits beside the real one see its tool.
     async fn spin_on_session(&self, session_id: &str) -> ! {
-        let params = HistoryParams { session_id: session_id.into(), limit: Some(NonZeroU64::MIN) };
+        let patience = WaitOptions { timeout_ms: Some(1000.0), return_on_pending: false };
+        let params = SessionWaitParams { session_id: session_id.into(), patience };
         self.console.spin("working");
         loop {
-            tokio::time::sleep(Duration::from_secs(1)).await;
-            let records =
-                self.client.call::<m::ReadHistory>(&params).await.map(|history| history.result.records);
-            let last_tool_event = records.iter().flatten().rfind(|record| record.kind.starts_with("tool/"));
-            self.console
-                .spin(last_tool_event.and_then(|record| record.data["name"].as_str()).unwrap_or("working"));
+            match self.client.call::<m::WaitSession>(&params).await {
+                Ok(glance) if glance.result.timed_out => self.console.spin(glance.result.outcome.doing()),
+                _ => std::future::pending().await,
+            }
         }
+    }
+
+    fn wanted(&self, text: bool) -> Wanted {
+        let frames = if self.verbose { Frames::All } else { Frames::Task };
+        Wanted { frames, events: Vec::from_iter(text.then_some(TaskEventKind::Text)) }
     }
 
     /// Reads a stream to its result. `echo` prints every line as it is.
     async fn watch(
         &self,
         params: &impl Serialize,
-        mut live: Option<&mut LiveAnswer>,
+        mut live: Option<&mut Printed>,
         echo: bool,
     ) -> Ran<Warned<TurnResult>> {
-        let (params, spins) = (json!(params), live.is_none() && !echo);
-        let reading = async {
-            let mut lines = self.client.stream(&params).await?;
-            let mut announced = Vec::new();
-            loop {
-                let line = lines.next().await?;
-                let shown = match &line {
-                    _ if echo => self.console.json_line(&line),
-                    StreamLine::Session(session) if live.is_some() || self.verbose => {
-                        self.console.note(&format!("new session {}", session.session_id));
-                        Ok(Exit::Success)
-                    }
-                    StreamLine::Progress { frame, own: true } => live
-                        .as_mut()
-                        .map_or(Ok(Exit::Success), |live| self.console.text(&live.next_text(frame))),
-                    _ => Ok(Exit::Success),
-                };
-                match (line, shown) {
-                    (_, Err(failure)) => return Ok(Err(failure)),
-                    (StreamLine::Result(reply), _) => return Ok(Ok(*reply)),
-                    (StreamLine::Error { error }, _) => return Err(error.error.into()),
-                    (StreamLine::Progress { frame, own: true }, _) => {
-                        self.show_progress(&frame, spins, &mut announced)
-                    }
-                    _ => {}
-                }
+        let (spins, mut announced) = (live.is_none() && !echo, Vec::new());
+        let show = |line: &StreamLine| {
+            if echo {
+                self.console.json_line(line)?;
             }
+            match (line, &mut live) {
+                (StreamLine::Session(session), live) if live.is_some() || (self.verbose && !echo) => {
+                    self.console.note(&format!("new session {}", session.session_id));
+                }
+                (StreamLine::Progress { frame: Frame::Text { text }, .. }, Some(printed)) => {
+                    (printed.any, printed.ends_in_newline) = (true, text.ends_with('\n'));
+                    self.console.text(text)?;
+                }
+                (StreamLine::Progress { frame, own: true }, _) => {
+                    self.show_progress(frame, spins, &mut announced)
+                }
+                _ => {}
+            }
+            Ok(())
         };
-        within(budget("ask", &params), reading).await.map_err(|error| {
+        self.client.wait_for_task(params, show).await.map_err(|error| {
             let cut_off = matches!(
                 &error,
                 ClientError::Unreachable(_) | ClientError::Rpc(RpcError { code: Code::ABORTED, .. })
@@ -211,22 +220,26 @@ impl App {
         self.console.note(&format!("waiting for {item}\n  {how}"));
     }
 
-    fn report(&self, reply: &Warned<TurnResult>, live: Option<LiveAnswer>, one_line: bool) -> Ran {
+    fn report(&self, reply: &Warned<TurnResult>, live: Option<Printed>, one_line: bool) -> Ran {
         reply.warnings.iter().for_each(|warning| self.console.warn(warning));
         match live {
             _ if self.json && one_line => self.console.json_line(reply),
             _ if self.json => self.console.json(reply),
-            Some(live) => self.console.text(&live.ending(&reply.result.outcome.text)),
-            None => return self.answer_and_summary(&reply.result),
+            Some(Printed { any: true, ends_in_newline, .. }) => {
+                self.console.text(if ends_in_newline { "" } else { "\n" })
+            }
+            Some(Printed { is_resumed: true, .. }) => Ok(Exit::Success),
+            _ => return self.answer_and_summary(&reply.result),
         }
         .inspect(|_| self.summarise(&reply.result))
     }
 
     pub(super) fn answer_and_summary(&self, result: &TurnResult) -> Ran {
-        match &result.outcome {
-            Outcome { output: Some(output), .. } => self.console.json(output),
-            Outcome { text, .. } if text.is_empty() || text.ends_with('\n') => self.console.text(text),
-            Outcome { text, .. } => self.console.line(text),
+        let text = if self.final_only { &result.final_text } else { &result.outcome.text };
+        match &result.outcome.output {
+            Some(output) => self.console.json(output),
+            None if text.is_empty() || text.ends_with('\n') => self.console.text(text),
+            None => self.console.line(text),
         }
         .inspect(|_| self.summarise(result))
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{ClientError, ClientResult};
+use super::error::{ClientError, ClientResult};
 use crate::config::DEFAULT_PATH;
 use crate::home::{Endpoint, Home, env, read_token_file};
 
@@ -20,12 +20,28 @@ pub struct Client {
     /// Which of several running hosts to call [default: DSH_RPC_PROFILE]
     #[arg(long, global = true)]
     pub profile: Option<String>,
+    /// What it calls itself.
+    #[arg(skip)]
+    pub name: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Target {
     pub url: String,
     /// Where the URL came from, unless it was given.
     pub endpoint: Option<Endpoint>,
+}
+
+impl From<Endpoint> for Target {
+    fn from(endpoint: Endpoint) -> Self {
+        let url = match &endpoint {
+            Endpoint { url, .. } if !url.is_empty() => url.clone(),
+            Endpoint { origin, path, .. } => {
+                format!("{origin}{}", if path.is_empty() { DEFAULT_PATH } else { path })
+            }
+        };
+        Self { url, endpoint: Some(endpoint) }
+    }
 }
 
 impl Target {
@@ -47,14 +63,15 @@ impl Client {
         if let Some(url) = self.url.clone().or_else(|| env("DSH_RPC_URL")) {
             return Ok(Target { url: url.trim_end_matches('/').into(), endpoint: None });
         }
-        let endpoint = self.endpoint(&Home::from_env())?;
-        let url = match &endpoint {
-            Endpoint { url, .. } if !url.is_empty() => url.clone(),
-            Endpoint { origin, path, .. } => {
-                format!("{origin}{}", if path.is_empty() { DEFAULT_PATH } else { path })
-            }
-        };
-        Ok(Target { url, endpoint: Some(endpoint) })
+        self.endpoint(&Home::from_env()).map(Target::from)
+    }
+
+    /// The other hosts of this home, unless the user has chosen one.
+    pub(super) fn other_targets(&self, tried: &Target) -> Vec<Target> {
+        let is_chosen =
+            tried.endpoint.is_none() || self.profile.is_some() || env("DSH_RPC_PROFILE").is_some();
+        let live = Home::from_env().live_instances().into_iter().map(Target::from);
+        live.filter(|other| !is_chosen && other.url != tried.url).collect()
     }
 
     pub fn token_path(target: Option<&Target>) -> PathBuf {

@@ -8,9 +8,10 @@ use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
 use hyper::{Request, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::net::TcpStream;
 
-use super::{Client, ClientError, ClientResult};
+use super::error::{ClientError, ClientResult};
 
 pub struct Reply {
     pub status: StatusCode,
@@ -28,16 +29,15 @@ impl Reply {
     }
 }
 
-impl Client {
-    /// Needs no token.
-    pub async fn health(&self) -> ClientResult<Reply> {
-        let target = self.target()?;
-        send(&format!("{}/health", target.url), None).await.map_err(|error| target.explain(error))
-    }
+pub struct Post {
+    pub token: String,
+    /// Their values can be any text.
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
 }
 
-/// A POST with a token and a body, or else a GET.
-pub async fn send(url: &str, post: Option<(&str, String)>) -> ClientResult<Reply> {
+/// A POST, or else a GET.
+pub async fn send(url: &str, post: Option<Post>) -> ClientResult<Reply> {
     let unusable =
         || ClientError::Setup(format!("{url} is not an http:// URL; the bridge does not speak TLS"));
     let uri = url.parse::<Uri>().ok().filter(|uri| uri.scheme_str() == Some("http")).ok_or_else(unusable)?;
@@ -45,7 +45,11 @@ pub async fn send(url: &str, post: Option<(&str, String)>) -> ClientResult<Reply
     let request = Request::builder().uri(uri.path()).header(HOST, authority.as_str());
     let request = match post {
         None => request.body(Full::default()),
-        Some((token, body)) => request
+        Some(Post { token, headers, body }) => headers
+            .iter()
+            .fold(request, |request, (name, text)| {
+                request.header(*name, utf8_percent_encode(text, NON_ALPHANUMERIC).to_string())
+            })
             .method("POST")
             .header(AUTHORIZATION, format!("Bearer {token}"))
             .header(CONTENT_TYPE, "application/json")

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::files::draft;
 use crate::api::TokenSource;
 use crate::config::SHORTEST_TOKEN;
 use crate::text::{self, NotText};
@@ -68,7 +69,7 @@ fn create(path: &Path) -> io::Result<bool> {
     if path.exists() {
         return Ok(false);
     }
-    let file = super::draft(path, format!("{}\n", Token::generate()?).as_bytes())?;
+    let file = draft(path, format!("{}\n", Token::generate()?).as_bytes())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Ok(_) => Ok(true),

@@ -4,12 +4,12 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Event;
+use super::events::Event;
 use crate::api::{self, Answer, Applied, Change, Location, LogRecord, Mode, Selection};
 
 pub trait Call: Serialize {
     const OP: &'static str;
-    type Reply: DeserializeOwned + Send;
+    type Reply: DeserializeOwned + Send + 'static;
 }
 
 macro_rules! calls {
@@ -39,12 +39,17 @@ calls! {
     "unwatch": Unwatch<'_> => IgnoredAny;
     "read": Read<'_> => Log;
     "changes": Changes<'_> => Vec<Change>;
+    "denialSignatures": DenialSignatures<'_> => Vec<String>;
     "prompt": Prompt<'_> => Handover;
-    "whenIdle": WhenIdle<'_> => IgnoredAny;
+    "withdraw": Withdraw<'_> => IgnoredAny;
+    "flush": Flush<'_> => IgnoredAny;
     "restartQueue": RestartQueue<'_> => IgnoredAny;
     "removeQueued": RemoveQueued<'_> => IgnoredAny;
     "cancelTurn": Guard<'_> => Guarded;
     "stopSubagents": StopSubagents<'_> => IgnoredAny;
+    "stopJob": StopJob<'_> => IgnoredAny;
+    "stopGoal": StopGoal<'_> => IgnoredAny;
+    "deleteReminder": DeleteReminder<'_> => IgnoredAny;
     "respond": Respond<'_> => Guarded;
 }
 
@@ -72,6 +77,8 @@ pub struct Load<'a>(pub &'a str);
 pub struct Loaded {
     pub running: bool,
     pub archived: bool,
+    /// Where the session works now, which a tool may have changed.
+    pub directory: Option<String>,
 }
 
 /// Apart from [`Load`], because the host is slow to work it out and few asks need it.
@@ -117,10 +124,12 @@ pub struct Unwatch<'a>(pub &'a str);
 pub struct Read<'a> {
     pub session_id: &'a str,
     pub from: Start,
+    /// Also ask what is alive in the session, which its log cannot prove.
+    pub with_live_work: bool,
 }
 
 /// A fold can begin at any quiet point: one with no turn open and nothing in the inbox.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Start {
     LastQuietPoint,
@@ -131,7 +140,7 @@ pub enum Start {
     Seq(i64),
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Log {
     /// The `seq` at which `events` begins.
@@ -142,13 +151,14 @@ pub struct Log {
     /// The session is in a turn or, for a subagent, has not reported to its parent yet.
     pub running: bool,
     pub cwd: Option<String>,
+    /// The ids of its running jobs, armed goal and active reminders as of the last event. Absent
+    /// unless asked for, and if the session moved on while it was read.
+    pub live_work: Option<Vec<String>>,
 }
 
-impl Log {
-    pub fn cursor(&self) -> i64 {
-        self.events.last().map_or(self.from - 1, |event| event.seq)
-    }
-}
+/// What a command prints, in lower case, when this session's sandbox denies it. Empty without one.
+#[derive(Serialize)]
+pub struct DenialSignatures<'a>(pub &'a str);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -165,7 +175,10 @@ pub struct Prompt<'a> {
     pub request_id: &'a str,
     pub mode: Mode,
     pub content: &'a [Part],
-    pub not_after: HandoverDeadline,
+    /// How long the adapter may take before it gives the prompt up.
+    pub patience_ms: u64,
+    /// Send it only if [`Guard`] would let a call through.
+    pub seen: Option<i64>,
     /// Applied just before the prompt, and only to a session with nothing to do.
     pub settings: Option<&'a Applied>,
     /// The permission presets under which the prompt may run.
@@ -173,16 +186,13 @@ pub struct Prompt<'a> {
     pub client_time_zone: Option<&'a str>,
 }
 
-/// Epoch milliseconds. It falls before the bridge stops waiting for the call, so that a prompt is
-/// not sent after its task has been given up.
+/// Answers once the prompt with this request id is in the log or can never be.
 #[derive(Serialize)]
-pub struct HandoverDeadline(i64);
+pub struct Withdraw<'a>(pub &'a str);
 
-impl Default for HandoverDeadline {
-    fn default() -> Self {
-        Self(crate::clock::now_ms() + super::PATIENCE.as_millis() as i64 / 2)
-    }
-}
+/// Answers once the session's log is on disk.
+#[derive(Serialize)]
+pub struct Flush<'a>(pub &'a str);
 
 impl Part {
     pub fn bytes(&self) -> usize {
@@ -192,15 +202,15 @@ impl Part {
 }
 
 /// `data` is base64.
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Part {
     Text { text: String },
-    Image { media_type: &'static str, name: String, data: String },
+    Image { media_type: String, name: String, data: String },
     File { name: String, data: String },
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Handover {
     Accepted,
@@ -208,10 +218,9 @@ pub enum Handover {
     Busy,
     /// Nothing was applied or sent, because the session has this permission preset.
     Forbidden(Option<String>),
+    /// Nothing was applied or sent, because the time was up.
+    Late,
 }
-
-#[derive(Serialize)]
-pub struct WhenIdle<'a>(pub &'a str);
 
 /// Wakes the agent once it is idle, if this message is then still parked in its inbox.
 #[derive(Serialize)]
@@ -221,12 +230,12 @@ pub struct RestartQueue<'a> {
     pub message_id: &'a str,
 }
 
-/// Removes a message from the inbox, and flushes that to disk.
+/// Removes whichever of these messages are in the inbox.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RemoveQueued<'a> {
     pub session_id: &'a str,
-    pub message_id: &'a str,
+    pub message_ids: &'a [String],
 }
 
 /// Lets a call act only if no turn began or ended, and the inbox did not change, after `seen`.
@@ -255,6 +264,30 @@ pub struct StopSubagents<'a> {
     pub subagent_ids: &'a [String],
 }
 
+/// Kills a job without the notice that would wake its agent. `reason` ends up in the log.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StopJob<'a> {
+    pub session_id: &'a str,
+    pub id: &'a str,
+    pub reason: &'a str,
+}
+
+/// Keeps a goal from starting another round. A person can still resume it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StopGoal<'a> {
+    pub session_id: &'a str,
+    pub id: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeleteReminder<'a> {
+    pub session_id: &'a str,
+    pub id: &'a str,
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Respond<'a> {
@@ -264,7 +297,7 @@ pub struct Respond<'a> {
     pub response: &'a Response,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Response {
     Approval {

@@ -17,4 +17,7 @@ pub struct Environment {
     pub time_zone: Option<String>,
     /// Epoch milliseconds.
     pub process_started_at: i64,
+    /// By the process's monotonic clock, which outlasts an activation.
+    #[serde(default)]
+    pub uptime_ms: u64,
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::message::{Content, Message};
 use crate::api::{Reason, ToolError, Usage};
 
 /// Something that happened in a watched session. Only events are in its log.
@@ -15,10 +16,19 @@ pub enum Notice {
     Delta(Box<RawValue>),
     /// A tool began to wait for answers to these.
     Questions(Vec<Value>),
-    /// This subagent began to work, or stopped and has told its parent.
-    SubagentRunning(bool),
+    /// This subagent has stopped, and has told its parent.
+    SubagentStopped,
     /// The host let go of the session, so an open turn will send no ending.
     Disposed,
+}
+
+/// The notices of one session from one tick of the host.
+#[derive(Debug)]
+pub struct Batch {
+    pub session_id: String,
+    pub notices: Vec<Notice>,
+    /// About how much memory it holds.
+    pub bytes: usize,
 }
 
 #[derive(Debug)]
@@ -44,11 +54,18 @@ pub enum EventKind {
     JobStarted(Job),
     JobSettled(Job),
     SubagentCreated(SubagentCreated),
+    WorkflowStarted(WorkflowRun),
+    WorkflowAgentStarted(WorkflowAgent),
+    GoalChanged(GoalChange),
+    Compacted(Compaction),
+    DirectoryChanged(DirectoryChange),
+    /// A type that the bridge relies on, in a shape that it does not know.
+    Unreadable,
     Other,
 }
 
 impl EventKind {
-    fn parse(name: &str, data: &str) -> serde_json::Result<Self> {
+    pub(super) fn parse(name: &str, data: &str) -> serde_json::Result<Self> {
         use serde_json::from_str;
         Ok(match name {
             "agent/inbox/spliced" => Self::Spliced(from_str(data)?),
@@ -56,7 +73,9 @@ impl EventKind {
             "turn/end" => Self::TurnEnd(from_str(data)?),
             "assistant/message" => Self::AssistantMessage(from_str(data)?),
             "tool/call" => Self::ToolCall(from_str(data)?),
-            "tool/result" => Self::ToolResult(from_str(data)?),
+            "tool/result" => Self::ToolResult(from_str::<DirectResult>(data)?.into()),
+            "tool/ptc-dispatch-start" => Self::ToolCall(from_str::<NestedCall>(data)?.into()),
+            "tool/ptc-dispatch" => Self::ToolResult(from_str(data)?),
             "approval/asked" => Self::ApprovalAsked(from_str(data)?),
             "approval/decided" => Self::ApprovalDecided(from_str(data)?),
             "deliverables/presented" => Self::Presented(from_str(data)?),
@@ -64,6 +83,11 @@ impl EventKind {
             "job/registered" => Self::JobStarted(from_str(data)?),
             "job/settled" => Self::JobSettled(from_str(data)?),
             "subagent/catalog" => Self::SubagentCreated(from_str(data)?),
+            "tool-workflow/run-start" => Self::WorkflowStarted(from_str(data)?),
+            "tool-workflow/agent-start" => Self::WorkflowAgentStarted(from_str(data)?),
+            "goal/change" => Self::GoalChanged(from_str(data)?),
+            "compaction/summary" => Self::Compacted(from_str(data)?),
+            "working-directory/change" => Self::DirectoryChanged(from_str(data)?),
             _ => Self::Other,
         })
     }
@@ -84,8 +108,8 @@ impl<'de> Deserialize<'de> for Event {
         let Head { name, seq, time, data } =
             serde_json::from_str(raw.get()).map_err(serde::de::Error::custom)?;
         let kind = EventKind::parse(&name, data.map_or("{}", RawValue::get)).unwrap_or_else(|_| {
-            tracing::warn!(event = name, "skipped a host event of an unexpected shape");
-            EventKind::Other
+            tracing::warn!(event = name, "a host event has an unexpected shape");
+            EventKind::Unreadable
         });
         Ok(Self { seq, time, kind, raw })
     }
@@ -111,28 +135,6 @@ pub enum Lane {
     NextStep,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-pub struct Message {
-    pub id: String,
-    #[serde(default)]
-    pub source: Source,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Source {
-    pub kind: String,
-    pub rpc_id: Option<String>,
-    pub sender_session_id: Option<String>,
-}
-
-impl Source {
-    /// Typed by a person or sent by a caller, as opposed to context that the host adds.
-    pub fn is_user(&self) -> bool {
-        self.kind == "user"
-    }
-}
-
 #[derive(Debug, Deserialize)]
 pub struct TurnStart {
     pub turn: u32,
@@ -145,36 +147,30 @@ pub struct TurnEnd {
 
 #[derive(Debug, Deserialize)]
 pub struct AssistantMessage {
-    pub message: Content,
+    pub message: Authored,
     pub usage: Option<Usage>,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Content {
+pub struct Authored {
     #[serde(default)]
-    content: Vec<Block>,
+    pub content: Content,
+    #[serde(default)]
+    pub source: Author,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Author {
+    pub model: String,
+}
+
+/// A model call that summarised the history.
 #[derive(Debug, Deserialize)]
-struct Block {
-    #[serde(rename = "type")]
-    kind: String,
+pub struct Compaction {
     #[serde(default)]
-    text: String,
-}
-
-impl Content {
-    pub fn text(&self) -> String {
-        self.blocks("text")
-    }
-
-    pub fn reasoning(&self) -> String {
-        self.blocks("reasoning")
-    }
-
-    fn blocks(&self, kind: &str) -> String {
-        self.content.iter().filter(|block| block.kind == kind).map(|block| block.text.as_str()).collect()
-    }
+    pub model: String,
+    pub usage: Option<Usage>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -186,20 +182,44 @@ pub struct ToolCalled {
     pub arguments: String,
 }
 
-#[derive(Debug, Deserialize)]
-pub struct ToolResult {
-    pub message: ToolMessage,
-    pub error: Option<ToolError>,
+/// A call that a `run_code` program made.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct NestedCall {
+    sub_call_id: String,
+    name: String,
+    arguments: Box<RawValue>,
+}
+
+impl From<NestedCall> for ToolCalled {
+    fn from(NestedCall { sub_call_id, name, arguments }: NestedCall) -> Self {
+        Self { call_id: sub_call_id, name, arguments: arguments.get().into() }
+    }
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ToolMessage {
-    pub tool_call_id: String,
+pub struct ToolResult {
+    #[serde(rename = "toolCallId", alias = "subCallId")]
+    pub call_id: String,
     #[serde(default)]
     pub is_error: bool,
-    #[serde(flatten)]
+    #[serde(default)]
     pub content: Content,
+    pub error: Option<ToolError>,
+}
+
+/// The result of a call that the model made itself.
+#[derive(Deserialize)]
+struct DirectResult {
+    message: ToolResult,
+    error: Option<ToolError>,
+}
+
+impl From<DirectResult> for ToolResult {
+    fn from(DirectResult { message, error }: DirectResult) -> Self {
+        Self { error, ..message }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -237,6 +257,8 @@ pub struct Job {
     pub tool_call: Option<JobOrigin>,
     /// The host's own account of how the job ended. A command's output never reaches it.
     pub detail: String,
+    /// `teardown` if it ended because its session or its host did.
+    pub cause: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -250,4 +272,50 @@ pub struct JobOrigin {
 pub struct SubagentCreated {
     pub child_id: String,
     pub label: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkflowRun {
+    pub run_id: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkflowAgent {
+    pub run_id: String,
+    pub child_id: String,
+    #[serde(default)]
+    pub label: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct GoalChange {
+    pub operation: GoalOperation,
+    #[serde(alias = "cleared")]
+    pub goal: Goal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GoalOperation {
+    Create,
+    Resume,
+    Edit,
+    Pause,
+    Clear,
+    Complete,
+    Block,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Goal {
+    pub id: String,
+    #[serde(default)]
+    pub objective: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct DirectoryChange {
+    pub cwd: String,
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::{Durability, Fault};
+use super::error::Fault;
 use crate::home::private_file;
 
 /// Step `n` takes format `n` to `n + 1`. A released step is never edited: add another.
@@ -35,22 +35,58 @@ pub const MIGRATIONS: &[&str] = &["
         session_id TEXT NOT NULL,
         location   TEXT NOT NULL
     ) STRICT, WITHOUT ROWID;
+", "
+    UPDATE tasks SET record = json_set(record,
+        '$.directory', coalesce(record ->> '$.newSession.cwd', record ->> '$.desktop.cwd'),
+        '$.startedAt', outcome ->> '$.turnStartedAt',
+        '$.usage', coalesce(outcome -> '$.usage', json('{}')) -> '$');
+    UPDATE tasks SET record = json_set(record, '$.spending',
+        json_object(coalesce(record ->> '$.applied.selected.model', ''), record -> '$.usage'))
+        WHERE record ->> '$.usage' != '{}';
+    UPDATE tasks SET record = json_set(record, '$.client', 'desktop', '$.options',
+        json('{\"personDecides\": true, \"mustRunAlone\": true, \"stopTimeoutMs\": 5000, \"sendsTimeZone\": true}'))
+        WHERE desktop;
+    -- Its title, project and key, in lower case.
+    ALTER TABLE tasks ADD COLUMN search TEXT NOT NULL DEFAULT '';
+    UPDATE tasks SET search = lower(key) WHERE key IS NOT NULL;
+    -- The host that has to watch over it, for as long as one has to.
+    ALTER TABLE tasks ADD COLUMN owner TEXT
+        AS (iif(status IN ('queued', 'running') OR record ->> '$.lingering', record -> '$.owner', NULL));
+    ALTER TABLE tasks ADD COLUMN scope TEXT AS (coalesce(record ->> '$.scope', ''));
+    ALTER TABLE tasks ADD COLUMN client TEXT AS (record ->> '$.client');
+    ALTER TABLE tasks ADD COLUMN directory TEXT AS (record ->> '$.directory');
+    ALTER TABLE tasks ADD COLUMN created_at INTEGER AS (record ->> '$.createdAt');
+    CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL;
+    -- All that a list can be narrowed by, so that a search reads no records.
+    CREATE INDEX task_labels ON tasks (position, scope, status, created_at, client, directory, search);
 "];
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// On disk when the call returns.
+    Synced,
+    /// Survives a crash of the process. What a power cut takes, recovery finds in the host's log.
+    Relaxed,
+}
+
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
-    connection.busy_timeout(LOCK_PATIENCE)?;
+    connection.busy_timeout(LOCK_TIMEOUT)?;
     // 256 KiB holds the pages in use. The system caches the rest, outside the host's memory.
     connection.pragma_update(None, "cache_size", -256)?;
+    // Without this, a sync on macOS stops at the drive's cache.
+    connection.pragma_update(None, "fullfsync", true)?;
+    // An answer that has been pruned must not be readable in a free page.
+    connection.pragma_update(None, "secure_delete", true)?;
     Ok(connection)
 }
 
 pub fn open(path: &Path) -> Result<Connection, Fault> {
     if !path.exists() {
         // SQLite would make it world-readable, and gives its side files the same mode.
-        private_file().write(true).open(path).map_err(|error| Fault::Other(error.to_string()))?;
+        private_file().write(true).open(path)?;
     }
     let mut connection = connect(path)?;
     migrate(&mut connection, MIGRATIONS)?;
@@ -63,7 +99,10 @@ pub fn migrate(connection: &mut Connection, steps: &[&str]) -> Result<(), Fault>
     match format(connection)? {
         found if found as usize == steps.len() => return Ok(()),
         found if found as usize > steps.len() => return Err(Fault::Newer(found)),
-        _ => use_write_ahead_log(connection)?,
+        // It can be chosen only before the first table, or by a vacuum.
+        _ => connection
+            .pragma_update(None, "auto_vacuum", "INCREMENTAL")
+            .and_then(|()| use_write_ahead_log(connection))?,
     }
     Ok(transact(connection, Durability::Synced, |transaction| {
         // Read again under the write lock: another host may have just done this.
@@ -77,8 +116,8 @@ pub fn migrate(connection: &mut Connection, steps: &[&str]) -> Result<(), Fault>
 }
 
 /// SQLite does not wait for a lock here, and two hosts may create the file together.
-fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
-    let deadline = std::time::Instant::now() + LOCK_PATIENCE;
+pub fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let deadline = std::time::Instant::now() + LOCK_TIMEOUT;
     loop {
         let result = connection.pragma_update(None, "journal_mode", "WAL");
         let busy =

@@ -1,10 +1,14 @@
 use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use rusqlite::Connection;
 use tempfile::{TempDir, tempdir};
 
 use super::schema::{MIGRATIONS, migrate};
 use super::*;
 use crate::api::{Outcome, Reason, Status};
+use crate::core::{Entry, Owner, Record};
 
 fn entry(id: &str, key: Option<&str>, status: Status) -> Entry {
     let record = Record { id: id.into(), key: key.map(Into::into), ..Record::default() };
@@ -29,8 +33,9 @@ async fn a_key_is_one_tasks_until_that_task_proves_never_to_have_run() {
     let mut first = entry("first", Some("key"), Status::Queued);
     assert!(ledger.insert(first.clone()).await.unwrap());
     assert!(!other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
-    *first.outcome = first.outcome.ended(Status::Aborted, Some(Reason::new(Reason::NEVER_STARTED)));
-    ledger.update(first, Durability::Relaxed).await.unwrap();
+    first.outcome =
+        Outcome::not_started().ended(Status::Aborted, Some(Reason::new(Reason::NEVER_STARTED))).into();
+    ledger.update(first, None, Durability::Relaxed).await.unwrap();
     assert!(other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
     assert_eq!(ledger.find(Lookup::Key("key".into())).await.unwrap().unwrap().record.id, "second");
 }
@@ -54,16 +59,17 @@ async fn pruning_spares_what_is_recent_unsettled_or_unresolved() {
 async fn only_one_host_takes_over_a_task() {
     let (_dir, _, ledger) = fresh();
     ledger.insert(entry("task", None, Status::Running)).await.unwrap();
-    let take = |pid| ledger.take_over("task".into(), Owner::default(), Owner { pid, ..Owner::default() });
-    assert!(take(1).await.unwrap().is_some());
-    assert!(take(2).await.unwrap().is_none());
+    let take =
+        |pid| ledger.take_over(vec![("task".into(), Owner::default())], Owner { pid, ..Owner::default() });
+    assert!(take(1).await.unwrap().pop().is_some());
+    assert!(take(2).await.unwrap().is_empty());
 }
 
 #[tokio::test]
 async fn damage_deep_in_the_file_stops_all_writing() {
     let (_dir, path, ledger) = fresh();
     let mut long = entry("long", None, Status::Completed);
-    long.outcome.text = "x".repeat(100_000);
+    Arc::make_mut(&mut long.outcome).text = "x".repeat(100_000).into();
     ledger.insert(long).await.unwrap();
     drop(ledger);
     let mut bytes = fs::read(&path).unwrap();
@@ -129,4 +135,45 @@ async fn every_released_format_opens_whole() {
         }
         assert!(ledger.binding("project:docs".into()).await.unwrap().is_some());
     }
+}
+
+#[test]
+fn a_sync_reaches_the_drive_on_macos_too() {
+    let (_dir, path, _ledger) = fresh();
+    let connection = super::schema::connect(&path).unwrap();
+    assert!(connection.pragma_query_value(None, "fullfsync", |row| row.get::<_, bool>(0)).unwrap());
+}
+
+#[tokio::test]
+async fn an_output_that_an_earlier_release_stored_too_deep_is_readable() {
+    let (_dir, _, ledger) = fresh();
+    let mut deep = entry("deep", None, Status::Completed);
+    let output = serde_json::from_str(&format!("{}{}", "[".repeat(127), "]".repeat(127))).ok();
+    Arc::make_mut(&mut deep.outcome).output = output.clone();
+    ledger.insert(deep).await.unwrap();
+    assert_eq!(ledger.find(Lookup::Id("deep".into())).await.unwrap().unwrap().outcome.output, output);
+}
+
+#[tokio::test]
+async fn format_1_gains_the_labels_and_options_that_its_rows_imply() {
+    let dir = tempdir().unwrap();
+    let path = dir.path().join("ledger.sqlite");
+    Connection::open(&path)
+        .unwrap()
+        .execute_batch(include_str!("../../__test__/formats/ledger/1.sql"))
+        .unwrap();
+    let ledger = Ledger::open(&path);
+    let Entry { record, outcome } = ledger.find(Lookup::Key("first".into())).await.unwrap().unwrap();
+    assert_eq!((record.directory.as_deref(), record.usage), (Some("/home/user/project"), outcome.usage));
+    assert_eq!(
+        (record.spending["deepseek-v4-pro"], outcome.final_text()),
+        (outcome.usage, outcome.text.clone())
+    );
+    let desktop = ledger.desktop_ids(true, 1).await.unwrap().remove(0);
+    assert!(ledger.find(Lookup::Id(desktop)).await.unwrap().unwrap().record.options.must_run_alone);
+    assert_eq!(ledger.orphans(None).await.unwrap().len(), 1);
+    // Its file was made without room for returning space, which the first pruning mends.
+    ledger.prune(i64::MAX).await.unwrap();
+    drop(ledger);
+    assert!(!String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("agent-preset/not-found"));
 }

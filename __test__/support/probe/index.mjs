@@ -90,10 +90,7 @@ export function apply(ctx) {
       ];
     },
     queued: ({ sessionId }) => ctx.agents.get(sessionId).inbox.nextTurn.map(({ id }) => id),
-    enterPlanMode({ sessionId }) {
-      const agent = ctx.agents.get(sessionId);
-      agent.ctx.get('planMode').set(agent, true);
-    },
+    enterPlanMode: ({ sessionId }) => void ctx.agents.get(sessionId).session.append('plan/mode', { active: true }),
     clearInbox: ({ sessionId }) => ctx.agents.get(sessionId).inbox.clear(),
     archive: ({ sessionId }) => ctx.workspaceRegistry.archiveSession(sessionId),
     /** Adds events to the log of a session that is in mid-turn. */

@@ -1,0 +1,75 @@
+// This folder is the only code that calls DSH's services. It hides the differences between host
+// versions, and leaves the decisions to the addon: `src/host/calls.rs` documents each call.
+
+import { guardForks } from './forks.mjs';
+import { logCalls } from './log.mjs';
+import { promptCalls } from './prompts.mjs';
+import { interceptRequests } from './requests.mjs';
+import { sessionCalls } from './sessions.mjs';
+import { stopCalls } from './stopping.mjs';
+import { watchSessions } from './watch.mjs';
+
+/** @import { Context } from './context.mjs' */
+
+/**
+ * @param {Context} ctx
+ * @param {(sessionId: string, notices: string) => void} deliver
+ */
+export function connectHost(ctx, deliver) {
+  const closing = new AbortController();
+  const { signal } = closing;
+  const watches = watchSessions(ctx, deliver);
+  const requests = interceptRequests(ctx, watches);
+  const forks = guardForks(ctx);
+  const prompts = promptCalls(ctx, watches, signal, forks.remember);
+
+  /** @type {Record<string, (args: any) => unknown>} */
+  const calls = {
+    ...sessionCalls(ctx, signal),
+    ...logCalls(ctx, watches, signal),
+    ...prompts.calls,
+    ...stopCalls(ctx, watches),
+    watch: watches.open,
+    unwatch: watches.close,
+    respond: (response) => (watches.isStale(response) ? 'stale' : requests.respond(response)),
+  };
+
+  return {
+    /**
+     * Never rejects: one unhandled rejection would end the whole host.
+     * @param {string} op
+     * @param {string} args JSON
+     * @param {(reply: string) => void} settle
+     */
+    call(op, args, settle) {
+      const run = async () => {
+        signal.throwIfAborted();
+        return JSON.stringify({ ok: (await calls[op](JSON.parse(args))) ?? null });
+      };
+      run()
+        .catch(describeFailure)
+        // What a call caused reaches the addon before the call's reply does.
+        .finally(watches.flush)
+        .then(settle)
+        .catch(() => {});
+    },
+    /** Resolves once no prompt is on its way, so that the next activation finds each in the log or not at all. */
+    async close() {
+      closing.abort();
+      watches.dispose();
+      requests.dispose();
+      forks.dispose();
+      await prompts.settled();
+    },
+  };
+}
+
+/** @param {any} error Whatever was thrown. */
+function describeFailure(error) {
+  try {
+    const code = typeof error?.code === 'string' ? error.code : undefined;
+    return JSON.stringify({ error: { message: String(error?.message ?? error), code, details: error?.details } });
+  } catch {
+    return JSON.stringify({ error: { message: 'DSH failed with an error that cannot be shown' } });
+  }
+}

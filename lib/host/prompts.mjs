@@ -1,0 +1,128 @@
+// The calls that hand a prompt over, and that tend a session's inbox.
+
+import { load, queued, service } from './context.mjs';
+
+/** @import { Context } from './context.mjs' */
+/** @import { Watches } from './watch.mjs' */
+/** @typedef {{ selected?: object, permissionPreset?: string }} Settings */
+/**
+ * @typedef {object} Handover
+ * @property {string} sessionId
+ * @property {string} requestId
+ * @property {any[]} content
+ * @property {number} patienceMs
+ * @property {number} [seen]
+ * @property {Settings} [settings]
+ * @property {string[]} [allowedPresets]
+ */
+
+/**
+ * @param {Context} ctx
+ * @param {any} agent
+ */
+export const presetOf = (ctx, agent) => ctx.get('permissionPresets')?.current(agent.session) ?? null;
+
+/**
+ * `selectModel` would also change the profile's default, so these per-session calls stand in.
+ * @param {Context} ctx
+ * @param {any} agent
+ * @param {Settings} settings
+ */
+export function applySettings(ctx, agent, { selected, permissionPreset }) {
+  if (selected) {
+    if (agent.model?.select) agent.model.select(selected);
+    else ctx.sessionController.agents.selectForNextRequest(agent, selected);
+  }
+  if (permissionPreset) service(ctx, 'permissionPresets').set(agent.session, permissionPreset);
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Watches} watches
+ * @param {AbortSignal} signal
+ * @param {(requestId: string) => void} onHandover
+ */
+export function promptCalls(ctx, watches, signal, onHandover) {
+  /** @type {Map<string, Promise<unknown>>} */
+  const underWay = new Map();
+
+  /** @param {Handover} handover */
+  async function handOver({ settings, allowedPresets, patienceMs, seen, ...request }) {
+    const deadline = performance.now() + patienceMs;
+    const { sessionId } = request;
+    const agent = await load(ctx, sessionId);
+    /** @param {any} part */
+    const upload = async ({ type, ...file }) => {
+      const { receiptId } = await service(ctx, 'fileUploads').upload(agent, file, signal);
+      return { type, receiptId };
+    };
+    const content = await Promise.all(request.content.map((part) => (part.type === 'file' ? upload(part) : part)));
+    signal.throwIfAborted();
+    if (performance.now() > deadline) return 'late';
+    if (seen !== undefined && watches.isStale({ sessionId, seen })) return 'busy';
+    if (settings && (agent.status !== 'idle' || hasInput(agent.inbox))) return 'busy';
+    if (allowedPresets && !allowedPresets.includes(settings?.permissionPreset ?? presetOf(ctx, agent))) {
+      return { forbidden: presetOf(ctx, agent) };
+    }
+    const earlierPreset = settings?.permissionPreset && presetOf(ctx, agent);
+    if (settings) applySettings(ctx, agent, settings);
+    onHandover(request.requestId);
+    try {
+      await ctx.sessionController.prompt({ ...request, content }, signal);
+    } catch (error) {
+      // A refused prompt must not leave the session with wider permissions.
+      if (earlierPreset && agent.status === 'idle') applySettings(ctx, agent, { permissionPreset: earlierPreset });
+      throw error;
+    }
+    return 'accepted';
+  }
+
+  /** @type {Record<string, (args: any) => unknown>} */
+  const calls = {
+    prompt(request) {
+      const handover = handOver(request).finally(() => underWay.delete(request.requestId));
+      underWay.set(request.requestId, handover);
+      return handover;
+    },
+    withdraw: async (requestId) => void (await Promise.allSettled([underWay.get(requestId)])),
+    async restartQueue({ sessionId, messageId }) {
+      const agent = await load(ctx, sessionId);
+      const isParked = () => queued(agent.inbox).some((message) => message.id === messageId);
+      if (!isParked()) return;
+      await agent.whenIdle();
+      if (signal.aborted || agent.status !== 'idle' || !isParked()) return;
+      // Only an insertion wakes the agent. Moving the last message keeps everyone's place in line.
+      const { nextTurn, nextStep } = agent.inbox;
+      const [last, resend] = nextTurn.length > 0 ? [nextTurn.at(-1), agent.followup] : [nextStep.at(-1), agent.steer];
+      agent.inbox.remove(last.id);
+      resend.call(agent, last);
+    },
+    async removeQueued({ sessionId, messageIds }) {
+      const unwanted = new Set(messageIds);
+      removeFromInbox((await load(ctx, sessionId)).inbox, (message) => unwanted.has(message.id));
+    },
+  };
+  return { calls, settled: () => Promise.allSettled(underWay.values()) };
+}
+
+/**
+ * Neighbours go in one splice, because the host goes over its whole inbox for each.
+ * @param {any} inbox
+ * @param {(message: any) => boolean} isUnwanted
+ */
+export function removeFromInbox(inbox, isUnwanted) {
+  for (const [lane, messages] of Object.entries({ 'next-step': inbox.nextStep, 'next-turn': inbox.nextTurn })) {
+    for (let end = messages.length, start = end; end > 0; end = --start) {
+      while (start > 0 && isUnwanted(messages[start - 1])) start -= 1;
+      if (start < end) inbox.splice(lane, start, end - start, []);
+    }
+  }
+}
+
+/**
+ * Context notes also wait in `nextStep`, but they start nothing.
+ * @param {{ nextTurn: any[], nextStep: any[] }} inbox
+ */
+function hasInput({ nextTurn, nextStep }) {
+  return nextTurn.length > 0 || nextStep.some((message) => message.source.kind === 'user');
+}

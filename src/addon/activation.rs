@@ -1,0 +1,81 @@
+use std::sync::Arc;
+
+use napi::bindgen_prelude::Object;
+use napi::{Env, Result};
+use napi_derive::napi;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::calls::{Calls, Dispatch};
+use super::promise::{Settler, off_thread, to_js};
+use crate::bridge::Bridge;
+use crate::host::{Host, Switchboard};
+use crate::text::parse_json;
+
+/// One activation of the plugin.
+#[napi]
+pub struct Activation {
+    calls: Arc<Calls>,
+    switchboard: Arc<Switchboard>,
+    shutdown: CancellationToken,
+    bridge: Arc<Mutex<Option<Bridge>>>,
+}
+
+#[napi]
+impl Activation {
+    /// `dispatch(id, op, args)` must not throw, and must later call `settle` with that id.
+    #[napi(constructor, catch_unwind)]
+    pub fn new(dispatch: Dispatch) -> Self {
+        let (switchboard, shutdown, bridge) = Default::default();
+        Self { calls: Arc::new(Calls::new(dispatch)), switchboard, shutdown, bridge }
+    }
+
+    #[napi(catch_unwind)]
+    pub fn start<'env>(&self, env: &'env Env, environment: String) -> Result<Object<'env>> {
+        let host = Host::new(Arc::new(self.calls.clone()), self.switchboard.clone());
+        let (bridge, shutdown) = (self.bridge.clone(), self.shutdown.clone());
+        off_thread(env, move || {
+            let mut bridge = bridge.lock();
+            // A stop that overtook this start has found nothing to stop.
+            if !shutdown.is_cancelled() {
+                *bridge = Some(
+                    Bridge::start(parse_json(&environment).map_err(to_js)?, host, shutdown).map_err(to_js)?,
+                );
+            }
+            Ok(())
+        })
+    }
+
+    /// The settings panel's payload, or null if the bridge is not running.
+    #[napi(catch_unwind)]
+    pub fn panel<'env>(&self, env: &'env Env) -> Result<Object<'env>> {
+        let (mut settler, promise) = Settler::new(env)?;
+        // It is locked only while it starts or stops.
+        if let Some(Some(bridge)) = self.bridge.try_lock().as_deref() {
+            bridge.panel(move |payload| settler.settle(Ok(payload)));
+        }
+        Ok(promise)
+    }
+
+    /// Resolves once every thread has ended and every port is closed.
+    #[napi(catch_unwind)]
+    pub fn stop<'env>(&self, env: &'env Env) -> Result<Object<'env>> {
+        self.shutdown.cancel();
+        let (bridge, calls) = (self.bridge.clone(), self.calls.clone());
+        off_thread(env, move || {
+            *bridge.lock() = None;
+            calls.close();
+            Ok(())
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn settle(&self, id: u32, reply: String) {
+        self.calls.settle(id, reply);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn deliver(&self, session_id: String, notices: String) {
+        self.switchboard.deliver(session_id, notices);
+    }
+}

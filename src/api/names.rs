@@ -1,0 +1,14 @@
+//! The names and versions by which the bridge is known.
+
+pub const PLUGIN: &str = "dsh-rpc-agent";
+pub const PACKAGE: &str = "@punchact/dsh-rpc-agent";
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const PROTOCOL: &str = "2026-11-04";
+
+/// What a caller calls itself, percent-encoded.
+pub const CLIENT_HEADER: &str = "x-dsh-rpc-client";
+
+/// For `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

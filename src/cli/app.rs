@@ -1,0 +1,30 @@
+use std::path::PathBuf;
+
+use super::console::Console;
+use super::exit::Ran;
+use crate::api::methods::Method;
+use crate::client::Client;
+
+pub struct Installation {
+    pub node: PathBuf,
+    pub package_dir: PathBuf,
+}
+
+/// What every command has at hand.
+pub struct App {
+    pub client: Client,
+    pub console: Console,
+    pub json: bool,
+    pub verbose: bool,
+    pub final_only: bool,
+    pub installation: Installation,
+}
+
+impl App {
+    /// Calls a method and prints its result: as JSON if that was asked for, or else with `print`.
+    pub async fn show<M: Method>(&self, params: M::Params, print: impl FnOnce(M::Result) -> Ran) -> Ran {
+        let reply = self.client.call::<M>(&params).await?;
+        reply.warnings.iter().for_each(|warning| self.console.warn(warning));
+        if self.json { self.console.json(&reply) } else { print(reply.result) }
+    }
+}

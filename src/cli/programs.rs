@@ -1,0 +1,76 @@
+//! From arguments to an exit code.
+
+use clap::{CommandFactory, Parser};
+
+use super::app::{App, Installation};
+use super::args::{Cli, McpCli};
+use super::argument_order;
+use super::console::Console;
+use super::exit::{Exit, Failure, Ran};
+use crate::client::Client;
+
+pub fn run(args: Vec<String>, installation: Installation) -> u8 {
+    let console = Console::new("dsh-rpc");
+    let (args, ignored) = argument_order::command_first(&Cli::command(), args);
+    let Cli { command, client, json, verbose, final_only } = match parse(&console, args) {
+        Ok(cli) => cli,
+        Err(exit) => return exit.code(),
+    };
+    for flag in ignored {
+        console.warn(&format!("{flag} does not apply to this command, and was ignored"));
+    }
+    let app = App {
+        client: Client { name: Some("cli".into()), ..client },
+        console,
+        json,
+        verbose,
+        final_only,
+        installation,
+    };
+    let Some(command) = command else {
+        return app
+            .console
+            .finish(app.console.line(Cli::command().render_help().to_string().trim_end()))
+            .code();
+    };
+    block_on(&app.console, async {
+        tokio::select! {
+            // First, so that it is listening before the command says anything.
+            biased;
+            Ok(()) = tokio::signal::ctrl_c() => Err(app.console.interrupted()),
+            ran = app.execute(command) => ran,
+        }
+    })
+}
+
+pub fn run_mcp(args: Vec<String>) -> u8 {
+    let console = Console::new("dsh-rpc-mcp");
+    match parse(&console, args) {
+        Ok(McpCli { client, wait_ms }) => block_on(&console, async {
+            crate::doors::mcp::serve_stdio(client, wait_ms)
+                .await
+                .map_err(|why| Failure(Exit::Failure, why))?;
+            Ok(Exit::Success)
+        }),
+        Err(exit) => exit.code(),
+    }
+}
+
+fn parse<P: Parser>(console: &Console, args: Vec<String>) -> Result<P, Exit> {
+    P::try_parse_from(std::iter::once(console.program.to_owned()).chain(args)).map_err(|error| {
+        let text = error.to_string();
+        let text = text.trim_end();
+        let usage = || Err(Failure(Exit::Usage, text.strip_prefix("error: ").unwrap_or(text).into()));
+        console.finish(if error.use_stderr() { usage() } else { console.line(text) })
+    })
+}
+
+fn block_on(console: &Console, program: impl Future<Output = Ran>) -> u8 {
+    let ran = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+        let ran = runtime.block_on(program);
+        // Waiting would hang on a thread that is still reading stdin.
+        runtime.shutdown_background();
+        ran
+    });
+    console.finish(ran.unwrap_or_else(|error| Err(Failure(Exit::Failure, error.to_string())))).code()
+}

@@ -1,0 +1,124 @@
+//! One call and its reply.
+
+use std::time::Duration;
+
+use hyper::StatusCode;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::discovery::{Client, Target};
+use super::error::{ClientError, ClientResult};
+use super::transport::{self, Post, Reply};
+use crate::api::methods::Method;
+use crate::api::params::Warned;
+use crate::api::{CLIENT_HEADER, Code, RpcError};
+use crate::config::DEFAULT_TIMEOUT_MS;
+use crate::text::first_chars;
+
+/// How long to wait for a reply: a waiting call's own timeout and a margin, or else two minutes.
+pub fn budget(method: &str, params: &Value) -> Duration {
+    let waits = ["ask", ".wait"].iter().any(|suffix| method.ends_with(suffix));
+    let own = params["timeoutMs"].as_f64().map_or(DEFAULT_TIMEOUT_MS, |ms| ms.clamp(1e3, 3.6e6) as u64);
+    Duration::from_millis(if waits { own + 30_000 } else { 120_000 })
+}
+
+pub async fn within<T>(budget: Duration, call: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
+    let expired =
+        |_| ClientError::Unreachable(format!("the bridge did not reply within {} ms", budget.as_millis()));
+    tokio::time::timeout(budget, call).await.map_err(expired)?
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    result: Option<Box<RawValue>>,
+    error: Option<RpcError>,
+}
+
+impl Client {
+    pub async fn call<M: Method>(&self, params: &M::Params) -> ClientResult<Warned<M::Result>> {
+        parse(self.call_by_name(M::ID.name(), &json!(params)).await?.get().as_bytes())
+    }
+
+    pub async fn call_by_name(&self, method: &str, params: &Value) -> ClientResult<Box<RawValue>> {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let call = |target| async { result_of(self.post(target, "", &request).await?).await };
+        within(budget(method, params), self.with_the_right_host(call)).await
+    }
+
+    /// Needs no token.
+    pub async fn health(&self) -> ClientResult<Reply> {
+        let target = self.target()?;
+        transport::send(&format!("{}/health", target.url), None).await.map_err(|error| target.explain(error))
+    }
+
+    /// Only what cannot have run is tried again: a refused connection, once, if the published address
+    /// has changed, and a request for a session or a task that another host of this home holds.
+    pub(super) async fn with_the_right_host<T, F>(&self, attempt: impl Fn(Target) -> F) -> ClientResult<T>
+    where
+        F: Future<Output = ClientResult<T>>,
+    {
+        let mut target = self.target()?;
+        let mut result = attempt(target.clone()).await;
+        if matches!(result, Err(ClientError::Refused(_)))
+            && let Some(again) = self.target().ok().filter(|again| again.url != target.url)
+        {
+            target = again;
+            result = attempt(target.clone()).await;
+        }
+        let is_elsewhere = |result: &ClientResult<T>| match result {
+            Err(ClientError::Rpc(error)) => {
+                matches!(error.kind(), Some("session/writer-held" | "task/other-instance"))
+            }
+            _ => false,
+        };
+        for other in is_elsewhere(&result).then(|| self.other_targets(&target)).into_iter().flatten() {
+            match attempt(other).await {
+                Err(
+                    ClientError::Refused(_) | ClientError::Rpc(RpcError { code: Code::UNAUTHENTICATED, .. }),
+                ) => {}
+                there if is_elsewhere(&there) => {}
+                there => return there,
+            }
+        }
+        result.map_err(|error| target.explain(error))
+    }
+
+    pub(super) async fn post(&self, target: Target, route: &str, body: &Value) -> ClientResult<Reply> {
+        let headers = Vec::from_iter(self.name.clone().map(|name| (CLIENT_HEADER, name)));
+        let post = Post { token: self.token(&target)?, headers, body: body.to_string() };
+        transport::send(&format!("{}{route}", target.url), Some(post)).await
+    }
+}
+
+pub(super) async fn result_of(reply: Reply) -> ClientResult<Box<RawValue>> {
+    let status = reply.status;
+    let body = reply.bytes().await?;
+    match serde_json::from_slice(&body) {
+        Ok(Envelope { error: Some(error), .. }) => Err(error.into()),
+        Ok(Envelope { result: Some(result), .. }) => Ok(result),
+        _ => Err(not_the_bridge(status, &body)),
+    }
+}
+
+pub(super) fn not_the_bridge(status: StatusCode, body: &[u8]) -> ClientError {
+    let code = match status {
+        StatusCode::UNAUTHORIZED => Code::UNAUTHENTICATED,
+        StatusCode::FORBIDDEN => Code::FORBIDDEN,
+        _ => Code::HOST,
+    };
+    let body = String::from_utf8_lossy(body);
+    let message = format!(
+        "HTTP {status} is no JSON-RPC reply; the bridge is not mounted at this URL. {}",
+        first_chars(&body, 200)
+    );
+    code.error(message.trim_end()).into()
+}
+
+pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> ClientResult<T> {
+    let mismatch = |error| {
+        format!("cannot read the bridge's reply ({error}); restart DSH if the plugin was just upgraded")
+    };
+    serde_json::from_slice(json).map_err(|error| Code::HOST.error(mismatch(error)).into())
+}

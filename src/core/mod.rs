@@ -1,0 +1,24 @@
+//! Every decision about tasks. Nothing here does I/O, reads a clock or awaits.
+//!
+//! [`Machine`] takes inputs through its `handle_*` methods and gives effects through `poll_effect`.
+//! The engine carries those out, and the simulation stands in for the engine.
+
+mod access;
+mod effects;
+mod machine;
+mod record;
+mod rules;
+mod session;
+mod session_watch;
+#[cfg(test)]
+mod simulation;
+mod task;
+mod timers;
+pub mod turns;
+
+pub use access::{Caller, Role};
+pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
+pub use machine::{Machine, NewTask};
+pub use record::*;
+pub use rules::Now;
+pub use session_watch::{SessionWatch, WatchOutput};

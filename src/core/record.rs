@@ -1,0 +1,222 @@
+//! A task as plain data. The ledger keeps it as JSON, so a new field needs a default and no migration.
+
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::turns::{Spans, Spending};
+use crate::api::{
+    Applied, Location, Mode, NewSession, Outcome, Policy, Reason, RpcError, Settings, Status, TaskLabels,
+    TaskSummary, Usage,
+};
+use crate::clock::iso;
+use crate::host::calls::Part;
+
+/// The record is boxed, because every future that passes one on would otherwise reserve a kilobyte.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub record: Box<Record>,
+    pub outcome: Arc<Outcome>,
+}
+
+impl Entry {
+    /// It has not ended, or is waiting for a person's verdict.
+    pub fn is_unfinished(&self) -> bool {
+        self.outcome.status.is_open() || self.outcome.status.needs_verdict()
+    }
+
+    /// Some host is, or should be, watching over it or over what it left running.
+    pub fn needs_an_owner(&self) -> bool {
+        self.outcome.status.is_open() || self.record.lingering
+    }
+
+    /// Such a task gives up its idempotency key, since a retry would be its first execution.
+    pub fn never_ran(&self) -> bool {
+        self.record.refusal.is_some() || self.outcome.never_started()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Record {
+    pub id: String,
+    pub key: Option<String>,
+    /// Of the request. The prompt itself is not in the record.
+    pub digest: String,
+    /// Whose task it is: empty for the main token's.
+    pub scope: String,
+    pub client: Option<String>,
+    pub title: Option<String>,
+    pub project: Option<String>,
+    pub directory: Option<String>,
+    pub owner: Owner,
+    /// An earlier owner died, and recovery has not yet cleared up after it.
+    pub crashed: bool,
+    pub created_at: i64,
+    /// The owner's uptime when the task was recorded. It means nothing in another process.
+    pub created_uptime: Option<u64>,
+    pub updated_at: i64,
+    /// A copy of the outcome's, as are `usage` and `final_span`, so that listing reads no answers.
+    pub started_at: Option<i64>,
+    /// The time of the last event of its answer, once it has ended.
+    pub ended_at: Option<i64>,
+    pub admission: Admission,
+    pub session_id: Option<String>,
+    /// The session, if this task made it.
+    pub new_session: Option<NewSession>,
+    pub mode: Mode,
+    pub applied: Applied,
+    pub policy: Policy,
+    pub options: Options,
+    /// A quiet point in the session's log, before the prompt.
+    pub from_seq: i64,
+    pub cursor: Option<i64>,
+    pub spans: Spans,
+    /// Where in the outcome's text its own last message is.
+    pub final_span: Option<Range<usize>>,
+    pub usage: Usage,
+    /// What it has cost, with what it left running. A shared turn is on one task's bill.
+    pub spending: Spending,
+    pub stop: Option<Stop>,
+    /// It has ended, and some of what it started has not.
+    pub lingering: bool,
+    /// Why the host would not take it.
+    pub refusal: Option<RpcError>,
+    pub resolution: Option<Resolution>,
+    pub desktop: Option<DesktopRequest>,
+}
+
+impl Record {
+    pub fn pass_to(&mut self, owner: &Owner) {
+        if self.owner != *owner {
+            (self.owner, self.crashed, self.created_uptime) = (owner.clone(), true, None);
+        }
+    }
+
+    pub fn labels(&self, status: &Status, now: i64) -> TaskLabels {
+        let until = if status.is_open() { now } else { self.ended_at.unwrap_or(self.updated_at) };
+        TaskLabels {
+            title: self.title.clone(),
+            client: self.client.clone(),
+            directory: self.directory.clone(),
+            elapsed_ms: self
+                .started_at
+                .map_or(0, |start| until.saturating_sub(start).try_into().unwrap_or(0)),
+        }
+    }
+
+    pub fn summary(self, status: Status, turn: u32, now: i64) -> TaskSummary {
+        TaskSummary {
+            labels: self.labels(&status, now),
+            task_id: self.id,
+            session_id: self.session_id,
+            status,
+            turn,
+            created_at: iso(self.created_at),
+            updated_at: iso(self.updated_at),
+            project: self.project,
+            idempotency_key: self.key,
+            usage: self.usage,
+            resolved: self.resolution.is_some(),
+        }
+    }
+}
+
+/// What a door can ask for that no param offers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Options {
+    /// Only the person at DSH's window responds to its approvals, whatever the configuration.
+    pub person_decides: bool,
+    /// It ends `unknown` as soon as someone else has a say in its turn.
+    pub must_run_alone: bool,
+    /// It ends `unknown` if a stop is not confirmed in this time.
+    pub stop_timeout_ms: Option<u64>,
+    /// The host is told the user's time zone with the prompt.
+    pub sends_time_zone: bool,
+}
+
+/// What a task needs only until the host has its prompt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Spec {
+    pub content: Arc<Vec<Part>>,
+    pub settings: Settings,
+    /// The session to make, if the record has none.
+    pub location: Location,
+    /// The lasting name to give that session.
+    pub binding: Option<String>,
+    /// An ask takes the session's one slot. A bare prompt does not.
+    pub takes_slot: bool,
+}
+
+/// A lasting session, under the name of a project or a chat.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub name: String,
+    pub session_id: String,
+    pub location: Location,
+}
+
+/// A host process. The same one after a restart of the plugin means that nothing crashed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Owner {
+    pub pid: u32,
+    pub started_at: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Admission {
+    /// Held in the bridge. The host has not heard of it.
+    #[default]
+    Pending,
+    Submitting,
+    Accepted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Stop {
+    Cancel,
+    MaxTokens(NonZeroU64),
+    MaxDurationMs(NonZeroU64),
+}
+
+impl Stop {
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::Cancel => Reason::new("cancelled"),
+            Self::MaxTokens(limit) => Reason::new("budget").with("maxTokens", limit.get()),
+            Self::MaxDurationMs(limit) => Reason::new("budget").with("maxDurationMs", limit.get()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resolution {
+    pub note: Option<String>,
+}
+
+/// The creation parameters of a protocol 2 task, which its snapshots echo.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DesktopRequest {
+    pub text: String,
+    pub cwd: String,
+    pub client_id: String,
+    pub character_id: String,
+    pub persona: String,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Purpose {
+    Chat,
+    #[default]
+    Task,
+}

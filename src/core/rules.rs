@@ -1,0 +1,42 @@
+//! What the machine is told of the world: its limits, and the time.
+
+use crate::config::{ApprovalMode, Config};
+
+/// Room for detached tasks, on top of one task for each call that may wait.
+const SPARE_TASKS: usize = 1000;
+
+pub struct Rules {
+    pub approval_mode: ApprovalMode,
+    pub approval_deadline_ms: u64,
+    /// Tasks that wait in the bridge for their turn at a session.
+    pub most_held: usize,
+    pub most_open: usize,
+    /// Of prompts and attachments that are in memory.
+    pub most_unsent_bytes: usize,
+}
+
+impl From<&Config> for Rules {
+    fn from(config: &Config) -> Self {
+        Self {
+            approval_mode: config.approvals.mode,
+            approval_deadline_ms: config.approvals.deadline_ms,
+            most_held: config.max_sessions,
+            most_open: config.max_sessions.saturating_add(SPARE_TASKS),
+            most_unsent_bytes: 256 << 20,
+        }
+    }
+}
+
+/// Both clocks, in milliseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
+    /// Since the host process started. Every deadline uses it, because it never jumps.
+    pub uptime: u64,
+    /// Since the epoch, for what is stored and shown.
+    pub wall: i64,
+}
+
+/// The pause after a call has failed this many times in a row: it doubles, from 100 ms to 5 s.
+pub fn retry_delay(failures: u32) -> u64 {
+    (100_u64 << failures.saturating_sub(1).min(6)).min(5000)
+}

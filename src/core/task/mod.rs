@@ -1,0 +1,15 @@
+//! One task's life, as an explicit state machine. `docs/architecture.md` has the diagram.
+
+mod context;
+mod delivery;
+mod ending;
+mod expiry;
+mod lifecycle;
+mod saving;
+mod state;
+mod stopping;
+mod supervision;
+
+pub use context::Context;
+pub use ending::settings_on_a_steer;
+pub use state::{Load, Task};

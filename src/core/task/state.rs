@@ -1,0 +1,237 @@
+//! What a task knows, and how it looks from outside.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::delivery::Delivery;
+use super::expiry::Expiry;
+use super::saving::Saving;
+use super::stopping::Stopping;
+use crate::api::{Outcome, Pending, Settings, Status, TaskFrame};
+use crate::config::ApprovalMode;
+use crate::core::record::{Entry, Record, Spec};
+use crate::core::rules::{Now, Rules};
+use crate::core::turns::{Account, Fold};
+use crate::host::calls::Part;
+
+pub enum Phase {
+    /// The ledger is taking its row.
+    Recording,
+    /// The host is making its session.
+    Opening,
+    /// The ledger is being told of that session.
+    Binding,
+    /// It waits in the bridge for its session's owner to let it go.
+    Held,
+    /// The ledger is being told that the prompt is about to be sent.
+    Announcing,
+    Sending(Delivery),
+    /// An earlier activation left it, and the log is being read.
+    Recovering,
+    /// With the host: queued, running, or waiting for what it started.
+    Working,
+    /// Its answer is being checked against its schema.
+    Checking(Arc<Outcome>),
+    /// The host is writing the session's log to disk.
+    Flushing(Arc<Outcome>),
+    /// The ledger is taking its ending. If the log proves the ending too, a failure need not hide it.
+    Storing {
+        outcome: Arc<Outcome>,
+        is_proven: bool,
+    },
+    /// Its ending has been reported. It stays for as long as anything that it started does.
+    Ended(Arc<Outcome>),
+}
+
+/// A later prompt of the task's own.
+pub struct FollowUp {
+    pub request_id: String,
+    pub text: String,
+    pub delivery: Option<Delivery>,
+}
+
+pub struct Task {
+    pub record: Record,
+    pub(super) phase: Phase,
+    pub(super) spec: Option<Spec>,
+    pub(super) saving: Saving,
+    /// When `maxDurationMs` runs out.
+    pub(super) deadline: Option<u64>,
+    pub(super) approval_mode: ApprovalMode,
+    /// An ask is waiting for it, and so keeps the session's slot.
+    pub(super) has_waiting_call: bool,
+    pub(super) in_slot_line: bool,
+    /// Whoever asked for it has left. That matters only until it is sent.
+    pub(super) is_abandoned: bool,
+    /// It has to wait for its turn at the session, or is expected to.
+    pub(super) is_blocked: bool,
+    /// It has its session, and is either with the host or knowingly held.
+    pub(super) is_admitted: bool,
+    pub(super) follow_ups: VecDeque<FollowUp>,
+    pub(super) may_correct: bool,
+    pub(super) stopping: Option<Stopping>,
+    pub(super) expiry: Expiry,
+    /// How long to wait for the list of files that a stopped turn changed.
+    pub(super) changes_deadline: Option<u64>,
+    /// How it stood in the ledger, to be shown until the log has been read.
+    pub(super) inherited: Option<Arc<Outcome>>,
+    pub(super) reported: Option<TaskFrame>,
+}
+
+/// What a task counts for against the limits.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    pub open: usize,
+    pub held: usize,
+    pub unsent_bytes: usize,
+}
+
+impl Task {
+    pub fn new(mut record: Record, spec: Spec, has_waiting_call: bool, rules: &Rules, now: Now) -> Self {
+        (record.created_at, record.updated_at, record.created_uptime) =
+            (now.wall, now.wall, Some(now.uptime));
+        Self { spec: Some(spec), has_waiting_call, ..Self::in_phase(Phase::Recording, record, rules, now) }
+    }
+
+    pub fn recovered(Entry { record, outcome }: Entry, rules: &Rules, now: Now) -> Self {
+        Self { inherited: Some(outcome), ..Self::in_phase(Phase::Recovering, *record, rules, now) }
+    }
+
+    fn in_phase(phase: Phase, record: Record, rules: &Rules, now: Now) -> Self {
+        let by_wall_clock = || u64::try_from(now.wall.saturating_sub(record.created_at)).unwrap_or(0);
+        let age = record.created_uptime.map_or_else(by_wall_clock, |then| now.uptime.saturating_sub(then));
+        let budget = record.policy.max_duration_ms;
+        Self {
+            deadline: budget.map(|budget| now.uptime.saturating_add(budget.get().saturating_sub(age))),
+            approval_mode: match &record {
+                _ if record.options.person_decides => ApprovalMode::Off,
+                _ if record.policy.deny_approvals => ApprovalMode::Deny,
+                _ => rules.approval_mode,
+            },
+            record,
+            phase,
+            spec: None,
+            saving: Saving::default(),
+            has_waiting_call: false,
+            in_slot_line: false,
+            is_abandoned: false,
+            is_blocked: false,
+            is_admitted: false,
+            follow_ups: VecDeque::new(),
+            may_correct: true,
+            stopping: None,
+            expiry: Expiry::default(),
+            changes_deadline: None,
+            inherited: None,
+            reported: None,
+        }
+    }
+
+    /// The host has not heard of it, and it can still be given up without a trace.
+    pub fn is_unsent(&self) -> bool {
+        matches!(
+            self.phase,
+            Phase::Recording | Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing
+        )
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.is_unsent() && self.is_blocked
+    }
+
+    pub fn has_settings(&self) -> bool {
+        self.spec.as_ref().is_some_and(|spec| spec.settings != Settings::default())
+    }
+
+    pub fn takes_slot(&self) -> bool {
+        self.spec.as_ref().is_some_and(|spec| spec.takes_slot)
+    }
+
+    pub fn approval_mode(&self) -> ApprovalMode {
+        self.approval_mode
+    }
+
+    pub fn load(&self) -> Load {
+        Load {
+            open: usize::from(self.ending().is_none()),
+            held: usize::from(self.is_held()),
+            unsent_bytes: self.spec.iter().flat_map(|spec| spec.content.iter()).map(Part::bytes).sum(),
+        }
+    }
+
+    /// The ending that has been reported, by this activation or an earlier one.
+    pub fn ending(&self) -> Option<&Arc<Outcome>> {
+        match &self.phase {
+            Phase::Ended(outcome) => Some(outcome),
+            _ => self.inherited.as_ref().filter(|outcome| !outcome.status.is_open()),
+        }
+    }
+
+    /// The task as callers may see it.
+    pub fn entry(&self, fold: Option<&Fold>) -> Entry {
+        let outcome = match (self.ending().or(self.inherited.as_ref()), fold) {
+            (Some(outcome), _) => outcome.clone(),
+            (None, Some(fold)) => {
+                Outcome { pending: self.pending(fold), ..fold.progress(&self.record.id) }.into()
+            }
+            (None, None) => Outcome::not_started().into(),
+        };
+        self.entry_with(outcome, fold)
+    }
+
+    pub(super) fn entry_with(&self, outcome: Arc<Outcome>, fold: Option<&Fold>) -> Entry {
+        let mut record = Box::new(self.record.clone());
+        if let Some(account) = self.account(fold).filter(|_| self.inherited.is_none()) {
+            record.spending = account.spending.clone();
+            if outcome.status.is_open() {
+                record.spans = account.spans.clone();
+                record.directory = account.directory.clone().or(record.directory);
+            }
+        }
+        (record.usage, record.started_at) = (outcome.usage, outcome.turn_started_at);
+        record.final_span.clone_from(&outcome.final_span);
+        Entry { record, outcome }
+    }
+
+    pub fn frame(&self, fold: Option<&Fold>) -> TaskFrame {
+        let status = match self.ending().or(self.inherited.as_ref()) {
+            Some(outcome) => outcome.status.clone(),
+            None if self.account(fold).is_some_and(Account::has_started) => Status::Running,
+            None => Status::Queued,
+        };
+        TaskFrame {
+            task_id: self.record.id.clone(),
+            session_id: self.record.session_id.clone(),
+            status,
+            activity: fold.and_then(|fold| fold.activity(&self.record.id)),
+            pending: fold.map(|fold| self.pending(fold)).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn account<'a>(&self, fold: Option<&'a Fold>) -> Option<&'a Account> {
+        fold?.account(&self.record.id)
+    }
+
+    /// Callers need not hear of what is about to be denied.
+    fn pending(&self, fold: &Fold) -> Vec<Pending> {
+        let denies = self.approval_mode == ApprovalMode::Deny;
+        let waiting = fold.waiting(&self.record.id).into_iter();
+        let shown =
+            waiting.filter(|item| item.contested || !denies || self.expiry.is_out_of_reach(&item.pending.id));
+        shown.map(|item| item.pending).collect()
+    }
+}
+
+impl Load {
+    pub fn add(&mut self, other: Self) {
+        self.open += other.open;
+        self.held += other.held;
+        self.unsent_bytes += other.unsent_bytes;
+    }
+
+    pub fn subtract(&mut self, other: Self) {
+        self.open = self.open.saturating_sub(other.open);
+        self.held = self.held.saturating_sub(other.held);
+        self.unsent_bytes = self.unsent_bytes.saturating_sub(other.unsent_bytes);
+    }
+}

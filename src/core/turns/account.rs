@@ -1,0 +1,326 @@
+//! Everything that the log holds about one task.
+
+use super::deed::{Deed, Finding, Kind};
+use super::leftovers::{Leftovers, STOP_REASON};
+use super::open_calls::job_refusal;
+use super::spans::Spans;
+use super::transcript::{Spending, Transcript};
+use crate::api::{Background, Outcome, Reason, Status, Until};
+use crate::host::{Event, EventKind, Job, Message, Sender};
+
+/// A message that the task sent or caused.
+#[derive(Clone)]
+pub struct OwnMessage {
+    pub id: String,
+    pub place: Place,
+    pub is_prompt: bool,
+    pub awaited: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Inbox,
+    Claimed,
+    Discarded,
+}
+
+/// How a deed comes to be told to a task.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub session_id: &'a str,
+    pub time: i64,
+    /// It belongs in the task's result.
+    pub counts: bool,
+    /// What it starts is this task's.
+    pub owns: bool,
+    /// Its tokens go on this task's bill. Those of a shared turn go on one bill only.
+    pub pays: bool,
+}
+
+#[derive(Default)]
+pub struct Account {
+    pub(super) until: Until,
+    pub transcript: Transcript,
+    pub(super) leftovers: Leftovers,
+    pub(super) messages: Vec<OwnMessage>,
+    pub(super) findings: Vec<Finding>,
+    /// The request ids of its prompts that have reached the inbox.
+    requests: Vec<String>,
+    /// The number and start time of its first turn.
+    pub(super) first_turn: Option<(u32, i64)>,
+    /// How the last turn of its answer ended. The inner `None` is an ending without a reason.
+    pub(super) ending: Option<Option<Reason>>,
+    pub(super) in_counted_turn: bool,
+    pub(super) shared: bool,
+    pub contested: bool,
+    pub spans: Spans,
+    /// Epoch milliseconds of the last event of its answer.
+    pub last_event_at: Option<i64>,
+    pub directory: Option<String>,
+    /// Tokens of everything that it caused, also after its ending.
+    pub total_tokens: u64,
+    pub spending: Spending,
+    /// Grows with each turn of a subagent, which an earlier stop cannot have reached.
+    pub subagent_turns: u32,
+    /// Findings that have been handed out and not answered.
+    pub open_findings: usize,
+    /// Nobody wants its messages to run any more.
+    pub is_winding_down: bool,
+    /// An event that may concern it could not be read.
+    pub is_unreadable: bool,
+    was_cut: bool,
+    was_lost: bool,
+}
+
+impl Account {
+    pub fn new(until: Until) -> Self {
+        Self { until, ..Self::default() }
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.first_turn.is_some()
+    }
+
+    pub fn has_received(&self, request_id: &str) -> bool {
+        self.requests.iter().any(|id| id == request_id)
+    }
+
+    /// Whether all that the task waits for is over.
+    pub fn is_done(&self) -> bool {
+        let awaits_leftovers = !self.ended_badly()
+            && (self.queued().any(|message| message.awaited)
+                || self.leftovers.running().any(|it| it.awaited));
+        (self.has_started() || !self.requests.is_empty())
+            && !self.in_counted_turn
+            && !self.queued().any(|message| message.is_prompt)
+            && !awaits_leftovers
+    }
+
+    /// Whether anything is left, outside the open turn, that could still do something.
+    pub fn has_leftovers(&self) -> bool {
+        self.queued().next().is_some() || self.leftovers.running().next().is_some()
+    }
+
+    /// A turn that is stopped or fails takes the task with it.
+    pub fn ended_badly(&self) -> bool {
+        let completed = |reason: &Reason| reason.kind == "completed";
+        !self.in_counted_turn
+            && self.ending.as_ref().is_some_and(|reason| !reason.as_ref().is_some_and(completed))
+    }
+
+    /// Someone took away work that the task was waiting for.
+    pub fn was_cut(&self) -> bool {
+        self.was_cut
+            || self.messages.iter().any(|message| message.awaited && message.place == Place::Discarded)
+    }
+
+    /// Work that the task was waiting for died with its session or its host.
+    pub fn has_lost_work(&self, session_id: &str) -> bool {
+        self.was_lost
+            || self.leftovers.all().any(|it| it.awaited && it.parent == session_id && it.owes_report())
+    }
+
+    /// After a cancel the host lists the changed files late, and only if there are any.
+    pub fn changes_may_follow(&self) -> bool {
+        self.ended_badly() && self.transcript.has_calls_but_no_changes()
+    }
+
+    pub fn queued_ids(&self, prompts_only: bool) -> impl Iterator<Item = String> {
+        self.queued()
+            .filter(move |message| message.is_prompt || !prompts_only)
+            .map(|message| message.id.clone())
+    }
+
+    pub fn background(&self) -> Vec<Background> {
+        self.leftovers.background()
+    }
+
+    /// The outcome so far, with the status `queued` or `running`.
+    pub fn progress(&self) -> Outcome {
+        Outcome {
+            turn: self.first_turn.map_or(0, |(number, _)| number),
+            status: if self.has_started() { Status::Running } else { Status::Queued },
+            turn_started_at: self.first_turn.map(|(_, at)| at),
+            last_seq: self.spans.last_seq(),
+            shared_turn: self.shared,
+            background: self.background(),
+            ..self.transcript.outcome()
+        }
+    }
+
+    /// The outcome that its own turns give.
+    pub fn outcome(&self) -> Outcome {
+        let (status, reason) = match &self.ending {
+            Some(reason) => {
+                let status = reason.as_ref().map_or(Status::Unknown, |reason| Status::named(&reason.kind));
+                (if status.is_open() { Status::Unknown } else { status }, reason.clone())
+            }
+            None if self.has_started() => (Status::Unknown, None),
+            None => (Status::Aborted, Some(Reason::new("discarded"))),
+        };
+        self.progress().ended(status, reason)
+    }
+
+    /// For a goal or a reminder that has been stopped from outside the task.
+    pub fn handle_stopped(&mut self, id: &str) {
+        self.was_cut |= self.leftovers.end(id);
+    }
+
+    pub(super) fn queued(&self) -> impl Iterator<Item = &OwnMessage> {
+        self.messages.iter().filter(|message| message.place == Place::Inbox)
+    }
+
+    pub(super) fn wants_a_turn_for(&self, message_id: &str) -> bool {
+        !self.is_winding_down
+            && !self.ended_badly()
+            && self.queued().any(|it| it.awaited && it.id == message_id)
+    }
+
+    /// Whether a turn that begins now is part of the answer. It rests on the session's own log
+    /// alone, so that a later reader finds the same.
+    pub(super) fn awaits_follow_up(&self, session_id: &str) -> bool {
+        let outstanding = self.leftovers.all().any(|it| {
+            it.awaited
+                && it.parent == session_id
+                && if it.child.is_some() { it.owes_report() } else { it.running }
+        });
+        !self.ended_badly()
+            && (outstanding || self.queued().any(|message| message.awaited && !message.is_prompt))
+    }
+
+    /// Returns whether the message is this task's. `request_id` is given for its own prompts.
+    pub(super) fn handle_insertion(
+        &mut self,
+        message: &Message,
+        request_id: Option<&str>,
+        time: i64,
+    ) -> bool {
+        if let Some(known) = self.messages.iter_mut().find(|known| known.id == message.id) {
+            let has_returned = std::mem::replace(&mut known.place, Place::Inbox) == Place::Claimed;
+            if has_returned && self.transcript.is_blank() {
+                (self.first_turn, self.ending, self.shared, self.contested) = Default::default();
+            }
+            return true;
+        }
+        let Some(awaited) =
+            request_id.map(|_| true).or(self.leftovers.source_of(&message.sender).map(|it| it.awaited))
+        else {
+            return false;
+        };
+        self.requests.extend(request_id.map(Into::into));
+        let is_prompt = request_id.is_some();
+        self.messages.push(OwnMessage { id: message.id.clone(), place: Place::Inbox, is_prompt, awaited });
+        self.handle_news(&message.sender, time);
+        true
+    }
+
+    /// A subagent's report, or a reminder that comes once, is the end of it.
+    fn handle_news(&mut self, sender: &Sender, time: i64) {
+        let Some(id) = self.leftovers.source_of(sender).map(|source| source.id.clone()) else { return };
+        let Some(source) = self.leftovers.get_mut(&id) else { return };
+        if let (Sender::Subagent { is_report: true, .. }, Some(child)) = (sender, &mut source.child) {
+            child.reported_at = Some(time);
+        } else if source.kind != (Kind::Reminder { repeats: false }) {
+            return;
+        }
+        self.leftovers.end(&id);
+    }
+
+    pub(super) fn handle_removal(&mut self, message_id: &str, place: Place) -> Option<OwnMessage> {
+        let message = self.messages.iter_mut().find(|message| message.id == message_id)?;
+        message.place = place;
+        Some(message.clone())
+    }
+
+    pub(super) fn handle_deed(&mut self, deed: &Deed, part: Part) {
+        match deed {
+            Deed::Spent { model, usage } => {
+                self.total_tokens = self.total_tokens.saturating_add(usage.total());
+                if part.counts {
+                    self.transcript.usage += *usage;
+                }
+                if part.pays {
+                    *self.spending.entry(model.clone()).or_default() += *usage;
+                }
+            }
+            Deed::Refused(refusal) => self.transcript.add_refusal(refusal.clone()),
+            Deed::Found(finding) if part.counts => self.findings.push(finding.clone()),
+            Deed::Started(started) if part.owns => {
+                let until = if part.counts { self.until } else { Until::Turn };
+                self.leftovers.add(started.clone(), part.session_id, until, part.time);
+                if let Kind::Subagent { .. } = started.kind {
+                    self.findings.push(Finding::Subagent { id: started.id.clone() });
+                }
+            }
+            Deed::Messaged { id, delivered } => self.handle_delivery(id, *delivered),
+            Deed::Ended(id) => _ = self.leftovers.end(id),
+            _ => {}
+        }
+    }
+
+    fn handle_delivery(&mut self, id: &str, delivered: bool) {
+        match self.leftovers.get_mut(id).filter(|it| it.kind == Kind::Recipient) {
+            Some(recipient) if delivered => {
+                recipient.kind = Kind::Subagent { reports: true };
+                self.findings.push(Finding::Subagent { id: id.into() });
+            }
+            Some(_) => drop(self.leftovers.remove(id)),
+            None => {}
+        }
+    }
+
+    pub(super) fn handle_job_settled(&mut self, job: &Job, session_id: &str) -> bool {
+        let Some(is_own) = self.leftovers.get(&job.job_id).map(|it| it.parent == session_id) else {
+            return false;
+        };
+        let was_awaited = self.leftovers.end(&job.job_id) && is_own;
+        self.was_cut |= was_awaited && job.detail.contains(STOP_REASON);
+        self.was_lost |= was_awaited && job.cause == "teardown";
+        job_refusal(job).into_iter().for_each(|refusal| self.transcript.add_refusal(refusal));
+        true
+    }
+
+    /// Whatever is not in `live` has ended without a word in the log.
+    pub(super) fn handle_live_work(&mut self, live: &[String], session_id: &str) {
+        let is_gone = |id: &String, parent: &str| parent == session_id && !live.contains(id);
+        let gone = self.leftovers.running().filter(|it| it.child.is_none() && is_gone(&it.id, &it.parent));
+        for (id, is_job) in gone.map(|it| (it.id.clone(), it.is_job())).collect::<Vec<_>>() {
+            let flag = if is_job { &mut self.was_lost } else { &mut self.was_cut };
+            *flag |= self.leftovers.end(&id);
+        }
+    }
+
+    /// Returns whether it is one of this task's subagents. `session_id` is the task's own session.
+    pub(super) fn handle_subagent_event(&mut self, id: &str, event: &Event, session_id: &str) -> bool {
+        let is_at_work = self.in_counted_turn || self.awaits_follow_up(session_id);
+        let Some(subagent) = self.leftovers.get_mut(id).filter(|it| it.kind != Kind::Recipient) else {
+            return false;
+        };
+        let Some(child) = subagent.child.as_mut().filter(|child| event.seq > child.seen) else {
+            return false;
+        };
+        child.seen = event.seq;
+        if event.time < child.since || child.reported_at.is_some_and(|at| event.time > at) {
+            return false;
+        }
+        let counts = is_at_work || subagent.awaited || subagent.kind == (Kind::Subagent { reports: false });
+        let part = Part { session_id: id, time: event.time, counts, owns: true, pays: true };
+        let parent = subagent.parent.clone();
+        for deed in child.calls.handle_event(event) {
+            // A message to its parent starts nothing new.
+            if !matches!(&deed, Deed::Started(started) if started.id == parent) {
+                self.handle_deed(&deed, part);
+            }
+        }
+        match &event.kind {
+            EventKind::TurnStart(_) => self.subagent_turns += 1,
+            EventKind::JobSettled(job) => _ = self.handle_job_settled(job, session_id),
+            EventKind::Spliced(splice) => {
+                splice.inserted.iter().for_each(|it| self.handle_news(&it.sender, event.time))
+            }
+            EventKind::Unreadable => self.is_unreadable = true,
+            _ => {}
+        }
+        true
+    }
+}

@@ -1,0 +1,80 @@
+//! What an agent did, in the terms that a task is told about. Several tasks may be told of one deed.
+
+use std::sync::Arc;
+
+use crate::api::{Refusal, ToolCall, ToolError, Usage};
+use crate::host::PresentedFile;
+
+#[derive(Clone, Debug)]
+pub enum Deed {
+    Said(Arc<str>),
+    Thought(Arc<str>),
+    Spent {
+        model: String,
+        usage: Usage,
+    },
+    Called(ToolCall),
+    CallFailed {
+        call_id: String,
+        error: ToolError,
+    },
+    Refused(Refusal),
+    MovedTo(String),
+    Found(Finding),
+    /// It began something that can outlive the call.
+    Started(Started),
+    /// A message went to this subagent, or turned out to have no such recipient.
+    Messaged {
+        id: String,
+        delivered: bool,
+    },
+    /// It ended its own goal or reminder.
+    Ended(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Started {
+    pub id: String,
+    pub kind: Kind,
+    pub label: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// `reports` is false for one whose result goes to a tool, and not to its parent's inbox.
+    Subagent {
+        reports: bool,
+    },
+    /// A subagent from earlier, to which a message is being sent.
+    Recipient,
+    /// A command that the model expected to finish. The host moves a slow one to the background.
+    Command,
+    /// A command that was started in the background on purpose.
+    Job,
+    Workflow,
+    /// Not work itself: the name under which a workflow's agents are announced.
+    WorkflowRun,
+    Goal,
+    Reminder {
+        repeats: bool,
+    },
+}
+
+/// Something that only a look outside the log can follow up.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    Subagent {
+        id: String,
+    },
+    Presented(Vec<PresentedFile>),
+    FilesChanged {
+        session_id: String,
+        seq: i64,
+    },
+    /// A lasting shell does not say when its sandbox denied a command. `output` is in lower case.
+    FailedCommand {
+        session_id: String,
+        refusal: Refusal,
+        output: String,
+    },
+}

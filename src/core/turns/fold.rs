@@ -1,0 +1,514 @@
+//! Follows one session, and routes each of its events to the tasks that caused it.
+//!
+//! A turn is a task's when it claims one of the task's messages from the inbox. `user/message`
+//! would be too late: a turn can take a prompt and end without ever logging one.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::account::{Account, Part, Place};
+use super::deed::{Deed, Finding, Kind, Started};
+use super::inbox::Inbox;
+use super::leftovers::Stopper;
+use super::open_calls::OpenCalls;
+use super::open_turn::{Input, Member, OpenTurn};
+use crate::api::{Outcome, Pending, Reason, Until};
+use crate::host::{Event, EventKind, GoalChange, GoalOperation, Message, Sender, Splice, WorkflowAgent};
+
+/// The id of a later prompt of a task. The host would ignore a repeat of the task's own.
+pub fn request_id(task_id: &str, label: &str) -> String {
+    format!("{task_id}:{label}")
+}
+
+/// An approval or question, and what it takes to respond to it.
+#[derive(Debug)]
+pub struct Waiting {
+    pub pending: Pending,
+    pub call_id: Option<String>,
+    pub session_id: String,
+    pub seen: i64,
+    /// Someone else has a say in the turn, so the decision is theirs.
+    pub contested: bool,
+}
+
+/// Feed it whole batches, and only then ask about a task: restarting a parked queue logs a discard
+/// and a reinsertion together, and half of that looks like an abort.
+///
+/// An event costs the same however many tasks are queued.
+#[derive(Default)]
+pub struct Fold {
+    session_id: String,
+    /// The last `seq` handled.
+    pub seen: i64,
+    /// The `seq` after the last moment with no open turn and an empty inbox.
+    pub quiet_point: i64,
+    pub last_turn: u32,
+    inbox: Inbox,
+    turn: Option<OpenTurn>,
+    /// The tasks whose answer the last turn was part of.
+    last_members: Vec<String>,
+    accounts: HashMap<String, Account>,
+    /// The tasks that have had a turn, and so may have leftovers.
+    started: BTreeSet<String>,
+    touched: BTreeSet<String>,
+    /// An account that takes the turn with this number, whoever prompted it.
+    observer: Option<(u32, String)>,
+}
+
+impl Fold {
+    pub fn new(session_id: &str) -> Self {
+        Self { session_id: session_id.into(), seen: -1, ..Self::default() }
+    }
+
+    /// `from` is the `seq` of the first event to come, which must be at a quiet point.
+    pub fn begin_at(&mut self, from: i64, last_turn: u32) {
+        (self.seen, self.quiet_point, self.last_turn) = (from - 1, from, last_turn);
+    }
+
+    /// The same tasks, about which nothing is known yet.
+    pub fn blank(&self) -> Self {
+        let blank = |(id, account): (&String, &Account)| (id.clone(), Account::new(account.until));
+        Self { accounts: self.accounts.iter().map(blank).collect(), ..Self::new(&self.session_id) }
+    }
+
+    pub fn track(&mut self, task_id: &str, until: Until) {
+        self.accounts.entry(task_id.into()).or_insert_with(|| Account::new(until));
+    }
+
+    pub fn observe_turn(&mut self, name: &str, number: u32) {
+        self.track(name, Until::Turn);
+        self.observer = Some((number, name.into()));
+    }
+
+    pub fn forget(&mut self, task_id: &str) {
+        self.accounts.remove(task_id);
+        self.started.remove(task_id);
+        self.touched.remove(task_id);
+        self.turn.iter_mut().for_each(|turn| turn.members.retain(|member| member.task_id != task_id));
+    }
+
+    pub fn handle_event(&mut self, event: &Event) {
+        self.seen = event.seq;
+        match &event.kind {
+            EventKind::TurnStart(start) => self.handle_turn_start(start.turn, event),
+            EventKind::Spliced(splice) => self.handle_splice(splice, event),
+            _ => {}
+        }
+        self.tell_members(event);
+        let session_id = self.session_id.clone();
+        match &event.kind {
+            EventKind::TurnEnd(end) => self.handle_turn_end(end.reason.as_ref()),
+            EventKind::JobSettled(job) => {
+                self.tell_started(|account| account.handle_job_settled(job, &session_id))
+            }
+            EventKind::WorkflowAgentStarted(agent) => self.handle_workflow_agent(agent, event.time),
+            EventKind::GoalChanged(change) => self.handle_goal_change(change),
+            // After a cancel, the list of changed files outlasts its turn.
+            EventKind::FilesChanged if self.turn.is_none() => {
+                for task_id in self.last_members.clone() {
+                    let finding = Finding::FilesChanged { session_id: session_id.clone(), seq: event.seq };
+                    self.touch(&task_id)
+                        .into_iter()
+                        .for_each(|account| account.findings.push(finding.clone()));
+                }
+            }
+            EventKind::Unreadable => {
+                self.accounts.values_mut().for_each(|account| account.is_unreadable |= !account.is_done());
+                self.touched.extend(self.accounts.keys().cloned());
+            }
+            _ => {}
+        }
+        if self.turn.is_none() && self.inbox.messages().next().is_none() {
+            self.quiet_point = event.seq + 1;
+        }
+    }
+
+    pub fn handle_subagent_event(&mut self, id: &str, event: &Event) {
+        let session_id = self.session_id.clone();
+        self.tell_started(|account| account.handle_subagent_event(id, event, &session_id));
+    }
+
+    /// Returns whether some task still expects this subagent's report.
+    pub fn handle_subagent_stopped(&mut self, id: &str) -> bool {
+        let mut owes_report = false;
+        self.tell_started(|account| {
+            let subagent = account.leftovers.get(id).filter(|it| it.running && it.kind != Kind::Recipient);
+            let Some(subagent) = subagent else { return false };
+            owes_report |= subagent.owes_report();
+            account.leftovers.end(id);
+            true
+        });
+        owes_report
+    }
+
+    pub fn handle_live_work(&mut self, live: &[String]) {
+        let session_id = self.session_id.clone();
+        self.tell_started(|account| {
+            account.handle_live_work(live, &session_id);
+            true
+        });
+    }
+
+    pub fn handle_questions(&mut self, questions: &[Value]) {
+        self.change_calls(|calls| calls.handle_questions(questions));
+    }
+
+    pub fn assume_questions_were_asked(&mut self) {
+        self.change_calls(OpenCalls::assume_questions_were_asked);
+    }
+
+    /// The tasks about which something has been learnt since the last call.
+    pub fn take_touched(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.touched)
+    }
+
+    pub fn take_findings(&mut self) -> Vec<(String, Finding)> {
+        let mut findings = Vec::new();
+        for task_id in &self.touched {
+            let of_task = self.accounts.get_mut(task_id).into_iter().flat_map(|it| it.findings.drain(..));
+            findings.extend(of_task.map(|finding| (task_id.clone(), finding)));
+        }
+        findings
+    }
+
+    pub fn account(&self, task_id: &str) -> Option<&Account> {
+        self.accounts.get(task_id)
+    }
+
+    pub fn account_mut(&mut self, task_id: &str) -> Option<&mut Account> {
+        self.accounts.get_mut(task_id)
+    }
+
+    /// An account that is about to change in a way that its task must hear of.
+    pub fn touch(&mut self, task_id: &str) -> Option<&mut Account> {
+        let account = self.accounts.get_mut(task_id)?;
+        self.touched.insert(task_id.into());
+        Some(account)
+    }
+
+    pub fn is_in_a_turn(&self) -> bool {
+        self.turn.is_some()
+    }
+
+    /// Nothing runs, and nothing waits that would.
+    pub fn is_idle(&self) -> bool {
+        self.turn.is_none() && self.inbox.first_input().is_none()
+    }
+
+    /// The tasks whose answer the open turn is part of.
+    pub fn answering(&self) -> impl Iterator<Item = &String> {
+        let members = self.turn.iter().flat_map(|turn| &turn.members);
+        members.filter(|member| member.counts).map(|member| &member.task_id)
+    }
+
+    /// The open turn works for this task and for nobody else who has a say.
+    pub fn controls_turn(&self, task_id: &str) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.member(task_id).is_some() && !turn.is_contested(task_id))
+    }
+
+    /// The open turn is part of this task's answer, but is not the task's to stop.
+    pub fn is_in_contested_turn(&self, task_id: &str) -> bool {
+        self.answering().any(|id| id == task_id) && !self.controls_turn(task_id)
+    }
+
+    /// The open turn has taken one of this task's prompts, or is the task's to stop.
+    pub fn is_held_by_turn(&self, task_id: &str) -> bool {
+        let member = self.turn.as_ref().and_then(|turn| turn.member(task_id));
+        member.is_some_and(|member| member.prompted) || self.controls_turn(task_id)
+    }
+
+    /// A message that waits although no turn is about to claim it: a task's, or else anyone's.
+    pub fn parked(&self, anyones: bool) -> Option<&Message> {
+        let is_wanted = |message: &&Message| {
+            self.owners(message)
+                .iter()
+                .any(|id| self.account(id).is_some_and(|it| it.wants_a_turn_for(&message.id)))
+        };
+        match self.turn {
+            Some(_) => None,
+            None => {
+                self.inbox.first_input().filter(|_| anyones).or_else(|| self.inbox.messages().find(is_wanted))
+            }
+        }
+    }
+
+    /// The subagents of every task, each with whether it is running.
+    pub fn subagents(&self) -> impl Iterator<Item = (&String, bool)> {
+        let leftovers =
+            self.started.iter().filter_map(|id| self.account(id)).flat_map(|it| it.leftovers.all());
+        leftovers.filter(|it| matches!(it.kind, Kind::Subagent { .. })).map(|it| (&it.id, it.running))
+    }
+
+    /// Never anything that would stop someone else's work.
+    pub fn stoppers(&self, task_id: &str) -> Vec<Stopper> {
+        let turn = self.controls_turn(task_id).then_some(Stopper::CancelTurn { seen: self.seen });
+        let leftovers = self.account(task_id).map(|account| account.leftovers.stoppers(&self.session_id));
+        turn.into_iter().chain(leftovers.into_iter().flatten()).collect()
+    }
+
+    pub fn activity(&self, task_id: &str) -> Option<String> {
+        let turn = self.turn.as_ref().filter(|turn| turn.member(task_id).is_some());
+        let awaited = || {
+            let background = self.account(task_id)?.background().into_iter();
+            background.map(|item| item.kind.to_string()).find(|kind| turn.is_none() || kind == "subagent")
+        };
+        turn.and_then(|turn| turn.calls.activity()).map(Into::into).or_else(awaited)
+    }
+
+    pub fn waiting(&self, task_id: &str) -> Vec<Waiting> {
+        let Some(account) = self.account(task_id) else { return Vec::new() };
+        let contested = self.is_in_contested_turn(task_id);
+        let turn = self.turn.iter().filter(|_| contested || self.controls_turn(task_id));
+        let own = turn.map(|turn| (&self.session_id, &turn.calls, self.seen, contested));
+        let subagents = account.leftovers.running().filter_map(|subagent| {
+            let child = subagent.child.as_ref()?;
+            Some((&subagent.id, &child.calls, child.seen, account.contested))
+        });
+        let mut waiting = Vec::new();
+        for (session_id, calls, seen, contested) in own.chain(subagents) {
+            let locate = |(pending, call_id)| Waiting {
+                pending,
+                call_id,
+                session_id: session_id.clone(),
+                seen,
+                contested,
+            };
+            waiting.extend(calls.pending().map(locate));
+        }
+        waiting
+    }
+
+    /// The outcome so far, with what the task is doing and waiting for.
+    pub fn progress(&self, task_id: &str) -> Outcome {
+        Outcome {
+            activity: self.activity(task_id),
+            pending: self.waiting(task_id).into_iter().map(|waiting| waiting.pending).collect(),
+            ..self.account(task_id).map_or_else(Outcome::not_started, Account::progress)
+        }
+    }
+
+    fn handle_turn_start(&mut self, number: u32, event: &Event) {
+        if self.turn.is_some() {
+            self.handle_turn_end(None);
+        }
+        self.last_turn = number;
+        self.turn = Some(OpenTurn::new(&self.session_id, number, event.seq, event.time));
+        if let Some((_, name)) = self.observer.clone().filter(|(wanted, _)| *wanted == number) {
+            self.join(&name, true, true);
+        }
+    }
+
+    fn handle_splice(&mut self, splice: &Splice, event: &Event) {
+        for message in self.inbox.handle_splice(splice) {
+            if splice.outcome.is_none() {
+                self.handle_claim(&message);
+                continue;
+            }
+            for task_id in self.owners(&message) {
+                self.touch(&task_id)
+                    .and_then(|account| account.handle_removal(&message.id, Place::Discarded));
+            }
+        }
+        for message in &splice.inserted {
+            self.turn.iter_mut().for_each(|turn| turn.handle_return(&message.id));
+            if let Some((task_id, request_id)) = prompt_of(message) {
+                let Some(account) = self.touch(task_id) else { continue };
+                account.handle_insertion(message, Some(request_id), event.time);
+                account.spans.push(event.seq);
+            } else {
+                self.tell_started(|account| account.handle_insertion(message, None, event.time));
+            }
+            for task_id in self.owners(message) {
+                let is_answering = self.answering().any(|id| *id == task_id);
+                self.touch(&task_id).into_iter().for_each(|account| account.in_counted_turn = is_answering);
+            }
+        }
+    }
+
+    fn handle_claim(&mut self, message: &Message) {
+        let mut task_ids = self.owners(message);
+        let observer = self.observer.as_ref().map(|(_, name)| name.clone());
+        let Some(turn) = self.turn.as_mut().filter(|_| message.sender != Sender::Context) else { return };
+        let owners = task_ids.clone();
+        task_ids.extend(observer.clone());
+        let input = |task_ids, instructs| Input { message_id: message.id.clone(), task_ids, instructs };
+        turn.handle_input(input(task_ids, message.sender.instructs()));
+        if self.inbox.was_edited(message) {
+            turn.handle_input(input(Vec::from_iter(observer.clone()), true));
+        }
+        for member in turn.members.iter_mut().filter(|member| Some(&member.task_id) == observer.as_ref()) {
+            member.is_addressed = true;
+        }
+        for task_id in owners {
+            let Some(account) = self.accounts.get_mut(&task_id) else { continue };
+            let awaits_follow_up = account.awaits_follow_up(&self.session_id);
+            let Some(own) = account.handle_removal(&message.id, Place::Claimed) else { continue };
+            if let Some(member) = self.join(&task_id, own.is_prompt || awaits_follow_up, own.is_prompt) {
+                member.unanswered.push(own.id);
+            }
+        }
+    }
+
+    fn join(&mut self, task_id: &str, counts: bool, by_prompt: bool) -> Option<&mut Member> {
+        let (turn, account) = (self.turn.as_mut()?, self.accounts.get_mut(task_id)?);
+        self.started.insert(task_id.into());
+        if counts && turn.member(task_id).is_none_or(|member| !member.counts) {
+            account.first_turn.get_or_insert((turn.number, turn.started_at));
+            account.in_counted_turn = true;
+            account.spans.push(turn.start_seq);
+            // A subagent's report can land in anyone's turn. What came before it is theirs.
+            let part = Part { session_id: &self.session_id, time: 0, counts, owns: false, pays: false };
+            for deed in turn.history.iter().filter(|_| by_prompt) {
+                account.transcript.record(deed, false);
+                account.handle_deed(deed, part);
+            }
+        }
+        if turn.member(task_id).is_none() {
+            let (task_id, unanswered) = (task_id.into(), Vec::new());
+            turn.members.push(Member {
+                task_id,
+                counts,
+                is_addressed: true,
+                prompted: by_prompt,
+                unanswered,
+            });
+        }
+        let member = turn.members.iter_mut().find(|member| member.task_id == task_id)?;
+        (member.counts, member.prompted) = (member.counts || counts, member.prompted || by_prompt);
+        member.is_addressed = true;
+        Some(member)
+    }
+
+    fn tell_members(&mut self, event: &Event) {
+        let Some(turn) = &mut self.turn else { return };
+        let deeds = turn.calls.handle_event(event);
+        match event.kind {
+            EventKind::AssistantMessage(_) => {
+                turn.has_answered = true;
+                turn.members.iter_mut().for_each(|member| member.unanswered.clear());
+            }
+            EventKind::ToolCall(_) => turn.has_answered = false,
+            _ => {}
+        }
+        let owner = turn.owner().map(|member| &member.task_id);
+        let payer = owner.or(turn.members.iter().find(|member| member.counts).map(|member| &member.task_id));
+        for Member { task_id, counts, is_addressed, .. } in &turn.members {
+            let Some(account) = self.accounts.get_mut(task_id) else { continue };
+            let (owns, pays) = (owner == Some(task_id), payer == Some(task_id));
+            let part = Part { session_id: &self.session_id, time: event.time, counts: *counts, owns, pays };
+            if *counts {
+                account.spans.push(event.seq);
+                account.last_event_at = Some(event.time);
+                account.shared |= turn.is_shared(task_id);
+                account.contested |= turn.is_contested(task_id);
+            }
+            // The rest of a turn that a leftover's news has joined is its owner's affair.
+            for deed in deeds.iter().filter(|_| *counts || !turn.is_contested(task_id)) {
+                match deed {
+                    Deed::MovedTo(directory) => account.directory = Some(directory.clone()),
+                    _ if *counts => account.transcript.record(deed, *is_addressed),
+                    _ => {}
+                }
+                account.handle_deed(deed, part);
+            }
+            self.touched.insert(task_id.clone());
+        }
+        turn.history.extend(deeds);
+    }
+
+    fn handle_turn_end(&mut self, reason: Option<&Reason>) {
+        let kind = reason.map_or("", |reason| reason.kind.as_str());
+        let members = self.turn.take().map(|turn| turn.members).unwrap_or_default();
+        self.last_members.clear();
+        for Member { task_id, prompted, .. } in members.into_iter().filter(|member| member.counts) {
+            let Some(account) = self.touch(&task_id) else { continue };
+            account.in_counted_turn = false;
+            // The host drops a round that a prompt has overtaken, and starts another later.
+            if kind != "blocked" || prompted || account.leftovers.goal().is_none() {
+                account.ending = Some(reason.cloned());
+            }
+            self.last_members.push(task_id);
+        }
+        self.tell_started(|account| {
+            // Whoever's turn it was, a goal does not outlast an ending like these.
+            let goal = account.leftovers.goal().filter(|_| kind != "completed" && kind != "blocked");
+            let unanswered = account.leftovers.running().filter(|it| it.kind == Kind::Recipient);
+            let (goal, unanswered): (_, Vec<_>) =
+                (goal.map(|it| it.id.clone()), unanswered.map(|it| it.id.clone()).collect());
+            goal.iter().for_each(|id| account.handle_stopped(id));
+            // The call was cut short. The subagent's own log says whether the message arrived.
+            for id in &unanswered {
+                let part = Part { session_id: "", time: 0, counts: false, owns: true, pays: false };
+                account.handle_deed(&Deed::Messaged { id: id.clone(), delivered: true }, part);
+            }
+            goal.is_some() || !unanswered.is_empty()
+        });
+    }
+
+    /// A workflow in the background starts its agents during anyone's turn, or none.
+    fn handle_workflow_agent(
+        &mut self,
+        WorkflowAgent { run_id, child_id, label }: &WorkflowAgent,
+        time: i64,
+    ) {
+        let session_id = self.session_id.clone();
+        self.tell_started(|account| {
+            let adopted_by_chance = account.leftovers.remove(child_id).is_some();
+            if account.leftovers.get(run_id).is_none() {
+                return adopted_by_chance;
+            }
+            let counts = account.in_counted_turn || account.awaits_follow_up(&session_id);
+            let part = Part { session_id: &session_id, time, counts, owns: true, pays: true };
+            let agent = Started {
+                id: child_id.clone(),
+                kind: Kind::Subagent { reports: false },
+                label: label.clone(),
+            };
+            account.handle_deed(&Deed::Started(agent), part);
+            true
+        });
+    }
+
+    fn handle_goal_change(&mut self, GoalChange { operation, goal }: &GoalChange) {
+        self.tell_started(|account| {
+            match operation {
+                GoalOperation::Pause | GoalOperation::Clear => account.handle_stopped(&goal.id),
+                GoalOperation::Complete | GoalOperation::Block => _ = account.leftovers.end(&goal.id),
+                GoalOperation::Create | GoalOperation::Resume | GoalOperation::Edit => return false,
+            }
+            true
+        });
+    }
+
+    /// `tell` returns whether the news concerned that account.
+    fn tell_started(&mut self, mut tell: impl FnMut(&mut Account) -> bool) {
+        for task_id in &self.started {
+            if self.accounts.get_mut(task_id).is_some_and(&mut tell) {
+                self.touched.insert(task_id.clone());
+            }
+        }
+    }
+
+    fn change_calls(&mut self, change: impl FnOnce(&mut OpenCalls)) {
+        let Some(turn) = &mut self.turn else { return };
+        change(&mut turn.calls);
+        self.touched.extend(turn.members.iter().map(|member| member.task_id.clone()));
+    }
+
+    /// The tasks that sent or caused a message that has been in the inbox.
+    fn owners(&self, message: &Message) -> Vec<String> {
+        let has_it =
+            |id: &&str| self.account(id).is_some_and(|it| it.messages.iter().any(|own| own.id == message.id));
+        match prompt_of(message) {
+            Some((task_id, _)) => [task_id].into_iter().filter(has_it).map(Into::into).collect(),
+            None => self.started.iter().map(String::as_str).filter(has_it).map(Into::into).collect(),
+        }
+    }
+}
+
+/// The task that a prompt names, and its request id.
+fn prompt_of(message: &Message) -> Option<(&str, &str)> {
+    let Sender::User(Some(request_id)) = &message.sender else { return None };
+    Some((request_id.split(':').next()?, request_id))
+}

@@ -1,0 +1,169 @@
+//! The work that a task has set going and that can outlive a turn: subagents, jobs, goals and reminders.
+
+use super::deed::{Kind, Started};
+use super::open_calls::OpenCalls;
+use crate::api::{Background, BackgroundKind, Until};
+use crate::host::Sender;
+
+/// The host repeats this in its log, which is how a later reader knows that the bridge stopped a job.
+pub const STOP_REASON: &str = "cancelled through dsh-rpc";
+
+/// One thing to do to stop a task.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stopper {
+    CancelTurn { seen: i64 },
+    StopSubagents { parent: String, subagent_ids: Vec<String> },
+    StopJob(String),
+    StopGoal(String),
+    DeleteReminder(String),
+}
+
+pub struct Leftover {
+    pub id: String,
+    pub kind: Kind,
+    label: String,
+    /// The session that started it.
+    pub parent: String,
+    /// The task does not end before this, and the turns that it opens, have.
+    pub awaited: bool,
+    pub running: bool,
+    pub child: Option<Child>,
+}
+
+/// A subagent's session, for the time in which it works for this task.
+pub struct Child {
+    pub calls: OpenCalls,
+    pub seen: i64,
+    pub since: i64,
+    pub reported_at: Option<i64>,
+}
+
+impl Leftover {
+    pub fn is_job(&self) -> bool {
+        matches!(self.kind, Kind::Command | Kind::Job | Kind::Workflow)
+    }
+
+    /// Its report has yet to reach its parent's inbox.
+    pub fn owes_report(&self) -> bool {
+        let reports = matches!(self.kind, Kind::Subagent { reports: true } | Kind::Recipient);
+        reports && self.child.as_ref().is_some_and(|child| child.reported_at.is_none())
+    }
+}
+
+#[derive(Default)]
+pub struct Leftovers(Vec<Leftover>);
+
+impl Leftovers {
+    /// `until` is how far the task waits for what this turn starts.
+    pub fn add(&mut self, Started { id, kind, label }: Started, parent: &str, until: Until, time: i64) {
+        let awaited = match kind {
+            Kind::Reminder { .. } | Kind::WorkflowRun => false,
+            Kind::Job => until == Until::All,
+            _ => until != Until::Turn,
+        };
+        if let Some(known) = self.get_mut(&id).filter(|known| known.running) {
+            known.awaited |= awaited;
+            return;
+        }
+        let label = self.remove(&id).filter(|_| label.is_empty()).map_or(label, |earlier| earlier.label);
+        let since = if kind == Kind::Recipient { time } else { i64::MIN };
+        let child = matches!(kind, Kind::Subagent { .. } | Kind::Recipient).then(|| Child {
+            calls: OpenCalls::new(&id),
+            seen: -1,
+            since,
+            reported_at: None,
+        });
+        let running = kind != Kind::WorkflowRun;
+        self.0.push(Leftover { id, kind, label, parent: parent.into(), awaited, running, child });
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Leftover> {
+        self.0.iter().rfind(|leftover| leftover.id == id)
+    }
+
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut Leftover> {
+        self.0.iter_mut().rfind(|leftover| leftover.id == id)
+    }
+
+    pub fn remove(&mut self, id: &str) -> Option<Leftover> {
+        Some(self.0.remove(self.0.iter().position(|leftover| leftover.id == id)?))
+    }
+
+    /// Returns whether it was running and awaited. It is remembered, since its notice may follow.
+    pub fn end(&mut self, id: &str) -> bool {
+        // Every command is a job, and a job's notice comes at once or never.
+        self.0.retain(|other| other.running || !other.is_job());
+        for job in self.0.iter_mut().filter(|other| other.parent == id && other.is_job()) {
+            job.running = false;
+        }
+        self.get_mut(id).is_some_and(|leftover| std::mem::take(&mut leftover.running) && leftover.awaited)
+    }
+
+    /// What a message from `sender` comes of, if that is among these.
+    pub fn source_of(&self, sender: &Sender) -> Option<&Leftover> {
+        match sender {
+            Sender::Subagent { id, .. } => {
+                self.get(id).filter(|it| it.child.as_ref().is_some_and(|child| child.reported_at.is_none()))
+            }
+            Sender::Job(id) => self.get(id),
+            Sender::Goal(id) => self.get(id).filter(|goal| goal.running),
+            Sender::Reminders(ids) => ids.iter().find_map(|id| self.get(id)),
+            Sender::User(_) | Sender::Context | Sender::Unknown => None,
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Leftover> {
+        self.0.iter()
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Leftover> {
+        self.0.iter().filter(|leftover| leftover.running)
+    }
+
+    pub fn goal(&self) -> Option<&Leftover> {
+        self.running().find(|leftover| leftover.kind == Kind::Goal)
+    }
+
+    pub fn background(&self) -> Vec<Background> {
+        let describe = |Leftover { id, kind, label, .. }: &Leftover| {
+            let kind = match kind {
+                Kind::Subagent { .. } | Kind::Recipient => BackgroundKind::Subagent,
+                Kind::Command | Kind::Job => BackgroundKind::Job,
+                Kind::Workflow | Kind::WorkflowRun => BackgroundKind::Workflow,
+                Kind::Goal => BackgroundKind::Goal,
+                Kind::Reminder { .. } => BackgroundKind::Reminder,
+            };
+            Background { id: id.clone(), kind, label: label.clone() }
+        };
+        let mut background: Vec<_> = self.running().map(describe).collect();
+        background.sort_by_key(|item| item.kind);
+        background
+    }
+
+    /// A subagent's own jobs end with it.
+    pub fn stoppers(&self, session_id: &str) -> Vec<Stopper> {
+        let mut stoppers = Vec::new();
+        for Leftover { id, kind, parent, child, .. } in self.running() {
+            let siblings = stoppers.iter_mut().find_map(|stopper| match stopper {
+                Stopper::StopSubagents { parent: theirs, subagent_ids } if theirs == parent => {
+                    Some(subagent_ids)
+                }
+                _ => None,
+            });
+            match (kind, siblings) {
+                (_, Some(siblings)) if child.is_some() => siblings.push(id.clone()),
+                _ if child.is_some() => {
+                    stoppers.push(Stopper::StopSubagents {
+                        parent: parent.clone(),
+                        subagent_ids: vec![id.clone()],
+                    });
+                }
+                _ if parent != session_id => {}
+                (Kind::Goal, _) => stoppers.push(Stopper::StopGoal(id.clone())),
+                (Kind::Reminder { .. }, _) => stoppers.push(Stopper::DeleteReminder(id.clone())),
+                _ => stoppers.push(Stopper::StopJob(id.clone())),
+            }
+        }
+        stoppers
+    }
+}

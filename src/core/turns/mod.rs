@@ -1,0 +1,22 @@
+//! Attribution: which turns and which background work are a task's own, and what came of them.
+//!
+//! One fold serves a live turn, a finished one, and recovery after a crash.
+
+mod account;
+mod deed;
+mod fold;
+mod inbox;
+mod leftovers;
+mod open_calls;
+mod open_turn;
+mod spans;
+#[cfg(test)]
+pub mod tests;
+mod transcript;
+
+pub use account::Account;
+pub use deed::Finding;
+pub use fold::{Fold, Waiting, request_id};
+pub use leftovers::{STOP_REASON, Stopper};
+pub use spans::Spans;
+pub use transcript::Spending;

@@ -1,0 +1,283 @@
+//! The tool calls that are under way in one turn. They give its other events their meaning.
+
+use serde::Deserialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::deed::{Deed, Finding, Kind, Started};
+use crate::api::{Pending, PendingKind, Refusal, RefusalCause, ToolCall, ToolError};
+use crate::host::{
+    ApprovalAsked, ApprovalDecided, Event, EventKind, GoalChange, GoalOperation, Job, ToolCalled, ToolResult,
+};
+use crate::text::{first_chars, hex};
+
+const SHELLS: [&str; 2] = ["bash", "pwsh"];
+const QUESTION_TOOL: &str = "ask_user_question";
+const PLAN_TOOL: &str = "exit_plan_mode";
+
+pub struct OpenCalls {
+    session_id: String,
+    calls: Vec<OpenCall>,
+    approvals: Vec<ApprovalAsked>,
+}
+
+struct OpenCall {
+    call: ToolCalled,
+    seq: i64,
+    questions: Option<Vec<Value>>,
+    has_job: bool,
+}
+
+/// The arguments and results that matter here, of whichever tool has them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    run_in_background: bool,
+    agent_id: String,
+    questions: Option<Vec<Value>>,
+    id: String,
+    title: String,
+    kind: String,
+    deleted: bool,
+}
+
+impl Fields {
+    fn of(json: &str) -> Self {
+        serde_json::from_str(json).unwrap_or_default()
+    }
+}
+
+impl OpenCalls {
+    pub fn new(session_id: &str) -> Self {
+        Self { session_id: session_id.into(), calls: Vec::new(), approvals: Vec::new() }
+    }
+
+    pub fn handle_event(&mut self, event: &Event) -> Vec<Deed> {
+        let started =
+            |id: &str, kind, label: &str| Deed::Started(Started { id: id.into(), kind, label: label.into() });
+        match &event.kind {
+            EventKind::AssistantMessage(said) => {
+                let not_blank = |text: String| (!text.trim().is_empty()).then(|| text.into());
+                let content = &said.message.content;
+                let spent =
+                    said.usage.map(|usage| Deed::Spent { model: said.message.source.model.clone(), usage });
+                let deeds = [
+                    not_blank(content.text()).map(Deed::Said),
+                    not_blank(content.reasoning()).map(Deed::Thought),
+                    spent,
+                ];
+                deeds.into_iter().flatten().collect()
+            }
+            EventKind::Compacted(summary) => {
+                Vec::from_iter(summary.usage.map(|usage| Deed::Spent { model: summary.model.clone(), usage }))
+            }
+            EventKind::ToolCall(call) => {
+                self.calls.push(OpenCall {
+                    call: call.clone(),
+                    seq: event.seq,
+                    questions: None,
+                    has_job: false,
+                });
+                let ToolCalled { call_id, name, arguments } = call.clone();
+                let recipient = (name == "send_message").then(|| Fields::of(&arguments).agent_id);
+                let mut deeds = vec![Deed::Called(ToolCall { call_id, name, arguments, error: None })];
+                deeds.extend(recipient.map(|id| started(&id, Kind::Recipient, "")));
+                deeds
+            }
+            EventKind::ToolResult(result) => self.handle_result(result),
+            EventKind::ApprovalAsked(approval) => {
+                self.approvals.push(approval.clone());
+                Vec::new()
+            }
+            EventKind::ApprovalDecided(decision) => Vec::from_iter(self.handle_decision(decision)),
+            EventKind::JobStarted(job) => vec![started(&job.job_id, self.handle_job(job), &job.label)],
+            EventKind::JobSettled(job) => {
+                let is_of_this_turn = self.call_of(job).is_some();
+                Vec::from_iter(job_refusal(job).filter(|_| is_of_this_turn).map(Deed::Refused))
+            }
+            EventKind::SubagentCreated(child) => {
+                let kind = Kind::Subagent { reports: self.has_open(&["subagent", "subagent_fork"]) };
+                vec![started(&child.child_id, kind, child.label.as_deref().unwrap_or_default())]
+            }
+            EventKind::WorkflowStarted(run) => vec![started(&run.run_id, Kind::WorkflowRun, "")],
+            // A person can change the goal in the middle of anyone's turn.
+            EventKind::GoalChanged(GoalChange { operation, goal })
+                if self.has_open(&["create_goal", "update_goal"]) =>
+            {
+                match operation {
+                    GoalOperation::Create | GoalOperation::Resume => {
+                        vec![started(&goal.id, Kind::Goal, &goal.objective)]
+                    }
+                    GoalOperation::Edit => Vec::new(),
+                    _ => vec![Deed::Ended(goal.id.clone())],
+                }
+            }
+            EventKind::DirectoryChanged(change) => vec![Deed::MovedTo(change.cwd.clone())],
+            EventKind::Presented(presented) => vec![Deed::Found(Finding::Presented(presented.files.clone()))],
+            EventKind::FilesChanged => {
+                vec![Deed::Found(Finding::FilesChanged {
+                    session_id: self.session_id.clone(),
+                    seq: event.seq,
+                })]
+            }
+            EventKind::TurnEnd(_) => {
+                self.calls.clear();
+                self.approvals.clear();
+                Vec::new()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Questions have no event, so they are pinned to the tool call that is waiting on them.
+    pub fn handle_questions(&mut self, questions: &[Value]) {
+        let asks = |open: &OpenCall| [QUESTION_TOOL, PLAN_TOOL].contains(&open.call.name.as_str());
+        let at = self.calls.iter().position(asks).or(self.calls.len().checked_sub(1));
+        if let Some(open) = at.and_then(|at| self.calls.get_mut(at)) {
+            open.questions = Some(questions.to_vec());
+        }
+    }
+
+    /// For events that were read from the log, too late to hear the questions being asked.
+    pub fn assume_questions_were_asked(&mut self) {
+        for open in self.calls.iter_mut().filter(|open| open.questions.is_none()) {
+            open.questions = match open.call.name.as_str() {
+                QUESTION_TOOL => Fields::of(&open.call.arguments).questions,
+                PLAN_TOOL => Some(Vec::new()),
+                _ => None,
+            };
+        }
+    }
+
+    pub fn activity(&self) -> Option<&str> {
+        self.calls.last().map(|open| open.call.name.as_str())
+    }
+
+    /// Each item with the id of its tool call.
+    pub fn pending(&self) -> impl Iterator<Item = (Pending, Option<String>)> {
+        let approvals = self.approvals.iter().map(|approval| {
+            let call = self.calls.iter().find(|open| Some(&open.call.call_id) == approval.call_id.as_ref());
+            let pending = Pending {
+                id: approval.id.clone(),
+                kind: PendingKind::Approval,
+                tool_name: approval.tool_name.clone(),
+                arguments: call.map(|open| open.call.arguments.clone()).unwrap_or_default(),
+                reason: approval.reason.clone(),
+                questions: None,
+            };
+            (pending, approval.call_id.clone())
+        });
+        let questions = self.calls.iter().filter(|open| open.questions.is_some()).map(|open| {
+            // A model chooses its call ids, and some number them from 0 in every session.
+            let place = Sha256::digest(format!("{} {}", self.session_id, open.seq));
+            let pending = Pending {
+                id: format!("question-{}", hex(&place[..8])),
+                kind: PendingKind::Question,
+                tool_name: open.call.name.clone(),
+                arguments: open.call.arguments.clone(),
+                reason: None,
+                questions: open.questions.clone(),
+            };
+            (pending, Some(open.call.call_id.clone()))
+        });
+        approvals.chain(questions)
+    }
+
+    fn has_open(&self, names: &[&str]) -> bool {
+        self.calls.iter().any(|open| names.contains(&open.call.name.as_str()))
+    }
+
+    fn call_of(&mut self, job: &Job) -> Option<&mut OpenCall> {
+        let origin = job.tool_call.as_ref()?;
+        self.calls.iter_mut().find(|open| open.call.call_id == origin.call_id)
+    }
+
+    fn handle_job(&mut self, job: &Job) -> Kind {
+        let on_purpose = self.call_of(job).is_some_and(|open| {
+            open.has_job = true;
+            Fields::of(&open.call.arguments).run_in_background
+        });
+        match job.kind.as_str() {
+            "workflow" => Kind::Workflow,
+            kind if on_purpose && SHELLS.contains(&kind) => Kind::Job,
+            _ => Kind::Command,
+        }
+    }
+
+    fn handle_result(&mut self, result: &ToolResult) -> Vec<Deed> {
+        let Some(at) = self.calls.iter().position(|open| open.call.call_id == result.call_id) else {
+            return Vec::new();
+        };
+        let OpenCall { call: ToolCalled { call_id, name, arguments }, has_job, .. } = self.calls.remove(at);
+        let (failed, said) = (result.is_error || result.error.is_some(), result.content.text());
+        let refusal = |cause| Refusal { call_id: call_id.clone(), name: name.clone(), cause };
+        let refused = |cause| Some(Deed::Refused(refusal(cause)));
+        let consequence = match (name.as_str(), result.error.as_ref().and_then(|error| error.code.as_deref()))
+        {
+            (_, Some("FS_SANDBOX_DENIED")) => refused(RefusalCause::Sandbox),
+            (_, Some("SANDBOX_UNAVAILABLE")) => refused(RefusalCause::NoSandbox),
+            (_, Some("CODE_RUN_FAILED")) => program_refusal(&said).and_then(refused),
+            ("send_message", _) => {
+                Some(Deed::Messaged { id: Fields::of(&arguments).agent_id, delivered: !failed })
+            }
+            _ if failed => None,
+            (PLAN_TOOL, _) if !said.starts_with("Plan approved") => refused(RefusalCause::Approval),
+            ("schedule_create", _) => {
+                let Fields { id, title, kind, .. } = Fields::of(&said);
+                let kind = Kind::Reminder { repeats: !["after", "at"].contains(&kind.as_str()) };
+                (!id.is_empty()).then_some(Deed::Started(Started { id, kind, label: title }))
+            }
+            ("schedule_delete", _) => {
+                Some(Fields::of(&said)).filter(|it| it.deleted).map(|it| Deed::Ended(it.id))
+            }
+            (shell, _) if SHELLS.contains(&shell) && !has_job && ends_with_failure(&said) => {
+                let (session_id, refusal) = (self.session_id.clone(), refusal(RefusalCause::Sandbox));
+                Some(Deed::Found(Finding::FailedCommand { session_id, refusal, output: said.to_lowercase() }))
+            }
+            _ => None,
+        };
+        let failure = failed.then(|| {
+            let message = Some(first_chars(&said, 500).into());
+            Deed::CallFailed {
+                call_id,
+                error: ToolError { message, ..result.error.clone().unwrap_or_default() },
+            }
+        });
+        consequence.into_iter().chain(failure).collect()
+    }
+
+    fn handle_decision(&mut self, decision: &ApprovalDecided) -> Option<Deed> {
+        let at = self.approvals.iter().position(|approval| approval.id == decision.id)?;
+        let ApprovalAsked { id, tool_name, call_id, .. } = self.approvals.remove(at);
+        let refusal =
+            Refusal { call_id: call_id.unwrap_or(id), name: tool_name, cause: RefusalCause::Approval };
+        matches!(decision.outcome.as_str(), "rejected" | "unavailable").then_some(Deed::Refused(refusal))
+    }
+}
+
+/// A shell command's refusal has no error code. It shows only in the host's note on the job.
+pub fn job_refusal(job: &Job) -> Option<Refusal> {
+    let cause = if job.detail.contains("[sandbox: file access denied") {
+        RefusalCause::Sandbox
+    } else if job.detail.starts_with("sandbox mode ") || job.detail.contains("[sandbox: the sandbox runner") {
+        RefusalCause::NoSandbox
+    } else {
+        return None;
+    };
+    let call_id = job.tool_call.as_ref().map_or(&job.job_id, |origin| &origin.call_id);
+    Some(Refusal { call_id: call_id.clone(), name: job.kind.clone(), cause })
+}
+
+/// The host words the start and the end of this error. What lies between is the program's.
+fn program_refusal(error: &str) -> Option<RefusalCause> {
+    if error.starts_with("Error: code run failed (sandbox-unavailable)") {
+        return Some(RefusalCause::NoSandbox);
+    }
+    error.rsplit_once("\nFile sandbox: ")?.1.contains("; operation denied.").then_some(RefusalCause::Sandbox)
+}
+
+/// A lasting shell's last line gives the exit code.
+fn ends_with_failure(output: &str) -> bool {
+    let last = output.lines().last().unwrap_or_default();
+    last.starts_with('[') && last.contains("exit code") && !last.ends_with(" 0]")
+}

@@ -1,0 +1,6 @@
+mod interleavings;
+mod one_task;
+mod simulation;
+mod traces;
+
+pub use simulation::Simulation;

@@ -1,0 +1,42 @@
+//! How the tools reach the bridge.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::api::methods::{Method, MethodId};
+use crate::api::params::Object;
+use crate::api::{Code, RpcResult};
+use crate::core::Caller;
+
+/// Clients cut a call after as little as 60 s.
+pub const DEFAULT_WAIT_MS: u64 = 50_000;
+/// For clients whose own limit is longer, or can be set. A 20-minute task then takes two calls.
+pub const LONG_WAIT_MS: u64 = 600_000;
+
+/// The bridge's methods, however they are reached.
+pub trait Backend: Send + Sync {
+    /// The result is JSON.
+    fn send<'a>(
+        &'a self,
+        caller: &'a Caller,
+        method: MethodId,
+        params: Object,
+    ) -> BoxFuture<'a, RpcResult<String>>;
+}
+
+/// The bridge as one MCP client has it.
+#[derive(Clone)]
+pub struct Mcp {
+    pub backend: Arc<dyn Backend>,
+    pub caller: Caller,
+    pub wait_ms: u64,
+}
+
+impl Mcp {
+    pub async fn call<M: Method>(&self, params: M::Params) -> RpcResult<M::Result> {
+        let mismatch = |error: serde_json::Error| Code::INTERNAL.error(error.to_string());
+        let params = serde_json::to_value(params).and_then(serde_json::from_value).map_err(mismatch)?;
+        serde_json::from_str(&self.backend.send(&self.caller, M::ID, params).await?).map_err(mismatch)
+    }
+}

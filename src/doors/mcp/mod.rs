@@ -1,0 +1,15 @@
+//! The MCP server. One implementation serves stdio, where it reaches the bridge as a client, and
+//! `<path>/mcp`, where it is inside the bridge.
+
+mod backend;
+mod calls;
+mod handler;
+mod http;
+mod native_tasks;
+mod stdio;
+mod tools;
+mod turn_view;
+
+pub use backend::{Backend, DEFAULT_WAIT_MS, LONG_WAIT_MS};
+pub use http::HttpDoor;
+pub use stdio::serve_stdio;

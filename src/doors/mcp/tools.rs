@@ -1,0 +1,227 @@
+//! The tool list. Every word here is read by a model, and paid for in each of its requests.
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+
+use super::turn_view::TurnView;
+use crate::api::params::Object;
+use crate::api::{Answer, Decision, Until};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AskArgs {
+    /// The whole task. DSH sees nothing else, so name the files, the goal and what to report.
+    pub prompt: String,
+    /// Absolute project directory for a new session.
+    pub cwd: Option<String>,
+    /// Continue this session. Not with cwd, workspace_id, agent_preset or project.
+    pub session_id: Option<String>,
+    /// A label for a lasting session: the first ask creates it, later ones continue it.
+    pub project: Option<String>,
+    /// From dsh_workspaces, instead of cwd.
+    pub workspace_id: Option<String>,
+    pub agent_preset: Option<String>,
+    /// From dsh_models.
+    pub model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    /// A preset from dsh_permissions, such as read-only.
+    pub permission: Option<String>,
+    /// Wait in line if another caller holds the session.
+    #[serde(default)]
+    pub queue: bool,
+    /// How long to wait. Best left out: the default fits your time limit.
+    #[schemars(range(min = 1000, max = 3_600_000))]
+    pub timeout_ms: Option<u64>,
+    /// Any unique string. A repeat with the same key returns the first task and runs nothing.
+    pub idempotency_key: Option<String>,
+    /// settled (default) also waits for subagents, goals and slow commands; all, for background jobs too.
+    pub until: Option<Until>,
+    /// Images or files to hand over, at most 20.
+    #[serde(default)]
+    pub attachments: Vec<AttachmentArg>,
+    /// A JSON Schema that the answer must satisfy.
+    pub output_schema: Option<Object>,
+}
+
+// Models write both forms.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a path, or {path}")]
+pub enum AttachmentArg {
+    Path(String),
+    Named { path: String },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WaitArgs {
+    pub task_id: Option<String>,
+    /// Instead of task_id: the session's running or last turn, whoever started it.
+    pub session_id: Option<String>,
+    #[schemars(range(min = 1000, max = 3_600_000))]
+    pub timeout_ms: Option<u64>,
+    /// Continue a cut answer from this character.
+    #[serde(default)]
+    pub offset: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CancelArgs {
+    pub task_id: Option<String>,
+    /// Instead of task_id: stops the running turn, whoever started it.
+    pub session_id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RespondArgs {
+    /// The id of the pending approval or question.
+    pub id: String,
+    /// For an approval.
+    pub decision: Option<Decision>,
+    /// For a question.
+    pub answers: Option<Vec<Answer>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspacesArgs {
+    /// An existing directory to register.
+    pub path: Option<String>,
+    pub title: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SessionsArgs {
+    #[schemars(range(max = 500))]
+    pub limit: Option<NonZeroU64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HistoryArgs {
+    pub session_id: String,
+    /// About how many messages; 20 by default.
+    #[schemars(range(max = 500))]
+    pub limit: Option<NonZeroU64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NoArgs {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SessionsView {
+    pub total: usize,
+    pub sessions: Vec<SessionView>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct SessionView {
+    pub session_id: String,
+    pub running: bool,
+    pub blank: bool,
+    pub cwd: Option<String>,
+    pub title: Option<String>,
+    pub latest_task_id: Option<String>,
+}
+
+pub fn list() -> Vec<Tool> {
+    let reads = || ToolAnnotations::new().read_only(true).open_world(false);
+    let acts = |destructive, idempotent, open_world| {
+        ToolAnnotations::new()
+            .read_only(false)
+            .destructive(destructive)
+            .idempotent(idempotent)
+            .open_world(open_world)
+    };
+    vec![
+        tool::<AskArgs>(
+            "dsh_ask",
+            "Delegate a task to DSH",
+            "Hand a self-contained task to DeepSeek Harness (DSH), a coding agent on this computer that can read and \
+             edit files and run commands, and get its answer. The prompt must stand alone. Pass cwd. If the result \
+             says the task is still going, call dsh_wait with its task_id; asking again would do the work twice.",
+            acts(true, false, true),
+        )
+        .with_raw_output_schema(schema::<TurnView>()),
+        tool::<WaitArgs>(
+            "dsh_wait",
+            "Wait for a DSH task",
+            "Wait for a task from dsh_ask, or read on in a cut answer. It runs nothing, so repeat it until the task ends.",
+            reads(),
+        )
+        .with_raw_output_schema(schema::<TurnView>()),
+        tool::<CancelArgs>(
+            "dsh_cancel",
+            "Cancel a DSH task",
+            "Stop a task and all that it started. Changes that it has made stay.",
+            acts(true, true, false),
+        ),
+        tool::<RespondArgs>(
+            "dsh_respond",
+            "Respond to DSH",
+            "Decide an approval, or answer a question, that a task is waiting for. Allow only what the user would. \
+             It works only if the user has delegated this; otherwise they respond in DSH's own window.",
+            acts(true, true, true),
+        ),
+        tool::<SessionsArgs>("dsh_sessions", "List DSH sessions", "List DSH's sessions (conversations), newest first.", reads())
+            .with_raw_output_schema(schema::<SessionsView>()),
+        tool::<HistoryArgs>("dsh_history", "Read a DSH session", "Read a session's latest messages and tool calls.", reads()),
+        tool::<WorkspacesArgs>(
+            "dsh_workspaces",
+            "List or add DSH workspaces",
+            "List the project folders that DSH groups its sessions under or, given a path, register one.",
+            acts(false, true, false),
+        ),
+        tool::<NoArgs>("dsh_models", "List DSH models", "List the models and efforts for dsh_ask; * marks the default.", reads()),
+        tool::<NoArgs>(
+            "dsh_permissions",
+            "List DSH permission presets",
+            "List the values for dsh_ask's permission; * marks the default.",
+            reads(),
+        ),
+        tool::<NoArgs>("dsh_status", "Check DSH", "Check that DSH is running and reachable.", reads()),
+    ]
+}
+
+fn tool<Args: JsonSchema>(
+    name: &'static str,
+    title: &str,
+    description: &'static str,
+    hints: ToolAnnotations,
+) -> Tool {
+    Tool::new(name, description, schema::<Args>()).with_title(title).with_annotations(hints)
+}
+
+/// The plainest form of a schema: several clients stumble on references, formats and nullable types.
+fn schema<T: JsonSchema>() -> Arc<JsonObject> {
+    let simplify = |schema: &mut Schema| {
+        for keyword in ["format", "default"] {
+            schema.remove(keyword);
+        }
+        if let Some(Value::Array(values)) = schema.get_mut("enum") {
+            values.retain(|value| !value.is_null());
+        }
+        if let Some(kinds @ Value::Array(_)) = schema.get_mut("type") {
+            *kinds = kinds[0].take();
+        }
+    };
+    let settings = SchemaSettings::default().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
+    let mut schema =
+        settings.with_transform(RecursiveTransform(simplify)).into_generator().into_root_schema_for::<T>();
+    let object = schema.ensure_object();
+    object.shift_remove("title");
+    object.entry("properties").or_insert(Value::Object(Object::new()));
+    Arc::new(std::mem::take(object))
+}

@@ -1,0 +1,244 @@
+//! From a request to a recorded task: every check that can be made before the host hears of it.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::context::Context;
+use super::follower::Mailbox;
+use super::keyed_lock::Guard;
+use super::live_task::Standing;
+use super::recovery::{self, Found};
+use super::request::Request;
+use super::runner::Runner;
+use super::{settings, tasks};
+use crate::api::{Code, Location, RpcError, RpcResult, bad_params};
+use crate::core::{Caller, NewTask, Record, Spec};
+use crate::host::HostError;
+use crate::host::calls::{self, Loaded};
+use crate::ledger::{Durability, Lookup};
+
+pub struct Application {
+    pub caller: Caller,
+    pub request: Request,
+    pub follower: Option<Mailbox>,
+    /// The call stays for the answer, and no longer wants an unsent task once it leaves.
+    pub stays: bool,
+}
+
+pub struct Admitted {
+    pub found: Found,
+    /// The task is an earlier request's.
+    pub replayed: bool,
+    pub claim: Option<Claim>,
+}
+
+/// A waiting call's hold on the task that it has made. Dropping it frees the session's slot, and
+/// gives up a task that has not been sent.
+pub struct Claim(Arc<Runner>, String);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.0.drive(|machine, now| machine.handle_abandon(&self.1, now));
+    }
+}
+
+enum Destination {
+    Existing(String, Loaded),
+    /// The guard is that of the name which the session is to have.
+    New(Location, Option<Guard>),
+}
+
+/// Runs to its end even if the caller leaves, so that no task is recorded and then forgotten.
+/// `given_up` is cancelled once the caller no longer wants a task that has not been sent.
+pub async fn admit(
+    cx: &Arc<Context>,
+    application: Arc<Application>,
+    given_up: CancellationToken,
+) -> RpcResult<Admitted> {
+    let (context, lifetime) = (cx.clone(), &cx.around.lifetime);
+    let admission = Box::pin(async move { admit_once(&context, &application, given_up).await });
+    let admitted =
+        lifetime.workers.spawn(lifetime.shutdown.clone().run_until_cancelled_owned(admission)).await;
+    let failed = |_| Code::INTERNAL.error("the bridge failed while recording the task; see its log");
+    admitted.map_err(failed)?.ok_or_else(RpcError::unloading)?
+}
+
+async fn admit_once(
+    cx: &Arc<Context>,
+    application: &Application,
+    given_up: CancellationToken,
+) -> RpcResult<Admitted> {
+    let Application { caller, request, follower, stays } = application;
+    // Keys are trimmed, so none is the blank name that exclusive requests queue under.
+    let _alone = match request.key.as_deref().or(request.is_exclusive.then_some("")) {
+        Some(name) => Some(cx.keys.lock(name).await),
+        None => None,
+    };
+    let digest = request.digest();
+    loop {
+        if let Some(found) = earlier_task(cx, caller, request, &digest).await? {
+            follower.clone().into_iter().for_each(|follower| tasks::attach(cx, &found, follower));
+            return Ok(Admitted { found, replayed: true, claim: None });
+        }
+        let (new, binding) = prepare(cx, application, &digest).await?;
+        let (task, entry) = cx.runner.add(new, follower.clone())?;
+        let inserted = cx.around.ledger.insert(entry.clone()).await;
+        if given_up.is_cancelled() {
+            cx.runner.drive(|machine, now| machine.handle_abandon(&task.id, now));
+        }
+        cx.runner.handle_recorded(&task.id, matches!(inserted, Ok(true)));
+        if inserted? {
+            if let Some(binding) = binding {
+                let task = task.clone();
+                tokio::spawn(async move { drop((task.until(Standing::is_admitted).await, binding)) });
+            }
+            let claim = stays.then(|| Claim(cx.runner.clone(), task.id.clone()));
+            return Ok(Admitted { found: Found { entry, live: Some(task) }, replayed: false, claim });
+        }
+        // Otherwise another host has just taken the key, and its task is the one to replay.
+        if request.key.is_none() {
+            return Err(Code::BUSY.error("another host has just recorded a task with this id"));
+        }
+    }
+}
+
+async fn earlier_task(
+    cx: &Context,
+    caller: &Caller,
+    request: &Request,
+    digest: &str,
+) -> RpcResult<Option<Found>> {
+    if let Some(id) = &request.id {
+        let found = recovery::find(cx, caller, Lookup::Id(id.clone())).await?;
+        if found.is_none() && cx.around.ledger.was_id_used(id.clone()).await? {
+            return Err(Code::NOT_FOUND
+                .error("this id was used, and its task has been pruned")
+                .of_kind("task/pruned"));
+        }
+        return Ok(found);
+    }
+    let Some(key) = request.key.clone() else { return Ok(None) };
+    let Some(found) = recovery::find(cx, caller, Lookup::Key(key)).await? else { return Ok(None) };
+    let record = &found.entry.record;
+    if found.entry.never_ran() {
+        // Its ending frees the key. If the ledger could not take that at the time, it must now.
+        cx.around.ledger.update(found.entry, None, Durability::Relaxed).await?;
+        return Ok(None);
+    }
+    if record.digest != digest {
+        let error = bad_params("this `idempotencyKey` was used for a different request; choose a new key");
+        return Err(error.of_kind("task/key-reused").about_task(&record.id, record.session_id.as_deref()));
+    }
+    Ok(Some(found))
+}
+
+async fn prepare(
+    cx: &Context,
+    application: &Application,
+    digest: &str,
+) -> RpcResult<(NewTask, Option<Guard>)> {
+    let Application { caller, request, stays, .. } = application;
+    let Request { work, place, queue, .. } = request;
+    request.check_shape()?;
+    let content = request.content().await?.into();
+    let (session_id, loaded, location, guard) = match destination(cx, request).await? {
+        Destination::Existing(session_id, loaded) => {
+            // This prompt would set off any that a dead host has left queued there.
+            recovery::take_over_orphans(cx).await?;
+            (Some(session_id), Some(loaded), Location::default(), None)
+        }
+        Destination::New(location, guard) => (None, None, location, guard),
+    };
+    if request.is_exclusive {
+        check_nothing_is_unfinished(cx, caller).await?;
+    }
+    let (host, config) = (&cx.around.host, &cx.around.config);
+    let applied = settings::check(host, config, &work.settings, session_id.as_deref()).await?;
+    if applied.permission_preset.is_none() {
+        let checked = settings::check_standing_preset(host, config, session_id.as_deref()).await;
+        checked.map_err(|error| error.with(|data| data.session_id = session_id.clone()))?;
+    }
+    let record = Record {
+        id: request.id.clone().unwrap_or_else(|| format!("rpc-{}", Uuid::new_v4())),
+        key: request.key.clone(),
+        digest: digest.into(),
+        client: caller.name.clone(),
+        title: Some(request.title()),
+        project: place.project.clone(),
+        directory: loaded.as_ref().map_or(&location.cwd, |loaded| &loaded.directory).clone(),
+        owner: cx.around.owner.clone(),
+        session_id,
+        mode: work.mode,
+        applied,
+        policy: work.policy.clone(),
+        options: request.options.clone(),
+        desktop: request.desktop.clone(),
+        ..Record::default()
+    };
+    let binding = request.binding_name().filter(|_| guard.is_some());
+    let spec =
+        Spec { content, settings: work.settings.clone(), location, binding, takes_slot: queue.is_some() };
+    let session_is_running = loaded.is_some_and(|loaded| loaded.running);
+    Ok((
+        NewTask {
+            record,
+            spec,
+            may_queue: *queue == Some(true),
+            has_waiting_call: *stays,
+            session_is_running,
+        },
+        guard,
+    ))
+}
+
+async fn check_nothing_is_unfinished(cx: &Context, caller: &Caller) -> RpcResult<()> {
+    match tasks::of_app(cx, caller, true, u32::MAX).await?.into_iter().find(|entry| entry.is_unfinished()) {
+        Some(blocker) => Err(Code::BUSY.error(format!(
+            "task {} is active or unknown; wait for it, cancel it or resolve it",
+            blocker.record.id
+        ))),
+        None => Ok(()),
+    }
+}
+
+async fn destination(cx: &Context, request: &Request) -> RpcResult<Destination> {
+    let (host, config) = (&cx.around.host, &cx.around.config);
+    if let Some(session_id) = &request.place.session_id {
+        return Ok(Destination::Existing(session_id.clone(), host.call(&calls::Load(session_id)).await?));
+    }
+    let mut location = settings::check_location(&request.place.location).await?;
+    let Some(name) = request.binding_name() else {
+        return Ok(Destination::New(settings::with_defaults(config, location).await?, None));
+    };
+    let guard = cx.bindings.lock(&name).await;
+    if let Some(bound) = cx.around.ledger.binding(name).await? {
+        if request.place.project.is_some() {
+            location = same_location(&location, bound.location)?;
+        }
+        match host.call(&calls::Load(&bound.session_id)).await {
+            Ok(loaded) if !loaded.archived => return Ok(Destination::Existing(bound.session_id, loaded)),
+            Err(error) if !error.is(HostError::NOT_FOUND) => return Err(error.into()),
+            _ => location = settings::check_location(&location).await?,
+        }
+    }
+    Ok(Destination::New(settings::with_defaults(config, location).await?, Some(guard)))
+}
+
+/// Where a project's next session goes, provided that the caller did not name somewhere else.
+fn same_location(given: &Location, bound: Location) -> RpcResult<Location> {
+    for (name, given, bound) in [
+        ("workspaceId", &given.workspace_id, &bound.workspace_id),
+        ("cwd", &given.cwd, &bound.cwd),
+        ("agentPreset", &given.agent_preset, &bound.agent_preset),
+    ] {
+        if given.is_some() && given != bound {
+            let bound = bound.as_deref().unwrap_or("none");
+            let message =
+                format!("this project's `{name}` is {bound}; leave it out, or use another `project`");
+            return Err(bad_params(message).of_kind("project/location-differs"));
+        }
+    }
+    Ok(Location { cwd: bound.cwd.filter(|_| bound.workspace_id.is_none()), ..bound })
+}

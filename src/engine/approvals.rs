@@ -1,0 +1,116 @@
+//! Approvals and questions: what is pending, and who may respond.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::context::Context;
+use super::live_task::LiveTask;
+use super::recovery::{self, locate};
+use crate::api::{
+    AnswerParams, ApprovalParams, Code, Decision, PendingKind, PendingList, PendingParams, Responded,
+    RpcResult, TaskFrame, TaskPending, TaskRef, bad_params,
+};
+use crate::config::ApprovalMode;
+use crate::core::Caller;
+use crate::core::turns::Waiting;
+use crate::host::calls::{Guard, Guarded, Respond, Response};
+
+pub async fn list(cx: &Context, caller: &Caller, params: PendingParams) -> RpcResult<PendingList> {
+    let tasks = match params.task_id {
+        Some(id) => {
+            let found = locate(cx, caller, &TaskRef::id(&id)).await?;
+            if found.entry.outcome.status.is_open() {
+                found.ours()?;
+            }
+            Vec::from_iter(found.live)
+        }
+        None => {
+            recovery::catch_up(cx).await;
+            cx.runner.all_live()
+        }
+    };
+    let mut pending = Vec::new();
+    for TaskFrame { task_id, session_id, pending: items, .. } in
+        tasks.iter().filter_map(|task| task.look(|it| it.frame.clone()))
+    {
+        let label = |pending| TaskPending {
+            pending,
+            task_id: task_id.clone(),
+            session_id: session_id.clone().unwrap_or_default(),
+        };
+        pending.extend(items.into_iter().map(label));
+    }
+    Ok(PendingList { pending })
+}
+
+pub async fn resolve(cx: &Context, params: ApprovalParams) -> RpcResult<Responded> {
+    let allow = params.decision == Decision::AllowOnce;
+    let response = |item: &Waiting| Ok(Response::Approval { call_id: item.call_id.clone(), allow });
+    respond(cx, &params.approval_id, PendingKind::Approval, response).await
+}
+
+pub async fn answer(cx: &Context, params: AnswerParams) -> RpcResult<Responded> {
+    let response = |item: &Waiting| {
+        let questions = item.pending.questions.iter().flatten();
+        let asked: Vec<_> = questions.filter_map(|question| question["id"].as_str()).collect();
+        if params.answers.is_empty()
+            || params.answers.iter().any(|answer| !asked.contains(&answer.id.as_str()))
+        {
+            return Err(bad_params(format!(
+                "`answers` must answer these question ids: {}",
+                asked.join(", ")
+            )));
+        }
+        Ok(Response::Question { answers: Some(params.answers.clone()) })
+    };
+    respond(cx, &params.question_id, PendingKind::Question, response).await
+}
+
+async fn respond(
+    cx: &Context,
+    id: &str,
+    kind: PendingKind,
+    response: impl Fn(&Waiting) -> RpcResult<Response>,
+) -> RpcResult<Responded> {
+    if cx.around.config.approvals.mode != ApprovalMode::Delegate {
+        return Err(
+            Code::FORBIDDEN.error("respond in DSH's own window, or set `approvals.mode` to `delegate`")
+        );
+    }
+    recovery::catch_up(cx).await;
+    let gone =
+        || Code::NOT_FOUND.error(format!("nothing is waiting under the id {id}; it may have been decided"));
+    loop {
+        let (task, item, may_respond) = find_waiting(cx, id, kind).ok_or_else(gone)?;
+        let session_id = task.look(|standing| standing.frame.clone()?.session_id);
+        let refuse = |why: &str| Code::FORBIDDEN.error(why).about_task(&task.id, session_id.as_deref());
+        if !may_respond {
+            return Err(refuse("this turn is not the caller's alone to decide; respond in DSH's own window"));
+        }
+        let guard = Guard { session_id: &item.session_id, seen: item.seen };
+        match cx.around.host.call(&Respond { guard, response: &response(&item)? }).await? {
+            Guarded::Done => {
+                // So that the caller's next call does not find it pending still.
+                let decided =
+                    task.until(|standing| standing.pending().iter().all(|pending| pending.id != id));
+                let _ = timeout(Duration::from_secs(5), decided).await;
+                return Ok(Responded { accepted: true, task_id: task.id.clone() });
+            }
+            Guarded::Gone => return Err(refuse("only DSH's own window has this request now; respond there")),
+            Guarded::Stale => sleep(Duration::from_millis(20)).await,
+        }
+    }
+}
+
+/// Several tasks can share a turn, and at most one of them may respond.
+fn find_waiting(cx: &Context, id: &str, kind: PendingKind) -> Option<(Arc<LiveTask>, Waiting, bool)> {
+    let of_task = |task: Arc<LiveTask>| {
+        let waiting = cx.runner.inspect(|machine| machine.waiting(&task.id));
+        let (item, may_respond) =
+            waiting.into_iter().find(|(it, _)| it.pending.id == id && it.pending.kind == kind)?;
+        Some((task, item, may_respond))
+    };
+    cx.runner.all_live().into_iter().filter_map(of_task).max_by_key(|(_, _, may_respond)| *may_respond)
+}

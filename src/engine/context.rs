@@ -1,0 +1,77 @@
+//! What the parts of the engine share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::keyed_lock::KeyedLock;
+use super::performer::Performer;
+use super::runner::Runner;
+use super::waiters::Waiters;
+use crate::api::TokenSource;
+use crate::config::Config;
+use crate::core::Owner;
+use crate::home::Home;
+use crate::host::{Environment, Host};
+use crate::ledger::Ledger;
+
+/// The span of one activation.
+#[derive(Clone, Default)]
+pub struct Lifetime {
+    /// Cancelled when the plugin unloads.
+    pub shutdown: CancellationToken,
+    /// Whatever the unload has to wait for.
+    pub workers: TaskTracker,
+}
+
+/// What the engine is given.
+pub struct Surroundings {
+    pub config: Arc<Config>,
+    pub environment: Environment,
+    pub host: Host,
+    pub ledger: Ledger,
+    pub home: Home,
+    pub owner: Owner,
+    pub lifetime: Lifetime,
+    pub origin: String,
+    pub token_source: TokenSource,
+    pub token_path: PathBuf,
+}
+
+pub struct Context {
+    pub around: Surroundings,
+    pub runner: Arc<Runner>,
+    pub waiters: Waiters,
+    /// Held from the look for an earlier task with a key or id until the new one is recorded.
+    pub keys: KeyedLock,
+    /// Held from the look for a project's session until it has one.
+    pub bindings: KeyedLock,
+    /// Held while tasks are taken over. It says whether this process's own earlier ones have been.
+    pub recovery: tokio::sync::Mutex<bool>,
+}
+
+impl Context {
+    /// Must be called inside the runtime.
+    pub fn new(around: Surroundings) -> Arc<Self> {
+        let Surroundings { config, host, ledger, environment, lifetime, .. } = &around;
+        let performer = Performer {
+            config: config.clone(),
+            host: host.clone(),
+            ledger: ledger.clone(),
+            time_zone: environment.time_zone.clone(),
+        };
+        let (runner, run) = Runner::new(performer, environment.uptime_ms, lifetime.shutdown.clone());
+        lifetime.workers.spawn(run);
+        let (keys, bindings, recovery) = Default::default();
+        Arc::new(Self {
+            waiters: Waiters::new(config.max_sessions),
+            around,
+            runner,
+            keys,
+            bindings,
+            recovery,
+        })
+    }
+}

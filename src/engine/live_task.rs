@@ -1,0 +1,61 @@
+//! A task that is in the machine, as the calls that wait for it see it.
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use crate::api::{Pending, TaskFrame};
+use crate::core::Entry;
+
+pub struct LiveTask {
+    pub id: String,
+    /// Until it is admitted, it has only the status that the ledger had for it.
+    pub is_recovered: bool,
+    standing: watch::Sender<Standing>,
+}
+
+#[derive(Default)]
+pub struct Standing {
+    /// Set once it has its session, and is either with the host or knowingly held.
+    pub frame: Option<TaskFrame>,
+    pub ending: Option<Entry>,
+    /// Nothing of it is left running.
+    pub is_gone: bool,
+}
+
+impl Standing {
+    pub fn is_admitted(&self) -> bool {
+        self.frame.is_some() || self.ending.is_some()
+    }
+
+    pub fn pending(&self) -> &[Pending] {
+        self.frame.as_ref().map_or(&[], |frame| &frame.pending)
+    }
+}
+
+impl LiveTask {
+    pub fn new(id: &str, is_recovered: bool, ending: Option<Entry>) -> Arc<Self> {
+        Arc::new(Self {
+            id: id.into(),
+            is_recovered,
+            standing: watch::Sender::new(Standing { ending, ..Standing::default() }),
+        })
+    }
+
+    pub fn look<T>(&self, read: impl FnOnce(&Standing) -> T) -> T {
+        read(&self.standing.borrow())
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Standing)) {
+        self.standing.send_modify(change);
+    }
+
+    pub async fn until(&self, mut condition: impl FnMut(&Standing) -> bool) {
+        // The sender lives in `self`, so the wait cannot fail.
+        let _ = self.standing.subscribe().wait_for(|standing| standing.is_gone || condition(standing)).await;
+    }
+
+    pub async fn ended(&self) {
+        self.until(|standing| standing.ending.is_some()).await;
+    }
+}

@@ -1,0 +1,39 @@
+//! Carries out what the core decides. Doors see only [`Service`].
+//!
+//! A request passes through `admission`, which checks and records it. From then on the `runner`
+//! feeds the core's machine and has its effects performed. `recovery` hands the machine whatever
+//! an unload or a crash left behind.
+
+mod admission;
+mod approvals;
+mod asks;
+mod attachments;
+mod blocking;
+mod context;
+mod fetching;
+mod follower;
+mod keyed_lock;
+mod live_answer;
+mod live_task;
+mod output_schema;
+mod paths;
+mod performer;
+mod recovery;
+mod reports;
+mod request;
+mod runner;
+mod service;
+mod session_wait;
+mod sessions;
+mod settings;
+mod tasks;
+#[cfg(test)]
+mod tests;
+mod waiters;
+mod waiting;
+
+pub use context::{Lifetime, Surroundings};
+pub use follower::Follower;
+pub use reports::TaskTally;
+pub use request::Request;
+pub use service::{Service, Subscription};

@@ -1,0 +1,6 @@
+//! Structured answers: asking for one, and checking what came back.
+
+mod check;
+mod cost;
+
+pub use check::{check_or_correct, compile, instruction};

@@ -1,0 +1,150 @@
+//! Finds tasks, and first takes up those whose owner is gone.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::blocking::blocking;
+use super::context::Context;
+use super::live_task::LiveTask;
+use crate::api::{Code, RpcResult, TaskRef, bad_params};
+use crate::core::{Caller, Entry, Owner};
+use crate::home::Presence;
+use crate::host::HostError;
+use crate::host::calls::Load;
+use crate::ledger::{Lookup, Orphan};
+
+/// How long a call waits for the host's log to say what became of a task.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// A task as a lookup finds it.
+pub struct Found {
+    pub entry: Entry,
+    /// Absent if it is over, or another host's.
+    pub live: Option<Arc<LiveTask>>,
+}
+
+impl Found {
+    /// The task if it is in this host's machine, and an error if it is in another's.
+    pub fn ours(&self) -> RpcResult<Option<&Arc<LiveTask>>> {
+        let record = &self.entry.record;
+        if self.live.is_none() && self.entry.needs_an_owner() {
+            let message = format!(
+                "the DSH with pid {} runs this task; reach it through `dsh-rpc instances`",
+                record.owner.pid
+            );
+            let error = Code::BUSY.error(message).of_kind("task/other-instance");
+            return Err(error.about_task(&record.id, record.session_id.as_deref()));
+        }
+        Ok(self.live.as_ref())
+    }
+
+    /// As it stands now.
+    pub fn refreshed(self, cx: &Context) -> Entry {
+        self.live.and_then(|task| cx.runner.entry(&task)).unwrap_or(self.entry)
+    }
+}
+
+pub async fn locate(cx: &Context, caller: &Caller, task: &TaskRef) -> RpcResult<Found> {
+    let (lookup, what) = match (task.task_id.clone(), task.idempotency_key.clone()) {
+        (Some(id), None) => (Lookup::Id(id), "id"),
+        (None, Some(key)) => (Lookup::Key(key), "idempotency key"),
+        _ => return Err(bad_params("pass either `taskId` or `idempotencyKey`")),
+    };
+    let missing =
+        || Code::NOT_FOUND.error(format!("no task has this {what}; `dsh-rpc tasks list` shows them"));
+    find(cx, caller, lookup).await?.ok_or_else(|| missing().of_kind("task/not-found"))
+}
+
+pub async fn find(cx: &Context, caller: &Caller, lookup: Lookup) -> RpcResult<Option<Found>> {
+    let id = match lookup {
+        Lookup::Id(id) => id,
+        key => match cx.around.ledger.find(key).await? {
+            Some(entry) => entry.record.id,
+            None => return Ok(None),
+        },
+    };
+    let mut found = look(cx, &id).await?;
+    if found.as_ref().is_some_and(|found| found.ours().is_err()) {
+        take_over_orphans(cx).await?;
+        found = look(cx, &id).await?;
+    }
+    Ok(found.filter(|found| caller.may_see(&found.entry.record)))
+}
+
+async fn look(cx: &Context, id: &str) -> RpcResult<Option<Found>> {
+    if let Some(task) = cx.runner.live(id) {
+        let _ = tokio::time::timeout(LONGEST_WAIT, recovered(&task)).await;
+        if let Some(entry) = cx.runner.entry(&task) {
+            return Ok(Some(Found { entry, live: Some(task) }));
+        }
+    }
+    Ok(cx.around.ledger.find(Lookup::Id(id.into())).await?.map(|entry| Found { entry, live: None }))
+}
+
+async fn recovered(task: &LiveTask) {
+    task.until(|standing| !task.is_recovered || standing.frame.is_some()).await;
+}
+
+/// For the calls that speak of all tasks at once. A ledger that cannot be used does not stop them.
+pub async fn catch_up(cx: &Context) {
+    let _ = take_over_orphans(cx).await;
+    let all = async {
+        for task in cx.runner.all_live() {
+            recovered(&task).await;
+        }
+    };
+    let _ = tokio::time::timeout(LONGEST_WAIT, all).await;
+}
+
+/// Hands the machine every task that needs an owner and has none. It does not wait for the outcome:
+/// a session's owner sends no new prompt until its old ones have been dealt with.
+pub async fn take_over_orphans(cx: &Context) -> RpcResult<()> {
+    let (ledger, us) = (&cx.around.ledger, &cx.around.owner);
+    let mut has_own = cx.recovery.lock().await;
+    let mut verdicts = HashMap::new();
+    let mut unowned = Vec::new();
+    for Orphan { id, session_id, owner } in ledger.orphans(has_own.then_some(us)).await? {
+        let place = (owner.clone(), session_id);
+        let is_at_work = match verdicts.get(&place) {
+            Some(verdict) => *verdict,
+            None => owner != *us && is_at_work(cx, &owner, place.1.as_deref()).await,
+        };
+        verdicts.insert(place, is_at_work);
+        if !is_at_work && cx.runner.live(&id).is_none() {
+            unowned.push((id, owner));
+        }
+    }
+    if !unowned.is_empty() {
+        let entries = match ledger.take_over(unowned.clone(), us.clone()).await {
+            Ok(taken) => taken,
+            Err(_) => read_as_taken(cx, unowned).await?,
+        };
+        tracing::info!(tasks = entries.len(), "recovering");
+        cx.runner.adopt(entries);
+    }
+    *has_own = true;
+    Ok(())
+}
+
+/// A ledger that cannot be written still gives a true status, from memory.
+async fn read_as_taken(cx: &Context, tasks: Vec<(String, Owner)>) -> RpcResult<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (id, _) in tasks {
+        entries.extend(cx.around.ledger.find(Lookup::Id(id)).await?.filter(Entry::needs_an_owner));
+    }
+    entries.iter_mut().for_each(|entry| entry.record.pass_to(&cx.around.owner));
+    Ok(entries)
+}
+
+async fn is_at_work(cx: &Context, owner: &Owner, session_id: Option<&str>) -> bool {
+    let (home, owner) = (cx.around.home.clone(), owner.clone());
+    match (blocking(move || home.presence(owner.pid, &owner.started_at)).await, session_id) {
+        (Presence::Live, _) => true,
+        // Its plugin may merely be switched off. A running host keeps its hold on the session.
+        (Presence::Absent, Some(id)) => {
+            cx.around.host.call(&Load(id)).await.is_err_and(|it| it.is(HostError::WRITER_HELD))
+        }
+        _ => false,
+    }
+}

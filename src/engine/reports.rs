@@ -1,0 +1,65 @@
+//! What the bridge says about itself. Only `diagnose` needs the JS thread.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::context::{Context, Surroundings};
+use crate::api::{Diagnosis, Identity, Overview, PingResult, StateFiles};
+use crate::clock::since;
+use crate::host::calls::ProbeSandbox;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskTally {
+    task_counts: BTreeMap<String, u32>,
+    tasks_waiting: usize,
+    ledger_problem: Option<String>,
+}
+
+pub fn ping(cx: &Context) -> PingResult {
+    let Surroundings { config, environment, home, owner, origin, token_source, token_path, .. } = &cx.around;
+    let roll = cx.waiters.roll();
+    PingResult {
+        overview: Overview {
+            ok: true,
+            identity: Identity::ours(),
+            origin: origin.clone(),
+            pid: owner.pid,
+            node: environment.node.clone(),
+            token_source: *token_source,
+            config: config.public(),
+        },
+        uptime_ms: since(environment.process_started_at),
+        state: StateFiles {
+            token_source: *token_source,
+            token_path: token_path.to_string_lossy().into(),
+            endpoint_path: home.endpoint_path().to_string_lossy().into(),
+        },
+        active_runs: cx.runner.inspect(|machine| roll.describe(machine)),
+    }
+}
+
+pub async fn diagnose(cx: &Context) -> Diagnosis {
+    let Surroundings { config, environment, home, host, ledger, .. } = &cx.around;
+    Diagnosis {
+        host_version: environment.host_version.clone(),
+        ledger_problem: ledger.problem().map(|problem| problem.to_string()),
+        sandbox_problem: host.call(&ProbeSandbox).await.err().map(|problem| problem.to_string()),
+        unknown_config_keys: config.unknown_keys.clone(),
+        log_path: home.log_path().to_string_lossy().into(),
+    }
+}
+
+pub async fn tally(cx: &Context) -> TaskTally {
+    TaskTally {
+        task_counts: cx.around.ledger.counts_by_status().await.unwrap_or_default(),
+        tasks_waiting: cx
+            .runner
+            .all_live()
+            .iter()
+            .filter(|task| task.look(|it| !it.pending().is_empty()))
+            .count(),
+        ledger_problem: cx.around.ledger.problem().map(|problem| problem.to_string()),
+    }
+}

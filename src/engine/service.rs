@@ -1,0 +1,196 @@
+//! The one way in. Every request comes with its caller.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+
+use super::admission::{Application, admit};
+use super::blocking::blocking;
+use super::context::{Context, Surroundings};
+use super::follower::Follower;
+use super::reports::{self, TaskTally};
+use super::request::Request;
+use super::{approvals, asks, paths, recovery, session_wait, sessions, tasks};
+use crate::api::methods::{self as m, Method, MethodId};
+use crate::api::params::{self, Object, Warned};
+use crate::api::{self, Code, FollowParams, PingResult, RpcResult, StreamAskParams, TaskRef, TurnResult};
+use crate::clock::now_ms;
+use crate::core::{Caller, Entry};
+use crate::host::calls;
+
+pub struct Service {
+    cx: Arc<Context>,
+    /// Each method's param names, worked out on first use.
+    param_names: [OnceLock<BTreeSet<String>>; MethodId::ALL.len()],
+}
+
+/// A stream: the lines come from `follower` for as long as `result` is being awaited.
+pub struct Subscription<'a> {
+    pub follower: Follower,
+    pub result: BoxFuture<'a, RpcResult<Warned<TurnResult>>>,
+}
+
+impl Service {
+    /// Must be called inside the runtime.
+    pub fn new(around: Surroundings) -> Arc<Self> {
+        Arc::new(Self { cx: Context::new(around), param_names: std::array::from_fn(|_| OnceLock::new()) })
+    }
+
+    /// Recovers what was left behind, and prunes from then on.
+    pub fn start(&self) {
+        let lifetime = &self.cx.around.lifetime;
+        lifetime
+            .workers
+            .spawn(lifetime.shutdown.clone().run_until_cancelled_owned(keep_house(self.cx.clone())));
+    }
+
+    /// Runs a method of the table. The result is JSON.
+    pub fn call<'a>(
+        &'a self,
+        caller: &'a Caller,
+        method: MethodId,
+        params: Object,
+    ) -> BoxFuture<'a, RpcResult<String>> {
+        let cx = &self.cx;
+        macro_rules! serve {
+            ($($method:ident($params:pat) => $result:expr,)*) => {
+                match method {
+                    $(MethodId::$method => self.serve::<m::$method, _>(params, move |$params| async move { $result }).boxed(),)*
+                }
+            };
+        }
+        serve! {
+            Discover(_) => Ok(api::discover(&cx.around.config.path)),
+            Ping(_) => Ok(reports::ping(cx)),
+            Diagnose(_) => Ok(reports::diagnose(cx).await),
+            Models(_) => Ok(cx.around.host.call(&calls::Models).await?),
+            ListWorkspaces(_) => sessions::list_workspaces(cx).await,
+            CreateWorkspace(params) => sessions::create_workspace(cx, params).await,
+            Permissions(_) => Ok(cx.around.host.call(&calls::Permissions).await?),
+            ListSessions(params) => sessions::list(cx, params).await,
+            CreateSession(params) => sessions::create(cx, params).await,
+            Configure(params) => sessions::configure(cx, params).await,
+            Ask(params) => asks::ask(cx, caller, params, None).await,
+            Prompt(params) => asks::prompt(cx, caller, params).await,
+            WaitSession(params) => session_wait::wait(cx, caller, params).await,
+            CancelSession(params) => sessions::cancel(cx, params).await,
+            ReadHistory(params) => sessions::history(cx, params).await,
+            GetTask(task) => tasks::get(cx, caller, &task).await,
+            WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
+            ListTasks(params) => tasks::list(cx, caller, params).await,
+            CancelTask(params) => tasks::cancel(cx, caller, &params.task_id).await,
+            ResolveTask(params) => tasks::resolve(cx, caller, params).await,
+            ListPending(params) => approvals::list(cx, caller, params).await,
+            ResolveApproval(params) => approvals::resolve(cx, params).await,
+            AnswerQuestion(params) => approvals::answer(cx, params).await,
+        }
+    }
+
+    /// Follows the task that `params` name, or else starts one and follows that.
+    pub fn subscribe<'a>(
+        &'a self,
+        caller: &'a Caller,
+        follows: bool,
+        params: Object,
+    ) -> RpcResult<Subscription<'a>> {
+        let cx = &self.cx;
+        let names =
+            if follows { params::names::<FollowParams>() } else { params::names::<StreamAskParams>() };
+        let warnings = params::warnings(&params, &names);
+        let (follower, result) = if follows {
+            let FollowParams { task_id, after, wanted, patience } = params::parse(params)?;
+            let (mailbox, follower) = Follower::new(&cx.around.host, wanted, after.or(Some(-1)));
+            (
+                follower,
+                async move { tasks::wait(cx, caller, &TaskRef::id(&task_id), patience, Some(mailbox)).await }
+                    .boxed(),
+            )
+        } else {
+            let StreamAskParams { ask, wanted } = params::parse(params)?;
+            let (mailbox, follower) = Follower::new(&cx.around.host, wanted, None);
+            (follower, asks::ask(cx, caller, ask, Some(mailbox)).boxed())
+        };
+        Ok(Subscription {
+            follower,
+            result: result.map(|result| Ok(Warned { result: result?, warnings })).boxed(),
+        })
+    }
+
+    /// For the routes that need no token, which show only part of it.
+    pub fn ping(&self) -> PingResult {
+        reports::ping(&self.cx)
+    }
+
+    pub async fn tally(&self) -> TaskTally {
+        reports::tally(&self.cx).await
+    }
+
+    pub fn is_storage_healthy(&self) -> bool {
+        self.cx.around.ledger.problem().is_none()
+    }
+
+    /// Records a task without waiting for it to be admitted. Returns it, and whether it was there already.
+    pub async fn submit(&self, caller: &Caller, request: Request) -> RpcResult<(Entry, bool)> {
+        let application = Application { caller: caller.clone(), request, follower: None, stays: false };
+        let admitted = admit(&self.cx, application.into(), CancellationToken::new()).await?;
+        Ok((admitted.found.refreshed(&self.cx), admitted.replayed))
+    }
+
+    /// The one spelling of an existing directory.
+    pub async fn real_directory(&self, given: &str) -> RpcResult<String> {
+        paths::directory("cwd", given).await
+    }
+
+    /// A task with all that is recorded of it, for a door that has its own words for tasks.
+    pub async fn task(&self, caller: &Caller, task_id: &str) -> RpcResult<Entry> {
+        Ok(recovery::locate(&self.cx, caller, &TaskRef::id(task_id)).await?.entry)
+    }
+
+    pub async fn app_tasks(&self, caller: &Caller, unfinished: bool, limit: u32) -> RpcResult<Vec<Entry>> {
+        tasks::of_app(&self.cx, caller, unfinished, limit).await
+    }
+
+    pub async fn request_cancel(&self, caller: &Caller, task_id: &str) -> RpcResult<Entry> {
+        Ok(tasks::request_cancel(&self.cx, caller, task_id).await?.refreshed(&self.cx))
+    }
+
+    async fn serve<M: Method, F>(
+        &self,
+        params: Object,
+        handler: impl FnOnce(M::Params) -> F,
+    ) -> RpcResult<String>
+    where
+        F: Future<Output = RpcResult<M::Result>>,
+    {
+        let warnings = params::warnings(
+            &params,
+            self.param_names[M::ID as usize].get_or_init(params::names::<M::Params>),
+        );
+        let result = handler(params::parse(params)?).await?;
+        serde_json::to_string(&Warned { result, warnings })
+            .map_err(|error| Code::INTERNAL.error(error.to_string()))
+    }
+}
+
+async fn keep_house(cx: Arc<Context>) {
+    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    while let Err(error) = recovery::take_over_orphans(&cx).await {
+        tracing::error!(%error, "could not recover the tasks that were left open");
+        tokio::time::sleep(Duration::from_secs(30)).await;
+    }
+    let home = cx.around.home.clone();
+    blocking(move || home.forget_dead_instances()).await;
+    let retention = i64::try_from(u128::from(cx.around.config.task_retention_days) * DAY.as_millis());
+    loop {
+        if let Err(error) =
+            cx.around.ledger.prune(now_ms().saturating_sub(retention.unwrap_or(i64::MAX))).await
+        {
+            tracing::warn!(%error, "could not prune old tasks");
+        }
+        tokio::time::sleep(DAY / 24).await;
+    }
+}

@@ -1,0 +1,72 @@
+//! Makes typed calls to the host adapter.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::calls::Call;
+use super::error::{HostError, Thrown};
+use super::switchboard::Switchboard;
+use crate::text::parse_json;
+
+/// How long one call may take. Loading a long session or taking in 20 images needs seconds.
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Carries calls to the host adapter, in the order in which they are made.
+pub trait Adapter: Send + Sync {
+    /// Sends the call at once. The future gives the adapter's reply, and may be dropped.
+    fn send(&self, op: &'static str, args: String) -> BoxFuture<'static, Result<String, HostError>>;
+}
+
+#[derive(Clone)]
+pub struct Host {
+    adapter: Arc<dyn Adapter>,
+    pub(super) switchboard: Arc<Switchboard>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Reply<T> {
+    Ok(T),
+    Error(Thrown),
+}
+
+impl Host {
+    pub fn new(adapter: Arc<dyn Adapter>, switchboard: Arc<Switchboard>) -> Self {
+        Self { adapter, switchboard }
+    }
+
+    /// Sends `call` at once, whether or not the reply is awaited.
+    pub fn call<C: Call>(&self, call: &C) -> BoxFuture<'static, Result<C::Reply, HostError>> {
+        self.send(C::OP, serde_json::to_string(call))
+    }
+
+    pub fn succeeds<C: Call>(&self, call: &C) -> BoxFuture<'static, bool> {
+        let reply = self.send::<IgnoredAny>(C::OP, serde_json::to_string(call));
+        Box::pin(async { reply.await.is_ok() })
+    }
+
+    /// For a call whose effect shows in the session's log, so that its reply says nothing new.
+    pub fn tell<C: Call>(&self, call: &C) {
+        drop(self.call(call));
+    }
+
+    fn send<T: DeserializeOwned>(
+        &self,
+        op: &'static str,
+        args: serde_json::Result<String>,
+    ) -> BoxFuture<'static, Result<T, HostError>> {
+        let sent = args.map(|args| self.adapter.send(op, args));
+        Box::pin(async move {
+            let malformed = |error: serde_json::Error| HostError::Malformed(op, error.to_string());
+            let reply = tokio::time::timeout(CALL_TIMEOUT, sent.map_err(malformed)?).await;
+            match parse_json(&reply.map_err(|_| HostError::Silent(op))??).map_err(malformed)? {
+                Reply::Ok(value) => Ok(value),
+                Reply::Error(thrown) => Err(HostError::Thrown(thrown)),
+            }
+        })
+    }
+}

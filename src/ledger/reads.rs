@@ -1,0 +1,107 @@
+//! The statements that only read.
+
+use std::collections::BTreeMap;
+
+use rusqlite::{OptionalExtension, Row, params, params_from_iter};
+
+use super::handle::{Ledger, Pending};
+use super::rows::{self, Json, Lookup};
+use crate::api::{Status, TaskSummary};
+use crate::clock::now_ms;
+use crate::core::{Binding, Entry, Owner, Record};
+
+#[derive(Default)]
+pub struct Filter {
+    pub status: Option<Status>,
+    pub session_id: Option<String>,
+    pub before: Option<String>,
+    pub limit: usize,
+}
+
+/// A task that needs an owner, and may have lost the one that it had.
+pub struct Orphan {
+    pub id: String,
+    pub session_id: Option<String>,
+    pub owner: Owner,
+}
+
+impl Ledger {
+    pub fn find(&self, lookup: Lookup) -> Pending<Option<Entry>> {
+        self.read(move |connection| rows::find(connection, &lookup))
+    }
+
+    /// The tasks that need an owner. Leaving one owner's out costs nothing, however many that one has.
+    pub fn orphans(&self, except: Option<&Owner>) -> Pending<Vec<Orphan>> {
+        let sql = "SELECT id, session_id, owner FROM tasks WHERE owner < ?1
+                   UNION ALL SELECT id, session_id, owner FROM tasks WHERE owner > ?1";
+        let except = except.map_or_else(String::new, |owner| serde_json::json!(owner).to_string());
+        let orphan = |row: &Row| {
+            let (id, session_id, Json(owner)) = row.try_into()?;
+            Ok(Orphan { id, session_id, owner })
+        };
+        self.read(move |connection| connection.prepare_cached(sql)?.query_map([except], orphan)?.collect())
+    }
+
+    pub fn list(&self, filter: Filter) -> Pending<Vec<TaskSummary>> {
+        let conditions = [
+            // With a session named, its index is the narrower one.
+            (
+                if filter.session_id.is_some() { "+status = ?" } else { "status = ?" },
+                filter.status.map(|s| s.to_string()),
+            ),
+            ("session_id = ?", filter.session_id),
+            ("position < (SELECT position FROM tasks WHERE id = ?)", filter.before),
+        ];
+        let (clauses, values): (String, Vec<_>) = conditions
+            .into_iter()
+            .filter_map(|(clause, value)| Some((format!(" AND {clause}"), value?)))
+            .unzip();
+        let limit = filter.limit;
+        let sql = format!(
+            "SELECT record, status, turn FROM tasks WHERE 1{clauses} ORDER BY position DESC LIMIT {limit}"
+        );
+        let summary = |row: &Row| {
+            let (Json::<Record>(record), status, turn): (_, String, _) = row.try_into()?;
+            Ok(record.summary(Status::named(&status), turn, now_ms()))
+        };
+        self.scan(move |connection| {
+            connection.prepare_cached(&sql)?.query_map(params_from_iter(values), summary)?.collect()
+        })
+    }
+
+    pub fn latest_task_ids(&self, session_ids: Vec<String>) -> Pending<Vec<Option<String>>> {
+        let sql = "SELECT id FROM tasks WHERE session_id = ? ORDER BY position DESC LIMIT 1";
+        self.scan(move |connection| {
+            let mut latest = connection.prepare_cached(sql)?;
+            session_ids.iter().map(|id| latest.query_row([id], |row| row.get(0)).optional()).collect()
+        })
+    }
+
+    pub fn counts_by_status(&self) -> Pending<BTreeMap<String, u32>> {
+        let sql = "SELECT status, count(*) FROM tasks GROUP BY status";
+        self.scan(|connection| connection.prepare_cached(sql)?.query_map([], |row| row.try_into())?.collect())
+    }
+
+    /// Protocol 2's tasks that are unfinished, or else those that are finished. Newest first.
+    pub fn desktop_ids(&self, unfinished: bool, limit: u32) -> Pending<Vec<String>> {
+        let sql = "SELECT id FROM tasks WHERE desktop AND unfinished = ? ORDER BY position DESC LIMIT ?";
+        self.read(move |connection| {
+            connection.prepare_cached(sql)?.query_map(params![unfinished, limit], |row| row.get(0))?.collect()
+        })
+    }
+
+    pub fn was_id_used(&self, id: String) -> Pending<bool> {
+        self.read(move |connection| {
+            connection.prepare_cached("SELECT 1 FROM used_desktop_ids WHERE id = ?")?.exists([id])
+        })
+    }
+
+    pub fn binding(&self, name: String) -> Pending<Option<Binding>> {
+        let sql = "SELECT name, session_id, location FROM bindings WHERE name = ?";
+        let binding = |row: &Row| {
+            let (name, session_id, Json(location)) = row.try_into()?;
+            Ok(Binding { name, session_id, location })
+        };
+        self.read(move |connection| connection.prepare_cached(sql)?.query_row([name], binding).optional())
+    }
+}

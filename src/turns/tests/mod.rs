@@ -1,5 +1,0 @@
-mod interleavings;
-mod simulation;
-mod traces;
-
-pub use simulation::Simulation;
