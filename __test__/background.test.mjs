@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { root } from '../scripts/tools.mjs';
+import { root } from '../scripts/build/tools.mjs';
 import { causes, getTask, go, leftovers, untilTurnEnds, waitTask } from './support/helpers.mjs';
 import { bash, escalate, subagent, TestHost, tool, until, untilGo, useHost, write } from './support/host.mjs';
 import { probe, withProbe } from './support/probe.mjs';

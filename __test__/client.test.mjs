@@ -8,8 +8,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { resolveConnection, rpcCall, rpcStream } from '../lib/client.mjs';
-import { clientDeclarations } from '../scripts/generate.mjs';
-import { root } from '../scripts/tools.mjs';
+import { clientDeclarations } from '../scripts/build/generate.mjs';
+import { root } from '../scripts/build/tools.mjs';
 import { collect, failure } from './support/helpers.mjs';
 import { launch, useHost } from './support/host.mjs';
 

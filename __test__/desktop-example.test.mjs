@@ -8,7 +8,7 @@ import { after, before, describe, test } from 'node:test';
 import { chromium } from 'playwright-core';
 import { attachPage } from '../examples/desktop/electron/operations.mjs';
 import { openTaskClient } from '../lib/task-client.mjs';
-import { findProgram, installPackages, root } from '../scripts/tools.mjs';
+import { findProgram, installPackages, root } from '../scripts/build/tools.mjs';
 import { escalate, launch, tool, until, useHost } from './support/host.mjs';
 
 const example = join(root, 'examples', 'desktop');

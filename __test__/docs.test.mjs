@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { root } from '../scripts/tools.mjs';
+import { root } from '../scripts/build/tools.mjs';
 import { launch, until, useHost } from './support/host.mjs';
 
 const host = useHost({ model: { fallback: '{}' } });

@@ -9,9 +9,9 @@ import { tmpdir } from 'node:os';
 import { basename, delimiter, join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { platform } from '../lib/addon.mjs';
-import { packMain, packPlatform } from '../scripts/pack.mjs';
-import { stageDir } from '../scripts/stage.mjs';
-import { PATH, run } from '../scripts/tools.mjs';
+import { packMain, packPlatform } from '../scripts/build/pack.mjs';
+import { stageDir } from '../scripts/build/stage.mjs';
+import { PATH, run } from '../scripts/build/tools.mjs';
 import { TestHost, until } from './support/host.mjs';
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));

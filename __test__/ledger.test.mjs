@@ -1,10 +1,11 @@
 // A ledger that cannot be used gives a clear error, and is left as it is.
 
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { failure, getTask } from './support/helpers.mjs';
+import { failure, getTask, openLedger } from './support/helpers.mjs';
 import { TestHost, until, useHost } from './support/host.mjs';
 
 const host = useHost();
@@ -75,4 +76,18 @@ test('a ledger on a full disk keeps what it has, and works again once there is r
 
   rmSync(filler);
   assert.equal((await until(() => small.ask('say:room'))).text, 'room');
+});
+
+test('a ledger of format 1 opens whole, and its keys still replay', async () => {
+  await host.setEnabled(false);
+  rmSync(join(host.state, 'ledger.sqlite'));
+  // The digest is the one that 0.5.0 gives this request.
+  const digest = createHash('sha256').update('[{"text":"say:upgraded"},{}]').digest('hex');
+  const dump = readFileSync(new URL('formats/ledger/1.sql', import.meta.url), 'utf8');
+  const rekey = `UPDATE tasks SET record = json_set(record, '$.digest', '${digest}') WHERE key = 'first'`;
+  await (await openLedger(host, `${dump} ${rekey}`)).close();
+  await host.toggle();
+  const { replayed, output, directory } = await host.ask('say:upgraded', { idempotencyKey: 'first' });
+  assert.deepEqual([replayed, output, directory, host.executions('upgraded')], [true, { n: 1 }, '/home/user/project', 0]);
+  assert.equal((await host.rpc('dsh.tasks.list')).items.length, 6);
 });

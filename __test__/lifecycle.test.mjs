@@ -16,7 +16,7 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { stageDir } from '../scripts/stage.mjs';
+import { stageDir } from '../scripts/build/stage.mjs';
 import { failure, GBK, range, savedForms, waitTask } from './support/helpers.mjs';
 import { until, useHost } from './support/host.mjs';
 

@@ -6,7 +6,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
-import { root } from '../scripts/tools.mjs';
+import { root } from '../scripts/build/tools.mjs';
 import { escalate, launch, until, useHost } from './support/host.mjs';
 import { CLIENT_INFO, LAUNCHER, modernMeta, rawHttp, rawStdio, texts } from './support/mcp.mjs';
 

@@ -1,12 +1,12 @@
 // `dsh-rpc setup`, in temporary homes. Stand-ins record what the clients' own commands are given;
-// scripts/codex.mjs runs the real Codex.
+// scripts/checks/codex.mjs runs the real Codex.
 
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
-import { stageDir } from '../scripts/stage.mjs';
+import { stageDir } from '../scripts/build/stage.mjs';
 import { launch } from './support/host.mjs';
 import { connect, LAUNCHER, texts, transports } from './support/mcp.mjs';
 

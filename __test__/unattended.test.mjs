@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, truncateSync, writeFi
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { crc32, deflateSync } from 'node:zlib';
-import { hostExecutable, root } from '../scripts/tools.mjs';
+import { hostExecutable, root } from '../scripts/build/tools.mjs';
 import { getTask, range, waitTask } from './support/helpers.mjs';
 import { bash, escalate, launch, TestHost, tool, until, useHost } from './support/host.mjs';
 

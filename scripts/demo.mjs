@@ -1,7 +1,7 @@
 // Asks a throwaway DSH one question through the CLI.
 
-import { stage } from './stage.mjs';
-import { installHost } from './tools.mjs';
+import { stage } from './build/stage.mjs';
+import { installHost } from './build/tools.mjs';
 
 const prompt = process.argv.slice(2).join(' ').trim() || 'Say hello in one sentence.';
 const realModel = Boolean(process.env.DEEPSEEK_API_KEY);

@@ -2,8 +2,8 @@
 
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { stage } from './stage.mjs';
-import { installHost, installSystemPrograms, root, run } from './tools.mjs';
+import { stage } from './build/stage.mjs';
+import { installHost, installSystemPrograms, root, run } from './build/tools.mjs';
 
 const only = process.argv.slice(2);
 const shown = { stdio: ['ignore', 'inherit', 'inherit'] };

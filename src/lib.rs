@@ -18,6 +18,7 @@ mod client;
 mod engine;
 
 mod ledger;
+mod lifetime;
 
 mod core;
 

@@ -34,7 +34,7 @@ jobs:
           pattern: addon-*
           merge-multiple: true
           path: binaries
-      - run: node scripts/pack.mjs binaries release
+      - run: node scripts/build/pack.mjs binaries release
       # The main package goes last, so that nobody can install it before its binary exists.
       - name: Publish
         env:

@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { after, before } from 'node:test';
 import { chromium } from 'playwright-core';
-import { findProgram } from '../../scripts/tools.mjs';
+import { findProgram } from '../../scripts/build/tools.mjs';
 import { TestHost } from './host.mjs';
 
 const patch = readFileSync(new URL('./web-ui-fix.patch.yml', import.meta.url), 'utf8');

@@ -9,8 +9,8 @@ import { join } from 'node:path';
 import { after, before } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
 import { rpcCall, rpcStream } from '../../lib/client.mjs';
-import { stageDir } from '../../scripts/stage.mjs';
-import { hostExecutable, PATH } from '../../scripts/tools.mjs';
+import { stageDir } from '../../scripts/build/stage.mjs';
+import { hostExecutable, PATH } from '../../scripts/build/tools.mjs';
 import { startScriptedModel } from './scripted-model.mjs';
 
 /** Polls until `check` gives something truthy, and returns that. A throw counts as "not yet". */

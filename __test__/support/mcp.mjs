@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { stageDir } from '../../scripts/stage.mjs';
+import { stageDir } from '../../scripts/build/stage.mjs';
 import { launch, until } from './host.mjs';
 
 export const LAUNCHER = join(stageDir('debug'), 'bin', 'dsh-rpc-mcp.mjs');

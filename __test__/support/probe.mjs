@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { stageDir } from '../../scripts/stage.mjs';
+import { stageDir } from '../../scripts/build/stage.mjs';
 
 /** Host options that install the probe plugin beside the bridge. */
 export const withProbe = (build = 'debug') => ({

@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { range } from '../../__test__/support/helpers.mjs';
 import { until } from '../../__test__/support/host.mjs';
-import { stageDir } from '../stage.mjs';
+import { stageDir } from '../build/stage.mjs';
 import { atMostMore, atMostTimes, caller, sideBySide, timed } from './measure.mjs';
 
 async function withHome(use) {

@@ -1,7 +1,7 @@
 // Benchmarks on the real host, with a scripted model that answers at once.
 
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { range } from '../../__test__/support/helpers.mjs';
@@ -142,21 +142,7 @@ export async function unwatchedTurn(host) {
 }
 
 export async function largeTurnTime(host) {
-  const tasks = join('/proc', String(host.pid), 'task');
-  const cpuByThread = () =>
-    readdirSync(tasks).flatMap((id) => {
-      try {
-        const ours = readFileSync(join(tasks, id, 'comm'), 'utf8').startsWith('dsh-rpc');
-        return ours ? [[id, Number(readFileSync(join(tasks, id, 'schedstat'), 'utf8').split(' ')[0]) / 1e6]] : [];
-      } catch {
-        return [];
-      }
-    });
-  const bridgeCpu = (work) => async () => {
-    const before = new Map(cpuByThread());
-    await work();
-    return cpuByThread().reduce((sum, [id, ms]) => sum + ms - (before.get(id) ?? 0), 0);
-  };
+  const bridgeCpu = (work) => () => report.bridgeCpu(host, work);
   const events = (count) => async () => {
     const [sessionId, gate] = [await host.session(), host.model.gate()];
     const asking = host.ask(`${gate} ${TEXT}`, { sessionId });

@@ -1,6 +1,7 @@
 // Sampling, and the rows of the report.
 
 import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 
 export const quantile = (samples, q) => samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * q) - 1];
@@ -10,6 +11,22 @@ export async function timed(work) {
   const started = performance.now();
   await work();
   return performance.now() - started;
+}
+
+/** The milliseconds that the bridge's threads compute for during `work`, or else since the host began. */
+export async function bridgeCpu(host, work) {
+  const read = (id, file) => readFileSync(`/proc/${host.pid}/task/${id}/${file}`, 'utf8');
+  const byThread = () =>
+    readdirSync(`/proc/${host.pid}/task`).flatMap((id) => {
+      try {
+        return read(id, 'comm').startsWith('dsh-rpc') ? [[id, Number(read(id, 'schedstat').split(' ')[0]) / 1e6]] : [];
+      } catch {
+        return [];
+      }
+    });
+  const before = new Map(work ? byThread() : []);
+  await work?.();
+  return byThread().reduce((sum, [id, ms]) => sum + ms - (before.get(id) ?? 0), 0);
 }
 
 /** The medians of two measurements taken in the order ABBA, so that drift favours neither. */

@@ -3,9 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-
 use super::keyed_lock::KeyedLock;
 use super::performer::Performer;
 use super::runner::Runner;
@@ -16,15 +13,7 @@ use crate::core::Owner;
 use crate::home::Home;
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
-
-/// The span of one activation.
-#[derive(Clone, Default)]
-pub struct Lifetime {
-    /// Cancelled when the plugin unloads.
-    pub shutdown: CancellationToken,
-    /// Whatever the unload has to wait for.
-    pub workers: TaskTracker,
-}
+use crate::lifetime::Lifetime;
 
 /// What the engine is given.
 pub struct Surroundings {

@@ -32,7 +32,7 @@ mod tests;
 mod waiters;
 mod waiting;
 
-pub use context::{Lifetime, Surroundings};
+pub use context::Surroundings;
 pub use follower::Follower;
 pub use reports::TaskTally;
 pub use request::Request;

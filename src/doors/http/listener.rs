@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::messages::{JSON, READ_TIMEOUT, Request, Response};
-use crate::engine::Lifetime;
+use crate::lifetime::Lifetime;
 
 const LARGEST_HEAD: usize = 64 << 10;
 

@@ -12,7 +12,8 @@ use super::discovery::{Greeting, Publication};
 use super::routes::{Refusal, Routes};
 use crate::config::Protocol2;
 use crate::doors::http::{self, BodyError, Listener, Request, Response};
-use crate::engine::{Lifetime, Service};
+use crate::engine::{Service};
+use crate::lifetime::Lifetime;
 use crate::home::{Home, Token, absolute};
 
 const LARGEST_BODY: usize = 64 << 10;

@@ -13,7 +13,8 @@ use crate::clock::now_ms;
 use crate::config::Config;
 use crate::core::Caller;
 use crate::doors::{http, mcp};
-use crate::engine::{Lifetime, Service};
+use crate::engine::{Service};
+use crate::lifetime::Lifetime;
 use crate::home::Token;
 use crate::text::first_chars;
 

@@ -150,7 +150,7 @@ mod tests {
         let object = json!({"properties": {"a": node}});
         let long_way = (0..28).fold(object.clone(), |inner, _| json!({"allOf": [inner]}));
         for (mut schema, open, close) in [
-            (json!({"oneOf": [object, {"properties": {"a": node}, "required": ["b"]}]}), "{\"a\":", "}"),
+            (json!({"oneOf": [object, {"type": "object", "properties": {"a": node}, "required": ["b"]}]}), "{\"a\":", "}"),
             (json!({"anyOf": [object, object]}), "{\"a\":", "}"),
             (json!({"allOf": [object, object]}), "{\"a\":", "}"),
             (json!({"if": object, "then": object, "else": object}), "{\"a\":", "}"),

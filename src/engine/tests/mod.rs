@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::context::{Context, Lifetime, Surroundings};
+use super::context::{Context, Surroundings};
+use crate::lifetime::Lifetime;
 use super::request::Request;
 use super::{admission, asks, recovery, tasks};
 use crate::api::{

@@ -1,9 +1,9 @@
 // Shows that a plain `fetch`, which gives up after 300 s of silence, gets an answer that takes 320 s.
 
 import assert from 'node:assert/strict';
-import { bash, TestHost } from '../__test__/support/host.mjs';
-import { stage } from './stage.mjs';
-import { installHost } from './tools.mjs';
+import { bash, TestHost } from '../../__test__/support/host.mjs';
+import { stage } from '../build/stage.mjs';
+import { installHost } from '../build/tools.mjs';
 
 installHost();
 stage('debug');

@@ -1,5 +1,5 @@
 // Builds the addon for other platforms, on Debian x64. It installs its own toolchains under .host/cross.
-// Usage: node scripts/cross-build.mjs [--debug] PLATFORM…
+// Usage: node scripts/build/cross-build.mjs [--debug] PLATFORM…
 
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';

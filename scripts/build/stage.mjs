@@ -2,7 +2,7 @@
 
 import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { platform } from '../lib/addon.mjs';
+import { platform } from '../../lib/addon.mjs';
 import { hostDir, root, run } from './tools.mjs';
 
 const LIBRARY =

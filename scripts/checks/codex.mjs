@@ -7,9 +7,9 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { createServer } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { launch, TestHost } from '../__test__/support/host.mjs';
-import { stage } from './stage.mjs';
-import { hostDir, installHost, run } from './tools.mjs';
+import { launch, TestHost } from '../../__test__/support/host.mjs';
+import { stage } from '../build/stage.mjs';
+import { hostDir, installHost, run } from '../build/tools.mjs';
 
 const CODEX_VERSION = '0.177.3';
 const ANSWER = 'DSH 的回答';

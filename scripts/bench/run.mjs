@@ -1,12 +1,13 @@
 // Measures each target of docs/performance.md. With arguments, only the benchmarks that they name.
 
 import { cpus } from 'node:os';
-import { TestHost } from '../__test__/support/host.mjs';
-import { withProbe } from '../__test__/support/probe.mjs';
-import * as inBareNode from './bench/in-bare-node.mjs';
-import * as inHost from './bench/in-host.mjs';
-import { stage } from './stage.mjs';
-import { installHost, installSystemPrograms } from './tools.mjs';
+import { TestHost } from '../../__test__/support/host.mjs';
+import { withProbe } from '../../__test__/support/probe.mjs';
+import * as inBareNode from './in-bare-node.mjs';
+import * as inHost from './in-host.mjs';
+import * as longQueue from './long-queue.mjs';
+import { stage } from '../build/stage.mjs';
+import { installHost, installSystemPrograms } from '../build/tools.mjs';
 
 if (process.platform !== 'linux') throw new Error('the benchmark reads /proc, so it runs on Linux only');
 installHost();
@@ -25,7 +26,7 @@ const show = (rows) => {
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
 show([['Work', 'Ours', 'Against', 'Result', 'Target', 'Met'], Array(6).fill('---')]);
 // A host of its own for each, so that none inherits another's sessions and heap.
-for (const [, benchmark] of chosen(inHost)) {
+for (const [, benchmark] of chosen({ ...inHost, ...longQueue })) {
   const host = new TestHost(withProbe('release'));
   try {
     show(await benchmark(await host.open()));

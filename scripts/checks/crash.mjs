@@ -1,9 +1,9 @@
-// The crash test at length: node scripts/crash.mjs [kills] [seed]
+// The crash test at length: node scripts/checks/crash.mjs [kills] [seed]
 
-import { crashRepeatedly } from '../__test__/support/crashes.mjs';
-import { TestHost } from '../__test__/support/host.mjs';
-import { stage } from './stage.mjs';
-import { installHost, installSystemPrograms } from './tools.mjs';
+import { crashRepeatedly } from '../../__test__/support/crashes.mjs';
+import { TestHost } from '../../__test__/support/host.mjs';
+import { stage } from '../build/stage.mjs';
+import { installHost, installSystemPrograms } from '../build/tools.mjs';
 
 const [kills = 200, seed = 1] = process.argv.slice(2).map(Number);
 installHost();

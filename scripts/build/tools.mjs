@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 
-export const root = dirname(import.meta.dirname);
+export const root = dirname(dirname(import.meta.dirname));
 /** Git-ignored: the real host, and builds of the package for it. */
 export const hostDir = join(root, '.host');
 export const HOST_PACKAGE = 'deepseek-harness-runtime-bin==0.2.1rc2';

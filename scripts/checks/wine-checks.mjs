@@ -8,10 +8,10 @@ import { after, before, test } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { TestHost, until } from '../__test__/support/host.mjs';
-import { packMain, packPlatform } from './pack.mjs';
-import { stageDir } from './stage.mjs';
-import { hostDir } from './tools.mjs';
+import { TestHost, until } from '../../__test__/support/host.mjs';
+import { packMain, packPlatform } from '../build/pack.mjs';
+import { stageDir } from '../build/stage.mjs';
+import { hostDir } from '../build/tools.mjs';
 
 const tarballs = [packPlatform('win32-x64', stageDir('debug'), hostDir), packMain(hostDir)];
 const host = new TestHost({

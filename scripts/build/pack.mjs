@@ -1,5 +1,5 @@
 // Packs a release: the main package, and one package for each platform's binary.
-// Usage: node scripts/pack.mjs BINARIES_DIR OUTPUT_DIR
+// Usage: node scripts/build/pack.mjs BINARIES_DIR OUTPUT_DIR
 
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -63,7 +63,7 @@ function packRelease(binariesDir, outputDir) {
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
   const dirs = process.argv.slice(2).map((dir) => resolve(dir));
   if (dirs.length !== 2) {
-    console.error('Usage: node scripts/pack.mjs BINARIES_DIR OUTPUT_DIR');
+    console.error('Usage: node scripts/build/pack.mjs BINARIES_DIR OUTPUT_DIR');
     process.exit(2);
   }
   packRelease(...dirs);

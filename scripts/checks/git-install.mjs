@@ -6,8 +6,8 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { TestHost } from '../__test__/support/host.mjs';
-import { installHost, root } from './tools.mjs';
+import { TestHost } from '../../__test__/support/host.mjs';
+import { installHost, root } from '../build/tools.mjs';
 
 const NAME = '@punchact/dsh-rpc-agent';
 const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: root, encoding: 'utf8' }).trim();
