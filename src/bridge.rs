@@ -16,10 +16,10 @@ use crate::core::Owner;
 use crate::doors::page::Page;
 use crate::doors::{http, protocol2, rpc};
 use crate::engine::{Service, Surroundings};
-use crate::lifetime::Lifetime;
 use crate::home::{self, Endpoint, Home, Registration, Token, TokenError};
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
+use crate::lifetime::Lifetime;
 use crate::log::Log;
 
 /// For each of the two stages of a stop. The host gives all its plugins 5 s together.
@@ -126,6 +126,7 @@ impl Bridge {
         let origin = origin(socket.local_addr().map_err(in_home)?);
         let owner = Owner { pid: std::process::id(), started_at: iso(environment.process_started_at) };
         let endpoint = Endpoint {
+            pid_namespace: std::fs::read_link("/proc/self/ns/pid").ok(),
             url: format!("{origin}{}", config.path),
             origin: origin.clone(),
             path: config.path.clone(),

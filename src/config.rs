@@ -4,10 +4,11 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use crate::api::ApprovalMode;
 use crate::api::{PublicConfig, WaitOptions};
 
 pub const SHORTEST_TOKEN: usize = 16;
@@ -49,15 +50,6 @@ pub struct Listen {
 pub struct Approvals {
     pub mode: ApprovalMode,
     pub deadline_ms: u64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ApprovalMode {
-    #[default]
-    Off,
-    Deny,
-    Delegate,
 }
 
 #[derive(Clone, Debug, Serialize)]

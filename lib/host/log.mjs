@@ -96,6 +96,14 @@ export const logCalls = (ctx, watches, signal) => ({
     const window = records.map((/** @type {any} */ record) => record.event);
     return { cursor, turn: locate(events).turn, running: isRunning(ctx, sessionId), hasMore, records: window };
   },
+  async promptIds(sessionId) {
+    /** @type {any[]} */
+    const messages = (await readLog(ctx, sessionId)).events.flatMap(
+      (/** @type {any} */ { data }) => data?.inserted ?? [],
+    );
+    const typed = messages.filter(({ source }) => source.kind === 'user' || source.kind === 'user-question-reply');
+    return typed.map(({ source }) => source.rpcId ?? null);
+  },
   changes: ({ sessionId, seq }) => ctx.get('workspaceChanges')?.summary(sessionId, seq)?.files ?? [],
   async flush(sessionId) {
     const agent = ctx.agents.get(sessionId);

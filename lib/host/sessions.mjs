@@ -1,6 +1,7 @@
 // The calls about sessions, workspaces, models and the sandbox.
 
 import { tmpdir } from 'node:os';
+import { setTimeout as delay } from 'node:timers/promises';
 import { load, service } from './context.mjs';
 import { readLog } from './log.mjs';
 import { applySettings, presetOf } from './prompts.mjs';
@@ -17,6 +18,8 @@ export function sessionCalls(ctx, signal) {
   /** It only builds a command line, and runs nothing. */
   const confine = () =>
     service(ctx, 'sandbox').confine([process.execPath], { mode: 'read-only', workspaceRoot: tmpdir() }, signal);
+  /** @returns {string[]} */
+  const archivedIds = () => ctx.get('workspaceRegistry')?.archivedSessionIds ?? [];
   return {
     models: () => controller.modelCatalog(),
     permissions() {
@@ -46,24 +49,34 @@ export function sessionCalls(ctx, signal) {
     },
     async sessions() {
       const { items } = await controller.list({}, signal);
+      const archived = new Set(archivedIds());
       return items.map((/** @type {any} */ { projections, ...item }) => ({
         agentPreset: projections?.values?.agentPreset,
         ...item,
+        archived: archived.has(item.sessionId),
         title: projections?.values?.title,
       }));
     },
-    async create(location) {
+    async create({ title, ...location }) {
       const { sessionId, agentPreset } = await controller.create(location);
       const { session } = await load(ctx, sessionId);
+      if (title) await controller.rename({ sessionId, title });
       // Once it is on disk, a missing session can only mean that someone deleted it.
       await service(ctx, 'sessions').flush(session);
       return { sessionId, agentPreset, cwd: session.header.cwd };
     },
     async load(sessionId) {
       const agent = await load(ctx, sessionId);
-      const archived = ctx.get('workspaceRegistry')?.archivedSessionIds?.includes(sessionId) ?? false;
+      const archived = archivedIds().includes(sessionId);
       const directory = ctx.get('workingDirectory')?.get(agent.session) ?? agent.session.header.cwd;
-      return { running: agent.status === 'running', archived, directory };
+      return { running: agent.status === 'running', archived, cwd: agent.session.header.cwd, directory };
+    },
+    async archive(sessionId) {
+      const { events } = await readLog(ctx, sessionId);
+      const lastTurn = events.findLast((/** @type {any} */ { type }) => type === 'turn/start' || type === 'turn/end');
+      // The agent turns idle a moment after its turn ends.
+      if (lastTurn?.type === 'turn/end') await Promise.race([ctx.agents.get(sessionId)?.whenIdle(), delay(1000)]);
+      await service(ctx, 'workspaceRegistry').archiveSession(sessionId);
     },
     currentPreset: async (sessionId) => presetOf(ctx, await load(ctx, sessionId)),
     currentModel: async (sessionId) =>

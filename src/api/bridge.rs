@@ -76,7 +76,34 @@ pub struct PingResult {
     /// Since the host process started.
     pub uptime_ms: u64,
     pub state: StateFiles,
+    #[serde(default)]
+    pub approvals: ApprovalSettings,
     pub active_runs: Vec<ActiveRun>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ApprovalSettings {
+    pub mode: ApprovalMode,
+}
+
+/// Who decides approvals: the person at DSH's window (`off`), nobody (`deny`), or also the caller (`delegate`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ApprovalMode {
+    #[default]
+    Off,
+    Deny,
+    Delegate,
+}
+
+impl ApprovalMode {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Off => "off (only the person at DSH's window decides)",
+            Self::Deny => "deny (they are rejected at once)",
+            Self::Delegate => "delegate (the caller or the person decides)",
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -46,6 +46,10 @@ macro_rules! methods {
                 match self { $(Self::$id => <$params>::json_schema(generator)),* }
             }
 
+            pub fn has_param(self, name: &str) -> bool {
+                self.params_schema(&mut SchemaGenerator::default()).get("properties").is_some_and(|all| all.get(name).is_some())
+            }
+
             pub fn result_schema(self, generator: &mut SchemaGenerator) -> Schema {
                 match self { $(Self::$id => generator.subschema_for::<$result>()),* }
             }
@@ -95,16 +99,24 @@ methods! {
     CancelSession = "dsh.sessions.cancel", SessionCancelParams => SessionCancelResult;
     /// Read the end of a session's log without waking it.
     ReadHistory = "dsh.sessions.history", HistoryParams => History;
+    /// Archive an idle session, as the GUI does.
+    ArchiveSession = "dsh.sessions.archive", ArchiveParams => SessionCancelResult;
+    /// Archive the idle sessions that the bridge made and in which no person has typed.
+    CleanSessions = "dsh.sessions.clean", CleanParams => SessionList;
     /// Return a task's result as it stands.
     GetTask = "dsh.tasks.get", TaskRef => TurnResult;
     /// Wait for a task's result.
     WaitTask = "dsh.tasks.wait", TaskWaitParams => TurnResult;
     /// List tasks, newest first, without their answers.
     ListTasks = "dsh.tasks.list", TaskListParams => TaskList;
+    /// Correct a task in mid-run. It stays one task, under its limits.
+    SteerTask = "dsh.tasks.steer", SteerParams => TurnResult;
     /// Stop a task and all that it set going, and never anyone else's turn.
     CancelTask = "dsh.tasks.cancel", TaskCancelParams => TurnResult;
     /// Record a person's verdict on an interrupted or unknown task.
     ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;
+    /// Add up the tokens that tasks have used.
+    ReadUsage = "dsh.usage", UsageParams => UsageReport;
     /// List the approvals and questions that tasks are waiting for.
     ListPending = "dsh.approvals.pending", PendingParams => PendingList;
     /// Allow or reject one tool call. Needs `approvals.mode: delegate`.

@@ -5,7 +5,10 @@
 
 mod approvals;
 mod bridge;
+mod conversation;
 mod describe;
+pub mod dialects;
+mod endings;
 mod error;
 #[cfg(test)]
 mod generated;
@@ -16,11 +19,13 @@ pub mod params;
 mod sessions;
 mod stream;
 mod tasks;
+mod usage;
 mod wait_options;
 mod wording;
 
 pub use approvals::*;
 pub use bridge::*;
+pub use conversation::Remark;
 pub use describe::discover;
 pub use error::*;
 pub use names::*;
@@ -28,5 +33,6 @@ pub use outcome::*;
 pub use sessions::*;
 pub use stream::*;
 pub use tasks::*;
+pub use usage::*;
 pub use wait_options::WaitOptions;
-pub use wording::doing;
+pub use wording::{doing, short_id, tokens};

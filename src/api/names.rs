@@ -8,6 +8,11 @@ pub const PROTOCOL: &str = "2026-11-04";
 /// What a caller calls itself, percent-encoded.
 pub const CLIENT_HEADER: &str = "x-dsh-rpc-client";
 
+/// The directory that a caller is in, percent-encoded. A new session that names none goes there.
+pub const DIRECTORY_HEADER: &str = "x-dsh-rpc-directory";
+
+pub const TASK_PREFIX: &str = "rpc-";
+
 /// For `skip_serializing_if`.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

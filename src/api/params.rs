@@ -1,12 +1,13 @@
 //! Turns a caller's JSON into typed params, with errors that name the param.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::dialects::are_synonyms;
 use super::{RpcError, RpcResult, bad_params};
 use crate::text::first_chars;
 
@@ -18,16 +19,115 @@ const MOST_WARNINGS: usize = 32;
 pub struct Warned<T> {
     #[serde(flatten)]
     pub result: T,
-    /// Names the params that were ignored.
+    /// Names the params that were ignored, and says if the work fell to DSH's own directory.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+impl<T> Warned<T> {
+    pub fn after(self, earlier: Vec<String>) -> Self {
+        Self { warnings: [earlier, self.warnings].concat(), ..self }
+    }
+}
+
+impl<T> From<T> for Warned<T> {
+    fn from(result: T) -> Self {
+        Self { result, warnings: Vec::new() }
+    }
+}
+
+/// Who wrote the params.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Program,
+    /// A model may write any value as a string, and fill what it does not use with `0` or `{}`.
+    Model,
+}
+
+/// The params that a type reads, each with its JSON type if it has just one. This is the one place
+/// where input is read leniently.
+pub struct Shape(BTreeMap<String, Option<String>>);
+
+impl Shape {
+    pub fn of<T: JsonSchema>() -> Self {
+        let schema = schemars::schema_for!(T);
+        let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let kind = |it: &Value| it["type"].as_str().or(it["type"][0].as_str()).map(Into::into);
+        Self(properties.map(|(name, property)| (name.clone(), kind(property))).collect())
+    }
+
+    /// Gives each param its own name and type. Returns the names that were changed, as (given, own).
+    pub fn adapt(&self, params: &mut Object, author: Author) -> RpcResult<Vec<(String, String)>> {
+        let foreign =
+            params.keys().filter(|name| !self.0.contains_key(*name) && name.len() < 40).take(MOST_WARNINGS);
+        let own = |name: &String| self.0.keys().find(|own| are_synonyms(own, name)).cloned();
+        let renamed: Vec<_> = foreign.filter_map(|name| Some((name.clone(), own(name)?))).collect();
+        for (given, own) in &renamed {
+            let value = params.shift_remove(given).filter(|value| !is_blank(value));
+            match (params.get(own).filter(|value| !is_blank(value)), value) {
+                (Some(first), Some(second)) if *first != second => {
+                    return Err(bad_params(format!("`{given}` is another name for `{own}`; pass only one")));
+                }
+                (_, value) => params.extend(value.map(|value| (own.clone(), value))),
+            }
+        }
+        for (name, value) in params.iter_mut() {
+            if let Some(kind) = self.0.get(name) {
+                *value = conform(value.take(), kind.as_deref(), author);
+            }
+        }
+        Ok(renamed)
+    }
+
+    pub fn warnings(&self, params: &Object) -> Vec<String> {
+        let mut unknown = params.keys().filter(|name| !self.0.contains_key(*name));
+        let named = unknown.by_ref().take(MOST_WARNINGS);
+        let mut warnings: Vec<_> =
+            named.map(|name| format!("unknown param `{}` was ignored", first_chars(name, 100))).collect();
+        if let more @ 1.. = unknown.count() {
+            warnings.push(format!("{more} more unknown params were ignored"));
+        }
+        warnings
+    }
+}
+
+fn conform(value: Value, kind: Option<&str>, author: Author) -> Value {
+    let is_filler = |value: &Value| match value {
+        Value::Array(items) => items.iter().all(|item| is_blank(item) || *item == Value::from(Object::new())),
+        Value::Object(fields) => fields.is_empty(),
+        other => other.as_f64() == Some(0.0),
+    };
+    match (value, kind, author) {
+        (value, _, Author::Model) if is_filler(&value) => Value::Null,
+        (Value::String(text), Some(kind), Author::Model) if kind != "string" => {
+            match crate::text::parse_json(&text) {
+                Ok(Value::String(_)) | Err(_) if kind == "array" && !text.trim().is_empty() => {
+                    vec![text].into()
+                }
+                Ok(Value::String(_)) | Err(_) => text.into(),
+                Ok(parsed) => conform(parsed, Some(kind), author),
+            }
+        }
+        (Value::Number(number), Some("string"), Author::Model) => number.to_string().into(),
+        // JSON Schema counts 20000.0 as an integer, and serde does not.
+        (Value::Number(number), Some("integer") | None, _) => match number.as_f64() {
+            Some(whole) if number.is_f64() && whole.fract() == 0.0 && whole.abs() < 9e15 => {
+                (whole as i64).into()
+            }
+            _ => number.into(),
+        },
+        (value, ..) => value,
+    }
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 /// Strings are trimmed, except the prompt itself. Null and blank mean absent.
 pub fn parse<T: DeserializeOwned + JsonSchema>(mut params: Object) -> RpcResult<T> {
     params.retain(|name, value| match value {
-        Value::Null => false,
-        Value::String(text) if text.trim().is_empty() => false,
+        value if is_blank(value) => false,
         Value::String(text) if name != "text" && name != "prompt" => {
             *text = text.trim().into();
             true
@@ -53,23 +153,6 @@ fn explain(error: &serde_json::Error, schema: &Value, params: &Value) -> RpcErro
         _ if names.is_empty() => first_chars(&what, 400).into(),
         _ => format!("{}: {}", Vec::from_iter(names).join(", "), first_chars(&what, 400)),
     })
-}
-
-/// The names that `T` reads.
-pub fn names<T: JsonSchema>() -> BTreeSet<String> {
-    let schema = schemars::schema_for!(T);
-    schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys).cloned().collect()
-}
-
-pub fn warnings(params: &Object, known: &BTreeSet<String>) -> Vec<String> {
-    let mut unknown = params.keys().filter(|name| !known.contains(*name));
-    let named = unknown.by_ref().take(MOST_WARNINGS);
-    let mut warnings: Vec<_> =
-        named.map(|name| format!("unknown param `{}` was ignored", first_chars(name, 100))).collect();
-    if let more @ 1.. = unknown.count() {
-        warnings.push(format!("{more} more unknown params were ignored"));
-    }
-    warnings
 }
 
 #[cfg(test)]
@@ -101,6 +184,28 @@ mod tests {
             assert!(error.message.starts_with(&format!("`{name}`: ")), "{error}");
         }
         assert_eq!(parsed::<AskParams>(json!({"text": " "})).unwrap_err().message, "`text` is required");
+    }
+
+    fn adapted(params: Value, author: Author) -> RpcResult<Value> {
+        let mut params = serde_json::from_value(params).unwrap();
+        Shape::of::<AskParams>().adapt(&mut params, author).map(|_| params.into())
+    }
+
+    #[test]
+    fn another_doors_name_is_honoured_unless_it_contradicts() {
+        let given =
+            json!({"prompt": "hi", "permission": "read-only", "max_tokens": 5.0, "deny-approvals": true});
+        let own =
+            json!({"text": "hi", "permissionPreset": "read-only", "maxTokens": 5, "denyApprovals": true});
+        assert_eq!(adapted(given, Author::Program).unwrap(), own);
+        assert!(adapted(json!({"permission": "a", "permissionPreset": "b"}), Author::Program).is_err());
+    }
+
+    #[test]
+    fn a_models_values_are_read_by_their_type() {
+        let given = json!({"text": "0", "queue": "true", "maxTokens": "7.0", "maxDurationMs": "0", "title": 5, "attachments": [""]});
+        let read = json!({"text": "0", "queue": true, "maxTokens": 7, "maxDurationMs": null, "title": "5", "attachments": null});
+        assert_eq!(adapted(given, Author::Model).unwrap(), read);
     }
 
     #[test]

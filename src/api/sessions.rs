@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use super::{WaitOptions, is_default};
+use super::{Usage, WaitOptions, is_default};
 
-/// Where a new session lives. None of it goes with `sessionId`.
+/// Where a new session lives. With `sessionId`, only that session's own `cwd` is accepted.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -176,6 +176,11 @@ pub struct Session {
     pub parent_session_id: Option<String>,
     pub title: Option<String>,
     pub latest_task_id: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub archived: bool,
+    /// What its tasks have cost. Turns that a person prompted are not in it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Usage,
 }
 
 #[skip_serializing_none]
@@ -186,6 +191,8 @@ pub struct CreateParams {
     pub location: Location,
     #[serde(flatten)]
     pub settings: Settings,
+    /// Its name in DSH.
+    pub title: Option<String>,
     // Read only to be refused.
     #[schemars(skip)]
     pub session_id: Option<String>,
@@ -242,6 +249,22 @@ pub struct SessionCancelParams {
 pub struct SessionCancelResult {
     pub accepted: bool,
     pub session_id: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ArchiveParams {
+    pub session_id: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CleanParams {
+    /// Only sessions in which nothing has happened for this long.
+    pub older_than_ms: u64,
+    /// List them, and archive nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dry_run: bool,
 }
 
 #[skip_serializing_none]

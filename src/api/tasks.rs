@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{Applied, Location, Outcome, Settings, Status, Usage, WaitOptions, is_default};
+use super::{Applied, Location, Outcome, Settings, Since, Status, Usage, WaitOptions, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -33,7 +33,7 @@ pub enum Until {
 pub struct Work {
     /// The prompt, forwarded untrimmed.
     pub text: String,
-    /// What lists call the task, cut to 80 characters. By default, the start of the prompt.
+    /// What lists call the task, cut to 80 characters. It also names a new session. By default, the start of the prompt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub title: Option<String>,
     /// `queue` (the default) takes the next turn; `steer` joins the running one.
@@ -66,6 +66,9 @@ pub struct Policy {
     pub max_duration_ms: Option<NonZeroU64>,
     /// A JSON Schema for the final message. An invalid answer gets one corrective turn.
     pub output_schema: Option<Value>,
+    /// Archive the session when the task has ended, if the task made it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub archive: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -116,7 +119,7 @@ pub struct PromptParams {
     pub work: Work,
     /// Up to 200 characters. The same key and request give the same task, also after a restart.
     pub idempotency_key: Option<String>,
-    // Read only to be refused.
+    // Read only to be checked against the session.
     #[serde(flatten)]
     #[schemars(skip)]
     pub location: Location,
@@ -226,6 +229,15 @@ pub struct TaskListParams {
     pub limit: Option<NonZeroU64>,
     /// Only tasks older than the one with this id.
     pub before: Option<String>,
+    /// Part of a title, project or idempotency key, in any case.
+    pub search: Option<String>,
+    /// Only tasks from this time on: a duration such as `7d`, a local date, a timestamp, or epoch milliseconds.
+    pub since: Option<Since>,
+    /// Only tasks whose session was made for this directory.
+    pub directory: Option<String>,
+    pub client: Option<String>,
+    /// The start of a task's id, with or without `rpc-`.
+    pub id_prefix: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -261,6 +273,17 @@ pub struct TaskSummary {
 #[serde(rename_all = "camelCase")]
 pub struct TaskCancelParams {
     pub task_id: String,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SteerParams {
+    pub task_id: String,
+    /// The correction. A task that has not started gets it once it has.
+    pub text: String,
+    /// A repeat with the same key sends nothing.
+    pub idempotency_key: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

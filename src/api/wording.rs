@@ -3,8 +3,8 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::{
-    Outcome, Pending, PendingKind, PermissionCatalog, RefusalCause, RpcError, Session, ToolCall, TurnResult,
-    Workspace,
+    Model, ModelCatalog, Outcome, Pending, PendingKind, PermissionCatalog, RefusalCause, RpcError, Session,
+    ToolCall, TurnResult, Workspace,
 };
 use crate::text::{first_chars, one_line};
 
@@ -77,6 +77,24 @@ impl PermissionCatalog {
     }
 }
 
+impl ModelCatalog {
+    pub fn lines(&self) -> Vec<String> {
+        let line = |provider: &str, model: &Model| {
+            let is_default =
+                self.default.as_ref().is_some_and(|it| it.provider == provider && it.model == model.id);
+            let efforts: Vec<_> =
+                model.reasoning.iter().flat_map(|it| &it.efforts).map(|effort| effort.id.as_str()).collect();
+            format!(
+                "{} {provider}/{}  efforts: [{}]",
+                if is_default { '*' } else { ' ' },
+                model.id,
+                efforts.join(", ")
+            )
+        };
+        self.groups.iter().flat_map(|group| group.models.iter().map(|model| line(&group.id, model))).collect()
+    }
+}
+
 impl RpcError {
     /// The message, with any data as JSON beneath.
     pub fn in_full(&self) -> String {
@@ -87,10 +105,9 @@ impl RpcError {
 }
 
 impl TurnResult {
-    pub fn summary(&self) -> String {
+    pub fn summary(&self, ms: u64) -> String {
         let Outcome { turn, status, tools, .. } = &self.outcome;
-        let (session, seconds) =
-            (self.session_id.as_deref().unwrap_or("none"), self.duration_ms as f64 / 1e3);
+        let (session, seconds) = (self.session_id.as_deref().unwrap_or("none"), ms as f64 / 1e3);
         let tools = if tools.is_empty() { String::new() } else { format!(" · {} tool calls", tools.len()) };
         format!("session {session} · turn {turn} · {status} · {seconds:.1}s{tools}")
     }
@@ -139,5 +156,19 @@ pub fn doing<'a>(has_started: bool, activity: Option<&'a str>, pending: &[Pendin
         Some(PendingKind::Question) => "waiting for an answer",
         None if has_started => activity.unwrap_or("working"),
         None => "queued",
+    }
+}
+
+/// The first eight characters of an id's random part.
+pub fn short_id(id: &str) -> &str {
+    first_chars(id.trim_start_matches(super::TASK_PREFIX).trim_start_matches("session-"), 8)
+}
+
+/// As `950`, `12.3k` or `4.5M`.
+pub fn tokens(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        1000..999_950 => format!("{:.1}k", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
     }
 }

@@ -10,6 +10,8 @@ pub struct Caller {
     pub role: Role,
     /// What it calls itself. Nothing is decided by this.
     pub name: Option<String>,
+    /// Where it is, if it says.
+    pub directory: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -6,10 +6,8 @@ use serde_json::Value;
 
 use super::record::{Binding, Entry};
 use super::turns::{Stopper, Waiting};
-use crate::api::{
-    Applied, Artifact, Change, Location, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame,
-};
-use crate::host::calls::{Guarded, Handover, Log, Part, Start};
+use crate::api::{Applied, Artifact, Change, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame};
+use crate::host::calls::{Create, Guarded, Handover, Log, Part, Start};
 use crate::host::{Batch, HostError, PresentedFile};
 
 /// Effects are to be begun in the order in which they come. Each that names a reply gets exactly one.
@@ -24,7 +22,7 @@ pub enum Effect {
     /// Replied to with [`Answer::SessionCreated`].
     CreateSession {
         task_id: String,
-        location: Location,
+        call: Create,
     },
     /// Replied to with [`Answer::Prompted`].
     Prompt(Box<Prompt>),
@@ -197,6 +195,8 @@ pub enum TaskEvent {
     Sending(Snapshot),
     /// The first comes once the task has its session, and is either with the host or knowingly held.
     Changed(TaskFrame),
+    /// The correction with this request id has been sent, or else dropped from the record.
+    Corrected(String),
     /// A crash can no longer change this.
     Ended(Entry),
     /// The ledger has the ending and nothing is left running, so the machine has forgotten the task.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::effects::{Answer, Effect, Fetched, Reply, TaskEvent};
-use super::record::{Admission, Entry, Record, Spec};
+use super::record::{Admission, Correction, Entry, Record, Spec};
 use super::rules::{Now, Rules};
 use super::session::{SessionOwner, Word};
 use super::session_watch::{SessionWatch, WatchOutput};
@@ -146,6 +146,14 @@ impl Machine {
         self.change(task_id, |task, _, _| task.handle_cancel());
         self.run();
         Ok(())
+    }
+
+    /// Returns false if it comes too late.
+    pub fn handle_correction(&mut self, task_id: &str, correction: Correction, now: Now) -> bool {
+        self.now = now;
+        let is_taken = self.change(task_id, |task, _, _| task.handle_correction(correction));
+        self.run();
+        is_taken.unwrap_or(false)
     }
 
     pub fn handle_verdict(&mut self, verdict: Entry, now: Now) {

@@ -51,6 +51,8 @@ pub struct Record {
     pub title: Option<String>,
     pub project: Option<String>,
     pub directory: Option<String>,
+    /// The directory that its session was made for. The work may have moved from there.
+    pub made_for: Option<String>,
     pub owner: Owner,
     /// An earlier owner died, and recovery has not yet cleared up after it.
     pub crashed: bool,
@@ -79,6 +81,7 @@ pub struct Record {
     pub usage: Usage,
     /// What it has cost, with what it left running. A shared turn is on one task's bill.
     pub spending: Spending,
+    pub corrections: Vec<Correction>,
     pub stop: Option<Stop>,
     /// It has ended, and some of what it started has not.
     pub lingering: bool,
@@ -146,10 +149,21 @@ pub struct Spec {
     pub settings: Settings,
     /// The session to make, if the record has none.
     pub location: Location,
+    pub title: Option<String>,
     /// The lasting name to give that session.
     pub binding: Option<String>,
     /// An ask takes the session's one slot. A bare prompt does not.
     pub takes_slot: bool,
+}
+
+/// A later instruction from the task's owner.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Correction {
+    pub request_id: String,
+    pub digest: String,
+    /// Kept only until the host has it.
+    pub text: Option<String>,
 }
 
 /// A lasting session, under the name of a project or a chat.

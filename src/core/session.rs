@@ -8,6 +8,8 @@ use super::session_watch::SessionWatch;
 
 /// The agent turns idle a moment after its turn ends, and the log does not show when.
 const BUSY_RETRY_MS: u64 = 20;
+/// The connections of a caller that dies close within this time of each other.
+const LEAVING_MS: u64 = 100;
 /// A disk that takes no flush must not keep tasks from ending. The ledger then vouches for them alone.
 const MOST_FLUSH_ATTEMPTS: u32 = 4;
 
@@ -125,6 +127,13 @@ impl SessionOwner {
 
     pub fn leave_slot(&mut self, task_id: &str) {
         self.slot.retain(|id| id != task_id);
+    }
+
+    /// The asks in line may be from the caller who has just left, and should then never be sent.
+    pub fn expect_more_to_leave(&mut self, now: u64) {
+        if !self.slot.is_empty() {
+            self.busy_until = now + LEAVING_MS;
+        }
     }
 
     /// If it is not, the task is told to look again once it is.

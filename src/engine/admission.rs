@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::context::Context;
+use super::destination::{self, Destination, Placed, Unplaced};
 use super::follower::Mailbox;
 use super::keyed_lock::Guard;
 use super::live_task::Standing;
@@ -13,10 +14,8 @@ use super::recovery::{self, Found};
 use super::request::Request;
 use super::runner::Runner;
 use super::{settings, tasks};
-use crate::api::{Code, Location, RpcError, RpcResult, bad_params};
+use crate::api::{Code, Location, RpcError, RpcResult, TASK_PREFIX, bad_params};
 use crate::core::{Caller, NewTask, Record, Spec};
-use crate::host::HostError;
-use crate::host::calls::{self, Loaded};
 use crate::ledger::{Durability, Lookup};
 
 pub struct Application {
@@ -32,6 +31,7 @@ pub struct Admitted {
     /// The task is an earlier request's.
     pub replayed: bool,
     pub claim: Option<Claim>,
+    pub unplaced: Option<Unplaced>,
 }
 
 /// A waiting call's hold on the task that it has made. Dropping it frees the session's slot, and
@@ -44,10 +44,12 @@ impl Drop for Claim {
     }
 }
 
-enum Destination {
-    Existing(String, Loaded),
-    /// The guard is that of the name which the session is to have.
-    New(Location, Option<Guard>),
+/// What has to be kept, or said, beside a task that is ready for the machine.
+struct Prepared {
+    task: NewTask,
+    /// The guard of the name that its session is to have.
+    binding: Option<Guard>,
+    unplaced: Option<Unplaced>,
 }
 
 /// Runs to its end even if the caller leaves, so that no task is recorded and then forgotten.
@@ -80,9 +82,9 @@ async fn admit_once(
     loop {
         if let Some(found) = earlier_task(cx, caller, request, &digest).await? {
             follower.clone().into_iter().for_each(|follower| tasks::attach(cx, &found, follower));
-            return Ok(Admitted { found, replayed: true, claim: None });
+            return Ok(Admitted { found, replayed: true, claim: None, unplaced: None });
         }
-        let (new, binding) = prepare(cx, application, &digest).await?;
+        let Prepared { task: new, binding, unplaced } = prepare(cx, application, &digest).await?;
         let (task, entry) = cx.runner.add(new, follower.clone())?;
         let inserted = cx.around.ledger.insert(entry.clone()).await;
         if given_up.is_cancelled() {
@@ -95,7 +97,12 @@ async fn admit_once(
                 tokio::spawn(async move { drop((task.until(Standing::is_admitted).await, binding)) });
             }
             let claim = stays.then(|| Claim(cx.runner.clone(), task.id.clone()));
-            return Ok(Admitted { found: Found { entry, live: Some(task) }, replayed: false, claim });
+            return Ok(Admitted {
+                found: Found { entry, live: Some(task) },
+                replayed: false,
+                claim,
+                unplaced,
+            });
         }
         // Otherwise another host has just taken the key, and its task is the one to replay.
         if request.key.is_none() {
@@ -134,23 +141,25 @@ async fn earlier_task(
     Ok(Some(found))
 }
 
-async fn prepare(
-    cx: &Context,
-    application: &Application,
-    digest: &str,
-) -> RpcResult<(NewTask, Option<Guard>)> {
+async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcResult<Prepared> {
     let Application { caller, request, stays, .. } = application;
     let Request { work, place, queue, .. } = request;
     request.check_shape()?;
     let content = request.content().await?.into();
-    let (session_id, loaded, location, guard) = match destination(cx, request).await? {
-        Destination::Existing(session_id, loaded) => {
-            // This prompt would set off any that a dead host has left queued there.
-            recovery::take_over_orphans(cx).await?;
-            (Some(session_id), Some(loaded), Location::default(), None)
-        }
-        Destination::New(location, guard) => (None, None, location, guard),
-    };
+    let (session_id, loaded, Placed { location, unplaced }, guard) =
+        match destination::find(cx, caller, request).await? {
+            Destination::Existing(session_id, loaded) => {
+                // This prompt would set off any that a dead host has left queued there.
+                recovery::take_over_orphans(cx).await?;
+                (
+                    Some(session_id),
+                    Some(loaded),
+                    Placed { location: Location::default(), unplaced: None },
+                    None,
+                )
+            }
+            Destination::New(placed, guard) => (None, None, placed, guard),
+        };
     if request.is_exclusive {
         check_nothing_is_unfinished(cx, caller).await?;
     }
@@ -161,13 +170,14 @@ async fn prepare(
         checked.map_err(|error| error.with(|data| data.session_id = session_id.clone()))?;
     }
     let record = Record {
-        id: request.id.clone().unwrap_or_else(|| format!("rpc-{}", Uuid::new_v4())),
+        id: request.id.clone().unwrap_or_else(|| format!("{TASK_PREFIX}{}", Uuid::new_v4())),
         key: request.key.clone(),
         digest: digest.into(),
         client: caller.name.clone(),
         title: Some(request.title()),
         project: place.project.clone(),
         directory: loaded.as_ref().map_or(&location.cwd, |loaded| &loaded.directory).clone(),
+        made_for: loaded.as_ref().map_or(&location.cwd, |loaded| &loaded.cwd).clone(),
         owner: cx.around.owner.clone(),
         session_id,
         mode: work.mode,
@@ -178,19 +188,24 @@ async fn prepare(
         ..Record::default()
     };
     let binding = request.binding_name().filter(|_| guard.is_some());
-    let spec =
-        Spec { content, settings: work.settings.clone(), location, binding, takes_slot: queue.is_some() };
+    let title = work.title.as_ref().map(|_| request.title());
+    let spec = Spec {
+        content,
+        settings: work.settings.clone(),
+        location,
+        title,
+        binding,
+        takes_slot: queue.is_some(),
+    };
     let session_is_running = loaded.is_some_and(|loaded| loaded.running);
-    Ok((
-        NewTask {
-            record,
-            spec,
-            may_queue: *queue == Some(true),
-            has_waiting_call: *stays,
-            session_is_running,
-        },
-        guard,
-    ))
+    let task = NewTask {
+        record,
+        spec,
+        may_queue: *queue == Some(true),
+        has_waiting_call: *stays,
+        session_is_running,
+    };
+    Ok(Prepared { task, binding: guard, unplaced })
 }
 
 async fn check_nothing_is_unfinished(cx: &Context, caller: &Caller) -> RpcResult<()> {
@@ -201,44 +216,4 @@ async fn check_nothing_is_unfinished(cx: &Context, caller: &Caller) -> RpcResult
         ))),
         None => Ok(()),
     }
-}
-
-async fn destination(cx: &Context, request: &Request) -> RpcResult<Destination> {
-    let (host, config) = (&cx.around.host, &cx.around.config);
-    if let Some(session_id) = &request.place.session_id {
-        return Ok(Destination::Existing(session_id.clone(), host.call(&calls::Load(session_id)).await?));
-    }
-    let mut location = settings::check_location(&request.place.location).await?;
-    let Some(name) = request.binding_name() else {
-        return Ok(Destination::New(settings::with_defaults(config, location).await?, None));
-    };
-    let guard = cx.bindings.lock(&name).await;
-    if let Some(bound) = cx.around.ledger.binding(name).await? {
-        if request.place.project.is_some() {
-            location = same_location(&location, bound.location)?;
-        }
-        match host.call(&calls::Load(&bound.session_id)).await {
-            Ok(loaded) if !loaded.archived => return Ok(Destination::Existing(bound.session_id, loaded)),
-            Err(error) if !error.is(HostError::NOT_FOUND) => return Err(error.into()),
-            _ => location = settings::check_location(&location).await?,
-        }
-    }
-    Ok(Destination::New(settings::with_defaults(config, location).await?, Some(guard)))
-}
-
-/// Where a project's next session goes, provided that the caller did not name somewhere else.
-fn same_location(given: &Location, bound: Location) -> RpcResult<Location> {
-    for (name, given, bound) in [
-        ("workspaceId", &given.workspace_id, &bound.workspace_id),
-        ("cwd", &given.cwd, &bound.cwd),
-        ("agentPreset", &given.agent_preset, &bound.agent_preset),
-    ] {
-        if given.is_some() && given != bound {
-            let bound = bound.as_deref().unwrap_or("none");
-            let message =
-                format!("this project's `{name}` is {bound}; leave it out, or use another `project`");
-            return Err(bad_params(message).of_kind("project/location-differs"));
-        }
-    }
-    Ok(Location { cwd: bound.cwd.filter(|_| bound.workspace_id.is_none()), ..bound })
 }

@@ -13,6 +13,7 @@ use super::live_task::Standing;
 use super::request::Request;
 use super::waiters::WaiterGuard;
 use super::waiting::Wait;
+use crate::api::params::Warned;
 use crate::api::{
     AskParams, Code, Place, PromptParams, PromptResult, RpcError, RpcResult, TurnResult, WaitOptions,
 };
@@ -24,7 +25,7 @@ pub fn ask<'a>(
     caller: &'a Caller,
     params: AskParams,
     follower: Option<Mailbox>,
-) -> impl Future<Output = RpcResult<TurnResult>> + 'a {
+) -> impl Future<Output = RpcResult<Warned<TurnResult>>> + 'a {
     let AskParams { work, place, idempotency_key: key, queue, wait: waits, patience } = params;
     let (wait, stays) = (Wait::begin(cx, caller, patience), waits != Some(false));
     let request = Request { work, place, key, queue: Some(queue), ..Request::default() };
@@ -42,7 +43,7 @@ pub async fn prompt(cx: &Arc<Context>, caller: &Caller, params: PromptParams) ->
     let request = Request { work, place, key, ..Request::default() };
     let application = Application { caller: caller.clone(), request, follower: None, stays: false };
     let result =
-        submit(cx, application.into(), Wait::begin(cx, caller, WaitOptions::default()), None).await?;
+        submit(cx, application.into(), Wait::begin(cx, caller, WaitOptions::default()), None).await?.result;
     let task_id = result.task_id.unwrap_or_default();
     Ok(PromptResult {
         accepted: true,
@@ -60,7 +61,7 @@ async fn submit(
     application: Arc<Application>,
     wait: Wait<'_>,
     waiter: Option<WaiterGuard<'_>>,
-) -> RpcResult<TurnResult> {
+) -> RpcResult<Warned<TurnResult>> {
     let given_up = CancellationToken::new();
     let _give_up_on_disconnect = waiter.as_ref().map(|_| given_up.clone().drop_guard());
     loop {
@@ -76,7 +77,7 @@ async fn submit(
                 .map_or_else(never_sent, unsure)
                 .with(|data| data.session_id = place.session_id.clone()));
         };
-        let Admitted { found, replayed, claim: _claim } = admitted?;
+        let Admitted { found, replayed, claim: _claim, unplaced } = admitted?;
         let live = found.live.clone();
         let (entry, expired) = match (&waiter, &live) {
             (Some(waiter), _) => wait.for_task(found, waiter).await?,
@@ -97,7 +98,14 @@ async fn submit(
                 let _ = timeout(Duration::from_secs(1), task.ended()).await;
                 return Err(about(never_sent()));
             }
-            _ => return Ok(TurnResult { replayed, ..wait.task_result(entry, expired) }),
+            _ => {
+                let warnings =
+                    Vec::from_iter(unplaced.map(|why| why.warning(entry.record.directory.as_deref())));
+                return Ok(Warned {
+                    result: TurnResult { replayed, ..wait.task_result(entry, expired) },
+                    warnings,
+                });
+            }
         }
     }
 }

@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::sync::mpsc::UnboundedSender;
+
 use super::keyed_lock::KeyedLock;
 use super::performer::Performer;
 use super::runner::Runner;
 use super::waiters::Waiters;
 use crate::api::TokenSource;
 use crate::config::Config;
-use crate::core::Owner;
+use crate::core::{Entry, Owner};
 use crate::home::Home;
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
@@ -42,8 +44,8 @@ pub struct Context {
 }
 
 impl Context {
-    /// Must be called inside the runtime.
-    pub fn new(around: Surroundings) -> Arc<Self> {
+    /// Must be called inside the runtime. `gone` gets each task of which nothing is left running.
+    pub fn new(around: Surroundings, gone: UnboundedSender<Entry>) -> Arc<Self> {
         let Surroundings { config, host, ledger, environment, lifetime, .. } = &around;
         let performer = Performer {
             config: config.clone(),
@@ -51,7 +53,7 @@ impl Context {
             ledger: ledger.clone(),
             time_zone: environment.time_zone.clone(),
         };
-        let (runner, run) = Runner::new(performer, environment.uptime_ms, lifetime.shutdown.clone());
+        let (runner, run) = Runner::new(performer, environment.uptime_ms, gone, lifetime.shutdown.clone());
         lifetime.workers.spawn(run);
         let (keys, bindings, recovery) = Default::default();
         Arc::new(Self {

@@ -19,6 +19,8 @@ pub struct Standing {
     /// Set once it has its session, and is either with the host or knowingly held.
     pub frame: Option<TaskFrame>,
     pub ending: Option<Entry>,
+    /// Their request ids.
+    pub corrections_sent: Vec<String>,
     /// Nothing of it is left running.
     pub is_gone: bool,
 }

@@ -5,11 +5,14 @@
 //! an unload or a crash left behind.
 
 mod admission;
+mod aftermath;
 mod approvals;
+mod archiving;
 mod asks;
 mod attachments;
 mod blocking;
 mod context;
+mod destination;
 mod fetching;
 mod follower;
 mod keyed_lock;
@@ -26,6 +29,7 @@ mod service;
 mod session_wait;
 mod sessions;
 mod settings;
+mod steering;
 mod tasks;
 #[cfg(test)]
 mod tests;

@@ -35,9 +35,9 @@ impl Performer {
                 let saved = self.ledger.update(entry, binding, durability);
                 (task_id, saved.map(|saved| Answer::Saved(saved.map_err(Into::into))).boxed())
             }
-            Effect::CreateSession { task_id, location } => (
+            Effect::CreateSession { task_id, call } => (
                 task_id,
-                host.call(&location).map(|made| Answer::SessionCreated(made.map_err(Into::into))).boxed(),
+                host.call(&call).map(|made| Answer::SessionCreated(made.map_err(Into::into))).boxed(),
             ),
             Effect::Prompt(prompt) => (prompt.task_id.clone(), self.clone().prompt(prompt).boxed()),
             Effect::Withdraw { task_id, request_id } => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::context::{Context, Surroundings};
-use crate::api::{Diagnosis, Identity, Overview, PingResult, StateFiles};
+use crate::api::{ApprovalSettings, Diagnosis, Identity, Overview, PingResult, StateFiles};
 use crate::clock::since;
 use crate::host::calls::ProbeSandbox;
 
@@ -36,6 +36,7 @@ pub fn ping(cx: &Context) -> PingResult {
             token_path: token_path.to_string_lossy().into(),
             endpoint_path: home.endpoint_path().to_string_lossy().into(),
         },
+        approvals: ApprovalSettings { mode: config.approvals.mode },
         active_runs: cx.runner.inspect(|machine| roll.describe(machine)),
     }
 }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::blocking::blocking;
 use super::{attachments, output_schema};
-use crate::api::{Location, Place, RpcResult, Work, bad_params};
+use crate::api::{Place, RpcResult, Work, bad_params};
 use crate::core::{DesktopRequest, Options};
 use crate::host::calls::Part;
 use crate::text::{hex, one_line};
@@ -64,11 +64,6 @@ impl Request {
         match &self.place {
             Place { session_id: Some(_), project: Some(_), .. } => {
                 Err(bad_params("`project` and `sessionId` exclude each other; pass one"))
-            }
-            Place { session_id: Some(_), location, .. } if *location != Location::default() => {
-                Err(bad_params(
-                    "`workspaceId`, `cwd` and `agentPreset` describe a new session; leave them out with `sessionId`",
-                ))
             }
             _ => Ok(()),
         }

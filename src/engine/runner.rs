@@ -39,6 +39,7 @@ struct State {
     live: HashMap<String, Live>,
     /// By session, the tasks with a follower that wants to see other people's turns too.
     onlookers: HashMap<String, HashSet<String>>,
+    gone: mpsc::UnboundedSender<Entry>,
     timeout: Option<u64>,
     is_unloaded: bool,
 }
@@ -49,10 +50,11 @@ struct Live {
 }
 
 impl Runner {
-    /// The future runs it until `shutdown`.
+    /// The future runs it until `shutdown`. `gone` gets each task of which nothing is left running.
     pub fn new(
         performer: Performer,
         uptime_ms: u64,
+        gone: mpsc::UnboundedSender<Entry>,
         shutdown: CancellationToken,
     ) -> (Arc<Self>, impl Future<Output = ()>) {
         let (feed, batches) = Feed::new(&performer.host);
@@ -60,7 +62,15 @@ impl Runner {
             (Machine::new((&*performer.config).into()), HashMap::new(), HashMap::new());
         let (replies, replied) = mpsc::unbounded_channel();
         let runner = Arc::new(Self {
-            state: Mutex::new(State { machine, feed, live, onlookers, timeout: None, is_unloaded: false }),
+            state: Mutex::new(State {
+                machine,
+                feed,
+                live,
+                onlookers,
+                gone,
+                timeout: None,
+                is_unloaded: false,
+            }),
             performer,
             runtime: Handle::current(),
             replies,
@@ -230,12 +240,16 @@ impl State {
                 }
                 live.task.update(|standing| standing.frame = Some(frame));
             }
+            TaskEvent::Corrected(id) => live.task.update(|standing| standing.corrections_sent.push(id)),
             TaskEvent::Ended(entry) => {
                 tracing::info!(task = task_id, status = %entry.outcome.status, "task ended");
                 live.followers.clear();
                 live.task.update(|standing| standing.ending = Some(entry));
             }
-            TaskEvent::Gone(entry) => self.forget(entry),
+            TaskEvent::Gone(entry) => {
+                let _ = self.gone.send(entry.clone());
+                self.forget(entry);
+            }
         }
     }
 

@@ -1,6 +1,5 @@
 //! The one way in. Every request comes with its caller.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -14,9 +13,11 @@ use super::context::{Context, Surroundings};
 use super::follower::Follower;
 use super::reports::{self, TaskTally};
 use super::request::Request;
-use super::{approvals, asks, paths, recovery, session_wait, sessions, tasks};
+use super::{
+    aftermath, approvals, archiving, asks, paths, recovery, session_wait, sessions, steering, tasks,
+};
 use crate::api::methods::{self as m, Method, MethodId};
-use crate::api::params::{self, Object, Warned};
+use crate::api::params::{self, Author, Object, Shape, Warned};
 use crate::api::{self, Code, FollowParams, PingResult, RpcResult, StreamAskParams, TaskRef, TurnResult};
 use crate::clock::now_ms;
 use crate::core::{Caller, Entry};
@@ -24,8 +25,8 @@ use crate::host::calls;
 
 pub struct Service {
     cx: Arc<Context>,
-    /// Each method's param names, worked out on first use.
-    param_names: [OnceLock<BTreeSet<String>>; MethodId::ALL.len()],
+    /// Each method's, worked out on first use.
+    shapes: [OnceLock<Shape>; MethodId::ALL.len()],
 }
 
 /// A stream: the lines come from `follower` for as long as `result` is being awaited.
@@ -37,7 +38,15 @@ pub struct Subscription<'a> {
 impl Service {
     /// Must be called inside the runtime.
     pub fn new(around: Surroundings) -> Arc<Self> {
-        Arc::new(Self { cx: Context::new(around), param_names: std::array::from_fn(|_| OnceLock::new()) })
+        let (gone, mut departures) = tokio::sync::mpsc::unbounded_channel();
+        let cx = Context::new(around, gone);
+        let (context, lifetime) = (cx.clone(), &cx.around.lifetime);
+        lifetime.workers.spawn(lifetime.shutdown.clone().run_until_cancelled_owned(async move {
+            while let Some(entry) = departures.recv().await {
+                aftermath::run(&context, &entry).await;
+            }
+        }));
+        Arc::new(Self { cx, shapes: std::array::from_fn(|_| OnceLock::new()) })
     }
 
     /// Recovers what was left behind, and prunes from then on.
@@ -59,7 +68,7 @@ impl Service {
         macro_rules! serve {
             ($($method:ident($params:pat) => $result:expr,)*) => {
                 match method {
-                    $(MethodId::$method => self.serve::<m::$method, _>(params, move |$params| async move { $result }).boxed(),)*
+                    $(MethodId::$method => self.serve::<m::$method, _, _>(params, move |$params| async move { $result }).boxed(),)*
                 }
             };
         }
@@ -67,18 +76,22 @@ impl Service {
             Discover(_) => Ok(api::discover(&cx.around.config.path)),
             Ping(_) => Ok(reports::ping(cx)),
             Diagnose(_) => Ok(reports::diagnose(cx).await),
-            Models(_) => Ok(cx.around.host.call(&calls::Models).await?),
+            Models(_) => cx.around.host.call(&calls::Models).await.map_err(Into::into),
             ListWorkspaces(_) => sessions::list_workspaces(cx).await,
             CreateWorkspace(params) => sessions::create_workspace(cx, params).await,
-            Permissions(_) => Ok(cx.around.host.call(&calls::Permissions).await?),
+            Permissions(_) => cx.around.host.call(&calls::Permissions).await.map_err(Into::into),
             ListSessions(params) => sessions::list(cx, params).await,
-            CreateSession(params) => sessions::create(cx, params).await,
+            CreateSession(params) => sessions::create(cx, caller, params).await,
             Configure(params) => sessions::configure(cx, params).await,
             Ask(params) => asks::ask(cx, caller, params, None).await,
             Prompt(params) => asks::prompt(cx, caller, params).await,
             WaitSession(params) => session_wait::wait(cx, caller, params).await,
             CancelSession(params) => sessions::cancel(cx, params).await,
             ReadHistory(params) => sessions::history(cx, params).await,
+            ArchiveSession(params) => archiving::archive(cx, params).await,
+            CleanSessions(params) => archiving::clean(cx, params).await,
+            SteerTask(params) => steering::steer(cx, caller, params).await,
+            ReadUsage(params) => tasks::usage(cx, params).await,
             GetTask(task) => tasks::get(cx, caller, &task).await,
             WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
             ListTasks(params) => tasks::list(cx, caller, params).await,
@@ -95,29 +108,30 @@ impl Service {
         &'a self,
         caller: &'a Caller,
         follows: bool,
-        params: Object,
+        mut params: Object,
     ) -> RpcResult<Subscription<'a>> {
         let cx = &self.cx;
-        let names =
-            if follows { params::names::<FollowParams>() } else { params::names::<StreamAskParams>() };
-        let warnings = params::warnings(&params, &names);
+        let shape = if follows { Shape::of::<FollowParams>() } else { Shape::of::<StreamAskParams>() };
+        shape.adapt(&mut params, Author::Program)?;
+        let warnings = shape.warnings(&params);
         let (follower, result) = if follows {
             let FollowParams { task_id, after, wanted, patience } = params::parse(params)?;
             let (mailbox, follower) = Follower::new(&cx.around.host, wanted, after.or(Some(-1)));
             (
                 follower,
-                async move { tasks::wait(cx, caller, &TaskRef::id(&task_id), patience, Some(mailbox)).await }
-                    .boxed(),
+                async move {
+                    tasks::wait(cx, caller, &TaskRef::id(&task_id), patience, Some(mailbox))
+                        .await
+                        .map(Warned::from)
+                }
+                .boxed(),
             )
         } else {
             let StreamAskParams { ask, wanted } = params::parse(params)?;
             let (mailbox, follower) = Follower::new(&cx.around.host, wanted, None);
             (follower, asks::ask(cx, caller, ask, Some(mailbox)).boxed())
         };
-        Ok(Subscription {
-            follower,
-            result: result.map(|result| Ok(Warned { result: result?, warnings })).boxed(),
-        })
+        Ok(Subscription { follower, result: result.map(|result| Ok(result?.after(warnings))).boxed() })
     }
 
     /// For the routes that need no token, which show only part of it.
@@ -158,20 +172,20 @@ impl Service {
         Ok(tasks::request_cancel(&self.cx, caller, task_id).await?.refreshed(&self.cx))
     }
 
-    async fn serve<M: Method, F>(
+    async fn serve<M: Method, R, F>(
         &self,
-        params: Object,
+        mut params: Object,
         handler: impl FnOnce(M::Params) -> F,
     ) -> RpcResult<String>
     where
-        F: Future<Output = RpcResult<M::Result>>,
+        R: Into<Warned<M::Result>>,
+        F: Future<Output = RpcResult<R>>,
     {
-        let warnings = params::warnings(
-            &params,
-            self.param_names[M::ID as usize].get_or_init(params::names::<M::Params>),
-        );
-        let result = handler(params::parse(params)?).await?;
-        serde_json::to_string(&Warned { result, warnings })
+        let shape = self.shapes[M::ID as usize].get_or_init(Shape::of::<M::Params>);
+        shape.adapt(&mut params, Author::Program)?;
+        let warnings = shape.warnings(&params);
+        let result = handler(params::parse(params)?).await?.into();
+        serde_json::to_string(&result.after(warnings))
             .map_err(|error| Code::INTERNAL.error(error.to_string()))
     }
 }

@@ -1,12 +1,15 @@
 //! The calls about sessions and workspaces, which involve no task.
 
 use super::context::Context;
+use super::destination::{self, Placed};
 use super::{paths, settings};
+use crate::api::params::Warned;
 use crate::api::{
     ConfigureParams, ConfigureResult, CreateParams, CreateResult, History, HistoryParams, RpcResult,
     SessionCancelParams, SessionCancelResult, SessionList, SessionListParams, Settings,
     WorkspaceCreateParams, WorkspaceList, WorkspaceName, bad_params,
 };
+use crate::core::Caller;
 use crate::host::calls;
 
 pub async fn list_workspaces(cx: &Context) -> RpcResult<WorkspaceList> {
@@ -24,29 +27,32 @@ pub async fn list(cx: &Context, params: SessionListParams) -> RpcResult<SessionL
     let total = items.len();
     items.truncate(params.limit.map_or(50, |limit| usize::try_from(limit.get()).unwrap_or(usize::MAX)));
     // Sessions are the host's, so they are listed even when the ledger cannot be read.
-    let latest =
-        cx.around.ledger.latest_task_ids(items.iter().map(|item| item.session_id.clone()).collect()).await;
-    for (item, task_id) in items.iter_mut().zip(latest.unwrap_or_default()) {
-        item.latest_task_id = task_id;
+    let facts =
+        cx.around.ledger.session_facts(items.iter().map(|item| item.session_id.clone()).collect()).await;
+    for (item, facts) in items.iter_mut().zip(facts.unwrap_or_default()) {
+        (item.latest_task_id, item.usage) = (facts.latest_task_id, facts.usage);
     }
     Ok(SessionList { total, items })
 }
 
-pub async fn create(cx: &Context, params: CreateParams) -> RpcResult<CreateResult> {
+pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcResult<Warned<CreateResult>> {
     if params.session_id.is_some() {
         return Err(bad_params("DSH chooses a new session's id; leave `sessionId` out"));
     }
-    let location =
-        settings::with_defaults(&cx.around.config, settings::check_location(&params.location).await?).await?;
+    let Placed { location, unplaced } =
+        destination::place(cx, caller, destination::check(&params.location).await?).await?;
     let applied = settings::check(&cx.around.host, &cx.around.config, &params.settings, None).await?;
-    let session = cx.around.host.call(&location).await?;
+    let session = cx.around.host.call(&calls::Create { location, title: params.title }).await?;
+    // Without the note, the session is merely never cleaned up.
+    drop(cx.around.ledger.note_session(session.session_id.clone(), String::new()));
     if params.settings != Settings::default() {
         cx.around
             .host
             .call(&calls::Configure { session_id: &session.session_id, settings: &applied })
             .await?;
     }
-    Ok(CreateResult { session, applied })
+    let warnings = Vec::from_iter(unplaced.map(|why| why.warning(session.cwd.as_deref())));
+    Ok(Warned { result: CreateResult { session, applied }, warnings })
 }
 
 pub async fn configure(cx: &Context, params: ConfigureParams) -> RpcResult<ConfigureResult> {

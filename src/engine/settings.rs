@@ -1,32 +1,8 @@
-//! Checks locations and settings against the host, before anything is created or changed.
+//! Checks settings against the host, before anything is created or changed.
 
-use super::paths;
-use crate::api::{
-    Applied, Code, Location, ModelCatalog, RpcError, RpcResult, Selection, Settings, bad_params,
-};
+use crate::api::{Applied, Code, ModelCatalog, RpcError, RpcResult, Selection, Settings, bad_params};
 use crate::config::Config;
 use crate::host::{Host, calls};
-
-/// The location as given, with `cwd` in its real spelling.
-pub async fn check_location(location: &Location) -> RpcResult<Location> {
-    let cwd = match &location.cwd {
-        Some(_) if location.workspace_id.is_some() => {
-            return Err(bad_params("`workspaceId` and `cwd` exclude each other; pass one"));
-        }
-        Some(cwd) => Some(paths::directory("cwd", cwd).await?),
-        None => None,
-    };
-    Ok(Location { cwd, ..location.clone() })
-}
-
-pub async fn with_defaults(config: &Config, mut location: Location) -> RpcResult<Location> {
-    if let (None, None, Some(cwd)) = (&location.cwd, &location.workspace_id, &config.default_cwd) {
-        let cwd = crate::home::absolute(cwd.as_ref());
-        location.cwd = Some(paths::directory("defaultCwd", &cwd.to_string_lossy()).await?);
-    }
-    location.agent_preset = location.agent_preset.or_else(|| config.default_agent_preset.clone());
-    Ok(location)
-}
 
 pub async fn check(
     host: &Host,

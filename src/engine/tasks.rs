@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::follower::Mailbox;
+use super::paths;
 use super::recovery::{self, Found, locate};
 use super::waiting::Wait;
 use crate::api::{
-    RpcResult, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TurnResult, Verdict,
-    WaitOptions, bad_params,
+    RpcResult, Since, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TurnResult, UsageParams,
+    UsageReport, Verdict, WaitOptions, bad_params,
 };
 use crate::clock::now_ms;
 use crate::core::{Caller, Entry, Resolution};
@@ -52,7 +53,8 @@ pub fn attach(cx: &Context, found: &Found, follower: Mailbox) {
 }
 
 pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcResult<TaskList> {
-    let TaskListParams { status, session_id, limit, before } = params;
+    let TaskListParams { status, session_id, limit, before, search, since, directory, client, id_prefix } =
+        params;
     if let Some(status @ (Status::Other(_) | Status::Idle | Status::Timeout)) = &status {
         return Err(bad_params(format!(
             "no task is stored as \"{status}\"; try queued, running or completed"
@@ -63,7 +65,14 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
     }
     recovery::catch_up(cx).await;
     let limit = limit.map_or(50, |limit| limit.get().min(500)) as usize;
-    let mut items = cx.around.ledger.list(Filter { status, session_id, before, limit: limit + 1 }).await?;
+    let directory = match directory {
+        // Its tasks can be listed after it has been deleted.
+        Some(given) => Some(paths::directory("directory", &given).await.unwrap_or(given)),
+        None => None,
+    };
+    let since = since.as_ref().map(Since::epoch_ms).transpose()?;
+    let filter = Filter { status, session_id, before, search, since, directory, client, id_prefix };
+    let mut items = cx.around.ledger.list(filter, limit + 1).await?;
     let has_more = items.len() > limit;
     items.truncate(limit);
     for item in items.iter_mut().filter(|item| item.status.is_open()) {
@@ -72,6 +81,11 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
         }
     }
     Ok(TaskList { items, has_more })
+}
+
+pub async fn usage(cx: &Context, UsageParams { since, by }: UsageParams) -> RpcResult<UsageReport> {
+    let since = since.as_ref().map(Since::epoch_ms).transpose()?;
+    Ok(cx.around.ledger.usage(Filter { since, ..Filter::default() }, by).await?)
 }
 
 /// A protocol 2 app's tasks that are unfinished, or else those that are finished. Newest first.

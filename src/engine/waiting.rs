@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
+use super::aftermath;
 use super::context::Context;
 use super::recovery::{self, Found};
 use super::waiters::WaiterGuard;
@@ -63,6 +64,8 @@ impl<'a> Wait<'a> {
             let unloading =
                 || RpcError::unloading().about_task(&entry.record.id, entry.record.session_id.as_deref());
             let expired = waited.ok_or_else(unloading)?.is_err() && entry.outcome.status.is_open();
+            // So that the caller finds it done.
+            Box::pin(aftermath::run(self.cx, &entry)).await;
             return Ok((entry, expired));
         }
         Ok((found.entry, false))

@@ -24,6 +24,9 @@ pub struct Endpoint {
     pub token_file: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
+    /// On Linux, the namespace in which `pid` means anything. A sandboxed client has another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid_namespace: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +53,7 @@ impl Registration {
         lock.lock()?;
         let registration = Self { home: home.clone(), pid: endpoint.pid, _lock: lock };
         publish(&home.instance_file(endpoint.pid, "json"), &serde_json::to_vec_pretty(endpoint)?)?;
-        let latest = Endpoint { profile: None, ..endpoint.clone() };
+        let latest = Endpoint { profile: None, pid_namespace: None, ..endpoint.clone() };
         publish(&home.endpoint_path(), &serde_json::to_vec_pretty(&latest)?)?;
         Ok(registration)
     }

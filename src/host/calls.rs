@@ -28,7 +28,9 @@ calls! {
     "createWorkspace": api::WorkspaceCreateParams => api::WorkspaceName;
     "probeSandbox": ProbeSandbox => IgnoredAny;
     "sessions": Sessions => Vec<api::Session>;
-    "create": Location => api::NewSession;
+    "create": Create => api::NewSession;
+    "archive": Archive<'_> => IgnoredAny;
+    "promptIds": PromptIds<'_> => Vec<Option<String>>;
     "load": Load<'_> => Loaded;
     "currentModel": CurrentModel<'_> => Option<Selection>;
     "currentPreset": CurrentPreset<'_> => Option<String>;
@@ -69,6 +71,23 @@ pub struct Sessions;
 #[derive(Serialize)]
 pub struct ProbeSandbox;
 
+#[skip_serializing_none]
+#[derive(Debug, Serialize)]
+pub struct Create {
+    #[serde(flatten)]
+    pub location: Location,
+    /// Given before the first prompt, it saves the host's own request for one.
+    pub title: Option<String>,
+}
+
+/// Throws if the session is at work.
+#[derive(Serialize)]
+pub struct Archive<'a>(pub &'a str);
+
+/// The request id of everything that a person or a caller has put into a session.
+#[derive(Serialize)]
+pub struct PromptIds<'a>(pub &'a str);
+
 /// Loads a stored session, which starts no turn.
 #[derive(Serialize)]
 pub struct Load<'a>(pub &'a str);
@@ -77,6 +96,8 @@ pub struct Load<'a>(pub &'a str);
 pub struct Loaded {
     pub running: bool,
     pub archived: bool,
+    /// The directory that the session was made for.
+    pub cwd: Option<String>,
     /// Where the session works now, which a tool may have changed.
     pub directory: Option<String>,
 }

@@ -18,5 +18,5 @@ pub use environment::Environment;
 pub use error::HostError;
 pub use events::*;
 pub use feed::{Batches, Feed};
-pub use message::{Content, Message, Sender};
+pub use message::{Message, Sender};
 pub use switchboard::Switchboard;

@@ -3,6 +3,7 @@
 mod error;
 mod handle;
 mod link;
+mod listing;
 mod pruning;
 mod reads;
 mod rows;
@@ -13,6 +14,7 @@ mod worker;
 mod writes;
 
 pub use handle::Ledger;
-pub use reads::{Filter, Orphan};
+pub use listing::{Filter, SessionFacts};
+pub use reads::Orphan;
 pub use rows::Lookup;
 pub use schema::Durability;

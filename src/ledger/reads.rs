@@ -1,22 +1,12 @@
-//! The statements that only read.
+//! The lookups that an index answers.
 
 use std::collections::BTreeMap;
 
-use rusqlite::{OptionalExtension, Row, params, params_from_iter};
+use rusqlite::{OptionalExtension, Row, params};
 
 use super::handle::{Ledger, Pending};
 use super::rows::{self, Json, Lookup};
-use crate::api::{Status, TaskSummary};
-use crate::clock::now_ms;
-use crate::core::{Binding, Entry, Owner, Record};
-
-#[derive(Default)]
-pub struct Filter {
-    pub status: Option<Status>,
-    pub session_id: Option<String>,
-    pub before: Option<String>,
-    pub limit: usize,
-}
+use crate::core::{Binding, Entry, Owner};
 
 /// A task that needs an owner, and may have lost the one that it had.
 pub struct Orphan {
@@ -40,41 +30,6 @@ impl Ledger {
             Ok(Orphan { id, session_id, owner })
         };
         self.read(move |connection| connection.prepare_cached(sql)?.query_map([except], orphan)?.collect())
-    }
-
-    pub fn list(&self, filter: Filter) -> Pending<Vec<TaskSummary>> {
-        let conditions = [
-            // With a session named, its index is the narrower one.
-            (
-                if filter.session_id.is_some() { "+status = ?" } else { "status = ?" },
-                filter.status.map(|s| s.to_string()),
-            ),
-            ("session_id = ?", filter.session_id),
-            ("position < (SELECT position FROM tasks WHERE id = ?)", filter.before),
-        ];
-        let (clauses, values): (String, Vec<_>) = conditions
-            .into_iter()
-            .filter_map(|(clause, value)| Some((format!(" AND {clause}"), value?)))
-            .unzip();
-        let limit = filter.limit;
-        let sql = format!(
-            "SELECT record, status, turn FROM tasks WHERE 1{clauses} ORDER BY position DESC LIMIT {limit}"
-        );
-        let summary = |row: &Row| {
-            let (Json::<Record>(record), status, turn): (_, String, _) = row.try_into()?;
-            Ok(record.summary(Status::named(&status), turn, now_ms()))
-        };
-        self.scan(move |connection| {
-            connection.prepare_cached(&sql)?.query_map(params_from_iter(values), summary)?.collect()
-        })
-    }
-
-    pub fn latest_task_ids(&self, session_ids: Vec<String>) -> Pending<Vec<Option<String>>> {
-        let sql = "SELECT id FROM tasks WHERE session_id = ? ORDER BY position DESC LIMIT 1";
-        self.scan(move |connection| {
-            let mut latest = connection.prepare_cached(sql)?;
-            session_ids.iter().map(|id| latest.query_row([id], |row| row.get(0)).optional()).collect()
-        })
     }
 
     pub fn counts_by_status(&self) -> Pending<BTreeMap<String, u32>> {

@@ -54,8 +54,11 @@ pub const MIGRATIONS: &[&str] = &["
         AS (iif(status IN ('queued', 'running') OR record ->> '$.lingering', record -> '$.owner', NULL));
     ALTER TABLE tasks ADD COLUMN scope TEXT AS (coalesce(record ->> '$.scope', ''));
     ALTER TABLE tasks ADD COLUMN client TEXT AS (record ->> '$.client');
-    ALTER TABLE tasks ADD COLUMN directory TEXT AS (record ->> '$.directory');
+    ALTER TABLE tasks ADD COLUMN directory TEXT AS (coalesce(record ->> '$.madeFor', record ->> '$.directory'));
     ALTER TABLE tasks ADD COLUMN created_at INTEGER AS (record ->> '$.createdAt');
+    -- It outlasts the tasks, since old sessions are the ones to be cleaned up.
+    CREATE TABLE made_sessions (id TEXT PRIMARY KEY, scope TEXT NOT NULL) STRICT, WITHOUT ROWID;
+    INSERT OR IGNORE INTO made_sessions SELECT session_id, '' FROM tasks WHERE record ->> '$.newSession' IS NOT NULL;
     CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL;
     -- All that a list can be narrowed by, so that a search reads no records.
     CREATE INDEX task_labels ON tasks (position, scope, status, created_at, client, directory, search);

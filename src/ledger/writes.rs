@@ -7,6 +7,8 @@ use super::rows::{self, Json, Lookup};
 use super::schema::Durability;
 use crate::core::{Binding, Entry, Owner};
 
+const NOTE_SESSION: &str = "INSERT OR IGNORE INTO made_sessions VALUES (?, ?)";
+
 impl Ledger {
     /// Returns false if the id or the key is taken.
     pub fn insert(&self, entry: Entry) -> Pending<bool> {
@@ -26,7 +28,19 @@ impl Ledger {
                 let sql = "INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)";
                 connection.execute(sql, params![name, session_id, Json(location)])?;
             }
+            if let Some(session) = &entry.record.new_session {
+                connection
+                    .prepare_cached(NOTE_SESSION)?
+                    .execute([&session.session_id, &entry.record.scope])?;
+            }
             rows::update(connection, &entry)
+        })
+    }
+
+    /// For a session that was made without a task.
+    pub fn note_session(&self, session_id: String, scope: String) -> Pending<()> {
+        self.write(Durability::Relaxed, move |connection| {
+            connection.execute(NOTE_SESSION, [session_id, scope]).map(drop)
         })
     }
 

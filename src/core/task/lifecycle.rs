@@ -17,6 +17,7 @@ use crate::core::effects::{Answer, Effect, Prompt, Snapshot, TaskEvent};
 use crate::core::record::{Admission, Binding, Entry, Stop};
 use crate::core::session::{Held, SessionOwner, Word};
 use crate::core::turns::{Stopper, request_id};
+use crate::host::calls::Create;
 
 /// A task that has not been sent is refused after this many failed reads of its session.
 const MOST_READS_BEFORE_SENDING: u32 = 4;
@@ -41,10 +42,8 @@ impl Task {
     pub fn handle_recorded(&mut self, cx: &mut Context) {
         self.phase = match &self.spec {
             Some(spec) if self.record.session_id.is_none() && !self.is_unwanted() => {
-                cx.emit(Effect::CreateSession {
-                    task_id: self.record.id.clone(),
-                    location: spec.location.clone(),
-                });
+                let call = Create { location: spec.location.clone(), title: spec.title.clone() };
+                cx.emit(Effect::CreateSession { task_id: self.record.id.clone(), call });
                 Phase::Opening
             }
             _ => Phase::Binding,
@@ -139,6 +138,9 @@ impl Task {
         if let Some(session) = session.as_deref_mut().filter(|_| self.in_slot_line && !keeps_slot) {
             self.in_slot_line = false;
             session.leave_slot(&self.record.id);
+            if self.is_abandoned {
+                session.expect_more_to_leave(cx.now.uptime);
+            }
         }
         let session = session.as_deref();
         self.report_changes(session, cx);
@@ -233,6 +235,7 @@ impl Task {
         });
         (self.record.session_id, self.record.directory) =
             (Some(created.session_id.clone()), created.cwd.clone());
+        self.record.made_for = self.record.made_for.take().or(created.cwd.clone());
         (self.record.new_session, self.phase) = (Some(created.clone()), Phase::Binding);
         self.saving.request_synced(binding);
         self.report(TaskEvent::SessionCreated(created), cx);
@@ -306,6 +309,9 @@ impl Task {
         let Phase::Checking(outcome) = &self.phase else { return };
         let (outcome, request_id) = (Outcome::clone(outcome), request_id(&self.record.id, CORRECTION));
         self.phase = Phase::Working;
+        if !self.follow_ups.is_empty() {
+            return;
+        }
         let was_corrected =
             session.watch.fold.account(&self.record.id).is_some_and(|it| it.has_received(&request_id));
         match result {
@@ -314,7 +320,7 @@ impl Task {
             Err((_, text))
                 if std::mem::take(&mut self.may_correct) && !was_corrected && self.record.stop.is_none() =>
             {
-                self.follow_ups.push_back(FollowUp { request_id, text, delivery: None });
+                self.follow_ups.push_back(FollowUp { request_id, text, is_steer: false, delivery: None });
             }
             Err((violations, _)) => {
                 let reason = Reason::new("invalid-output").with("violations", violations);
@@ -359,6 +365,7 @@ impl Task {
     fn store(&mut self, outcome: Arc<Outcome>, is_proven: bool, session: Option<&mut SessionOwner>) {
         self.record.lingering = session.is_some_and(|session| self.has_work_in(session));
         (self.record.crashed, self.spec, self.inherited) = (false, None, None);
+        self.record.corrections.retain(|correction| correction.text.is_none());
         self.phase = Phase::Storing { outcome, is_proven };
         self.saving.request();
     }
@@ -397,6 +404,14 @@ impl Task {
     fn report_changes(&mut self, session: Option<&SessionOwner>, cx: &mut Context) {
         // While its session is read afresh, the fold knows less than the task does.
         if !self.is_admitted || session.is_some_and(|session| !session.watch.is_open()) {
+            return;
+        }
+        // The first word of a recovered task must not be `running` if the log already holds its end.
+        let is_at_work = matches!(self.phase, Phase::Working)
+            && self
+                .account(session.map(|session| &session.watch.fold))
+                .is_some_and(|account| !account.is_done());
+        if self.is_recovered && self.reported.is_none() && !is_at_work && self.ending().is_none() {
             return;
         }
         let frame = self.frame(session.map(|session| &session.watch.fold));

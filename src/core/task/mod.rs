@@ -4,6 +4,7 @@ mod context;
 mod delivery;
 mod ending;
 mod expiry;
+mod follow_ups;
 mod lifecycle;
 mod saving;
 mod state;

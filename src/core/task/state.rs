@@ -9,7 +9,7 @@ use super::saving::Saving;
 use super::stopping::Stopping;
 use crate::api::{Outcome, Pending, Settings, Status, TaskFrame};
 use crate::config::ApprovalMode;
-use crate::core::record::{Entry, Record, Spec};
+use crate::core::record::{Correction, Entry, Record, Spec};
 use crate::core::rules::{Now, Rules};
 use crate::core::turns::{Account, Fold};
 use crate::host::calls::Part;
@@ -47,7 +47,15 @@ pub enum Phase {
 pub struct FollowUp {
     pub request_id: String,
     pub text: String,
+    /// It joins the task's turn, if one is running.
+    pub is_steer: bool,
     pub delivery: Option<Delivery>,
+}
+
+impl FollowUp {
+    pub fn of(Correction { request_id, text, .. }: &Correction) -> Option<Self> {
+        Some(Self { request_id: request_id.clone(), text: text.clone()?, is_steer: true, delivery: None })
+    }
 }
 
 pub struct Task {
@@ -67,6 +75,7 @@ pub struct Task {
     pub(super) is_blocked: bool,
     /// It has its session, and is either with the host or knowingly held.
     pub(super) is_admitted: bool,
+    pub(super) is_recovered: bool,
     pub(super) follow_ups: VecDeque<FollowUp>,
     pub(super) may_correct: bool,
     pub(super) stopping: Option<Stopping>,
@@ -94,7 +103,15 @@ impl Task {
     }
 
     pub fn recovered(Entry { record, outcome }: Entry, rules: &Rules, now: Now) -> Self {
-        Self { inherited: Some(outcome), ..Self::in_phase(Phase::Recovering, *record, rules, now) }
+        // After a crash, recovery sends nothing.
+        let follow_ups =
+            record.corrections.iter().filter(|_| !record.crashed).filter_map(FollowUp::of).collect();
+        Self {
+            inherited: Some(outcome),
+            is_recovered: true,
+            follow_ups,
+            ..Self::in_phase(Phase::Recovering, *record, rules, now)
+        }
     }
 
     fn in_phase(phase: Phase, record: Record, rules: &Rules, now: Now) -> Self {
@@ -117,6 +134,7 @@ impl Task {
             is_abandoned: false,
             is_blocked: false,
             is_admitted: false,
+            is_recovered: false,
             follow_ups: VecDeque::new(),
             may_correct: true,
             stopping: None,

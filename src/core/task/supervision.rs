@@ -1,19 +1,13 @@
 //! A task's time with the host: its limits are kept, its follow-ups sent, and its end recognised.
 
-use std::sync::Arc;
-
 use super::context::Context;
-use super::delivery::{Delivered, Delivery};
 use super::ending::{Abort, judge};
 use super::state::Task;
 use super::stopping::Stopping;
 use crate::api::Outcome;
 use crate::config::ApprovalMode;
-use crate::core::effects::Prompt;
 use crate::core::record::Stop;
 use crate::core::session::SessionOwner;
-use crate::core::turns::Account;
-use crate::host::calls::Part;
 
 /// How long the host may take to list the changed files of a turn that was cut short.
 const LATE_CHANGES_MS: u64 = 1000;
@@ -110,34 +104,5 @@ impl Task {
         }
         let overspent = self.record.policy.max_tokens.filter(|limit| account.total_tokens > limit.get());
         overspent.map(Stop::MaxTokens).or_else(|| self.is_out_of_time(cx).filter(|_| !is_finishing))
-    }
-
-    fn send_follow_up(&mut self, session: &mut SessionOwner, cx: &mut Context) {
-        let id = &self.record.id;
-        while let Some(follow_up) = self.follow_ups.front_mut() {
-            let is_unwanted = self.record.stop.is_some()
-                || session.watch.fold.account(id).is_some_and(Account::ended_badly);
-            let delivered = match &mut follow_up.delivery {
-                Some(delivery) => delivery.advance(id, session, cx),
-                None if is_unwanted => Some(Delivered::Never),
-                None => {
-                    let prompt = Prompt {
-                        task_id: id.clone(),
-                        session_id: session.id.clone(),
-                        request_id: follow_up.request_id.clone(),
-                        content: Arc::new(vec![Part::Text { text: follow_up.text.clone() }]),
-                        sends_time_zone: self.record.options.sends_time_zone,
-                        ..Prompt::default()
-                    };
-                    follow_up.delivery = Some(Delivery::begin(prompt, cx));
-                    None
-                }
-            };
-            match delivered {
-                None => return,
-                Some(Delivered::Busy) => follow_up.delivery = None,
-                Some(_) => drop(self.follow_ups.pop_front()),
-            }
-        }
     }
 }

@@ -9,7 +9,7 @@ use hyper::{Method, StatusCode};
 use percent_encoding::percent_decode;
 
 use super::server::Server;
-use crate::api::{CLIENT_HEADER, Code, RpcError};
+use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, RpcError};
 use crate::core::Caller;
 use crate::doors::http::{self, BodyError, Request, Response, with_header};
 use crate::text;
@@ -64,7 +64,10 @@ impl Server {
         let fallback = || headers.get("x-dsh-rpc-token").map(|value| value.as_bytes().trim_ascii());
         let offered = headers.get(AUTHORIZATION).and_then(http::bearer).or_else(fallback);
         let said = |name| Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy());
-        self.token.matches(offered?).then(|| Caller::default().named(said(CLIENT_HEADER).as_deref()))
+        let directory = said(DIRECTORY_HEADER).map(Into::into);
+        self.token
+            .matches(offered?)
+            .then(|| Caller { directory, ..Caller::default() }.named(said(CLIENT_HEADER).as_deref()))
     }
 
     /// The caller, and the request's head and its body as text, or the response that refuses it.

@@ -13,9 +13,9 @@ use crate::clock::now_ms;
 use crate::config::Config;
 use crate::core::Caller;
 use crate::doors::{http, mcp};
-use crate::engine::{Service};
-use crate::lifetime::Lifetime;
+use crate::engine::Service;
 use crate::home::Token;
+use crate::lifetime::Lifetime;
 use crate::text::first_chars;
 
 pub struct Server {

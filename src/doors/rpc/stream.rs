@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::envelope::HEARTBEAT;
 use super::guards::refuse;
 use super::server::Server;
+use crate::api::dialects::are_synonyms;
 use crate::api::params::{Object, Warned};
 use crate::api::{Frame, RpcResult, StreamLine, TurnResult, VERSION, bad_params};
 use crate::core::Caller;
@@ -59,7 +60,7 @@ async fn run(
     params: Object,
     chunks: &mpsc::Sender<Bytes>,
 ) -> RpcResult<Warned<TurnResult>> {
-    let follows = params.get("taskId").is_some_and(|id| !id.is_null());
+    let follows = params.iter().any(|(name, id)| are_synonyms(name, "taskId") && !id.is_null());
     let tally =
         server.stats.begin(if follows { "dsh.tasks.wait (stream)" } else { "dsh.sessions.ask (stream)" });
     let call = async { relay(server.service.subscribe(caller, follows, params)?, chunks).await };

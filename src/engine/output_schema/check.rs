@@ -2,6 +2,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::cost::{DEEPEST_SUBSCHEMA, MOST_SUBSCHEMAS, is_explainable, is_tractable};
+use super::javascript::for_the_validator;
 use crate::api::{RpcResult, bad_params};
 use crate::text::{first_chars, parse_json};
 
@@ -24,7 +25,7 @@ pub fn compile(schema: &Value) -> RpcResult<Validator> {
             "`outputSchema` applies over {MOST_SUBSCHEMAS} subschemas, or over {DEEPEST_SUBSCHEMA} in a row, to one value; look for a `$ref` that loops or fans out, or is not a plain pointer such as #/$defs/name"
         )));
     }
-    jsonschema::validator_for(schema).map_err(|error| {
+    jsonschema::validator_for(&for_the_validator(schema)).map_err(|error| {
         let (place, cause) = (error.instance_path(), error.to_string());
         bad_params(format!(
             "`outputSchema` is not a usable JSON Schema at #{place}: {}",
@@ -60,8 +61,13 @@ pub fn check_or_correct(schema: &Value, message: &str) -> Result<Value, (Vec<Str
 /// The message as a value that satisfies `schema`, or what is wrong with it.
 fn check(schema: &Value, message: &str) -> Result<Value, Vec<String>> {
     let validator = compile(schema).map_err(|error| vec![error.message])?;
-    let parsed = parse_json(message).or_else(|error| fenced(message).map_or(Err(error), parse_json));
-    let value = parsed.map_err(|error| vec![format!("the message is not JSON: {error}")])?;
+    let value = parse_json(message).or_else(|error| {
+        let blocks = || fenced(message).into_iter().rev().filter_map(|block| parse_json::<Value>(block).ok());
+        let satisfying = blocks().find(|value| depth(value) <= DEEPEST_OUTPUT && validator.is_valid(value));
+        satisfying
+            .or_else(|| blocks().next())
+            .ok_or_else(|| vec![format!("the message is not JSON: {error}")])
+    })?;
     if depth(&value) > DEEPEST_OUTPUT {
         return Err(vec![format!("#: the value is nested more than {DEEPEST_OUTPUT} deep")]);
     }
@@ -87,11 +93,25 @@ fn depth(value: &Value) -> usize {
     }
 }
 
-/// What lies between the first and the last code fence, less the language tag.
-fn fenced(message: &str) -> Option<&str> {
-    let (inside, _) = message.split_once("```")?.1.rsplit_once("```")?;
-    let tagged = inside.get(..4).is_some_and(|tag| tag.eq_ignore_ascii_case("json"));
-    Some(if tagged { &inside[4..] } else { inside })
+/// What might be the inside of a code fence, less its language tag. The first is all that lies between
+/// the outermost two, for a value that holds a fence itself.
+fn fenced(message: &str) -> Vec<&str> {
+    let outermost = message.split_once("```").and_then(|(_, rest)| Some(rest.rsplit_once("```")?.0));
+    let mut between: Vec<_> = message.split("```").skip(1).collect();
+    between.pop();
+    let untagged = |inside| str::trim_start_matches(inside, '`');
+    let untagged =
+        outermost.into_iter().chain(between).map(untagged).map(|inside| match inside.split_once('\n') {
+            Some((tag, code))
+                if tag.starts_with(char::is_alphabetic)
+                    && tag.trim().chars().all(char::is_alphanumeric)
+                    && !code.trim().is_empty() =>
+            {
+                code
+            }
+            _ => inside.strip_prefix("json").or(inside.strip_prefix("JSON")).unwrap_or(inside),
+        });
+    untagged.collect()
 }
 
 #[cfg(test)]
@@ -107,6 +127,38 @@ mod tests {
             [r#"{"a":"```"}"#, "```json\r\n{\"a\":\"```\"}\r\n```", "Here:\n```\n{\"a\":\"```\"}\n```\nDone."]
         {
             assert_eq!(check(&schema, message), Ok(json!({"a": "```"})), "{message}");
+        }
+    }
+
+    #[test]
+    fn the_last_block_that_satisfies_the_schema_is_the_answer() {
+        let message = "```ts\nlet n\n```\n```json\n{\"n\":1}\n```\n````json\n{\"n\":2}\n````\n```\n[]\n```";
+        assert_eq!(check(&json!({"type": "object"}), message), Ok(json!({"n": 2})));
+    }
+
+    #[test]
+    fn a_reference_may_name_a_generic_type() {
+        for target in ["#/definitions/Page%3C笔记%3E", "#/definitions/Page<笔记>"] {
+            let schema = json!({"$ref": target, "definitions": {"Page<笔记>": {"type": "array"}}});
+            assert!(check(&schema, "[]").is_ok() && check(&schema, "1").is_err());
+        }
+    }
+
+    /// Node gives each of these verdicts.
+    #[test]
+    fn a_pattern_matches_as_in_javascript() {
+        for (pattern, yes, no) in [
+            (r"^\<p\>", "<p>", "p"),
+            (r"^\A\z\h\e\/\:\_\字", "Azhe/:_字", "z"),
+            (r"^{a}x{2}{{$", "{a}xx{{", "{a}x{2}{{"),
+            (r"^[^]a[\<\>]$", "\na>", "a>"),
+            (r"^[[a]\d\.\u4f60$", "[1.你", "[١.你"),
+            (r"^(?!a)\w{1,2}$", "bb", "ab"),
+        ] {
+            let verdict = |text: &str| check(&json!({"pattern": pattern}), &json!(text).to_string());
+            assert!(verdict(yes).is_ok() && verdict(no).is_err(), "{pattern} {:?}", verdict(yes));
+            let keys = json!({"patternProperties": {pattern: {}}, "additionalProperties": false});
+            assert!(check(&keys, &json!({yes: 1}).to_string()).is_ok(), "{pattern}");
         }
     }
 
@@ -150,7 +202,11 @@ mod tests {
         let object = json!({"properties": {"a": node}});
         let long_way = (0..28).fold(object.clone(), |inner, _| json!({"allOf": [inner]}));
         for (mut schema, open, close) in [
-            (json!({"oneOf": [object, {"type": "object", "properties": {"a": node}, "required": ["b"]}]}), "{\"a\":", "}"),
+            (
+                json!({"oneOf": [object, {"type": "object", "properties": {"a": node}, "required": ["b"]}]}),
+                "{\"a\":",
+                "}",
+            ),
             (json!({"anyOf": [object, object]}), "{\"a\":", "}"),
             (json!({"allOf": [object, object]}), "{\"a\":", "}"),
             (json!({"if": object, "then": object, "else": object}), "{\"a\":", "}"),

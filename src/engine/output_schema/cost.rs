@@ -62,7 +62,11 @@ pub fn is_explainable(root: &Value, schema: &Value, value: &Value, budget: &mut 
 }
 
 fn referred<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    root.pointer(schema["$ref"].as_str()?.strip_prefix('#').filter(|path| !path.contains('%'))?)
+    root.pointer(
+        &percent_encoding::percent_decode_str(schema["$ref"].as_str()?.strip_prefix('#')?)
+            .decode_utf8()
+            .ok()?,
+    )
 }
 
 fn for_the_same_value<'a>(root: &'a Value, schema: &'a Value) -> impl Iterator<Item = &'a Value> {

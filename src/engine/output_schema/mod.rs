@@ -2,5 +2,6 @@
 
 mod check;
 mod cost;
+mod javascript;
 
 pub use check::{check_or_correct, compile, instruction};

@@ -10,7 +10,6 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use super::context::{Context, Surroundings};
-use crate::lifetime::Lifetime;
 use super::request::Request;
 use super::{admission, asks, recovery, tasks};
 use crate::api::{
@@ -20,6 +19,7 @@ use crate::core::{Caller, Options, Owner};
 use crate::home::Home;
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
+use crate::lifetime::Lifetime;
 use fake::{Fake, Fault, SESSION};
 
 /// The calls of one caller.
@@ -67,7 +67,8 @@ impl World {
             token_path: self.dir.path().into(),
         };
         runtime.block_on(async {
-            let engine = Engine(Context::new(around), Caller::default());
+            let engine =
+                Engine(Context::new(around, tokio::sync::mpsc::unbounded_channel().0), Caller::default());
             recovery::take_over_orphans(&engine.0).await.unwrap();
             life(&engine).await
         })
@@ -84,7 +85,9 @@ impl World {
 
 async fn ask(engine: &Engine, mut extra: Value) -> RpcResult<TurnResult> {
     extra["text"] = json!("hello");
-    asks::ask(&engine.0, &engine.1, params::parse(serde_json::from_value(extra).unwrap())?, None).await
+    asks::ask(&engine.0, &engine.1, params::parse(serde_json::from_value(extra).unwrap())?, None)
+        .await
+        .map(|it| it.result)
 }
 
 fn keyed() -> Value {

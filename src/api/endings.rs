@@ -1,0 +1,61 @@
+//! Why a task did not complete, as a sentence.
+
+use serde_json::Value;
+
+use super::{Outcome, Reason, Status};
+use crate::clock::spoken;
+
+impl Outcome {
+    /// `None` if it completed or has not ended.
+    pub fn explanation(&self) -> Option<String> {
+        if self.status.is_success() || self.status.is_open() {
+            return None;
+        }
+        let unknown = Reason::new("");
+        let Reason { kind, detail } = self.reason.as_ref().unwrap_or(&unknown);
+        let field = |name| detail.get(name).unwrap_or(&Value::Null);
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        Some(match (kind.as_str(), &self.status) {
+            (_, Status::Interrupted) => {
+                "DSH stopped in the middle of the task. Files may have changed.".into()
+            }
+            (_, Status::Unknown) => {
+                let why = field("message").as_str().unwrap_or(kind);
+                format!("What became of the task is not known ({why}). Files may have changed.")
+            }
+            ("error", _) => model_failure(field("error")),
+            ("refused", _) => format!("DSH would not take the task: {}.", text(&field("error")["message"])),
+            ("budget", _) => match field("maxDurationMs").as_u64() {
+                Some(ms) => format!("The task was stopped at its time limit of {}.", spoken(ms)),
+                None => format!("The task was stopped at its limit of {} tokens.", field("maxTokens")),
+            },
+            ("invalid-output", _) => {
+                let violations: Vec<_> =
+                    field("violations").as_array().into_iter().flatten().map(text).collect();
+                format!("The answer does not satisfy the schema: {}.", violations.join("; "))
+            }
+            (Reason::NEVER_STARTED, _) => "The task never started, so it is safe to ask again.".into(),
+            ("discarded", _) => "Someone removed the task's prompt, or stopped its work, in DSH.".into(),
+            ("aborted" | "cancelled", _) => "The task was cancelled. Changes that it had made stay.".into(),
+            ("max-tokens", _) => {
+                "The answer was cut at the model's output limit. Ask it to go on, in the same session.".into()
+            }
+            ("blocked", _) => {
+                "The session takes no prompts, probably because it is archived. Use a new one.".into()
+            }
+            (other, _) => format!("DSH ended the task as \"{other}\"."),
+        })
+    }
+}
+
+fn model_failure(error: &Value) -> String {
+    let (code, message) =
+        (error["code"].as_str().unwrap_or("no code"), error["message"].as_str().unwrap_or_default());
+    let remedy = match (code, error["status"].as_u64()) {
+        ("AUTH" | "MISSING_CREDENTIAL", _) | (_, Some(401 | 403)) => "Check the API key in DSH's settings.",
+        ("QUOTA", _) | (_, Some(402)) => "Check the account's balance.",
+        ("RATE_LIMIT" | "SERVER" | "TIMEOUT" | "TRANSPORT", _) | (_, Some(429 | 500..)) => "Try again later.",
+        _ => "The session in DSH has the details.",
+    };
+    format!("The request to the model failed ({code}): {}. {remedy}", message.trim_end_matches('.'))
+}

@@ -1,0 +1,147 @@
+//! Lists and sums, which may pass over every task.
+
+use std::collections::BTreeMap;
+
+use rusqlite::types::Value;
+use rusqlite::{Row, params_from_iter};
+
+use super::handle::{Ledger, Pending};
+use super::rows::Json;
+use crate::api::{Status, TASK_PREFIX, TaskSummary, Usage, UsageBy, UsageGroup, UsageReport, UsageSum};
+use crate::clock::{local_day, now_ms};
+use crate::core::Record;
+use crate::core::turns::Spending;
+
+#[derive(Default)]
+pub struct Filter {
+    pub status: Option<Status>,
+    pub session_id: Option<String>,
+    pub before: Option<String>,
+    pub search: Option<String>,
+    pub since: Option<i64>,
+    pub directory: Option<String>,
+    pub client: Option<String>,
+    pub id_prefix: Option<String>,
+}
+
+#[derive(Default)]
+pub struct SessionFacts {
+    pub latest_task_id: Option<String>,
+    pub usage: Usage,
+    pub is_made_by_the_bridge: bool,
+    /// One of its tasks is open, has leftovers, or waits for a verdict.
+    pub is_in_use: bool,
+}
+
+impl Filter {
+    /// The `FROM` and `WHERE` of a query, and their values.
+    fn into_sql(self) -> (String, Vec<Value>) {
+        // Left to itself, SQLite would rather parse every record than sort.
+        let index = match &self {
+            Self { id_prefix: Some(_), .. } => "",
+            Self { session_id: Some(_), .. } => "INDEXED BY tasks_by_session",
+            Self { status: Some(_), search: None, directory: None, client: None, since: None, .. } => {
+                "INDEXED BY tasks_by_status"
+            }
+            _ => "INDEXED BY task_labels",
+        };
+        let prefix = format!(
+            "position IN (SELECT position FROM tasks, (SELECT ? AS given) JOIN (SELECT '' AS start UNION SELECT '{TASK_PREFIX}')
+             WHERE id >= start || given AND id < start || given || char(1114111))"
+        );
+        let conditions = [
+            ("status = ?", self.status.map(|status| status.to_string().into())),
+            ("session_id = ?", self.session_id.map(Value::from)),
+            ("position < (SELECT position FROM tasks WHERE id = ?)", self.before.map(Value::from)),
+            ("instr(search, ?)", self.search.map(|text| text.to_lowercase().into())),
+            ("created_at >= ?", self.since.map(Value::from)),
+            ("directory = ?", self.directory.map(Value::from)),
+            ("client = ?", self.client.map(Value::from)),
+            (&prefix, self.id_prefix.map(Value::from)),
+        ];
+        let given =
+            conditions.into_iter().filter_map(|(clause, value)| Some((format!(" AND {clause}"), value?)));
+        let (clauses, values): (String, _) = given.unzip();
+        (format!("FROM tasks {index} WHERE 1{clauses}"), values)
+    }
+}
+
+impl Ledger {
+    pub fn list(&self, filter: Filter, limit: usize) -> Pending<Vec<TaskSummary>> {
+        let (matching, values) = filter.into_sql();
+        let sql = format!("SELECT record, status, turn {matching} ORDER BY position DESC LIMIT {limit}");
+        let summary = |row: &Row| {
+            let (Json::<Record>(record), status, turn): (_, String, _) = row.try_into()?;
+            Ok(record.summary(Status::named(&status), turn, now_ms()))
+        };
+        self.scan(move |connection| {
+            connection.prepare_cached(&sql)?.query_map(params_from_iter(values), summary)?.collect()
+        })
+    }
+
+    pub fn usage(&self, filter: Filter, by: UsageBy) -> Pending<UsageReport> {
+        let (matching, values) = filter.into_sql();
+        let sql = format!(
+            "SELECT created_at, client, directory, coalesce(record -> '$.spending', '{{}}') {matching}"
+        );
+        self.scan(move |connection| {
+            let (mut total, mut groups) = (UsageSum::default(), BTreeMap::<_, UsageSum>::new());
+            for row in
+                connection.prepare_cached(&sql)?.query_map(params_from_iter(values), |row| row.try_into())?
+            {
+                let (created_at, client, directory, Json::<Spending>(spending)) = row?;
+                let whole = sum(&spending);
+                let shares = match by {
+                    UsageBy::Day => vec![(Some(local_day(created_at)), whole)],
+                    UsageBy::Client => vec![(client, whole)],
+                    UsageBy::Directory => vec![(directory, whole)],
+                    UsageBy::Model => spending
+                        .into_iter()
+                        .map(|(model, usage)| (Some(model).filter(|it| !it.is_empty()), usage))
+                        .collect(),
+                };
+                total.add_task(whole);
+                shares.into_iter().for_each(|(key, usage)| groups.entry(key).or_default().add_task(usage));
+            }
+            let mut groups: Vec<_> = groups.into_iter().map(|(key, sum)| UsageGroup { key, sum }).collect();
+            if by != UsageBy::Day {
+                groups.sort_by_key(|group| std::cmp::Reverse(group.sum.usage.total()));
+            }
+            Ok(UsageReport { total, groups })
+        })
+    }
+
+    pub fn session_facts(&self, session_ids: Vec<String>) -> Pending<Vec<SessionFacts>> {
+        let sql = "SELECT id, unfinished OR owner IS NOT NULL, coalesce(record -> '$.spending', '{}')
+                   FROM tasks WHERE session_id = ? ORDER BY position";
+        self.scan(move |connection| {
+            let mut tasks = connection.prepare_cached(sql)?;
+            let mut made = connection.prepare_cached("SELECT 1 FROM made_sessions WHERE id = ?")?;
+            let facts_of = |id: &String| {
+                let mut facts =
+                    SessionFacts { is_made_by_the_bridge: made.exists([id])?, ..SessionFacts::default() };
+                for row in tasks.query_map([id], |row| row.try_into())? {
+                    let (task_id, is_in_use, Json(spending)): (_, bool, _) = row?;
+                    facts.latest_task_id = Some(task_id);
+                    facts.is_in_use |= is_in_use;
+                    facts.usage += sum(&spending);
+                }
+                Ok(facts)
+            };
+            session_ids.iter().map(facts_of).collect()
+        })
+    }
+}
+
+impl UsageSum {
+    fn add_task(&mut self, usage: Usage) {
+        self.tasks += 1;
+        self.usage += usage;
+    }
+}
+
+fn sum(spending: &Spending) -> Usage {
+    let mut whole = Usage::default();
+    spending.values().for_each(|usage| whole += *usage);
+    whole
+}
