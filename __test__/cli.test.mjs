@@ -36,7 +36,11 @@ test('ask prints the answer, and ends stderr with a summary', async () => {
     '--world',
   ]);
   assert.deepEqual([code, stdout], [0, '你好 --world\n']);
-  assert.match(stderr, /^session session-\S+ · turn 1 · completed · \d+\.\ds · 1 tool calls\n$/);
+  assert.match(
+    stderr,
+    /^task rpc-\S+\nbash {2}true\nsession session-\S+ · turn 1 · completed · \d+\.\ds · 1 tool calls · /,
+  );
+  assert.ok(stderr.endsWith(`254 tokens · ${stderr.split('\n')[0]} · ${host.root}\n`));
   const json = await stdoutOf(['ask', 'say:hi', '--json', '--cwd', '.']);
   assert.equal(json, `${JSON.stringify(JSON.parse(json), null, 2)}\n`);
   assert.deepEqual([JSON.parse(json).text, JSON.parse(json).cwd], ['hi', host.root]);
@@ -160,7 +164,7 @@ test('each kind of failure has its exit code and its message', async () => {
   for (const [args, code, message, options] of [
     [['ask', 'fail:401'], 1, /reason: .*AUTH.*\nsession .* error/],
     [['ask', '--timeout', '1000', `${host.model.gate()}`], 1, /· timeout · .*timed out.*tasks wait rpc-/],
-    [['wait', '--session', 'gone'], 1, /^dsh-rpc: .*not found.*\n\{"kind":"session\/not-found"/],
+    [['wait', '--session', 'gone'], 1, /^dsh-rpc: .*not found.*`dsh-rpc sessions`\n$/],
     [['ask', '--session', 's', '--cwd', '.', 'x'], 1, /describe a new session/],
     [['ping', '--token', 'wrong'], 1, /wrong token/],
     [['doctor', '--token', 'wrong'], 1, /FAIL +token .*Remedy/],

@@ -10,7 +10,13 @@ import { stageDir } from '../scripts/build/stage.mjs';
 import { launch } from './support/host.mjs';
 import { connect, LAUNCHER, texts, transports } from './support/mcp.mjs';
 
-const FILES = { claude: '.claude.json', codex: '.codex/config.toml', cursor: '.cursor/mcp.json' };
+const FILES = {
+  claude: '.claude.json',
+  codex: '.codex/config.toml',
+  cursor: '.cursor/mcp.json',
+  opencode: '.config/opencode/opencode.json',
+  generic: 'none',
+};
 const LONG_WAIT = [LAUNCHER, '--wait-ms', '600000'];
 const ENCODINGS = {
   'UTF-8 with a byte-order mark': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`),
@@ -93,8 +99,7 @@ describe('setup codex', () => {
     await home.write();
     await home.write();
     assert.equal(home.text(), `${theirs}\n${stdout}`);
-    const added = ['mcp', 'add', 'dsh', '--env', `DSH_HOME=${home.dshHome}`, '--', process.execPath, ...LONG_WAIT];
-    assert.deepEqual(home.calls(), [added]);
+    assert.deepEqual(home.calls(), []);
   });
 
   test('needs neither the command nor the file, and follows CODEX_HOME', async (t) => {
@@ -111,6 +116,20 @@ describe('setup codex', () => {
     assert.ok(home.text().includes(own) && home.text().includes('MINE = "kept"') && home.text().includes(LAUNCHER));
     assert.doesNotMatch(home.text(), /"old"/);
   });
+});
+
+test('setup opencode adds a local server, and keeps the rest', async (t) => {
+  const home = homeFor(t, 'opencode', { contents: '{"theme": "x", "mcp": {"dsh": {"type": "remote", "url": "old"}}}' });
+  await home.write();
+  const dsh = { type: 'local', command: [process.execPath, LAUNCHER], environment: { DSH_HOME: home.dshHome } };
+  assert.deepEqual(JSON.parse(home.text()), { theme: 'x', mcp: { dsh } });
+});
+
+test('setup names Node by the entry of PATH that leads to it, which outlasts an upgrade', async (t) => {
+  const home = homeFor(t, 'generic');
+  fs.symlinkSync(process.execPath, join(home.dir, 'node'));
+  assert.equal(JSON.parse((await home.setup()).stdout).mcpServers.dsh.command, join(home.dir, 'node'));
+  assert.match((await homeFor(t, 'claude').setup()).stderr, /--allowedTools mcp__dsh/);
 });
 
 describe('setup cursor', () => {

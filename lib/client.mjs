@@ -1,7 +1,7 @@
 // Calls the bridge from Node. It needs no addon and no dependency, and never goes through a proxy.
 
-import { env, otherConnections, resolveConnection } from './http-client/discovery.mjs';
-import { codeFor, notTheBridge, parseLine, resultOf, send } from './http-client/transport.mjs';
+import { env, mayBeLive, otherConnections, resolveConnection } from './http-client/discovery.mjs';
+import { codeFor, confirmHost, notTheBridge, parseLine, resultOf, send } from './http-client/transport.mjs';
 
 export { resolveConnection };
 
@@ -27,7 +27,7 @@ export { resolveConnection };
  * @returns {Promise<(M extends keyof Methods ? Methods[M]['result'] : Record<string, unknown>) & { warnings?: string[] }>}
  */
 export async function rpcCall(method, params = /** @type {any} */ ({}), options = {}) {
-  const signal = signalFor(options, budget(method, params));
+  const signal = signalFor(options);
   const body = { jsonrpc: '2.0', id: options.id === undefined ? 1 : options.id, method, params };
   try {
     let refusal;
@@ -94,22 +94,8 @@ async function* linesOf(response) {
 /** @param {any} error It ran nothing, and another host of this home can take it. */
 const isElsewhere = (error) => ['session/writer-held', 'task/other-instance'].includes(error?.data?.kind);
 
-/**
- * @param {string} method
- * @param {any} params
- */
-function budget(method, params) {
-  if (!/(^|\.)(ask|wait)$/.test(method)) return 120_000;
-  const own = (Array.isArray(params) ? params[0] : params)?.timeoutMs;
-  return (typeof own === 'number' ? Math.min(Math.max(own, 1000), 3_600_000) : 600_000) + 30_000;
-}
-
-/**
- * @param {Options} options
- * @param {number} [fallbackMs]
- */
-function signalFor({ signal, timeoutMs }, fallbackMs) {
-  const ms = timeoutMs ?? fallbackMs;
+/** @param {Options} options */
+function signalFor({ signal, timeoutMs: ms }) {
   return signal ?? (ms && Number.isFinite(ms) ? AbortSignal.timeout(Math.ceil(ms)) : undefined);
 }
 
@@ -136,10 +122,14 @@ function timedOut(error, signal) {
  * @param {AbortSignal} [signal]
  */
 async function* post(route, body, options, signal) {
+  const isDiscovered = !options.url && !env('DSH_RPC_URL');
   /** @param {any} error */
-  const isRefusal = (error) => error?.code === 'ECONNREFUSED' && !options.url && !env('DSH_RPC_URL');
-  /** @param {Connection} to */
-  const sendTo = (to) => send(to.url + route, to.token, JSON.stringify(body), signal);
+  const isRefusal = (error) => error?.code === 'ECONNREFUSED' && isDiscovered;
+  /** @param {Connection} connection */
+  async function sendTo({ url, token, endpoint }) {
+    if (isDiscovered && endpoint?.pid) await confirmHost(url, endpoint.pid, mayBeLive(endpoint), signal);
+    return send(url + route, token, JSON.stringify(body), signal);
+  }
   let connection = resolveConnection(options);
   for (let mayRetry = true; ; mayRetry = false) {
     try {
@@ -151,7 +141,7 @@ async function* post(route, body, options, signal) {
       connection = mayRetry ? resolveConnection(options) : connection;
       if (connection.url !== url) continue;
       const publisher = `pid ${endpoint?.pid}, started ${endpoint?.startedAt}`;
-      const message = `nothing is listening at ${url} (published by ${publisher}). Start DSH; \`dsh-rpc health --wait 30000\` waits for it`;
+      const message = `nothing is listening for DSH at ${url} (published by ${publisher}). Start DSH; \`dsh-rpc health --wait 30000\` waits for it`;
       throw Object.assign(new Error(message, { cause: error }), { code: 'ECONNREFUSED' });
     }
   }

@@ -32,4 +32,5 @@ mod config;
 mod home;
 mod log;
 mod shell;
+mod stdio;
 mod text;

@@ -1,6 +1,6 @@
 // Works out which bridge to call.
 
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -9,7 +9,7 @@ import { join, resolve } from 'node:path';
  * @property {string} [url] The full RPC URL. By default `DSH_RPC_URL`, then `endpoint.json`.
  * @property {string} [token] By default `DSH_RPC_TOKEN`, then the token file.
  * @property {string | number | null} [id] The JSON-RPC id, 1 by default.
- * @property {number} [timeoutMs] 120000 by default; for a waiting call its own timeout plus 30000; for a stream none.
+ * @property {number} [timeoutMs] For the whole call. By default it gives up only after 90 s of silence.
  * @property {AbortSignal} [signal] Replaces the timeout.
  */
 
@@ -22,6 +22,7 @@ import { join, resolve } from 'node:path';
  * @property {string} [startedAt]
  * @property {string} [tokenFile]
  * @property {string} [profile]
+ * @property {string} [pidNamespace]
  */
 
 /** @typedef {{ url: string, token: string, endpoint: Endpoint | null }} Connection */
@@ -47,6 +48,14 @@ export function otherConnections(tried, options) {
   if (options.url || env('DSH_RPC_URL') || env('DSH_RPC_PROFILE')) return [];
   const others = liveInstances(join(stateDir(), 'instances')).filter(({ url }) => url !== tried.url);
   return others.map((endpoint) => connectionTo(endpoint, options));
+}
+
+/**
+ * Whether the host that published this may still be running. Only its own answer can say that it is.
+ * @param {Endpoint} endpoint
+ */
+export function mayBeLive({ pid }) {
+  return liveInstances(join(stateDir(), 'instances')).some((instance) => instance.pid === pid);
 }
 
 function stateDir() {
@@ -122,7 +131,8 @@ function liveInstances(dir) {
   const ifLive = (name) => {
     try {
       const instance = name.endsWith('.json') ? readEndpoint(join(dir, name)) : null;
-      return instance?.pid && process.kill(instance.pid, 0) ? [instance] : [];
+      const isOutOfSight = instance?.pidNamespace && instance.pidNamespace !== readlinkSync('/proc/self/ns/pid');
+      return instance?.pid && (isOutOfSight || process.kill(instance.pid, 0)) ? [instance] : [];
     } catch {
       return [];
     }

@@ -1,11 +1,16 @@
 // One request on one direct connection, and its reply.
 
+import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
+import { connect } from 'node:net';
+
+/** A bridge that is waiting for a task sends something every 20 s, however long the wait. */
+const LONGEST_SILENCE_MS = 90_000;
 
 /**
  * @param {string} url
- * @param {string} token
+ * @param {string | null} token Null for a GET.
  * @param {string} body
  * @param {AbortSignal} [signal]
  * @returns {Promise<http.IncomingMessage>}
@@ -14,8 +19,42 @@ export function send(url, token, body, signal) {
   const transport = /^https/i.test(url) ? https : http;
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   // An agent of its own: the global one may use a proxy, or a kept socket that has gone stale.
-  const options = { method: 'POST', headers, signal, agent: new transport.Agent() };
-  return new Promise((resolve, reject) => transport.request(url, options, resolve).on('error', reject).end(body));
+  const options = { ...(token && { method: 'POST', headers }), signal, agent: new transport.Agent() };
+  return new Promise((resolve, reject) => {
+    const request = transport.request(url, options, resolve).on('error', reject);
+    let response = /** @type {http.IncomingMessage | undefined} */ (undefined);
+    request.on('response', (started) => {
+      response = started;
+    });
+    request.setTimeout(LONGEST_SILENCE_MS, () => {
+      // Unread data means that it is the caller who is slow.
+      if (response?.readableLength) return;
+      const silence = new Error('the bridge has gone silent; the request may have arrived');
+      (response ?? request).destroy(Object.assign(silence, { code: 'ETIMEDOUT' }));
+    });
+    request.end(body);
+  });
+}
+
+/**
+ * Throws `ECONNREFUSED` unless the host with this pid is what listens at `url`. Once a host has gone,
+ * any program may have its port, and must not be sent a token or a prompt.
+ * @param {string} url
+ * @param {number} pid
+ * @param {boolean} mayBeLive
+ * @param {AbortSignal} [signal]
+ */
+export async function confirmHost(url, pid, mayBeLive, signal) {
+  if (mayBeLive) {
+    const status = await send(`${url}/status`, null, '', signal);
+    if (parseLine(Buffer.concat(await status.toArray()).toString())?.pid === pid) return;
+  } else {
+    // Only to say whether the port is closed or taken.
+    const { hostname, port } = new URL(url);
+    const socket = connect({ host: hostname.replace(/^\[|\]$/g, ''), port: Number(port), signal });
+    await once(socket, 'connect').finally(() => socket.destroy());
+  }
+  throw Object.assign(new Error(`another program has the port of ${url}`), { code: 'ECONNREFUSED' });
 }
 
 /** @param {http.IncomingMessage} response */

@@ -16,15 +16,19 @@ pub struct App {
     pub console: Console,
     pub json: bool,
     pub verbose: bool,
-    pub final_only: bool,
     pub installation: Installation,
 }
 
 impl App {
+    /// Short for a person to type, and whole for a program to keep.
+    pub fn shown_id<'a>(&self, id: &'a str) -> &'a str {
+        if self.console.is_watched() { crate::api::short_id(id) } else { id }
+    }
+
     /// Calls a method and prints its result: as JSON if that was asked for, or else with `print`.
     pub async fn show<M: Method>(&self, params: M::Params, print: impl FnOnce(M::Result) -> Ran) -> Ran {
         let reply = self.client.call::<M>(&params).await?;
-        reply.warnings.iter().for_each(|warning| self.console.warn(warning));
+        self.console.pass_on(&reply.warnings);
         if self.json { self.console.json(&reply) } else { print(reply.result) }
     }
 }

@@ -4,17 +4,14 @@ use std::num::NonZeroU64;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use super::flags::{LocationFlags, SettingFlags, WaitFlags, WorkFlags, by_name, positive};
-use crate::api::{Status, VERSION, Verdict};
+use super::flags::{LocationFlags, SettingFlags, WaitFlags, WorkFlags, by_name, duration, positive, since};
+use crate::api::{Since, Status, UsageBy, VERSION, Verdict};
 use crate::client::Client;
 use crate::shell::Shell;
 
-const EXIT_CODES: &str = "Exit codes: 0 success; 1 an error, or a turn that did not complete; 2 bad usage; \
-                          3 DSH is unreachable; 4 completed with refusals (--unattended)";
-
 /// Hand DeepSeek Harness a task, and get its answer
 #[derive(Parser)]
-#[command(name = "dsh-rpc", version = VERSION, args_override_self = true, after_help = EXIT_CODES)]
+#[command(name = "dsh-rpc", version = VERSION, args_override_self = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -24,9 +21,6 @@ pub struct Cli {
     /// Show progress and the reason for an ending on stderr
     #[arg(long, global = true)]
     pub verbose: bool,
-    /// Print only the task's own last message, without the narration before it
-    #[arg(long = "final", global = true)]
-    pub final_only: bool,
     #[command(flatten)]
     pub client: Client,
 }
@@ -36,10 +30,14 @@ pub struct Cli {
 #[command(name = "dsh-rpc-mcp", version = VERSION)]
 pub struct McpCli {
     /// How long dsh_ask and dsh_wait wait when they are given no timeout_ms
-    #[arg(long, value_name = "MS", default_value_t = crate::doors::mcp::DEFAULT_WAIT_MS, value_parser = clap::value_parser!(u64).range(1000..=3_600_000))]
+    #[arg(long, value_name = "TIME", default_value_t = crate::doors::mcp::DEFAULT_WAIT_MS, value_parser = wait_limit)]
     pub wait_ms: u64,
     #[command(flatten)]
     pub client: Client,
+}
+
+fn wait_limit(text: &str) -> Result<u64, &'static str> {
+    Some(duration(text)?.get()).filter(|ms| (1000..=3_600_000).contains(ms)).ok_or("expected from 1s to 1h")
 }
 
 #[derive(Subcommand)]
@@ -48,29 +46,69 @@ pub enum Command {
     Ask(Box<AskArgs>),
     /// Send a prompt to a session and print its task id
     Prompt {
+        /// The session's id, or the start of it
         #[arg(long, value_name = "ID")]
         session: String,
         #[command(flatten)]
         work: Box<WorkFlags>,
     },
-    /// Wait for a session's running turn, or print its last one
+    /// Wait for a task, or for a session's turn, and print the answer
     Wait {
-        #[arg(long, value_name = "ID")]
-        session: String,
         #[command(flatten)]
-        wait: WaitFlags,
+        subject: SubjectArgs,
+        #[command(flatten)]
+        end: EndFlags,
+    },
+    /// Correct a task while it runs; it keeps its limits
+    Steer {
+        /// A task's or a session's id, or the start of one
+        id: String,
+        /// The correction; a first or last word `-` stands for stdin
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// Makes a repeat send nothing
+        #[arg(long, value_name = "KEY")]
+        idempotency_key: Option<String>,
     },
     /// List, read, wait for, follow, cancel or resolve tasks
     #[command(subcommand)]
     Tasks(TaskCommand),
+    /// Show how many tokens the tasks have used
+    Usage {
+        /// Only tasks since then: a duration such as 7d, or a date
+        #[arg(long, value_name = "WHEN", value_parser = since)]
+        since: Option<Since>,
+        /// Group by day, model, client or directory
+        #[arg(long, default_value = "day", value_parser = by_name::<UsageBy>)]
+        by: UsageBy,
+    },
+    /// Archive old sessions that were delegated and that nobody typed in
+    Clean {
+        /// Only sessions that have been idle for this long
+        #[arg(long, value_name = "TIME", default_value = "7d", value_parser = super::flags::age)]
+        older_than: u64,
+        /// List them, and archive nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// List the approvals and questions that tasks are waiting for
-    Pending { task_id: Option<String> },
-    /// Allow one tool call (approvals.mode: delegate)
-    Approve { approval_id: String },
-    /// Reject one tool call (approvals.mode: delegate)
-    Reject { approval_id: String },
-    /// Answer a question (approvals.mode: delegate)
+    Pending {
+        /// Only this task's
+        task_id: Option<String>,
+    },
+    /// Allow one tool call (needs approvals.mode: delegate)
+    Approve {
+        /// From `dsh-rpc pending`
+        approval_id: String,
+    },
+    /// Reject one tool call (needs approvals.mode: delegate)
+    Reject {
+        /// From `dsh-rpc pending`
+        approval_id: String,
+    },
+    /// Answer a question (needs approvals.mode: delegate)
     Answer {
+        /// From `dsh-rpc pending`
         question_id: String,
         /// One option's label or free text for each question, in order; or one JSON array of {id, selected, custom}
         #[arg(required = true)]
@@ -80,25 +118,30 @@ pub enum Command {
     Create {
         #[arg(long, hide = true)]
         session: Option<String>,
+        /// Its name in DSH
+        #[arg(long)]
+        title: Option<String>,
         #[command(flatten)]
         location: LocationFlags,
         #[command(flatten)]
         settings: SettingFlags,
     },
-    /// Stop a session's running turn, whoever started it
-    Cancel {
-        #[arg(long, value_name = "ID")]
-        session: String,
-    },
-    /// List sessions
+    /// Stop a task, or a session's running turn whoever started it
+    Cancel(SubjectArgs),
+    /// List sessions, newest first
     Sessions {
+        /// How many to list
         #[arg(long, value_name = "N", value_parser = positive)]
         limit: Option<NonZeroU64>,
+        /// On a terminal, also list archived sessions and subagents
+        #[arg(long)]
+        all: bool,
     },
-    /// List a session's latest events
+    /// Print a session's conversation
     History {
-        #[arg(long, value_name = "ID")]
-        session: String,
+        #[command(flatten)]
+        subject: SubjectArgs,
+        /// About how many of the latest messages [default: 40]
         #[arg(long, value_name = "N", value_parser = positive)]
         limit: Option<NonZeroU64>,
     },
@@ -106,7 +149,7 @@ pub enum Command {
     Workspaces,
     /// List permission presets
     Permissions,
-    /// List models, as JSON
+    /// List models
     Models,
     /// Show the bridge's version and settings
     Ping,
@@ -114,29 +157,31 @@ pub enum Command {
     Discover,
     /// Call any method, and print its result as JSON
     Call {
+        /// From `dsh-rpc discover`
         method: String,
         /// The params as JSON; `-` reads them from stdin
         params: Option<String>,
     },
-    /// Check that the bridge is up. Needs no token
+    /// Check that the bridge is up; needs no token
     Health {
         /// Keep trying for this long
-        #[arg(long, value_name = "MS", value_parser = positive)]
+        #[arg(long, value_name = "TIME", value_parser = duration)]
         wait: Option<NonZeroU64>,
     },
     /// List the hosts that are running on this home
     Instances,
     /// Print shell commands that set DSH_RPC_URL and DSH_RPC_TOKEN
     Env {
-        /// [default: powershell on Windows outside Git Bash, otherwise sh]
+        /// Whose syntax to use [default: powershell on Windows outside Git Bash, otherwise sh]
         #[arg(long)]
         shell: Option<Shell>,
     },
-    /// Print how to register the MCP server with a client, or do it
+    /// Connect Claude Code, Codex, Cursor or another MCP client
     Setup {
+        /// The program that is to delegate to DSH
         #[arg(value_name = "CLIENT")]
         app: McpClient,
-        /// Apply it
+        /// Change the client's configuration, instead of printing what to add
         #[arg(long)]
         write: bool,
     },
@@ -144,14 +189,28 @@ pub enum Command {
     Doctor,
     /// Print a shell's completion script
     Completions {
+        /// The shell to complete for
         #[arg(value_name = "SHELL")]
         target: clap_complete::Shell,
     },
 }
 
 #[derive(clap::Args)]
+pub struct SubjectArgs {
+    /// A task's or a session's id, or the start of one
+    #[arg(required_unless_present = "session")]
+    pub id: Option<String>,
+    /// A session's id, instead
+    #[arg(long, value_name = "ID", conflicts_with = "id")]
+    pub session: Option<String>,
+}
+
+#[derive(clap::Args)]
 pub struct AskArgs {
-    /// Continue this session
+    /// Continue the session of this directory's latest task
+    #[arg(short = 'c', long = "continue", conflicts_with_all = ["session", "project"])]
+    pub continues: bool,
+    /// Continue the session with this id, or that of the task with this id
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
     /// Use the lasting session with this label, creating it the first time
@@ -167,35 +226,59 @@ pub struct AskArgs {
     #[arg(long)]
     pub detach: bool,
     #[command(flatten)]
+    pub answer: AnswerFlags,
+    #[command(flatten)]
     pub wait: WaitFlags,
     #[command(flatten)]
     pub work: WorkFlags,
 }
 
+#[derive(clap::Args)]
+pub struct ListArgs {
+    /// Only tasks with this in their title, project or key
+    #[arg(long, value_name = "TEXT")]
+    pub search: Option<String>,
+    /// Only tasks since then: a duration such as 2d, or a date
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    pub since: Option<Since>,
+    /// Only tasks for this directory
+    #[arg(long, value_name = "DIR")]
+    pub directory: Option<std::path::PathBuf>,
+    /// Only tasks from this client, such as cli or claude-code
+    #[arg(long, value_name = "NAME")]
+    pub client: Option<String>,
+    /// Only tasks with this status, such as running or error
+    #[arg(long, value_parser = by_name::<Status>)]
+    pub status: Option<Status>,
+    /// Only this session's tasks
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// How many to list, at most 500
+    #[arg(long, value_name = "N", value_parser = positive)]
+    pub limit: Option<NonZeroU64>,
+    /// Only tasks older than this one
+    #[arg(long, value_name = "TASK_ID")]
+    pub before: Option<String>,
+}
+
 #[derive(Subcommand)]
 pub enum TaskCommand {
     /// List tasks, newest first
-    List {
-        #[arg(long, value_parser = by_name::<Status>)]
-        status: Option<Status>,
-        #[arg(long, value_name = "ID")]
-        session: Option<String>,
-        #[arg(long, value_name = "N", value_parser = positive)]
-        limit: Option<NonZeroU64>,
-        /// Only tasks older than this one
-        #[arg(long, value_name = "TASK_ID")]
-        before: Option<String>,
-    },
+    List(ListArgs),
     /// Print a task's answer as it stands
     Get {
+        /// The task's id, or the start of it
         #[arg(required_unless_present = "idempotency_key")]
         task_id: Option<String>,
         /// Find the task by its key instead
         #[arg(long, value_name = "KEY")]
         idempotency_key: Option<String>,
+        #[command(flatten)]
+        answer: AnswerFlags,
     },
     /// Wait for tasks, and print each as it ends
     Wait {
+        /// The tasks' ids, or their starts
         #[arg(required_unless_present = "idempotency_key")]
         task_ids: Vec<String>,
         /// Find a task by its key
@@ -204,8 +287,9 @@ pub enum TaskCommand {
         #[command(flatten)]
         end: EndFlags,
     },
-    /// Print a task's answer as it is produced; with --json, every line of its stream
+    /// Print a task's tool calls and answer as they come
     Follow {
+        /// The task's id, or the start of it
         task_id: String,
         /// Skip the logged events up to this one
         #[arg(long, value_name = "SEQ", allow_negative_numbers = true)]
@@ -214,20 +298,34 @@ pub enum TaskCommand {
         end: EndFlags,
     },
     /// Stop a task and all that it started, and nobody else's turn
-    Cancel { task_id: String },
+    Cancel {
+        /// The task's id, or the start of it
+        task_id: String,
+    },
     /// Record your verdict on an interrupted or unknown task
     Resolve {
+        /// The task's id, or the start of it
         task_id: String,
         /// completed, aborted or error
         #[arg(long, value_parser = by_name::<Verdict>)]
         status: Verdict,
+        /// What you found, for whoever reads the task later
         #[arg(long)]
         note: Option<String>,
     },
 }
 
+#[derive(Clone, Copy, clap::Args)]
+pub struct AnswerFlags {
+    /// Print only the task's own last message, without the narration before it
+    #[arg(long = "final")]
+    pub final_only: bool,
+}
+
 #[derive(clap::Args)]
 pub struct EndFlags {
+    #[command(flatten)]
+    pub answer: AnswerFlags,
     #[command(flatten)]
     pub wait: WaitFlags,
     /// Exit with 4 if a completed task has refusals
@@ -235,9 +333,12 @@ pub struct EndFlags {
     pub unattended: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum McpClient {
     Claude,
     Codex,
     Cursor,
+    Opencode,
+    #[value(alias = "other")]
+    Generic,
 }

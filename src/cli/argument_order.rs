@@ -9,6 +9,10 @@ pub fn command_first(root: &Command, args: Vec<String>) -> (Vec<String>, Vec<Str
     while let Some(arg) = rest.next() {
         match arg.strip_prefix("--") {
             Some("") => break,
+            // Such as a prompt that begins with front matter.
+            Some(text) if text.split('=').next().is_some_and(|name| name.contains(char::is_whitespace)) => {
+                words.push(arg)
+            }
             Some(flag) => {
                 let name = flag.split('=').next().unwrap_or(flag).to_owned();
                 let takes_value =
@@ -74,6 +78,15 @@ mod tests {
     #[test]
     fn another_commands_flag_is_set_aside_and_an_unknown_one_is_left_to_fail() {
         assert_eq!(arranged("ping --model m --nope"), ("ping --nope".into(), vec!["--model".into()]));
+    }
+
+    #[test]
+    fn an_argument_with_whitespace_before_any_equals_sign_is_no_flag() {
+        let args = ["ask", "---\na=b\n---", "--title=a b"].map(Into::into);
+        assert_eq!(
+            command_first(&Cli::command(), args.into()).0,
+            ["ask", "--title=a b", "--", "---\na=b\n---"]
+        );
     }
 
     #[test]

@@ -1,32 +1,74 @@
 //! What each command calls, and what it prints.
 
-use clap::CommandFactory;
 use serde_json::Value;
 
 use super::app::App;
-use super::args::{Cli, Command, TaskCommand};
+use super::args::{Command, SubjectArgs, TaskCommand};
 use super::exit::{Exit, Failure, Ran};
-use super::flags::{json, text_or_stdin};
+use super::ids::Subject;
+use super::input::{self, json};
+use super::progress::Progress;
 use crate::api::methods as m;
 use crate::api::*;
-use crate::client::Client;
+use crate::client::{Client, ClientError};
 use crate::home::{Home, env};
 use crate::shell::Shell;
+use crate::stdio::stdin_has_data;
 
 impl App {
     pub(super) async fn execute(&self, command: Command) -> Ran {
+        let ignores_stdin = match &command {
+            Command::Ask(args) => !args.work.reads_stdin(),
+            Command::Prompt { work, .. } => !work.reads_stdin(),
+            Command::Steer { words, .. } => !input::names_stdin(words),
+            _ => false,
+        };
+        let warn_of_stdin = async {
+            // A slow producer may write long after this command has started.
+            while !stdin_has_data() {
+                tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+            }
+            self.console.warn("stdin holds data that is not being sent; to send it, end the prompt with `-`, or pass `--attach -`");
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = warn_of_stdin, if ignores_stdin => never,
+            ran = self.dispatch(command) => ran,
+        }
+    }
+
+    async fn dispatch(&self, command: Command) -> Ran {
         let console = &self.console;
         match command {
             Command::Ask(args) => self.ask(*args).await,
-            Command::Wait { session, wait } => self.wait_session(session, wait.patience()).await,
+            Command::Wait { subject, end } => match self.subject(subject).await? {
+                Subject::Task(id) => self.wait_tasks(vec![id], None, &end).await,
+                Subject::Session(id) => self.wait_session(id, &end).await,
+            },
+            Command::Steer { id, words, idempotency_key } => {
+                self.steer(id, input::prompt(&words).await?, idempotency_key).await
+            }
+            Command::Usage { since, by } => self.usage(UsageParams { since, by }).await,
+            Command::Clean { older_than, dry_run } => {
+                self.clean(CleanParams { older_than_ms: older_than, dry_run }).await
+            }
             Command::Tasks(command) => self.tasks(command).await,
             Command::Prompt { session, work } => {
                 let (idempotency_key, location) = (work.idempotency_key.clone(), work.location.location());
-                let params =
-                    PromptParams { session_id: session, work: work.work().await?, idempotency_key, location };
+                let (work, _stdin) = work.work().await?;
+                let params = PromptParams {
+                    session_id: self.session_id(session).await?,
+                    work,
+                    idempotency_key,
+                    location,
+                };
                 self.show::<m::Prompt>(params, |result| console.line(result.request_id)).await
             }
-            Command::Pending { task_id } => {
+            Command::Pending { mut task_id } => {
+                if let Some(given) = task_id {
+                    task_id = Some(self.task_id(given).await?);
+                }
                 let line = |item: TaskPending| format!("{}  {}", item.task_id, item.pending);
                 self.show::<m::ListPending>(PendingParams { task_id }, |all| {
                     console.lines(all.pending.into_iter().map(line))
@@ -38,31 +80,32 @@ impl App {
             }
             Command::Reject { approval_id } => self.decide(approval_id, Decision::Reject, "rejected").await,
             Command::Answer { question_id, answers } => self.answer(question_id, answers).await,
-            Command::Create { session, location, settings } => {
+            Command::Create { session, title, location, settings } => {
                 let params = CreateParams {
                     location: location.location(),
                     settings: settings.settings(),
                     session_id: session,
+                    title,
                 };
                 self.show::<m::CreateSession>(params, |result| console.line(result.session.session_id)).await
             }
-            Command::Cancel { session } => {
-                let params = SessionCancelParams { session_id: session };
-                self.show::<m::CancelSession>(params, |result| {
-                    console.line(format!("cancelled {}", result.session_id))
-                })
-                .await
-            }
-            Command::Sessions { limit } => {
-                let print = |list: SessionList| {
-                    console.lines(list.items).inspect(|_| console.note(&format!("{} session(s)", list.total)))
-                };
-                self.show::<m::ListSessions>(SessionListParams { limit }, print).await
-            }
-            Command::History { session, limit } => {
-                self.show::<m::ReadHistory>(HistoryParams { session_id: session, limit }, |it| {
-                    console.lines(history(&it))
-                })
+            Command::Cancel(subject) => match self.subject(subject).await? {
+                Subject::Task(task_id) => self.tasks(TaskCommand::Cancel { task_id }).await,
+                Subject::Session(session_id) => {
+                    let print = |result: SessionCancelResult| {
+                        console.line(format!("cancelled {}", result.session_id))
+                    };
+                    self.show::<m::CancelSession>(SessionCancelParams { session_id }, print).await
+                }
+            },
+            Command::Sessions { limit, all } => self.list_sessions(limit, all).await,
+            Command::History { subject, limit } => {
+                let is_named_by_flag = subject.session.is_some();
+                let (Subject::Task(id) | Subject::Session(id)) = self.subject(subject).await?;
+                self.history(
+                    HistoryParams { session_id: self.session_id(id).await?, limit },
+                    is_named_by_flag,
+                )
                 .await
             }
             Command::Workspaces => {
@@ -71,20 +114,28 @@ impl App {
             Command::Permissions => {
                 self.show::<m::Permissions>(NoParams {}, |it| console.lines(it.lines("\n    "))).await
             }
-            Command::Models => self.show::<m::Models>(NoParams {}, |catalog| console.json(&catalog)).await,
-            Command::Ping => self.show::<m::Ping>(NoParams {}, |result| console.lines(ping(result))).await,
+            Command::Models => self.models().await,
+            Command::Ping => {
+                let print = |result: PingResult| {
+                    // On stderr, since scripts know the lines of stdout.
+                    let approvals = format!("approvals  : {}", result.approvals.mode.meaning());
+                    console.lines(ping(result)).inspect(|_| console.note(&approvals))
+                };
+                self.show::<m::Ping>(NoParams {}, print).await
+            }
             Command::Discover => {
                 self.show::<m::Discover>(NoParams {}, |it| console.lines(it.methods.iter().map(method))).await
             }
             Command::Call { method, params } => {
-                let params = json(
-                    "the params argument",
-                    &text_or_stdin(params.unwrap_or_else(|| "{}".into())).await?,
-                )?;
-                console.json(&json::<Value>(
-                    "the reply",
-                    self.client.call_by_name(&method, &params).await?.get(),
-                )?)
+                let params = match params {
+                    Some(dash) if dash == input::STDIN => input::text(dash.as_ref()).await?,
+                    given => given.unwrap_or_else(|| "{}".into()),
+                };
+                match self.client.call_by_name(&method, &json("the params argument", &params)?).await {
+                    // Its user speaks JSON-RPC.
+                    Err(ClientError::Rpc(error)) => Err(Failure(Exit::Failure, error.in_full())),
+                    reply => console.json(&json::<Value>("the reply", reply?.get())?),
+                }
             }
             Command::Health { wait } => self.health(wait).await,
             Command::Instances => self.instances(),
@@ -93,7 +144,7 @@ impl App {
             Command::Doctor => self.doctor().await,
             Command::Completions { target } => {
                 let mut script = Vec::new();
-                clap_complete::generate(target, &mut Cli::command(), "dsh-rpc", &mut script);
+                clap_complete::generate(target, &mut super::help::command(), "dsh-rpc", &mut script);
                 console.text(&String::from_utf8_lossy(&script))
             }
         }
@@ -111,39 +162,64 @@ impl App {
             ))
         };
         match command {
-            TaskCommand::List { status, session, limit, before } => {
-                let params = TaskListParams { status, session_id: session, limit, before };
-                self.show::<m::ListTasks>(params, |list| self.task_list(&list)).await
-            }
-            TaskCommand::Get { task_id, idempotency_key } => {
-                self.show::<m::GetTask>(TaskRef { task_id, idempotency_key }, |result| {
-                    self.answer_and_summary(&result)
-                })
-                .await
+            TaskCommand::List(args) => self.list_tasks(args).await,
+            TaskCommand::Get { mut task_id, idempotency_key, answer } => {
+                if let Some(given) = task_id {
+                    task_id = Some(self.task_id(given).await?);
+                }
+                let print = |result: TurnResult| self.report(&result.into(), &Progress::default(), answer);
+                self.show::<m::GetTask>(TaskRef { task_id, idempotency_key }, print).await
             }
             TaskCommand::Wait { task_ids, idempotency_key, end } => {
                 self.wait_tasks(task_ids, idempotency_key, &end).await
             }
-            TaskCommand::Follow { task_id, after, end } => self.follow(task_id, after, &end).await,
+            TaskCommand::Follow { task_id, after, end } => {
+                self.follow(self.task_id(task_id).await?, after, &end).await
+            }
             TaskCommand::Cancel { task_id } => {
-                self.show::<m::CancelTask>(TaskCancelParams { task_id }, status_line).await
+                self.show::<m::CancelTask>(
+                    TaskCancelParams { task_id: self.task_id(task_id).await? },
+                    status_line,
+                )
+                .await
             }
             TaskCommand::Resolve { task_id, status, note } => {
-                self.show::<m::ResolveTask>(TaskResolveParams { task_id, status, note }, status_line).await
+                self.show::<m::ResolveTask>(
+                    TaskResolveParams { task_id: self.task_id(task_id).await?, status, note },
+                    status_line,
+                )
+                .await
             }
         }
     }
 
-    fn task_list(&self, list: &TaskList) -> Ran {
-        let line = |task: &TaskSummary| {
-            let session = task.session_id.as_deref().unwrap_or("-");
-            format!("{}  {:<11}  {}  {session}", task.task_id, task.status.to_string(), task.created_at)
+    async fn steer(&self, id: String, text: String, idempotency_key: Option<String>) -> Ran {
+        let task_id = match self.subject(SubjectArgs { id: Some(id.clone()), session: None }).await? {
+            Subject::Task(task_id) => task_id,
+            Subject::Session(session_id) => {
+                let tasks = self
+                    .latest_tasks(TaskListParams {
+                        session_id: Some(session_id),
+                        ..TaskListParams::default()
+                    })
+                    .await?;
+                let current = tasks.iter().find(|task| task.status == Status::Running).or(tasks.first());
+                let none = || {
+                    Failure(
+                        Exit::Failure,
+                        format!("that session has no task; use `dsh-rpc ask --session {id}`"),
+                    )
+                };
+                current.ok_or_else(none)?.task_id.clone()
+            }
         };
-        let printed = self.console.lines(list.items.iter().map(line));
-        if let Some(last) = list.items.last().filter(|_| list.has_more) {
-            self.console.note(&format!("there are more: --before {}", last.task_id));
-        }
-        printed
+        let id = self.shown_id(&task_id).to_owned();
+        let print = |result: TurnResult| match result.outcome.status {
+            _ if result.replayed => self.console.line(format!("{id} already has this correction")),
+            Status::Queued => self.console.line(format!("{id} gets the correction as soon as it starts")),
+            _ => self.console.line(format!("corrected {id}")),
+        };
+        self.show::<m::SteerTask>(SteerParams { task_id, text, idempotency_key }, print).await
     }
 
     async fn decide(&self, approval_id: String, decision: Decision, done: &str) -> Ran {
@@ -210,13 +286,6 @@ fn answer_to((question, given): (&Value, String)) -> Answer {
     } else {
         Answer { id, selected: Vec::new(), custom: Some(given) }
     }
-}
-
-fn history(history: &History) -> impl Iterator<Item = String> {
-    let state = if history.running { "running" } else { "idle" };
-    let heading = format!("{} event(s), turn {}, {state}", history.records.len(), history.turn);
-    std::iter::once(heading)
-        .chain(history.records.iter().map(|record| format!("  {:>5} {}", record.seq, record.kind)))
 }
 
 fn ping(PingResult { overview, state, active_runs, .. }: PingResult) -> [String; 6] {

@@ -1,6 +1,6 @@
 //! All of the CLI's output. On a terminal the model's text is shown, never obeyed.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::Duration;
 
@@ -8,6 +8,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::exit::{Exit, Failure, Ran};
+use crate::api::dialects::Dialect;
+use crate::stdio::Blocking;
 use crate::text::inert;
 
 pub struct Console {
@@ -15,11 +17,32 @@ pub struct Console {
     spinner: OnceCell<ProgressBar>,
     /// The arguments of the commands that would pick up what is being waited for.
     resumptions: RefCell<Vec<String>>,
+    /// An answer is being streamed, and a note would land in the middle of its line.
+    is_mid_line: Cell<bool>,
 }
 
 impl Console {
     pub fn new(program: &'static str) -> Self {
-        Self { program, spinner: OnceCell::new(), resumptions: RefCell::default() }
+        Self {
+            program,
+            spinner: OnceCell::new(),
+            resumptions: RefCell::default(),
+            is_mid_line: Cell::new(false),
+        }
+    }
+
+    /// The width of stdout, if it is a terminal.
+    pub fn width(&self) -> Option<usize> {
+        io::stdout().is_terminal().then(|| console::Term::stdout().size().1.into())
+    }
+
+    pub fn is_watched(&self) -> bool {
+        io::stderr().is_terminal()
+    }
+
+    /// For text that has been through [`inert`], and has colours of our own.
+    pub fn styled(&self, text: &str) -> Ran {
+        self.write_out(text)
     }
 
     pub fn text(&self, text: &str) -> Ran {
@@ -45,7 +68,13 @@ impl Console {
     /// A line on stderr.
     pub fn note(&self, text: &str) {
         let text = if io::stderr().is_terminal() { inert(text) } else { text.into() };
-        self.above_spinner(|| _ = writeln!(io::stderr(), "{text}"));
+        let line = format!("{}{text}\n", if self.is_mid_line.take() { "\n" } else { "" });
+        self.above_spinner(|| _ = Blocking(io::stderr()).write_all(line.as_bytes()));
+    }
+
+    /// The bridge's warnings.
+    pub fn pass_on(&self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.warn(&Dialect::Cli.translate(warning)));
     }
 
     pub fn warn(&self, text: &str) {
@@ -102,11 +131,12 @@ impl Console {
     }
 
     fn write_out(&self, text: &str) -> Ran {
-        let mut out = io::stdout().lock();
+        let mut out = Blocking(io::stdout());
+        self.is_mid_line.set(text.chars().next_back().map_or(self.is_mid_line.get(), |last| last != '\n'));
         match self.above_spinner(|| out.write_all(text.as_bytes()).and_then(|()| out.flush())) {
             Ok(()) => Ok(Exit::Success),
-            // As in `| head -1`: the reader has what it wanted.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Failure(Exit::Success, String::new())),
+            // As in `| head -1`: the reader has what it wanted, and the exit code is still the task's.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Exit::Success),
             Err(error) => Err(Failure(Exit::Failure, format!("cannot write to stdout: {error}"))),
         }
     }

@@ -1,5 +1,7 @@
 //! How a command ends.
 
+use crate::api::RpcError;
+use crate::api::dialects::Dialect;
 use crate::client::ClientError;
 
 /// In rising order of how much it matters when several tasks end differently.
@@ -34,9 +36,30 @@ pub type Ran<T = Exit> = Result<T, Failure>;
 impl From<ClientError> for Failure {
     fn from(error: ClientError) -> Self {
         match error {
-            ClientError::Rpc(error) => Self(Exit::Failure, error.in_full()),
+            ClientError::Rpc(error) => Self(Exit::Failure, in_words(&error)),
             ClientError::Setup(why) | ClientError::NoAddress(why) => Self(Exit::Failure, why),
             ClientError::Refused(why) | ClientError::Unreachable(why) => Self(Exit::Unreachable, why),
         }
     }
+}
+
+fn in_words(error: &RpcError) -> String {
+    let (message, data) = (Dialect::Cli.translate(&error.message), error.data.clone().unwrap_or_default());
+    let available = data.details.as_ref().and_then(|details| details["available"].as_array());
+    let next = match (error.kind(), data.task_id, available) {
+        (_, _, Some(names)) => format!(
+            "; choose from: {}",
+            names.iter().filter_map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
+        ),
+        (Some("session/not-found"), ..) if !message.contains("dsh-rpc") => {
+            "; list them with `dsh-rpc sessions`".into()
+        }
+        (Some("workspace/not-found"), ..) => "; list them with `dsh-rpc workspaces`".into(),
+        (Some("session/writer-held"), ..) => {
+            "; another DSH holds this session, so see `dsh-rpc instances`".into()
+        }
+        (_, Some(task_id), _) => format!("\n  that task: dsh-rpc tasks get {task_id}"),
+        _ => String::new(),
+    };
+    message + &next
 }

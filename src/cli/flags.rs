@@ -5,20 +5,17 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::de::DeserializeOwned;
-use tokio::io::AsyncReadExt;
 
 use super::exit::{Exit, Failure, Ran};
-use crate::api::{Attachment, Location, Mode, Policy, Settings, Until, WaitOptions, Work};
+use super::input::{self, STDIN, SavedStdin};
+use crate::api::{Attachment, Location, Mode, Policy, Settings, Since, Until, WaitOptions, Work};
+use crate::clock::{iso, millis, parse_duration, parse_moment};
 use crate::home::absolute;
-use crate::text::{decode, parse_json};
-
-/// More than any `maxBodyBytes` in use. An endless pipe is refused here, not by running out of memory.
-const LARGEST_INPUT: u64 = 64 << 20;
 
 #[derive(Args)]
 pub struct WaitFlags {
-    /// Stop waiting after this long; the turn goes on [default: 600000]
-    #[arg(long, alias = "timeout-ms", value_name = "MS", value_parser = positive)]
+    /// Stop waiting after this long, such as 90s; the task goes on [default: 10m]
+    #[arg(long, alias = "timeout-ms", value_name = "TIME", value_parser = duration)]
     timeout: Option<NonZeroU64>,
     /// Return as soon as an approval or a question is waiting
     #[arg(long)]
@@ -27,7 +24,7 @@ pub struct WaitFlags {
 
 #[derive(Args)]
 pub struct LocationFlags {
-    /// The directory of a new session
+    /// The directory of a new session [default: the current one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
     /// The workspace of a new session
@@ -53,14 +50,14 @@ pub struct SettingFlags {
 
 #[derive(Args)]
 pub struct WorkFlags {
-    /// The prompt; a lone `-` reads it from stdin
+    /// The prompt; a first or last word `-` stands for stdin
     #[arg(required = true)]
     words: Vec<String>,
     #[command(flatten)]
     pub location: LocationFlags,
     #[command(flatten)]
     settings: SettingFlags,
-    /// What lists call the task [default: the start of the prompt]
+    /// What lists call the task, and DSH a new session [default: the start of the prompt]
     #[arg(long)]
     title: Option<String>,
     /// queue (the next turn), or steer (join the running one)
@@ -69,7 +66,7 @@ pub struct WorkFlags {
     /// Makes a retry return the first attempt's task instead of running again
     #[arg(long, value_name = "KEY")]
     pub idempotency_key: Option<String>,
-    /// Attach an image or a file; repeatable
+    /// Attach an image or a file, or stdin with `-`; repeatable
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
     /// Require an answer that satisfies this JSON Schema
@@ -87,9 +84,12 @@ pub struct WorkFlags {
     /// Cancel the task past this many tokens
     #[arg(long, value_name = "N", value_parser = positive)]
     max_tokens: Option<NonZeroU64>,
-    /// Cancel the task after this long
-    #[arg(long, value_name = "MS", value_parser = positive)]
+    /// Cancel the task after this long, such as 5m
+    #[arg(long, alias = "max-duration", value_name = "TIME", value_parser = duration)]
     max_duration_ms: Option<NonZeroU64>,
+    /// Archive the new session when the task has ended
+    #[arg(long)]
+    archive: bool,
 }
 
 impl WaitFlags {
@@ -116,61 +116,70 @@ impl SettingFlags {
 }
 
 impl WorkFlags {
-    pub async fn work(&self) -> Ran<Work> {
-        let text = text_or_stdin(self.words.join(" ")).await?;
-        if text.trim().is_empty() {
-            return Err(Failure(Exit::Usage, "the prompt is empty".into()));
+    pub fn reads_stdin(&self) -> bool {
+        self.readers_of_stdin() > 0
+    }
+
+    fn readers_of_stdin(&self) -> usize {
+        let files = self.attach.iter().chain(&self.output_schema).filter(|path| *path == Path::new(STDIN));
+        files.count() + usize::from(input::names_stdin(&self.words))
+    }
+
+    /// Keep the second value until the bridge has taken the task.
+    pub async fn work(&self) -> Ran<(Work, Option<SavedStdin>)> {
+        if self.readers_of_stdin() > 1 {
+            return Err(Failure(Exit::Usage, "`-` can stand for stdin only once".into()));
         }
+        let text = input::prompt(&self.words).await?;
         let output_schema = match &self.output_schema {
-            Some(path) => {
-                let name = path.display().to_string();
-                Some(json(&name, &read(&name, tokio::fs::File::open(path).await).await?)?)
-            }
+            Some(path) => Some(input::json(&path.display().to_string(), &input::text(path).await?)?),
             None => None,
         };
+        let mut paths = self.attach.clone();
+        let mut saved = None;
+        if let Some(path) = paths.iter_mut().find(|path| *path == Path::new(STDIN)) {
+            path.clone_from(&saved.insert(SavedStdin::save(self.idempotency_key.as_deref()).await?).0);
+        }
         let policy = Policy {
             until: self.until.unwrap_or(if self.unattended { Until::Settled } else { Until::Turn }),
             deny_approvals: self.deny_approvals || self.unattended,
             max_tokens: self.max_tokens,
             max_duration_ms: self.max_duration_ms,
             output_schema,
+            archive: self.archive,
         };
-        let attachments = self.attach.iter().map(|path| Attachment { path: full_path(path) }).collect();
-        Ok(Work {
-            text,
-            title: self.title.clone(),
-            mode: self.mode.unwrap_or_default(),
-            attachments,
-            settings: self.settings.settings(),
-            policy,
-        })
+        let attachments = paths.iter().map(|path| Attachment { path: full_path(path) }).collect();
+        Ok((
+            Work {
+                text,
+                title: self.title.clone(),
+                mode: self.mode.unwrap_or_default(),
+                attachments,
+                settings: self.settings.settings(),
+                policy,
+            },
+            saved,
+        ))
     }
 }
 
-fn full_path(path: &Path) -> String {
+pub fn full_path(path: &Path) -> String {
     absolute(path).to_string_lossy().into()
 }
 
-pub async fn text_or_stdin(text: String) -> Ran<String> {
-    if text == "-" { read("stdin", Ok(tokio::io::stdin())).await } else { Ok(text) }
+/// In milliseconds.
+pub fn age(text: &str) -> Result<u64, &'static str> {
+    parse_duration(text).map(millis).ok_or("expected a positive duration, such as 90s, 5m or 7d")
 }
 
-/// The same text whichever program saved it, so that a retry with one key is one request.
-async fn read(name: &str, source: std::io::Result<impl AsyncReadExt + Unpin>) -> Ran<String> {
-    let unreadable = |why: String| Failure(Exit::Usage, format!("{name} {why}"));
-    let mut bytes = Vec::new();
-    let reading = async { source?.take(LARGEST_INPUT + 1).read_to_end(&mut bytes).await };
-    if reading.await.map_err(|error| unreadable(format!("cannot be read: {error}")))? as u64 > LARGEST_INPUT {
-        return Err(unreadable(format!(
-            "is over {} MiB; name the file in the prompt instead",
-            LARGEST_INPUT >> 20
-        )));
-    }
-    Ok(decode(&bytes).map_err(|error| unreadable(error.to_string()))?.replace("\r\n", "\n"))
+pub fn duration(text: &str) -> Result<NonZeroU64, &'static str> {
+    NonZeroU64::new(age(text)?).ok_or("expected a positive duration")
 }
 
-pub fn json<T: DeserializeOwned>(name: &str, text: &str) -> Ran<T> {
-    parse_json(text).map_err(|error| Failure(Exit::Usage, format!("{name} is not valid JSON: {error}")))
+pub fn since(text: &str) -> Result<Since, &'static str> {
+    parse_moment(text)
+        .map(|ms| Since::Text(iso(ms)))
+        .ok_or("expected a duration such as 7d, or a date such as 2026-12-31")
 }
 
 pub fn positive(text: &str) -> Result<NonZeroU64, &'static str> {

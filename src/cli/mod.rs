@@ -9,8 +9,15 @@ mod doctor;
 mod exit;
 mod flags;
 mod health;
+mod help;
+mod ids;
+mod input;
+mod listings;
 mod programs;
+mod progress;
+mod results;
 mod setup;
+mod table;
 mod waiting;
 
 pub use app::Installation;

@@ -1,18 +1,19 @@
 //! From arguments to an exit code.
 
-use clap::{CommandFactory, Parser};
+use clap::{Command, CommandFactory, FromArgMatches};
 
 use super::app::{App, Installation};
 use super::args::{Cli, McpCli};
-use super::argument_order;
 use super::console::Console;
 use super::exit::{Exit, Failure, Ran};
+use super::{argument_order, help};
 use crate::client::Client;
 
 pub fn run(args: Vec<String>, installation: Installation) -> u8 {
     let console = Console::new("dsh-rpc");
-    let (args, ignored) = argument_order::command_first(&Cli::command(), args);
-    let Cli { command, client, json, verbose, final_only } = match parse(&console, args) {
+    let root = help::command();
+    let (args, ignored) = argument_order::command_first(&root, args);
+    let Cli { command, client, json, verbose } = match parse(&console, root, args) {
         Ok(cli) => cli,
         Err(exit) => return exit.code(),
     };
@@ -20,17 +21,16 @@ pub fn run(args: Vec<String>, installation: Installation) -> u8 {
         console.warn(&format!("{flag} does not apply to this command, and was ignored"));
     }
     let app = App {
-        client: Client { name: Some("cli".into()), ..client },
+        client: Client { name: Some("cli".into()), directory: current_directory(), ..client },
         console,
         json,
         verbose,
-        final_only,
         installation,
     };
     let Some(command) = command else {
         return app
             .console
-            .finish(app.console.line(Cli::command().render_help().to_string().trim_end()))
+            .finish(app.console.line(help::command().render_help().to_string().trim_end()))
             .code();
     };
     block_on(&app.console, async {
@@ -38,6 +38,7 @@ pub fn run(args: Vec<String>, installation: Installation) -> u8 {
             // First, so that it is listening before the command says anything.
             biased;
             Ok(()) = tokio::signal::ctrl_c() => Err(app.console.interrupted()),
+            Some(()) = terminated() => Err(app.console.interrupted()),
             ran = app.execute(command) => ran,
         }
     })
@@ -45,9 +46,9 @@ pub fn run(args: Vec<String>, installation: Installation) -> u8 {
 
 pub fn run_mcp(args: Vec<String>) -> u8 {
     let console = Console::new("dsh-rpc-mcp");
-    match parse(&console, args) {
+    match parse(&console, McpCli::command(), args) {
         Ok(McpCli { client, wait_ms }) => block_on(&console, async {
-            crate::doors::mcp::serve_stdio(client, wait_ms)
+            crate::doors::mcp::serve_stdio(Client { directory: current_directory(), ..client }, wait_ms)
                 .await
                 .map_err(|why| Failure(Exit::Failure, why))?;
             Ok(Exit::Success)
@@ -56,8 +57,21 @@ pub fn run_mcp(args: Vec<String>) -> u8 {
     }
 }
 
-fn parse<P: Parser>(console: &Console, args: Vec<String>) -> Result<P, Exit> {
-    P::try_parse_from(std::iter::once(console.program.to_owned()).chain(args)).map_err(|error| {
+fn current_directory() -> Option<String> {
+    std::env::current_dir().ok()?.into_os_string().into_string().ok()
+}
+
+/// A calling agent's shell tool sends this at its time limit.
+async fn terminated() -> Option<()> {
+    #[cfg(unix)]
+    return tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await;
+    #[cfg(windows)]
+    tokio::signal::windows::ctrl_break().ok()?.recv().await
+}
+
+fn parse<P: FromArgMatches>(console: &Console, command: Command, args: Vec<String>) -> Result<P, Exit> {
+    let matches = command.try_get_matches_from(std::iter::once(console.program.to_owned()).chain(args));
+    matches.and_then(|matches| P::from_arg_matches(&matches)).map_err(|error| {
         let text = error.to_string();
         let text = text.trim_end();
         let usage = || Err(Failure(Exit::Usage, text.strip_prefix("error: ").unwrap_or(text).into()));

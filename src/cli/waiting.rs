@@ -1,14 +1,13 @@
-//! The commands that wait for a turn, and what they say meanwhile and afterwards.
-
-use std::io::IsTerminal;
+//! The commands that start a task or wait for one.
 
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
-use serde_json::json;
 
 use super::app::App;
 use super::args::{AskArgs, EndFlags};
 use super::exit::{Exit, Failure, Ran};
+use super::progress::Progress;
+use super::results::exit_for;
 use crate::api::methods as m;
 use crate::api::params::Warned;
 use crate::api::*;
@@ -17,22 +16,23 @@ use crate::client::ClientError;
 /// Well under the default `maxSessions`.
 const MOST_WAITS_AT_ONCE: usize = 100;
 
-/// How much of an answer has been printed while it was being written.
-#[derive(Default)]
-struct Printed {
-    any: bool,
-    ends_in_newline: bool,
-    /// The caller has seen the start of the answer before.
-    is_resumed: bool,
-}
-
 impl App {
     pub(super) async fn ask(&self, args: AskArgs) -> Ran {
-        let AskArgs { session, project, queue, stream, detach, wait, work } = args;
+        let AskArgs { continues, session, project, queue, stream, detach, answer, wait, work: flags } = args;
+        let ((work, _stdin), location) = (flags.work().await?, flags.location.location());
+        let session_id = match session {
+            Some(session) => Some(self.session_id(session).await?),
+            None if continues => Some(self.latest_session(location.cwd.clone()).await?),
+            None => None,
+        };
         let ask = AskParams {
-            work: work.work().await?,
-            place: Place { session_id: session, project, location: work.location.location() },
-            idempotency_key: work.idempotency_key,
+            work,
+            place: Place {
+                session_id,
+                project,
+                location: Location { cwd: location.cwd.filter(|_| !continues), ..location },
+            },
+            idempotency_key: flags.idempotency_key,
             queue,
             wait: detach.then_some(false),
             patience: wait.patience(),
@@ -43,26 +43,37 @@ impl App {
                 .await;
         }
         // Half an answer before the JSON would spoil it.
-        let mut live = (stream && !self.json && !self.final_only).then(Printed::default);
-        let wanted = self.wanted(live.is_some());
-        let reply = self.watch(&StreamAskParams { ask, wanted }, live.as_mut(), false).await?;
+        let mut progress = Progress {
+            streams: stream && !self.json && !answer.final_only,
+            is_new: true,
+            ..Progress::default()
+        };
+        let reply =
+            self.watch(&StreamAskParams { ask, wanted: self.wanted(&progress) }, &mut progress).await?;
         self.console.stop_spinning();
-        self.report(&reply, live, false)?;
-        Ok(exit_for(&reply.result, work.unattended))
+        self.report(&reply, &progress, answer)?;
+        Ok(exit_for(&reply.result, flags.unattended))
+    }
+
+    async fn latest_session(&self, directory: Option<String>) -> Ran<String> {
+        let none = || {
+            Failure(Exit::Failure, "no task has run in this directory; leave -c out, or pick one from `dsh-rpc tasks list` for --session".into())
+        };
+        let directory = Some(directory.or_else(|| self.client.directory.clone()).ok_or_else(none)?);
+        let tasks = self.latest_tasks(TaskListParams { directory, ..TaskListParams::default() }).await?;
+        tasks.into_iter().find_map(|task| task.session_id).ok_or_else(none)
     }
 
     pub(super) async fn follow(&self, task_id: String, after: Option<i64>, end: &EndFlags) -> Ran {
-        let mut live = (!self.json && !self.final_only)
-            .then(|| Printed { is_resumed: after.is_some(), ..Printed::default() });
-        let wanted = if self.json { Wanted::default() } else { self.wanted(live.is_some()) };
-        let params = FollowParams { task_id, after, wanted, patience: end.wait.patience() };
-        let reply = self.watch(&params, live.as_mut(), self.json).await?;
+        let streams = !self.json && !end.answer.final_only;
+        let mut progress =
+            Progress { streams, echoes: self.json, is_resumed: after.is_some(), ..Progress::default() };
+        let wanted = if self.json { Wanted::default() } else { self.wanted(&progress) };
+        let reply = self
+            .watch(&FollowParams { task_id, after, wanted, patience: end.wait.patience() }, &mut progress)
+            .await?;
         self.console.stop_spinning();
-        if self.json {
-            self.summarise(&reply.result)
-        } else {
-            self.report(&reply, live, false).map(drop)?
-        }
+        self.report(&reply, &progress, end.answer)?;
         Ok(exit_for(&reply.result, end.unattended))
     }
 
@@ -72,16 +83,19 @@ impl App {
                 self.client.call::<m::GetTask>(&TaskRef { task_id: None, idempotency_key: key }).await?;
             ids.extend(found.result.task_id);
         }
-        let wait = async |task_id| {
-            let params = FollowParams {
-                task_id,
-                after: None,
-                wanted: Wanted { frames: Frames::Task, events: Vec::new() },
-                patience: end.wait.patience(),
-            };
-            self.watch(&params, None, false).await
-        };
         let mut left = ids.len();
+        let are_several = left > 1;
+        let wait = async |given| {
+            let task_id = self.task_id(given).await?;
+            let standing = self.client.call::<m::GetTask>(&TaskRef::id(&task_id)).await?;
+            if !standing.result.outcome.status.is_open() {
+                return Ok(standing);
+            }
+            let label = if are_several { format!("{}  ", short_id(&task_id)) } else { String::new() };
+            let wanted = Wanted { frames: Frames::Task, events: vec![TaskEventKind::Tool] };
+            let params = FollowParams { task_id, after: None, wanted, patience: end.wait.patience() };
+            self.watch(&params, &mut Progress { label, ..Progress::default() }).await
+        };
         let mut endings = stream::iter(ids).map(wait).buffer_unordered(MOST_WAITS_AT_ONCE);
         let mut worst = Exit::Success;
         while let Some(ending) = endings.next().await {
@@ -91,7 +105,11 @@ impl App {
             }
             worst = worst.max(match ending {
                 Ok(reply) => {
-                    self.report(&reply, None, true).map(|_| exit_for(&reply.result, end.unattended))?
+                    if self.json {
+                        self.console.json_line(&reply)?;
+                    }
+                    self.report(&reply, &Progress { echoes: self.json, ..Progress::default() }, end.answer)?;
+                    exit_for(&reply.result, end.unattended)
                 }
                 Err(Failure(exit, why)) => {
                     self.console.warn(&why);
@@ -102,9 +120,9 @@ impl App {
         Ok(worst)
     }
 
-    pub(super) async fn wait_session(&self, session_id: String, patience: WaitOptions) -> Ran {
+    pub(super) async fn wait_session(&self, session_id: String, end: &EndFlags) -> Ran {
         self.console.resume_with(format!("wait --session {session_id}"));
-        let started = std::time::Instant::now();
+        let (started, patience) = (std::time::Instant::now(), end.wait.patience());
         let waiting = async {
             // It comes back for each approval or question, to say so, and then waits on.
             let mut params = SessionWaitParams { session_id: session_id.clone(), patience };
@@ -122,59 +140,44 @@ impl App {
         };
         let reply = tokio::select! {
             reply = waiting => reply?,
-            never = self.spin_on_session(&session_id), if std::io::stderr().is_terminal() => never,
+            never = self.glance_at_session(&session_id), if self.console.is_watched() => never,
         };
         self.console.stop_spinning();
-        self.report(&reply, None, false)?;
-        Ok(exit_for(&reply.result, false))
+        self.report(&reply, &Progress::default(), end.answer)?;
+        Ok(exit_for(&reply.result, end.unattended))
     }
 
-    /// A session's turn is no task and has no stream, so short waits beside the real one see its tool.
-    async fn spin_on_session(&self, session_id: &str) -> ! {
+    /// A session's turn is no task and has no stream, so short waits beside the real one see its tools.
+    async fn glance_at_session(&self, session_id: &str) -> ! {
         let patience = WaitOptions { timeout_ms: Some(1000.0), return_on_pending: false };
-        let params = SessionWaitParams { session_id: session_id.into(), patience };
+        let (params, mut shown) = (SessionWaitParams { session_id: session_id.into(), patience }, 0);
         self.console.spin("working");
         loop {
-            match self.client.call::<m::WaitSession>(&params).await {
-                Ok(glance) if glance.result.timed_out => self.console.spin(glance.result.outcome.doing()),
+            let outcome = match self.client.call::<m::WaitSession>(&params).await {
+                Ok(glance) if glance.result.timed_out => glance.result.outcome,
                 _ => std::future::pending().await,
+            };
+            for call in outcome.tools.iter().skip(std::mem::replace(&mut shown, outcome.tools.len())) {
+                self.show_tool_call("", &call.name, &ToolCall::detail(&call.arguments));
             }
+            self.console.spin(outcome.doing());
         }
     }
 
-    fn wanted(&self, text: bool) -> Wanted {
+    fn wanted(&self, progress: &Progress) -> Wanted {
         let frames = if self.verbose { Frames::All } else { Frames::Task };
-        Wanted { frames, events: Vec::from_iter(text.then_some(TaskEventKind::Text)) }
+        Wanted {
+            frames,
+            events: [TaskEventKind::Tool]
+                .into_iter()
+                .chain(progress.streams.then_some(TaskEventKind::Text))
+                .collect(),
+        }
     }
 
-    /// Reads a stream to its result. `echo` prints every line as it is.
-    async fn watch(
-        &self,
-        params: &impl Serialize,
-        mut live: Option<&mut Printed>,
-        echo: bool,
-    ) -> Ran<Warned<TurnResult>> {
-        let (spins, mut announced) = (live.is_none() && !echo, Vec::new());
-        let show = |line: &StreamLine| {
-            if echo {
-                self.console.json_line(line)?;
-            }
-            match (line, &mut live) {
-                (StreamLine::Session(session), live) if live.is_some() || (self.verbose && !echo) => {
-                    self.console.note(&format!("new session {}", session.session_id));
-                }
-                (StreamLine::Progress { frame: Frame::Text { text }, .. }, Some(printed)) => {
-                    (printed.any, printed.ends_in_newline) = (true, text.ends_with('\n'));
-                    self.console.text(text)?;
-                }
-                (StreamLine::Progress { frame, own: true }, _) => {
-                    self.show_progress(frame, spins, &mut announced)
-                }
-                _ => {}
-            }
-            Ok(())
-        };
-        self.client.wait_for_task(params, show).await.map_err(|error| {
+    /// Reads a stream to its result.
+    async fn watch(&self, params: &impl Serialize, progress: &mut Progress) -> Ran<Warned<TurnResult>> {
+        self.client.wait_for_task(params, |line| progress.show(self, line)).await.map_err(|error| {
             let cut_off = matches!(
                 &error,
                 ClientError::Unreachable(_) | ClientError::Rpc(RpcError { code: Code::ABORTED, .. })
@@ -183,101 +186,5 @@ impl App {
             let how = self.console.how_to_resume().filter(|_| cut_off);
             Failure(exit, how.map_or_else(|| why.clone(), |how| format!("{why}\n{how}")))
         })?
-    }
-
-    fn show_progress(&self, frame: &Frame, spins: bool, announced: &mut Vec<String>) {
-        match frame {
-            Frame::Event { event } if self.verbose => {
-                let [kind, tool] =
-                    [&event["type"], &event["data"]["name"]].map(|text| text.as_str().unwrap_or_default());
-                self.console.note(format!("· {kind} {tool}").trim_end());
-            }
-            Frame::Task(task) => {
-                self.console.resume_with(format!("tasks wait {}", task.task_id));
-                for item in task.pending.iter().filter(|item| !announced.contains(&item.id)) {
-                    self.announce(item, task.session_id.as_deref());
-                }
-                *announced = task.pending.iter().map(|item| item.id.clone()).collect();
-                if spins {
-                    self.console.spin(doing(
-                        task.status != Status::Queued,
-                        task.activity.as_deref(),
-                        &task.pending,
-                    ));
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn announce(&self, item: &Pending, session_id: Option<&str>) {
-        let (id, session) = (&item.id, session_id.unwrap_or_default());
-        let commands = match item.kind {
-            PendingKind::Approval => format!("dsh-rpc approve {id}, or dsh-rpc reject {id}"),
-            PendingKind::Question => format!("dsh-rpc answer {id} <answer>"),
-        };
-        let how = format!("respond in DSH, in {session}; or, if approvals.mode is delegate: {commands}");
-        self.console.note(&format!("waiting for {item}\n  {how}"));
-    }
-
-    fn report(&self, reply: &Warned<TurnResult>, live: Option<Printed>, one_line: bool) -> Ran {
-        reply.warnings.iter().for_each(|warning| self.console.warn(warning));
-        match live {
-            _ if self.json && one_line => self.console.json_line(reply),
-            _ if self.json => self.console.json(reply),
-            Some(Printed { any: true, ends_in_newline, .. }) => {
-                self.console.text(if ends_in_newline { "" } else { "\n" })
-            }
-            Some(Printed { is_resumed: true, .. }) => Ok(Exit::Success),
-            _ => return self.answer_and_summary(&reply.result),
-        }
-        .inspect(|_| self.summarise(&reply.result))
-    }
-
-    pub(super) fn answer_and_summary(&self, result: &TurnResult) -> Ran {
-        let text = if self.final_only { &result.final_text } else { &result.outcome.text };
-        match &result.outcome.output {
-            Some(output) => self.console.json(output),
-            None if text.is_empty() || text.ends_with('\n') => self.console.text(text),
-            None => self.console.line(text),
-        }
-        .inspect(|_| self.summarise(result))
-    }
-
-    fn summarise(&self, result: &TurnResult) {
-        let TurnResult { outcome, session_id, .. } = result;
-        let note = |text: &str| self.console.note(text);
-        if outcome.empty && outcome.status == Status::Completed {
-            note("the answer is empty: the turn completed without any text");
-        }
-        if result.replayed {
-            note("replayed: this is the task that the idempotency key already named");
-        }
-        outcome.notes().iter().for_each(|line| note(line));
-        if result.timed_out || result.task_id.is_none() {
-            outcome.pending.iter().for_each(|item| self.announce(item, session_id.as_deref()));
-        }
-        if let Some(reason) = outcome.reason.as_ref().filter(|_| self.verbose || !outcome.status.is_success())
-        {
-            note(&format!("reason: {}", json!(reason)));
-        }
-        let again = match &result.task_id {
-            Some(task_id) => format!("tasks wait {task_id}"),
-            None => format!("wait --session {}", session_id.as_deref().unwrap_or_default()),
-        };
-        let notice = if result.timed_out {
-            format!(" · timed out, but the turn goes on: dsh-rpc {again}")
-        } else {
-            String::new()
-        };
-        note(&(result.summary() + &notice));
-    }
-}
-
-fn exit_for(result: &TurnResult, unattended: bool) -> Exit {
-    match &result.outcome {
-        outcome if !outcome.status.is_success() => Exit::Failure,
-        outcome if unattended && !outcome.refusals.is_empty() => Exit::Refusals,
-        _ => Exit::Success,
     }
 }

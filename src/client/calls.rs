@@ -13,16 +13,8 @@ use super::error::{ClientError, ClientResult};
 use super::transport::{self, Post, Reply};
 use crate::api::methods::Method;
 use crate::api::params::Warned;
-use crate::api::{CLIENT_HEADER, Code, RpcError};
-use crate::config::DEFAULT_TIMEOUT_MS;
+use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, RpcError};
 use crate::text::first_chars;
-
-/// How long to wait for a reply: a waiting call's own timeout and a margin, or else two minutes.
-pub fn budget(method: &str, params: &Value) -> Duration {
-    let waits = ["ask", ".wait"].iter().any(|suffix| method.ends_with(suffix));
-    let own = params["timeoutMs"].as_f64().map_or(DEFAULT_TIMEOUT_MS, |ms| ms.clamp(1e3, 3.6e6) as u64);
-    Duration::from_millis(if waits { own + 30_000 } else { 120_000 })
-}
 
 pub async fn within<T>(budget: Duration, call: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
     let expired =
@@ -44,12 +36,13 @@ impl Client {
     pub async fn call_by_name(&self, method: &str, params: &Value) -> ClientResult<Box<RawValue>> {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
         let call = |target| async { result_of(self.post(target, "", &request).await?).await };
-        within(budget(method, params), self.with_the_right_host(call)).await
+        self.with_the_right_host(call).await
     }
 
     /// Needs no token.
     pub async fn health(&self) -> ClientResult<Reply> {
         let target = self.target()?;
+        target.check_is_live().map_err(|error| target.explain(error))?;
         transport::send(&format!("{}/health", target.url), None).await.map_err(|error| target.explain(error))
     }
 
@@ -86,7 +79,9 @@ impl Client {
     }
 
     pub(super) async fn post(&self, target: Target, route: &str, body: &Value) -> ClientResult<Reply> {
-        let headers = Vec::from_iter(self.name.clone().map(|name| (CLIENT_HEADER, name)));
+        target.check_is_live()?;
+        let said = [(CLIENT_HEADER, &self.name), (DIRECTORY_HEADER, &self.directory)];
+        let headers = said.into_iter().filter_map(|(name, text)| Some((name, text.clone()?))).collect();
         let post = Post { token: self.token(&target)?, headers, body: body.to_string() };
         transport::send(&format!("{}{route}", target.url), Some(post)).await
     }

@@ -11,10 +11,10 @@ const HOW_TO_START: &str = "Start DSH (the desktop app, or `dsh web`) with the d
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Client {
-    /// The full RPC URL [default: DSH_RPC_URL, then endpoint.json]
+    /// The bridge's URL [default: DSH_RPC_URL, or the running DSH's]
     #[arg(long, global = true)]
     pub url: Option<String>,
-    /// [default: DSH_RPC_TOKEN, then the token file]
+    /// The bridge's token [default: DSH_RPC_TOKEN, or the token file]
     #[arg(long, global = true)]
     pub token: Option<String>,
     /// Which of several running hosts to call [default: DSH_RPC_PROFILE]
@@ -23,6 +23,9 @@ pub struct Client {
     /// What it calls itself.
     #[arg(skip)]
     pub name: Option<String>,
+    /// Where a new session goes if the request names no directory.
+    #[arg(skip)]
+    pub directory: Option<String>,
 }
 
 #[derive(Clone)]
@@ -45,6 +48,16 @@ impl From<Endpoint> for Target {
 }
 
 impl Target {
+    /// A host that has gone leaves its address behind, and any program may have that port by now.
+    pub fn check_is_live(&self) -> ClientResult<()> {
+        match &self.endpoint {
+            Some(endpoint) if endpoint.pid != 0 && !Home::from_env().is_live(endpoint) => {
+                Err(ClientError::Refused(String::new()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Adds to a refused connection what is known about the address.
     pub fn explain(&self, error: ClientError) -> ClientError {
         let ClientError::Refused(_) = error else { return error };
@@ -53,7 +66,7 @@ impl Target {
         });
         let url = &self.url;
         ClientError::Refused(format!(
-            "nothing is listening at {url}{publisher}. {HOW_TO_START}; `dsh-rpc health --wait 30000` waits for it"
+            "nothing is listening for DSH at {url}{publisher}. {HOW_TO_START}; `dsh-rpc health --wait 30000` waits for it"
         ))
     }
 }

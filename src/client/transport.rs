@@ -1,6 +1,7 @@
 //! One HTTP request on one direct connection. No proxy is ever consulted.
 
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
@@ -13,6 +14,9 @@ use tokio::net::TcpStream;
 
 use super::error::{ClientError, ClientResult};
 
+/// A bridge that is waiting for a task sends something every 20 s, however long the wait.
+const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+
 pub struct Reply {
     pub status: StatusCode,
     body: Incoming,
@@ -20,12 +24,16 @@ pub struct Reply {
 
 impl Reply {
     pub async fn chunk(&mut self) -> ClientResult<Option<Bytes>> {
-        let frame = self.body.frame().await.transpose().map_err(cut_off)?;
+        let frame = unless_silent(self.body.frame()).await?.transpose().map_err(cut_off)?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    pub async fn bytes(self) -> ClientResult<Bytes> {
-        Ok(self.body.collect().await.map_err(cut_off)?.to_bytes())
+    pub async fn bytes(mut self) -> ClientResult<Vec<u8>> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = self.chunk().await? {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
     }
 }
 
@@ -66,8 +74,18 @@ pub async fn send(url: &str, post: Option<Post>) -> ClientResult<Reply> {
     let (mut sender, connection) =
         hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(cut_off)?;
     tokio::spawn(connection);
-    let (head, body) = sender.send_request(request).await.map_err(cut_off)?.into_parts();
+    let (head, body) = unless_silent(sender.send_request(request)).await?.map_err(cut_off)?.into_parts();
     Ok(Reply { status: head.status, body })
+}
+
+async fn unless_silent<T>(read: impl Future<Output = T>) -> ClientResult<T> {
+    let silent = |_| {
+        let seconds = LONGEST_SILENCE.as_secs();
+        ClientError::Unreachable(format!(
+            "the bridge has been silent for {seconds} s; the request may have arrived, so see `dsh-rpc tasks list`"
+        ))
+    };
+    tokio::time::timeout(LONGEST_SILENCE, read).await.map_err(silent)
 }
 
 fn cut_off(error: hyper::Error) -> ClientError {

@@ -4,7 +4,7 @@ use hyper::StatusCode;
 use serde::Serialize;
 use serde_json::json;
 
-use super::calls::{budget, not_the_bridge, parse, result_of, within};
+use super::calls::{not_the_bridge, parse, result_of};
 use super::discovery::Client;
 use super::error::{ClientError, ClientResult};
 use super::transport::Reply;
@@ -27,18 +27,15 @@ impl Client {
                 first => Ok((first, lines)),
             }
         };
-        let read = async {
-            let (mut line, mut lines) = self.with_the_right_host(open).await?;
-            loop {
-                match (show(&line), line) {
-                    (Err(stopped), _) => return Ok(Err(stopped)),
-                    (_, StreamLine::Result(reply)) => return Ok(Ok(*reply)),
-                    (_, StreamLine::Error { error }) => return Err(error.error.into()),
-                    _ => line = lines.next().await?,
-                }
+        let (mut line, mut lines) = self.with_the_right_host(open).await?;
+        loop {
+            match (show(&line), line) {
+                (Err(stopped), _) => return Ok(Err(stopped)),
+                (_, StreamLine::Result(reply)) => return Ok(Ok(*reply)),
+                (_, StreamLine::Error { error }) => return Err(error.error.into()),
+                _ => line = lines.next().await?,
             }
-        };
-        within(budget("ask", &params), read).await
+        }
     }
 }
 

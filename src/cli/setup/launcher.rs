@@ -1,0 +1,57 @@
+//! How a client starts the server.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::cli::app::App;
+use crate::doors::mcp::LONG_WAIT_MS;
+use crate::home::{Home, absolute, env};
+
+pub const SERVER: &str = "dsh";
+/// These say which DSH to reach, so one that an earlier setup left behind must go.
+pub const VARIABLES: [&str; 3] = ["DSH_HOME", "DSH_RPC_PROFILE", "DSH_RPC_URL"];
+/// Left from an entry for the HTTP server, these would make a client refuse the command or ignore it.
+pub const HTTP_KEYS: [&str; 6] =
+    ["type", "url", "headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
+
+pub struct Launcher {
+    pub command: String,
+    pub args: Vec<String>,
+    /// Clients pass on little of their own environment.
+    pub env: BTreeMap<String, String>,
+}
+
+impl Launcher {
+    pub fn new(app: &App, may_wait_long: bool) -> Self {
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        let mut args = vec![text(app.installation.package_dir.join("bin").join("dsh-rpc-mcp.mjs"))];
+        if may_wait_long {
+            args.extend(["--wait-ms".into(), LONG_WAIT_MS.to_string()]);
+        }
+        let values = [
+            Home::custom_root().filter(|root| *root != absolute(Path::new("~/.dsh"))).map(text),
+            app.client.profile.clone().or_else(|| env("DSH_RPC_PROFILE")),
+            app.client.url.clone(),
+        ];
+        let env = VARIABLES
+            .into_iter()
+            .zip(values)
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect();
+        Self { command: text(lasting_path(&app.installation.node)), args, env }
+    }
+
+    pub fn unset_variables(&self) -> impl Iterator<Item = &str> {
+        VARIABLES.into_iter().filter(|name| !self.env.contains_key(*name))
+    }
+}
+
+/// Node reports its real path, which has a version in it and goes with the next upgrade.
+fn lasting_path(node: &Path) -> PathBuf {
+    let real = |path: &Path| dunce::canonicalize(path).ok();
+    // fnm makes a link for each shell, which lasts even less long.
+    let is_lasting =
+        |path: &PathBuf| path.is_absolute() && !path.to_string_lossy().contains("fnm_multishells");
+    let mut on_path = which::which_all("node").into_iter().flatten().filter(is_lasting);
+    on_path.find(|path| real(path) == real(node)).unwrap_or_else(|| node.into())
+}
