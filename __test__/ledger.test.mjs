@@ -88,6 +88,9 @@ test('a ledger of format 1 opens whole, and its keys still replay', async () => 
   await (await openLedger(host, `${dump} ${rekey}`)).close();
   await host.toggle();
   const { replayed, output, directory } = await host.ask('say:upgraded', { idempotencyKey: 'first' });
-  assert.deepEqual([replayed, output, directory, host.executions('upgraded')], [true, { n: 1 }, '/home/user/project', 0]);
+  assert.deepEqual(
+    [replayed, output, directory, host.executions('upgraded')],
+    [true, { n: 1 }, '/home/user/project', 0],
+  );
   assert.equal((await host.rpc('dsh.tasks.list')).items.length, 6);
 });

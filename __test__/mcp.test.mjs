@@ -39,10 +39,13 @@ describe('MCP tools', () => {
 
       test('the list is small, strict and truthful about what only reads', async () => {
         const { tools } = await mcp.listTools();
-        assert.ok(Buffer.byteLength(JSON.stringify(tools)) < 12_000);
+        assert.ok(Buffer.byteLength(JSON.stringify(tools)) < 16_000);
         const names = (readOnly) => tools.filter((it) => it.annotations.readOnlyHint === readOnly).map((it) => it.name);
-        assert.deepEqual(names(false), ['dsh_ask', 'dsh_cancel', 'dsh_respond', 'dsh_workspaces']);
-        assert.equal(names(true).join(' '), 'dsh_wait dsh_sessions dsh_history dsh_models dsh_permissions dsh_status');
+        assert.deepEqual(names(false), ['dsh_ask', 'dsh_steer', 'dsh_cancel', 'dsh_respond', 'dsh_workspaces']);
+        assert.equal(
+          names(true).join(' '),
+          'dsh_wait dsh_tasks dsh_sessions dsh_history dsh_models dsh_permissions dsh_status',
+        );
         for (const { title, description, inputSchema } of tools) {
           assert.ok(title && description);
           assert.equal(inputSchema.additionalProperties, false);

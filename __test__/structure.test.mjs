@@ -20,9 +20,13 @@ function expand(tree) {
   return flat.split(',').filter(Boolean);
 }
 
-const rustSource = (file) => read(file).split('#[cfg(test)]\nmod tests {')[0].replace(/\/\/.*/g, '');
+const rustSource = (file) =>
+  read(file)
+    .split('#[cfg(test)]\nmod tests {')[0]
+    .replace(/\/\/.*/g, '');
 const moduleOf = (file) => file.replace(/(\/mod|\/lib)?\.rs$/, '');
-const fileOf = (module) => [`${module}.rs`, `${module}/mod.rs`, `${module}/lib.rs`].find((file) => existsSync(join(root, file)));
+const fileOf = (module) =>
+  [`${module}.rs`, `${module}/mod.rs`, `${module}/lib.rs`].find((file) => existsSync(join(root, file)));
 const pathsIn = (source, use) => [...source.matchAll(use)].flatMap(([, tree]) => expand(tree));
 
 /** The file that defines what `path` names, through any re-exports. */
@@ -83,7 +87,9 @@ function circles(graph) {
 }
 
 const edges = (graph, from, to) =>
-  [...graph].flatMap(([file, imports]) => imports.filter((other) => from.test(file) && to.test(other)).map((other) => `${file} > ${other}`));
+  [...graph].flatMap(([file, imports]) =>
+    imports.filter((other) => from.test(file) && to.test(other)).map((other) => `${file} > ${other}`),
+  );
 
 test('no files import each other, directly or in a circle', () => {
   assert.ok(rust.get('src/engine/runner.rs').includes('src/core/machine.rs'));
@@ -92,16 +98,23 @@ test('no files import each other, directly or in a circle', () => {
 
 test('a door reaches only the service', () => {
   assert.ok(edges(rust, /^src\/doors/, /engine\/service/).length > 0);
-  const pastTheService = /^src\/(ledger|host\/(connection|calls|feed)|core\/machine|engine\/(?!service|request|follower|reports))/;
+  const pastTheService =
+    /^src\/(ledger|host\/(connection|calls|feed)|core\/machine|engine\/(?!service|request|follower|reports))/;
   assert.deepEqual(edges(rust, /^src\/doors/, pastTheService), []);
 });
 
 test('the core does no I/O, reads no clock and never awaits', () => {
   assert.deepEqual(edges(rust, /^src\/core/, /^src\/(engine|doors|ledger|home|host\/(connection|feed))/), []);
   const impure = /\b(tokio|async fn|now_ms|Instant|SystemTime|std::(fs|io|net|thread|process))\b/;
-  assert.deepEqual(filesIn('src/core', /\.rs$/).filter((file) => !/tests|simulation/.test(file) && impure.test(rustSource(file))), []);
+  assert.deepEqual(
+    filesIn('src/core', /\.rs$/).filter((file) => !/tests|simulation/.test(file) && impure.test(rustSource(file))),
+    [],
+  );
 });
 
 test('the tests lean on the build scripts alone, and those on no test', () => {
-  assert.deepEqual([...edges(scripts, /^__test__/, /^scripts\/(?!build\/)/), ...edges(scripts, /^scripts\/build\//, /^__test__/)], []);
+  assert.deepEqual(
+    [...edges(scripts, /^__test__/, /^scripts\/(?!build\/)/), ...edges(scripts, /^scripts\/build\//, /^__test__/)],
+    [],
+  );
 });

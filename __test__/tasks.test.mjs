@@ -15,7 +15,9 @@ const seqs = (lines) => lines.flatMap((line) => line.frame?.event?.seq ?? []);
 
 test('50 concurrent asks with one key run once, and all get the answer', async () => {
   const before = (await host.rpc('dsh.sessions.list')).total;
-  const results = await Promise.all(range(50).map(() => host.ask('say:only-once', { idempotencyKey: 'fifty', title: 'Fifty' })));
+  const results = await Promise.all(
+    range(50).map(() => host.ask('say:only-once', { idempotencyKey: 'fifty', title: 'Fifty' })),
+  );
   assert.deepEqual(
     [...new Set(results.map(({ text, taskId }) => `${text} ${taskId}`))],
     [`only-once ${results[0].taskId}`],

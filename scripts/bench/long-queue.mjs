@@ -17,7 +17,8 @@ async function costsBehind(host, length) {
   await start.reached;
   const ids = [];
   const queue = async (count) => {
-    for (const _ of range(count)) ids.push((await call('dsh.sessions.prompt', { sessionId, text: 'say:queued' })).taskId);
+    for (const _ of range(count))
+      ids.push((await call('dsh.sessions.prompt', { sessionId, text: 'say:queued' })).taskId);
   };
   await queue(length);
   const admit = (await bridgeCpu(host, () => queue(ADMITTED))) / ADMITTED;

@@ -3,11 +3,11 @@
 import { cpus } from 'node:os';
 import { TestHost } from '../../__test__/support/host.mjs';
 import { withProbe } from '../../__test__/support/probe.mjs';
+import { stage } from '../build/stage.mjs';
+import { installHost, installSystemPrograms } from '../build/tools.mjs';
 import * as inBareNode from './in-bare-node.mjs';
 import * as inHost from './in-host.mjs';
 import * as longQueue from './long-queue.mjs';
-import { stage } from '../build/stage.mjs';
-import { installHost, installSystemPrograms } from '../build/tools.mjs';
 
 if (process.platform !== 'linux') throw new Error('the benchmark reads /proc, so it runs on Linux only');
 installHost();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use crate::api::methods::{Method, MethodId};
-use crate::api::params::Object;
+use crate::api::params::{Object, Warned};
 use crate::api::{Code, RpcResult};
 use crate::core::Caller;
 
@@ -13,6 +13,8 @@ use crate::core::Caller;
 pub const DEFAULT_WAIT_MS: u64 = 50_000;
 /// For clients whose own limit is longer, or can be set. A 20-minute task then takes two calls.
 pub const LONG_WAIT_MS: u64 = 600_000;
+
+pub type Context = rmcp::service::RequestContext<rmcp::RoleServer>;
 
 /// The bridge's methods, however they are reached.
 pub trait Backend: Send + Sync {
@@ -35,6 +37,10 @@ pub struct Mcp {
 
 impl Mcp {
     pub async fn call<M: Method>(&self, params: M::Params) -> RpcResult<M::Result> {
+        Ok(self.call_with_warnings::<M>(params).await?.result)
+    }
+
+    pub async fn call_with_warnings<M: Method>(&self, params: M::Params) -> RpcResult<Warned<M::Result>> {
         let mismatch = |error: serde_json::Error| Code::INTERNAL.error(error.to_string());
         let params = serde_json::to_value(params).and_then(serde_json::from_value).map_err(mismatch)?;
         serde_json::from_str(&self.backend.send(&self.caller, M::ID, params).await?).map_err(mismatch)

@@ -1,184 +1,91 @@
-//! What each tool does.
+//! From a tool's name to what it does, and the tools that answer at once.
 
 use std::num::NonZeroU64;
-use std::time::{Duration, Instant};
 
-use rmcp::model::{
-    CallToolResponse, CallToolResult, ContentBlock, CreateTaskResult, ProgressNotificationParam,
-};
-use rmcp::service::RequestContext;
-use serde::Deserialize;
+use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock};
 
-use super::backend::Mcp;
+use super::asking::Subject;
+use super::backend::{Context, Mcp};
 use super::tools::*;
-use super::{native_tasks, turn_view};
+use super::turn_view;
+use crate::api::dialects::Dialect;
 use crate::api::methods as m;
-use crate::api::params::{Object, parse};
+use crate::api::params::{Author, Object, Shape, parse};
 use crate::api::*;
-use crate::clock::millis;
-use crate::home::absolute;
-use crate::host::Content;
 use crate::text::first_chars;
-
-/// How often a client that asked for progress gets some.
-const PROGRESS_EVERY: Duration = Duration::from_secs(2);
-
-pub type Context = RequestContext<rmcp::RoleServer>;
-
-enum Subject {
-    Task(String),
-    Session(String),
-}
-
-impl Subject {
-    fn of(task_id: Option<String>, session_id: Option<String>) -> RpcResult<Self> {
-        // Given both, the task is the more exact.
-        task_id
-            .map(Self::Task)
-            .or(session_id.map(Self::Session))
-            .ok_or_else(|| bad_params("`session_id` is required"))
-    }
-}
-
-/// One tool call's time.
-struct Allowance {
-    started: Instant,
-    total: Duration,
-}
 
 impl Mcp {
     pub(super) async fn run_tool(
         &self,
         name: &str,
-        args: Object,
+        mut args: Object,
         context: &Context,
     ) -> RpcResult<CallToolResponse> {
-        let text = match name {
-            "dsh_ask" => return self.ask(parse(args)?, context).await,
-            "dsh_wait" => return Ok(self.wait(parse(args)?, context).await?.into()),
-            "dsh_sessions" => return Ok(self.sessions(parse(args)?).await?.into()),
-            "dsh_cancel" => self.cancel(parse(args)?).await?,
-            "dsh_respond" => self.respond(parse(args)?).await?,
-            "dsh_history" => self.history(parse(args)?).await?,
-            "dsh_workspaces" => self.workspaces(parse(args)?).await?,
-            "dsh_models" => self.models(parse(args)?).await?,
-            "dsh_permissions" => self.permissions(parse(args)?).await?,
-            "dsh_status" => self.status(parse(args)?).await?,
-            _ => return Err(bad_params(format!("unknown tool: {}", first_chars(name, 100)))),
-        };
-        Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into())
-    }
-
-    /// Starts the task detached, so that it outlives this call, however that ends.
-    async fn ask(&self, args: AskArgs, context: &Context) -> RpcResult<CallToolResponse> {
-        let allowance = self.allowance(args.timeout_ms)?;
-        let attach = |(AttachmentArg::Path(path) | AttachmentArg::Named { path })| Attachment {
-            path: full_path(path),
-        };
-        let work = Work {
-            text: args.prompt,
-            title: None,
-            mode: Mode::Queue,
-            attachments: args.attachments.into_iter().map(attach).collect(),
-            settings: Settings {
-                model: args.model,
-                reasoning_effort: args.reasoning_effort,
-                permission_preset: args.permission,
-            },
-            policy: Policy {
-                until: args.until.unwrap_or(Until::Settled),
-                output_schema: args.output_schema.map(Into::into),
-                ..Policy::default()
-            },
-        };
-        let location = Location {
-            workspace_id: args.workspace_id,
-            cwd: args.cwd.map(full_path),
-            agent_preset: args.agent_preset,
-        };
-        let params = AskParams {
-            work,
-            place: Place { session_id: args.session_id, project: args.project, location },
-            idempotency_key: args.idempotency_key,
-            queue: args.queue,
-            wait: Some(false),
-            // Making a session is not cut short by a wish to wait only a second for the answer.
-            patience: WaitOptions {
-                timeout_ms: Some(millis(allowance.total).max(30_000) as f64),
-                return_on_pending: false,
-            },
-        };
-        let started = self.call::<m::Ask>(params).await?;
-        if context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks()) {
-            return Ok(CallToolResponse::Task(CreateTaskResult::new(native_tasks::seed(&started))));
-        }
-        if !started.outcome.status.is_open() {
-            return Ok(turn_view::result(&started, 0, None).into());
-        }
-        let task = Subject::Task(started.task_id.clone().unwrap_or_default());
-        Ok(match self.follow(task, &allowance, context).await {
-            Ok(result) => turn_view::result(&result, 0, None),
-            // The task exists. An error here would make the caller send it again.
-            Err(error) => turn_view::result(&started, 0, Some(format!("the wait was cut short: {error}"))),
-        }
-        .into())
-    }
-
-    async fn wait(&self, args: WaitArgs, context: &Context) -> RpcResult<CallToolResult> {
-        let subject = Subject::of(args.task_id, args.session_id)?;
-        let result = self.follow(subject, &self.allowance(args.timeout_ms)?, context).await?;
-        Ok(turn_view::result(&result, args.offset, None))
-    }
-
-    fn allowance(&self, timeout_ms: Option<u64>) -> RpcResult<Allowance> {
-        // The default is a promise about the whole call, so it leaves time for the reply.
-        match timeout_ms.unwrap_or(self.wait_ms.saturating_sub(500).max(1000)) {
-            ms @ 1000..=3_600_000 => {
-                Ok(Allowance { started: Instant::now(), total: Duration::from_millis(ms) })
-            }
-            _ => Err(bad_params("`timeout_ms` must be from 1000 to 3600000")),
-        }
-    }
-
-    async fn follow(
-        &self,
-        subject: Subject,
-        allowance: &Allowance,
-        context: &Context,
-    ) -> RpcResult<TurnResult> {
-        let left = allowance.total.saturating_sub(allowance.started.elapsed());
-        let options = WaitOptions { timeout_ms: Some(millis(left) as f64), return_on_pending: true };
-        let result = tokio::select! {
-            result = self.wait_once(&subject, options) => result?,
-            never = self.report_progress(&subject, allowance, context) => never,
-        };
-        Ok(TurnResult { duration_ms: millis(allowance.started.elapsed()), ..result })
-    }
-
-    async fn wait_once(&self, subject: &Subject, patience: WaitOptions) -> RpcResult<TurnResult> {
-        match subject {
-            Subject::Task(id) => {
-                self.call::<m::WaitTask>(TaskWaitParams { task: TaskRef::id(id), patience }).await
-            }
-            Subject::Session(id) => {
-                self.call::<m::WaitSession>(SessionWaitParams { session_id: id.clone(), patience }).await
-            }
-        }
-    }
-
-    async fn report_progress(&self, subject: &Subject, allowance: &Allowance, context: &Context) -> ! {
-        loop {
-            let Some(token) = context.meta.get_progress_token() else { std::future::pending().await };
-            tokio::time::sleep(PROGRESS_EVERY).await;
-            let standing = match subject {
-                Subject::Task(id) => self.call::<m::GetTask>(TaskRef::id(id)).await.ok(),
-                Subject::Session(_) => None,
+        let text = |text: String| CallToolResult::success(vec![ContentBlock::text(text)]);
+        macro_rules! tools {
+            ($($name:literal($type:ty) => |$args:pat_param| $result:expr,)*) => {
+                match name {
+                    $($name => {
+                        let renamed = Shape::of::<$type>().adapt(&mut args, Author::Model)?;
+                        let $args: $type = parse(args)?;
+                        (renamed, $result.map(CallToolResponse::from))
+                    })*
+                    _ => return Err(bad_params(format!("unknown tool: {}", first_chars(name, 100)))),
+                }
             };
-            let doing = standing.as_ref().map_or("working", |standing| standing.outcome.doing());
-            let progress = ProgressNotificationParam::new(token, allowance.started.elapsed().as_secs_f64());
-            // A client that has gone is noticed through the request's cancellation.
-            let _ = context.peer.notify_progress(progress.with_message(doing)).await;
         }
+        let (renamed, result) = tools! {
+            "dsh_ask"(AskArgs) => |args| self.ask(args, context).await,
+            "dsh_wait"(WaitArgs) => |args| self.wait(args, context).await,
+            "dsh_steer"(SteerArgs) => |args| self.steer(args).await.map(text),
+            "dsh_tasks"(TasksArgs) => |args| self.tasks(args).await.map(text),
+            "dsh_sessions"(SessionsArgs) => |args| self.sessions(args).await,
+            "dsh_cancel"(CancelArgs) => |args| self.cancel(args).await.map(text),
+            "dsh_respond"(RespondArgs) => |args| self.respond(args).await.map(text),
+            "dsh_history"(HistoryArgs) => |args| self.history(args).await.map(text),
+            "dsh_workspaces"(WorkspacesArgs) => |args| self.workspaces(args).await.map(text),
+            "dsh_models"(NoArgs) => |_| self.models().await.map(text),
+            "dsh_permissions"(NoArgs) => |_| self.permissions().await.map(text),
+            "dsh_status"(NoArgs) => |_| self.status().await,
+        };
+        result.map_err(|error| {
+            let readings: String =
+                renamed.iter().map(|(given, own)| format!(" (`{given}` was read as `{own}`)")).collect();
+            RpcError { message: Dialect::Mcp.translate(&error.message) + &readings, ..error }
+        })
+    }
+
+    async fn steer(&self, SteerArgs { task_id, text, idempotency_key }: SteerArgs) -> RpcResult<String> {
+        let next = turn_view::wait_call(&task_id);
+        self.call::<m::SteerTask>(SteerParams { task_id, text, idempotency_key }).await?;
+        Ok(format!("The task has your correction. Next: {next}"))
+    }
+
+    async fn tasks(
+        &self,
+        TasksArgs { search, status, since, directory, client, limit }: TasksArgs,
+    ) -> RpcResult<String> {
+        let params = TaskListParams {
+            status: status.as_deref().map(Status::named),
+            since: since.map(Since::Text),
+            directory: directory.map(|path| self.full_path(&path)),
+            limit: NonZeroU64::new(limit.map_or(20, |limit| limit.get().min(50))),
+            search,
+            client,
+            ..TaskListParams::default()
+        };
+        let line = |task: &TaskSummary| {
+            let TaskSummary { task_id, status, created_at, usage, labels, session_id, .. } = task;
+            let [title, directory, session] =
+                [&labels.title, &labels.directory, session_id].map(|it| it.as_deref().unwrap_or("-"));
+            format!(
+                "{task_id}  {status}  {title}\n  {created_at}, {} tokens, {session}, in {directory}",
+                usage.total()
+            )
+        };
+        let TaskList { items, has_more } = self.call::<m::ListTasks>(params).await?;
+        let more = has_more.then(|| "(there are older ones; narrow the search)".to_owned());
+        Ok(lines(&items.iter().map(line).chain(more).collect::<Vec<_>>(), "(no tasks match)"))
     }
 
     async fn cancel(&self, args: CancelArgs) -> RpcResult<String> {
@@ -241,12 +148,12 @@ impl Mcp {
         let history = self
             .call::<m::ReadHistory>(HistoryParams { session_id, limit: limit.or(NonZeroU64::new(20)) })
             .await?;
-        let entries: Vec<_> = history.records.iter().filter_map(history_entry).collect();
-        let mut room = turn_view::PAGE_CHARS;
+        let entries: Vec<_> = history.conversation().map(history_entry).collect();
+        let mut room = turn_view::PAGE_BYTES;
         let fitting = entries
             .iter()
             .rev()
-            .map_while(|entry| room.checked_sub(entry.chars().count()).map(|left| room = left))
+            .map_while(|entry| room.checked_sub(entry.len()).map(|left| room = left))
             .count();
         let earlier =
             if history.has_more || fitting < entries.len() { "; earlier messages are left out" } else { "" };
@@ -259,7 +166,7 @@ impl Mcp {
     }
 
     async fn workspaces(&self, WorkspacesArgs { path, title }: WorkspacesArgs) -> RpcResult<String> {
-        let Some(path) = path.map(full_path) else {
+        let Some(path) = path.map(|path| self.full_path(&path)) else {
             return Ok(lines(
                 &self.call::<m::ListWorkspaces>(NoParams {}).await?.items,
                 "(no workspaces registered)",
@@ -270,61 +177,43 @@ impl Mcp {
         Ok(format!("workspace {id}  {title}\n{path}"))
     }
 
-    async fn models(&self, NoArgs {}: NoArgs) -> RpcResult<String> {
-        let catalog = self.call::<m::Models>(NoParams {}).await?;
-        let line = |provider: &str, model: &Model| {
-            let is_default =
-                catalog.default.as_ref().is_some_and(|it| it.provider == provider && it.model == model.id);
-            let efforts: Vec<_> =
-                model.reasoning.iter().flat_map(|it| &it.efforts).map(|effort| effort.id.as_str()).collect();
-            format!(
-                "{} {provider}/{}  efforts: [{}]",
-                if is_default { '*' } else { ' ' },
-                model.id,
-                efforts.join(", ")
-            )
-        };
-        let all =
-            catalog.groups.iter().flat_map(|group| group.models.iter().map(|model| line(&group.id, model)));
-        Ok(lines(&all.collect::<Vec<_>>(), "(no models)"))
+    async fn models(&self) -> RpcResult<String> {
+        Ok(lines(&self.call::<m::Models>(NoParams {}).await?.lines(), "(no models)"))
     }
 
-    async fn permissions(&self, NoArgs {}: NoArgs) -> RpcResult<String> {
+    async fn permissions(&self) -> RpcResult<String> {
         let catalog = self.call::<m::Permissions>(NoParams {}).await?;
         Ok(lines(&catalog.lines(" — "), "(this deployment exposes no permission presets)"))
     }
 
-    async fn status(&self, NoArgs {}: NoArgs) -> RpcResult<String> {
-        let PingResult { overview, active_runs, .. } = self.call::<m::Ping>(NoParams {}).await?;
+    async fn status(&self) -> RpcResult<CallToolResult> {
+        let PingResult { overview, active_runs, approvals, .. } = self.call::<m::Ping>(NoParams {}).await?;
         let Overview { identity: Identity { plugin, version, .. }, origin, config, token_source, .. } =
             overview;
         let (path, runs) = (config.path, active_runs.len());
-        Ok(format!(
-            "plugin: {plugin} {version}\nendpoint: {origin}{path}\ntoken source: {token_source}\nactive runs: {runs}"
-        ))
+        let blocks = [
+            format!(
+                "plugin: {plugin} {version}\nendpoint: {origin}{path}\ntoken source: {token_source}\nactive runs: {runs}"
+            ),
+            format!("approvals: {}", approvals.mode.meaning()),
+        ];
+        Ok(CallToolResult::success(blocks.map(ContentBlock::text).into()))
     }
 }
 
-fn history_entry(LogRecord { kind, data, .. }: &LogRecord) -> Option<String> {
-    let text = |message: &serde_json::Value| {
-        Content::deserialize(&message["content"])
-            .ok()
-            .map(|content| content.text())
-            .filter(|text| !text.is_empty())
-    };
-    let entry = match kind.as_str() {
-        "user/message" if data["source"]["kind"] == "user" => format!("user: {}", text(data)?),
-        "assistant/message" => format!("assistant: {}", text(&data["message"])?),
-        "tool/call" => format!("tool: {} {}", data["name"].as_str()?, data["arguments"].as_str()?),
-        "turn/end" => format!("— turn {} {}", data["turn"], data["reason"]["kind"].as_str()?),
-        _ => return None,
+fn history_entry(remark: Remark) -> String {
+    let entry = match remark {
+        Remark::User(text) => format!("user: {text}"),
+        Remark::Assistant(text) => format!("assistant: {text}"),
+        Remark::Tool { name, arguments } => format!("tool: {name} {arguments}"),
+        Remark::TurnEnded { turn, kind } => format!("— turn {turn} {kind}"),
     };
     let start = first_chars(&entry, 2000);
-    Some(if start.len() < entry.len() {
+    if start.len() < entry.len() {
         format!("{start}… (cut; dsh_wait returns whole answers)")
     } else {
         entry
-    })
+    }
 }
 
 fn lines(items: &[impl ToString], if_none: &str) -> String {
@@ -333,8 +222,4 @@ fn lines(items: &[impl ToString], if_none: &str) -> String {
     } else {
         items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
     }
-}
-
-fn full_path(path: String) -> String {
-    absolute(path.as_ref()).to_string_lossy().into()
 }

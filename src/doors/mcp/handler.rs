@@ -4,19 +4,22 @@ use hyper::http::request::Parts;
 use rmcp::model::*;
 use rmcp::{ErrorData, ServerHandler};
 
+use super::backend::Context;
 use super::backend::Mcp;
-use super::calls::Context;
 use super::tools;
 use crate::api::{Code, VERSION};
 use crate::core::Caller;
 
 const INSTRUCTIONS: &str = "\
-DeepSeek Harness (DSH) is a separate coding agent on this computer, with its own model, shell and file tools. \
-Delegate to it with dsh_ask when the user asks for DSH or DeepSeek, or for self-contained work or a second opinion. \
-It sees nothing of your conversation, so the prompt must stand alone. Pass cwd, the absolute project directory. \
+DeepSeek Harness (DSH) is a separate, much cheaper coding agent on this computer, with its own model, shell and file tools. \
+Delegating to it with dsh_ask pays for bulky, self-contained work: reading or summarising many files, a mechanical edit \
+across a codebase, writing tests or docs, or running a build until it passes. That work then stays out of your context. \
+Also use it when the user asks for DSH or DeepSeek. Do small edits, and work that rests on your conversation, yourself. \
+DSH sees nothing of that conversation, so the prompt must stand alone. Pass cwd, the absolute project directory. \
 A task can take many minutes. A result that says it is still going is no failure: make the call that it names \
 (dsh_wait), as often as needed. Never ask again, which would do the work twice. \
-Check refusals before you trust an answer that says the work is done.";
+Correct a running task with dsh_steer, and follow up a finished one with dsh_ask and its session_id. \
+Follow each result's advice, and check its refusals before you trust an answer that says the work is done.";
 
 impl Mcp {
     /// Over HTTP the listener has identified the caller, and there may be no handshake to give its name.

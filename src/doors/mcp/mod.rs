@@ -1,11 +1,13 @@
 //! The MCP server. One implementation serves stdio, where it reaches the bridge as a client, and
 //! `<path>/mcp`, where it is inside the bridge.
 
+mod asking;
 mod backend;
 mod calls;
 mod handler;
 mod http;
 mod native_tasks;
+mod places;
 mod stdio;
 mod tools;
 mod turn_view;

@@ -34,8 +34,8 @@ impl Mcp {
             Status::Aborted if was_cancelled => TaskPayload::Cancelled,
             // `failed` is for protocol errors. A turn that went wrong is a result with `isError`.
             _ => {
-                let result =
-                    serde_json::to_value(turn_view::result(&turn, 0, None)).and_then(serde_json::from_value);
+                let result = serde_json::to_value(turn_view::result(&turn, Default::default()))
+                    .and_then(serde_json::from_value);
                 TaskPayload::Completed {
                     result: result.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
                 }

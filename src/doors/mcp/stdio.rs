@@ -1,6 +1,6 @@
 //! MCP on stdin and stdout. Nothing but protocol messages is written to stdout.
 
-use std::io;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -11,7 +11,6 @@ use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{Mutex, mpsc};
 
 use super::backend::{Backend, Mcp};
@@ -20,6 +19,7 @@ use crate::api::params::Object;
 use crate::api::{Code, RpcError, RpcResult};
 use crate::client::{Client, ClientError};
 use crate::core::Caller;
+use crate::stdio::Blocking;
 use crate::text::{decode, parse_json};
 
 const LONGEST_LINE: u64 = 16 << 20;
@@ -32,12 +32,13 @@ impl Backend for Client {
         params: Object,
     ) -> BoxFuture<'a, RpcResult<String>> {
         let call = async move {
-            let client = Self { name: caller.name.clone(), ..self.clone() };
+            let client =
+                Self { name: caller.name.clone(), directory: caller.directory.clone(), ..self.clone() };
             match client.call_by_name(method.name(), &params.into()).await {
                 Ok(result) => Ok(result.get().to_owned()),
                 Err(ClientError::Rpc(error)) => Err(error),
                 Err(ClientError::Unreachable(why)) => Err(Code::HOST.error(format!(
-                    "{why}. DSH may have the work all the same: use dsh_wait or dsh_sessions before you ask again"
+                    "{why}. DSH may have the work all the same: use dsh_wait or dsh_tasks before you ask again"
                 ))),
                 Err(other) => Err(Code::HOST.error(other.to_string())),
             }
@@ -48,13 +49,11 @@ impl Backend for Client {
 
 /// Serves until stdin closes, and for at most 5 s more.
 pub async fn serve_stdio(client: Client, wait_ms: u64) -> Result<(), String> {
-    let mcp = Mcp { backend: Arc::new(client), caller: Caller::default(), wait_ms };
+    let caller = Caller { directory: client.directory.clone(), ..Caller::default() };
+    let mcp = Mcp { backend: Arc::new(client), caller, wait_ms };
     let (sender, receiver) = mpsc::channel(16);
-    let stdio = Stdio {
-        messages: Arc::new(Mutex::new(receiver)),
-        out: Out(Arc::new(Mutex::new(tokio::io::stdout()))),
-    };
-    tokio::spawn(read_messages(sender, stdio.out.clone()));
+    let stdio = Stdio(Arc::new(Mutex::new(receiver)));
+    std::thread::spawn(move || read_messages(&sender));
     loop {
         match mcp.clone().serve(stdio.clone()).await {
             Ok(running) => return running.waiting().await.map(drop).map_err(|error| error.to_string()),
@@ -67,22 +66,15 @@ pub async fn serve_stdio(client: Client, wait_ms: u64) -> Result<(), String> {
 
 /// rmcp's own transport passes over a bad line in silence, which leaves its sender waiting.
 #[derive(Clone)]
-struct Stdio {
-    messages: Arc<Mutex<mpsc::Receiver<ClientJsonRpcMessage>>>,
-    out: Out,
-}
+struct Stdio(Arc<Mutex<mpsc::Receiver<ClientJsonRpcMessage>>>);
 
-#[derive(Clone)]
-struct Out(Arc<Mutex<tokio::io::Stdout>>);
-
-impl Out {
-    async fn write(self, message: impl Serialize) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&message)?;
-        line.push(b'\n');
-        let mut out = self.0.lock().await;
-        out.write_all(&line).await?;
-        out.flush().await
-    }
+/// Blocks.
+fn write(message: impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(&message)?;
+    line.push(b'\n');
+    let _whole_lines = io::stdout().lock();
+    let mut out = Blocking(io::stdout());
+    out.write_all(&line).and_then(|()| out.flush())
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -92,11 +84,11 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.out.clone().write(message)
+        async { tokio::task::spawn_blocking(|| write(message)).await? }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.messages.lock().await.recv().await
+        self.0.lock().await.recv().await
     }
 
     async fn close(&mut self) -> io::Result<()> {
@@ -104,12 +96,12 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-async fn read_messages(messages: mpsc::Sender<ClientJsonRpcMessage>, out: Out) -> io::Result<()> {
-    let mut stdin = BufReader::new(tokio::io::stdin());
+fn read_messages(messages: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
+    let mut stdin = BufReader::new(Blocking(io::stdin()));
     let mut in_long_line = false;
     loop {
         let mut line = Vec::new();
-        if (&mut stdin).take(LONGEST_LINE).read_until(b'\n', &mut line).await? == 0 {
+        if (&mut stdin).take(LONGEST_LINE).read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }
         let is_cut = line.len() as u64 == LONGEST_LINE && !line.ends_with(b"\n");
@@ -123,10 +115,8 @@ async fn read_messages(messages: mpsc::Sender<ClientJsonRpcMessage>, out: Out) -
             (false, false) => parse_message(&line),
         };
         match parsed {
-            Ok(message) => messages.send(message).await.map_err(io::Error::other)?,
-            Err((id, error)) => {
-                out.clone().write(json!({"jsonrpc": "2.0", "id": id, "error": error})).await?
-            }
+            Ok(message) => messages.blocking_send(message).map_err(io::Error::other)?,
+            Err((id, error)) => write(json!({"jsonrpc": "2.0", "id": id, "error": error}))?,
         }
     }
 }

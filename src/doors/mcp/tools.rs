@@ -22,7 +22,7 @@ pub struct AskArgs {
     pub prompt: String,
     /// Absolute project directory for a new session.
     pub cwd: Option<String>,
-    /// Continue this session. Not with cwd, workspace_id, agent_preset or project.
+    /// Continue this session, as for a follow-up.
     pub session_id: Option<String>,
     /// A label for a lasting session: the first ask creates it, later ones continue it.
     pub project: Option<String>,
@@ -49,6 +49,15 @@ pub struct AskArgs {
     pub attachments: Vec<AttachmentArg>,
     /// A JSON Schema that the answer must satisfy.
     pub output_schema: Option<Object>,
+    /// A few words by which the user will know the task.
+    pub title: Option<String>,
+    /// Stop the task past this many tokens.
+    pub max_tokens: Option<NonZeroU64>,
+    /// Stop the task after this long.
+    pub max_duration_ms: Option<NonZeroU64>,
+    /// Reject whatever needs an approval, instead of waiting for the user.
+    #[serde(default)]
+    pub deny_approvals: bool,
 }
 
 // Models write both forms.
@@ -78,6 +87,30 @@ pub struct CancelArgs {
     pub task_id: Option<String>,
     /// Instead of task_id: stops the running turn, whoever started it.
     pub session_id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SteerArgs {
+    pub task_id: String,
+    /// What to do differently.
+    pub text: String,
+    pub idempotency_key: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TasksArgs {
+    /// Part of a title.
+    pub search: Option<String>,
+    /// Such as running, completed or error.
+    pub status: Option<String>,
+    /// A duration such as 2d, or a date.
+    pub since: Option<String>,
+    pub directory: Option<String>,
+    pub client: Option<String>,
+    /// 20 by default, at most 50.
+    pub limit: Option<NonZeroU64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -162,6 +195,13 @@ pub fn list() -> Vec<Tool> {
             reads(),
         )
         .with_raw_output_schema(schema::<TurnView>()),
+        tool::<SteerArgs>(
+            "dsh_steer",
+            "Correct a DSH task",
+            "Correct a task that is still going. It stays the same task, with its limits.",
+            acts(true, false, true),
+        ),
+        tool::<TasksArgs>("dsh_tasks", "List DSH tasks", "Find earlier or running tasks, newest first. dsh_wait reads one's answer.", reads()),
         tool::<CancelArgs>(
             "dsh_cancel",
             "Cancel a DSH task",

@@ -6,11 +6,23 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use crate::api::{Status, TurnResult, is_default};
+use crate::api::dialects::Dialect;
+use crate::api::*;
+use crate::clock::spoken;
 use crate::text::first_chars;
 
-/// Clients drop results above about 25,000 tokens.
-pub const PAGE_CHARS: usize = 20_000;
+/// Codex cuts the middle out of a result above about 40,000 bytes, and may count the answer twice.
+pub const PAGE_BYTES: usize = 16_000;
+const LONGEST_LIST: usize = 50;
+
+/// What a view depends on besides the result.
+#[derive(Default)]
+pub struct Reading {
+    /// In characters.
+    pub offset: usize,
+    pub warnings: Vec<String>,
+    pub approvals: ApprovalMode,
+}
 
 // It repeats everything in the text blocks, since some clients show the model nothing else.
 #[skip_serializing_none]
@@ -19,10 +31,18 @@ pub struct TurnView {
     answer: String,
     status: String,
     finished: bool,
+    /// What to make of this result, and what to do next.
+    advice: Option<String>,
     task_id: Option<String>,
     session_id: Option<String>,
     turn: u32,
+    directory: Option<String>,
+    /// This call's time.
     duration_ms: u64,
+    /// The task's own.
+    elapsed_ms: u64,
+    #[schemars(with = "Option<params::Object>")]
+    usage: Option<Usage>,
     tool_calls: usize,
     #[schemars(with = "Option<crate::api::params::Object>")]
     reason: Option<Value>,
@@ -30,6 +50,18 @@ pub struct TurnView {
     /// What the task is waiting for.
     #[serde(default, skip_serializing_if = "is_default")]
     pending: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<params::Object>")]
+    pending_items: Vec<PendingItem>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<params::Object>")]
+    refusals: Vec<Refusal>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<params::Object>")]
+    changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<params::Object>")]
+    artifacts: Vec<Artifact>,
     /// Refused tool calls, changed files, artifacts and work left running.
     #[serde(default, skip_serializing_if = "is_default")]
     notes: Vec<String>,
@@ -37,6 +69,18 @@ pub struct TurnView {
     output: Option<Value>,
     /// Make this call next.
     next_call: Option<NextCall>,
+}
+
+#[skip_serializing_none]
+#[derive(PartialEq, Serialize)]
+struct PendingItem {
+    id: String,
+    kind: PendingKind,
+    tool: String,
+    detail: String,
+    reason: Option<String>,
+    questions: Option<Vec<Value>>,
+    can_respond: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -56,15 +100,9 @@ pub fn wait_call(task_id: &str) -> String {
     NextCall { tool: "dsh_wait", arguments: json!({"task_id": task_id}) }.to_string()
 }
 
-pub fn result(turn: &TurnResult, offset: usize, warning: Option<String>) -> CallToolResult {
-    let view = TurnView::of(turn, offset, warning);
-    let nothing = match (view.finished, turn.outcome.text.is_empty()) {
-        (true, true) => "(the Harness returned no text)",
-        (false, true) => "(no text yet)",
-        (_, false) => "(no text after this offset)",
-    };
-    let mut blocks = vec![if view.answer.is_empty() { nothing.into() } else { view.answer.clone() }];
-    blocks.push(format!("— {}", turn.summary()));
+pub fn result(turn: &TurnResult, reading: Reading) -> CallToolResult {
+    let view = TurnView::of(turn, reading);
+    let mut blocks = vec![view.first_block(turn), format!("— {}", turn.summary(turn.duration_ms))];
     blocks.extend(view.reason.as_ref().map(|reason| format!("reason: {reason}")));
     blocks.extend(Some(view.footer()).filter(|footer| !footer.is_empty()));
     let blocks = blocks.into_iter().map(ContentBlock::text).collect();
@@ -76,19 +114,20 @@ pub fn result(turn: &TurnResult, offset: usize, warning: Option<String>) -> Call
 }
 
 impl TurnView {
-    fn of(turn: &TurnResult, offset: usize, warning: Option<String>) -> Self {
+    pub fn of(turn: &TurnResult, Reading { offset, warnings, approvals }: Reading) -> Self {
         let outcome = &turn.outcome;
         let rest = &outcome.text[first_chars(&outcome.text, offset).len()..];
-        let page = first_chars(rest, PAGE_CHARS);
+        let page = &rest[..rest.floor_char_boundary(PAGE_BYTES)];
+        let can_respond = approvals == ApprovalMode::Delegate && turn.task_id.is_some();
         let (finished, is_cut) = (!outcome.status.is_open(), page.len() < rest.len());
         let mut arguments = match &turn.task_id {
             Some(task_id) => json!({"task_id": task_id}),
             None => json!({"session_id": turn.session_id}),
         };
-        let mut notes = Vec::from_iter(warning);
+        let mut notes = Vec::from_iter(warnings.iter().map(|warning| Dialect::Mcp.translate(warning)));
         notes.extend(outcome.notes());
         if is_cut {
-            let (end, total) = (offset + PAGE_CHARS, outcome.text.chars().count());
+            let (end, total) = (offset + page.chars().count(), outcome.text.chars().count());
             arguments["offset"] = end.into();
             notes.push(format!(
                 "cut: this is characters {offset} to {end} of {total}; the next call reads on"
@@ -99,7 +138,25 @@ impl TurnView {
         if finished && outcome.text.is_empty() && outcome.status == Status::Completed {
             notes.push("empty: the turn completed without any text".into());
         }
+        let pending_item = |item: &Pending| PendingItem {
+            id: item.id.clone(),
+            kind: item.kind,
+            tool: item.tool_name.clone(),
+            detail: ToolCall::detail(&item.arguments),
+            reason: item.reason.as_deref().map(|reason| first_chars(reason, 500).into()),
+            questions: item.questions.clone(),
+            can_respond,
+        };
+        let next_call = (is_cut || !finished).then_some(NextCall { tool: "dsh_wait", arguments });
         Self {
+            advice: advice(turn, can_respond, next_call.as_ref()),
+            directory: turn.labels.directory.clone(),
+            elapsed_ms: turn.labels.elapsed_ms,
+            usage: Some(outcome.usage).filter(|usage| !is_default(usage)),
+            pending_items: outcome.pending.iter().map(pending_item).collect(),
+            refusals: outcome.refusals.iter().take(LONGEST_LIST).cloned().collect(),
+            changes: outcome.changes.iter().take(LONGEST_LIST).cloned().collect(),
+            artifacts: outcome.artifacts.iter().take(LONGEST_LIST).cloned().collect(),
             answer: page.into(),
             status: outcome.status.to_string(),
             finished,
@@ -117,20 +174,74 @@ impl TurnView {
             pending: outcome.pending.iter().map(ToString::to_string).collect(),
             notes,
             output: outcome.output.clone().filter(|_| page.len() == outcome.text.len()),
-            next_call: (is_cut || !finished).then_some(NextCall { tool: "dsh_wait", arguments }),
+            next_call,
+        }
+    }
+
+    /// Some clients show the model this block alone.
+    fn first_block(&self, turn: &TurnResult) -> String {
+        let nothing = match turn.outcome.text.is_empty() {
+            true => "(the Harness returned no text)",
+            false => "(no text after this offset)",
+        };
+        let answer = if self.answer.is_empty() { nothing } else { &self.answer };
+        match &self.advice {
+            None => answer.into(),
+            Some(advice) if turn.outcome.status.is_success() => format!("{answer}\n\n[{advice}]"),
+            Some(advice) if self.answer.is_empty() => format!("Status: {}. {advice}", self.status),
+            Some(advice) => format!("Status: {}. {advice}\n\nIts text so far:\n{answer}", self.status),
         }
     }
 
     fn footer(&self) -> String {
-        let mut lines = Vec::from_iter(self.task_id.as_ref().map(|task_id| format!("task {task_id}")));
+        let (time, tokens) = (spoken(self.elapsed_ms), self.usage.unwrap_or_default().total());
+        let directory = self.directory.as_deref().unwrap_or("no directory yet");
+        let mut lines = Vec::from_iter(
+            self.task_id
+                .as_ref()
+                .map(|id| format!("task {id} · ran for {time} · {tokens} tokens · in {directory}")),
+        );
         lines.extend(
             self.activity.iter().map(|activity| format!("still going: {activity}. Do not ask again.")),
         );
-        let how =
-            "The user can respond in DSH's window, or you with dsh_respond if they have delegated that.";
-        lines.extend(self.pending.iter().map(|item| format!("waiting for {item}. {how}")));
+        lines.extend(self.pending.iter().map(|item| format!("waiting for {item}")));
         lines.extend(self.notes.iter().cloned());
         lines.extend(self.next_call.iter().map(|call| format!("next: {call}")));
         lines.join("\n")
     }
+}
+
+fn advice(turn: &TurnResult, can_respond: bool, next_call: Option<&NextCall>) -> Option<String> {
+    let outcome = &turn.outcome;
+    let mut sentences = Vec::from_iter(outcome.explanation());
+    if outcome.status.needs_verdict() {
+        sentences.push("Check the files and dsh_history before you ask again.".into());
+    } else if outcome.status.is_open() {
+        sentences.push(format!("The task is still going ({}), so do not ask again.", outcome.doing()));
+    }
+    sentences.extend(outcome.pending.iter().map(|item| {
+        let (id, what) = (&item.id, format!("{} {}", item.tool_name, ToolCall::detail(&item.arguments)));
+        match (item.kind, can_respond) {
+            (PendingKind::Approval, true) => format!(
+                "It needs an approval for: {what}. If the user would allow that, call dsh_respond with id \"{id}\" and decision \"allow-once\", and otherwise \"reject\"."
+            ),
+            (PendingKind::Question, true) => format!("It asks {item}. Call dsh_respond with id \"{id}\" and answers."),
+            (_, false) => format!(
+                "It waits for the user ({}), who alone can decide, in DSH's window: dsh_respond would fail, since approvals.mode is not delegate. Tell them so.",
+                what.trim_end()
+            ),
+        }
+    }));
+    if !outcome.refusals.is_empty() {
+        let count = outcome.refusals.len();
+        sentences.push(format!("DSH refused {count} of its tool calls, so the work may not be done whatever the answer says. Check it, or tell the user."));
+    }
+    if !outcome.background.is_empty() && !outcome.status.is_open() {
+        sentences.push("It has left work running, which dsh_cancel stops.".into());
+    }
+    if next_call.is_some() && !outcome.status.is_open() {
+        sentences.push("The answer is cut here.".into());
+    }
+    sentences.extend(next_call.map(|call| format!("Next, {call}")));
+    Some(sentences.join(" ")).filter(|advice| !advice.is_empty())
 }

@@ -12,9 +12,9 @@ use super::discovery::{Greeting, Publication};
 use super::routes::{Refusal, Routes};
 use crate::config::Protocol2;
 use crate::doors::http::{self, BodyError, Listener, Request, Response};
-use crate::engine::{Service};
-use crate::lifetime::Lifetime;
+use crate::engine::Service;
 use crate::home::{Home, Token, absolute};
+use crate::lifetime::Lifetime;
 
 const LARGEST_BODY: usize = 64 << 10;
 const MOST_CONNECTIONS: usize = 256;
