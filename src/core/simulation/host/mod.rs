@@ -1,0 +1,13 @@
+//! DSH and the adapter in `lib/host`, with the truth about who caused what.
+
+mod adapter;
+mod agent;
+mod facts;
+mod person;
+mod session;
+mod state;
+mod tools;
+
+pub use facts::Word;
+pub use session::{Session, Stage};
+pub use state::{Host, WorkKind};

@@ -1,0 +1,22 @@
+//! What a run leaves behind: its trace, the situations that it met, and the first broken promise.
+
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Invariant {
+    NoPromptSentTwice,
+    NoEndingChanged,
+    NoForeignTextUnflagged,
+    NoWorkOutsideLimits,
+    EveryTaskEnded,
+    StatusIsTrue,
+    OthersAreLeftAlone,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    /// A trace is slow to write, so only the rerun of a failed seed has one.
+    pub is_traced: bool,
+    pub situations: BTreeSet<&'static str>,
+    pub violation: Option<(Invariant, String)>,
+}

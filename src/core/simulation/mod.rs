@@ -1,0 +1,21 @@
+//! Drives the machine through seeded histories, and holds what it reports against what really happened.
+//!
+//! `SIMULATION_FIRST_SEED` and `SIMULATION_SEEDS` choose the seeds. To cover a new rule, draw it in
+//! `scenario`, act on it in `callers`, check it in `endings` or `limits`, and name the situation that
+//! makes the check bite in `tests`.
+
+mod callers;
+mod endings;
+mod engine;
+mod env;
+mod host;
+mod journal;
+mod ledger;
+mod limits;
+mod outages;
+mod parties;
+mod random;
+mod run;
+mod scenario;
+mod tests;
+mod world;

@@ -1,0 +1,65 @@
+//! Who caused something. The simulated host knows, and the machine has to work it out.
+
+use std::fmt;
+use std::ops::{BitOr, BitOrAssign};
+
+pub const MOST_TASKS: usize = 8;
+
+/// A set of tasks, by number, and perhaps the person at DSH's window.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Parties(u32);
+
+impl Parties {
+    pub const NOBODY: Self = Self(0);
+    /// Also stands for what several parties started together, which is no task's.
+    pub const PERSON: Self = Self(1 << MOST_TASKS);
+
+    pub fn task(number: usize) -> Self {
+        Self(1 << number)
+    }
+
+    pub fn has(self, task: usize) -> bool {
+        self.0 & (1 << task) != 0
+    }
+
+    pub fn has_other_than(self, task: usize) -> bool {
+        self.0 & !(1 << task) != 0
+    }
+
+    pub fn tasks(self) -> impl Iterator<Item = usize> {
+        (0..MOST_TASKS).filter(move |task| self.has(*task))
+    }
+
+    pub fn count(self) -> u32 {
+        self.0.count_ones()
+    }
+}
+
+pub fn task_id(number: usize) -> String {
+    format!("t{number}")
+}
+
+pub fn task_number(task_id: &str) -> usize {
+    task_id[1..].parse().unwrap()
+}
+
+impl BitOr for Parties {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Parties {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl fmt::Debug for Parties {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let person = self.has(MOST_TASKS).then(|| "person".into());
+        write!(formatter, "[{}]", self.tasks().map(task_id).chain(person).collect::<Vec<_>>().join(" "))
+    }
+}

@@ -1,0 +1,50 @@
+use std::collections::BTreeMap;
+use std::panic::catch_unwind;
+
+use super::run::run;
+
+const DEFAULT_SEEDS: u64 = 1500;
+
+/// A check proves nothing unless the seeds lead to the situation that it is about.
+const SITUATIONS: &[&str] = &[];
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect("a whole number"))
+}
+
+#[test]
+fn every_promise_holds_in_seeded_histories() {
+    let (first, count) = (setting("SIMULATION_FIRST_SEED", 0), setting("SIMULATION_SEEDS", DEFAULT_SEEDS));
+    let mut met = BTreeMap::<_, u64>::new();
+    let mut failures = BTreeMap::<String, Vec<u64>>::new();
+    for seed in first..first + count {
+        let Ok(journal) = catch_unwind(|| run(seed, count == 1)) else {
+            failures.entry("a panic".into()).or_default().push(seed);
+            continue;
+        };
+        journal.situations.into_iter().for_each(|situation| *met.entry(situation).or_default() += 1);
+        if let Some((invariant, message)) = journal.violation {
+            // Without its numbers, a message names a kind of failure.
+            let kind = message.lines().next().unwrap_or_default().replace(|it: char| it.is_ascii_digit(), "");
+            failures.entry(format!("{invariant:?}: {kind}")).or_default().push(seed);
+        }
+    }
+    if let Some(seed) = failures.values().flatten().min() {
+        if count > 1 {
+            let _ = catch_unwind(|| run(*seed, true));
+        }
+        for (kind, seeds) in &failures {
+            println!(
+                "FAILED in {} of {count} seeds, from {:?}: {kind}",
+                seeds.len(),
+                &seeds[..seeds.len().min(6)]
+            );
+        }
+        panic!("seed {seed} is traced above; SIMULATION_FIRST_SEED=<seed> SIMULATION_SEEDS=1 traces another");
+    }
+    println!("Seeds in which each situation occurred: {met:#?}");
+    if count >= DEFAULT_SEEDS {
+        let missing: Vec<_> = SITUATIONS.iter().filter(|situation| !met.contains_key(*situation)).collect();
+        assert!(missing.is_empty(), "no seed led to {missing:?}");
+    }
+}

@@ -1,0 +1,104 @@
+//! Everything that exists in one run, and what is to happen next.
+
+use std::collections::BTreeMap;
+
+use super::env::Env;
+use super::host::Host;
+use super::ledger::Ledger;
+use crate::api::Policy;
+use crate::core::{Effect, Entry, Machine, Now, Owner, Reply};
+use crate::host::Batch;
+
+pub struct World {
+    pub env: Env,
+    pub host: Host,
+    pub ledger: Ledger,
+    /// Absent while the plugin is off.
+    pub machine: Option<Machine>,
+    /// By task number.
+    pub tasks: Vec<Asked>,
+    /// By time, and then by the order of scheduling.
+    pub agenda: BTreeMap<(u64, u64), Happening>,
+    scheduled: u64,
+    pub owner: Owner,
+    /// When the host process started, or will.
+    pub booted_at: u64,
+    /// The next outage comes after this many more effects and happenings.
+    pub steps_to_outage: Option<u64>,
+    /// Calls reach the host in order, and batches reach the machine in order.
+    pub last_call_at: u64,
+    pub last_batch_at: u64,
+    /// By request id, when the last prompt call takes effect.
+    pub prompts_under_way: BTreeMap<String, u64>,
+}
+
+pub enum Happening {
+    Ask,
+    Cancel(usize),
+    Leave(usize),
+    PersonActs,
+    ClockJumps,
+    Activate,
+    /// The rest belong to one activation, and end with it.
+    Write {
+        entry: Entry,
+        is_new: bool,
+    },
+    Call {
+        effect: Effect,
+        is_answered: bool,
+    },
+    Recorded(String, bool),
+    Batch(Batch),
+    LostBatches,
+    Reply(Reply),
+}
+
+/// What a caller knows of its task.
+#[derive(Default)]
+pub struct Asked {
+    pub at: u64,
+    pub policy: Policy,
+    pub preset: Option<String>,
+    pub is_cancelled: bool,
+    /// It left, and was told that its prompt would never be sent.
+    pub was_told_unsent: bool,
+    /// The first ending that anyone could have been told.
+    pub ending: Option<Entry>,
+    /// The clock jumped during its life. Only the wall clock tells a later host its age.
+    pub saw_a_jump: bool,
+    pub saw_a_crash: bool,
+    /// The last flush of its session failed, so its ending need not wait for the log.
+    pub lacks_a_flush: bool,
+    /// Since when it has had work going that should have been stopped or denied.
+    pub overdue_since: Option<u64>,
+}
+
+impl World {
+    pub fn new(env: Env) -> Self {
+        Self {
+            env,
+            host: Host::default(),
+            ledger: Ledger::default(),
+            machine: None,
+            tasks: Vec::new(),
+            agenda: BTreeMap::new(),
+            scheduled: 0,
+            owner: Owner::default(),
+            booted_at: 0,
+            steps_to_outage: None,
+            last_call_at: 0,
+            last_batch_at: 0,
+            prompts_under_way: BTreeMap::new(),
+        }
+    }
+
+    pub fn schedule(&mut self, at: u64, happening: Happening) {
+        self.scheduled += 1;
+        self.agenda.insert((at, self.scheduled), happening);
+    }
+
+    pub fn clocks(&self) -> Now {
+        Now { uptime: self.env.now - self.booted_at, wall: self.env.wall() }
+    }
+}
