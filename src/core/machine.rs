@@ -111,13 +111,14 @@ impl Machine {
         entries.sort_by_key(|entry| entry.record.from_seq);
         let (mut ids, mut reopened) = (Vec::new(), BTreeSet::new());
         for entry in entries {
-            let from = entry.record.from_seq;
-            if let Some(session_id) = entry.record.session_id.clone().filter(|id| reopened.insert(id.clone()))
-            {
-                self.read_from(&session_id, from);
+            let Record { id, session_id, from_seq, crashed, .. } = Record::clone(&entry.record);
+            let reopens = session_id.filter(|id| reopened.insert(id.clone()));
+            reopens.iter().for_each(|session_id| self.read_from(session_id, from_seq));
+            self.insert(Task::recovered(entry, &self.rules, now), Start::Seq(from_seq), false);
+            if let Some(session) = reopens.filter(|_| crashed).and_then(|id| self.sessions.get_mut(&id)) {
+                session.watch.trust_start_only_with(&id);
             }
-            ids.push(entry.record.id.clone());
-            self.insert(Task::recovered(entry, &self.rules, now), Start::Seq(from), false);
+            ids.push(id);
         }
         ids.iter().for_each(|id| self.stir(id));
         self.run();

@@ -9,7 +9,7 @@ use super::session_watch::SessionWatch;
 /// The agent turns idle a moment after its turn ends, and the log does not show when.
 const BUSY_RETRY_MS: u64 = 20;
 /// A disk that takes no flush must not keep tasks from ending. The ledger then vouches for them alone.
-const MOST_FLUSH_ATTEMPTS: u32 = 4;
+pub const MOST_FLUSH_ATTEMPTS: u32 = 4;
 
 pub struct SessionOwner {
     pub id: String,

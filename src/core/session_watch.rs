@@ -10,7 +10,7 @@ use super::rules::retry_delay;
 use super::turns::{Finding, Fold};
 use crate::bounded_channel::LIMIT_BYTES;
 use crate::host::calls::{Log, Start};
-use crate::host::{Batch, Notice};
+use crate::host::{Batch, EventKind, Notice, Sender};
 
 /// A lost batch shows as a gap before the next. If there is no next, only reading finds it.
 const LONGEST_SILENCE_MS: u64 = 10_000;
@@ -29,6 +29,8 @@ pub struct SessionWatch {
     session_id: String,
     /// Where to begin, until the first read has come back.
     start: Option<Start>,
+    /// A prompt that the first read must hold, for its beginning to be trusted.
+    landmark: Option<String>,
     /// The name of the account, if any, that takes the last turn of that read.
     observer: Option<&'static str>,
     pub cwd: Option<String>,
@@ -40,7 +42,10 @@ pub struct SessionWatch {
     deferred: VecDeque<Arc<Batch>>,
     deferred_bytes: usize,
     failure: Option<ReadFailure>,
+    /// When the silence began. News of one log says nothing of the others, so while there are
+    /// subagents only a reading of them all ends it.
     heard_at: u64,
+    is_reading_everything: bool,
     /// Grows with each read of the session's own log.
     pub reads: u64,
     output: VecDeque<WatchOutput>,
@@ -59,6 +64,7 @@ impl SessionWatch {
             fold,
             session_id: session_id.into(),
             start: Some(start),
+            landmark: None,
             observer: None,
             cwd: None,
             subagents: HashMap::new(),
@@ -68,6 +74,7 @@ impl SessionWatch {
             deferred_bytes: 0,
             failure: None,
             heard_at: now,
+            is_reading_everything: false,
             reads: 0,
             output: [WatchOutput::Watch(session_id.into())].into(),
         }
@@ -77,6 +84,12 @@ impl SessionWatch {
     pub fn of_last_turn(session_id: &str, name: &'static str, now: u64) -> Self {
         let watch = Self::open(session_id, Fold::new(session_id), Start::QuietPointBeforeLastTurn, now);
         Self { observer: Some(name), ..watch }
+    }
+
+    /// A crash can lose the quiet point that a task noted, and other events then take its `seq`.
+    /// If the task's prompt is still in the log, so is all that came before it.
+    pub fn trust_start_only_with(&mut self, request_id: &str) {
+        self.landmark = Some(request_id.into());
     }
 
     pub fn is_open(&self) -> bool {
@@ -106,6 +119,7 @@ impl SessionWatch {
         let running = self.fold.subagents().filter(|(_, running)| *running).map(|(id, _)| id.clone());
         running.collect::<Vec<_>>().iter().for_each(|id| self.read(id));
         self.read_again();
+        self.is_reading_everything = true;
     }
 
     pub fn forget(&mut self, task_id: &str) {
@@ -115,7 +129,9 @@ impl SessionWatch {
     }
 
     pub fn handle_batch(&mut self, batch: Arc<Batch>, now: u64) {
-        self.heard_at = now;
+        if self.subagents.is_empty() {
+            self.heard_at = now;
+        }
         if self.reading.is_none() && self.is_open() {
             return self.fold_in(batch);
         }
@@ -192,7 +208,10 @@ impl SessionWatch {
     fn handle_log(&mut self, log: Result<Log, CallFailure>, now: u64) {
         let Some(session_id) = self.reading.take() else { return };
         let is_root = session_id == self.session_id;
-        self.heard_at = now;
+        let has_read_everything = self.unread.is_empty() && std::mem::take(&mut self.is_reading_everything);
+        if self.subagents.is_empty() || has_read_everything {
+            self.heard_at = now;
+        }
         let earlier = self.failure.take();
         match log {
             Ok(log) if is_root => self.handle_own_log(log),
@@ -215,6 +234,10 @@ impl SessionWatch {
     }
 
     fn handle_own_log(&mut self, log: Log) {
+        if self.landmark.take().is_some_and(|request_id| log.from > 0 && !has_prompt(&log, request_id)) {
+            self.start = Some(Start::Seq(0));
+            return self.read_again();
+        }
         self.reads += 1;
         if self.start.take().is_some() {
             self.fold.begin_at(log.from, log.turn);
@@ -301,6 +324,10 @@ impl SessionWatch {
                     self.read(&id);
                     continue;
                 }
+                Finding::SubagentReported(id) => {
+                    self.read(&id);
+                    continue;
+                }
                 Finding::Presented(files) => {
                     Fetch::Artifacts { task_id: task_id.clone(), cwd: self.cwd.clone(), files }
                 }
@@ -315,4 +342,11 @@ impl SessionWatch {
             self.output.push_back(WatchOutput::Fetch(fetch));
         }
     }
+}
+
+fn has_prompt(log: &Log, request_id: String) -> bool {
+    let sender = Sender::User(Some(request_id));
+    log.events.iter().any(|event| {
+        matches!(&event.kind, EventKind::Spliced(splice) if splice.inserted.iter().any(|it| it.sender == sender))
+    })
 }

@@ -16,7 +16,7 @@ use crate::api::{Location, Mode, NewSession, Outcome, Reason, Status};
 use crate::core::effects::{Answer, Effect, Prompt, Snapshot, TaskEvent};
 use crate::core::record::{Admission, Binding, Entry, Stop};
 use crate::core::session::{Held, SessionOwner, Word};
-use crate::core::turns::{Stopper, request_id};
+use crate::core::turns::{Account, Stopper, request_id};
 
 /// A task that has not been sent is refused after this many failed reads of its session.
 const MOST_READS_BEFORE_SENDING: u32 = 4;
@@ -95,7 +95,12 @@ impl Task {
             }
             (Word::Flushed { succeeded }, Phase::Flushing(outcome)) => {
                 // The log does not say why a task was stopped, or that it was given up.
-                let is_proven = succeeded && self.record.stop.is_none() && outcome.status != Status::Unknown;
+                let is_logged = succeeded && self.record.stop.is_none() && outcome.status != Status::Unknown;
+                let (fold, id) = (&session.watch.fold, &self.record.id);
+                let is_settled =
+                    !fold.controls_turn(id) && fold.account(id).is_some_and(Account::follows_from_the_log);
+                let never_ran = self.record.refusal.is_some() || outcome.never_started();
+                let is_proven = is_logged && (is_settled || never_ran);
                 self.store(outcome.clone(), is_proven, Some(session));
             }
             _ => {}
@@ -116,14 +121,12 @@ impl Task {
             Answer::Withdrawn { succeeded } => {
                 self.delivery().into_iter().for_each(|it| it.handle_withdrawn(succeeded, now))
             }
-            // These two leave no trace in the log.
+            // These two leave no trace in the log. A read shows that they are gone, and first brings
+            // any round or reminder that came before, which is still this task's.
             Answer::Stopped {
-                stopper: Stopper::StopGoal(id) | Stopper::DeleteReminder(id),
+                stopper: Stopper::StopGoal(_) | Stopper::DeleteReminder(_),
                 succeeded: true,
-            } => {
-                let account = session.and_then(|session| session.watch.fold.touch(&self.record.id));
-                account.into_iter().for_each(|account| account.handle_stopped(&id));
-            }
+            } => session.into_iter().for_each(|session| session.watch.read_again()),
             Answer::Stopped { .. } => {}
             Answer::Declined { id, reply } => self.expiry.handle_declined(&id, reply, now),
             Answer::OutputChecked(result) => {
@@ -218,7 +221,13 @@ impl Task {
                 Ok(outcome) => self.check(outcome, session, cx),
                 Err(abort) => return Some(abort),
             },
-            Phase::Checking(_) | Phase::Flushing(_) | Phase::Storing { .. } => self.keep_limits(session, cx),
+            Phase::Checking(_) => self.keep_limits(session, cx),
+            // The ending is settled, so a limit can only concern what is left running.
+            Phase::Flushing(_) | Phase::Storing { .. } => {
+                if self.has_work_in(session) {
+                    self.keep_limits(session, cx);
+                }
+            }
             Phase::Ended(_) => self.linger(session, cx),
             Phase::Recording | Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing => {}
         }

@@ -120,6 +120,14 @@ impl Account {
             || self.leftovers.all().any(|it| it.awaited && it.parent == session_id && it.owes_report())
     }
 
+    /// Whether a later reader of the log would find the same outcome. Leftovers can still break a
+    /// budget, and how much of an unawaited subagent counts depends on when it was read.
+    pub fn follows_from_the_log(&self) -> bool {
+        self.has_started()
+            && !(self.has_leftovers() || self.was_cut() || self.was_lost)
+            && self.leftovers.all().all(|it| it.awaited || it.child.is_none())
+    }
+
     /// After a cancel the host lists the changed files late, and only if there are any.
     pub fn changes_may_follow(&self) -> bool {
         self.ended_badly() && self.transcript.has_calls_but_no_changes()
@@ -161,8 +169,8 @@ impl Account {
         self.progress().ended(status, reason)
     }
 
-    /// For a goal or a reminder that has been stopped from outside the task.
-    pub fn handle_stopped(&mut self, id: &str) {
+    /// For a goal that has been stopped from outside the task.
+    pub(super) fn handle_stopped(&mut self, id: &str) {
         self.was_cut |= self.leftovers.end(id);
     }
 
@@ -220,6 +228,7 @@ impl Account {
         let Some(source) = self.leftovers.get_mut(&id) else { return };
         if let (Sender::Subagent { is_report: true, .. }, Some(child)) = (sender, &mut source.child) {
             child.reported_at = Some(time);
+            self.findings.push(Finding::SubagentReported(id.clone()));
         } else if source.kind != (Kind::Reminder { repeats: false }) {
             return;
         }
@@ -299,10 +308,11 @@ impl Account {
         let Some(child) = subagent.child.as_mut().filter(|child| event.seq > child.seen) else {
             return false;
         };
-        child.seen = event.seq;
-        if event.time < child.since || child.reported_at.is_some_and(|at| event.time > at) {
+        // It is offered again if the task's own log turns out to have set the subagent going.
+        if !child.takes(event) {
             return false;
         }
+        child.seen = event.seq;
         let counts = is_at_work || subagent.awaited || subagent.kind == (Kind::Subagent { reports: false });
         let part = Part { session_id: id, time: event.time, counts, owns: true, pays: true };
         let parent = subagent.parent.clone();

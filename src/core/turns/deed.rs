@@ -66,6 +66,8 @@ pub enum Finding {
     Subagent {
         id: String,
     },
+    /// The last of its events may have been lost, and no later one would show the gap.
+    SubagentReported(String),
     Presented(Vec<PresentedFile>),
     FilesChanged {
         session_id: String,

@@ -1,9 +1,11 @@
 //! The work that a task has set going and that can outlive a turn: subagents, jobs, goals and reminders.
 
+use std::ops::RangeInclusive;
+
 use super::deed::{Kind, Started};
 use super::open_calls::OpenCalls;
 use crate::api::{Background, BackgroundKind, Until};
-use crate::host::Sender;
+use crate::host::{Event, EventKind, Sender};
 
 /// The host repeats this in its log, which is how a later reader knows that the bridge stopped a job.
 pub const STOP_REASON: &str = "cancelled through dsh-rpc";
@@ -34,8 +36,36 @@ pub struct Leftover {
 pub struct Child {
     pub calls: OpenCalls,
     pub seen: i64,
-    pub since: i64,
+    since: i64,
     pub reported_at: Option<i64>,
+    /// The times in which it worked for this task before. Their events may not have been read yet.
+    earlier: Vec<RangeInclusive<i64>>,
+    is_in_own_turn: bool,
+}
+
+impl Child {
+    /// Whether its next event is part of its work for this task. Only the wall clock orders two
+    /// sessions' events, and that can jump, so a turn that began as the task's stays so.
+    pub fn takes(&mut self, event: &Event) -> bool {
+        let is_own = self.is_in_own_turn
+            || self.period().contains(&event.time)
+            || self.earlier.iter().any(|period| period.contains(&event.time));
+        match event.kind {
+            EventKind::TurnStart(_) => self.is_in_own_turn = is_own,
+            EventKind::TurnEnd(_) => self.is_in_own_turn = false,
+            _ => {}
+        }
+        is_own
+    }
+
+    fn period(&self) -> RangeInclusive<i64> {
+        self.since..=self.reported_at.unwrap_or(i64::MAX)
+    }
+
+    fn resumed(mut self, since: i64) -> Self {
+        self.earlier.push(self.period());
+        Self { since, reported_at: None, ..self }
+    }
 }
 
 impl Leftover {
@@ -65,13 +95,20 @@ impl Leftovers {
             known.awaited |= awaited;
             return;
         }
-        let label = self.remove(&id).filter(|_| label.is_empty()).map_or(label, |earlier| earlier.label);
-        let since = if kind == Kind::Recipient { time } else { i64::MIN };
-        let child = matches!(kind, Kind::Subagent { .. } | Kind::Recipient).then(|| Child {
-            calls: OpenCalls::new(&id),
-            seen: -1,
-            since,
-            reported_at: None,
+        let (old_label, old_child) = self.remove(&id).map(|it| (it.label, it.child)).unwrap_or_default();
+        let label = if label.is_empty() { old_label } else { label };
+        let is_new = kind != Kind::Recipient;
+        let since = if is_new { i64::MIN } else { time };
+        let child = matches!(kind, Kind::Subagent { .. } | Kind::Recipient).then(|| match old_child {
+            Some(child) => child.resumed(since),
+            None => Child {
+                calls: OpenCalls::new(&id),
+                seen: -1,
+                since,
+                reported_at: None,
+                earlier: Vec::new(),
+                is_in_own_turn: is_new,
+            },
         });
         let running = kind != Kind::WorkflowRun;
         self.0.push(Leftover { id, kind, label, parent: parent.into(), awaited, running, child });
