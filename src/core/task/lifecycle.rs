@@ -289,6 +289,7 @@ impl Task {
         }
         self.stopping = None;
         session.recovering.remove(&id);
+        session.watch.fold.account_mut(&id)?.write_off_stopped_subagents(&session.id);
         match self.ending().cloned() {
             Some(outcome) => {
                 (self.phase, self.inherited, self.is_admitted) = (Phase::Ended(outcome), None, true)

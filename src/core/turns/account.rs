@@ -1,12 +1,12 @@
 //! Everything that the log holds about one task.
 
 use super::deed::{Deed, Finding, Kind};
-use super::leftovers::{Leftovers, STOP_REASON};
+use super::leftovers::{Leftover, Leftovers, STOP_REASON};
 use super::open_calls::job_refusal;
 use super::spans::Spans;
 use super::transcript::{Spending, Transcript};
 use crate::api::{Background, Outcome, Reason, Status, Until};
-use crate::host::{Event, EventKind, Job, Message, Sender};
+use crate::host::{Event, EventKind, Job, Message, Sender, TurnEnd};
 
 /// A message that the task sent or caused.
 #[derive(Clone)]
@@ -174,6 +174,37 @@ impl Account {
         self.was_cut |= self.leftovers.end(id);
     }
 
+    /// Gives up the reports of subagents that have stopped without one. Someone may set such a
+    /// subagent going again, and that run is not this task's.
+    pub fn write_off_stopped_subagents(&mut self, session_id: &str) {
+        self.write_off(session_id, i64::MIN, |subagent| !subagent.running);
+    }
+
+    /// Someone else has sent this subagent a message, which its report will answer too.
+    pub(super) fn handle_foreign_message(&mut self, subagent_id: &str) -> bool {
+        let is_concerned = self.leftovers.get(subagent_id).is_some_and(|it| it.awaited && it.owes_report());
+        self.shared |= is_concerned;
+        is_concerned
+    }
+
+    /// Gives up every report that is owed, when the log shows that their host died at this time.
+    pub(super) fn handle_host_death(&mut self, session_id: &str, time: i64) -> bool {
+        self.write_off(session_id, time, |_| true)
+    }
+
+    fn write_off(&mut self, session_id: &str, time: i64, is_dead: impl Fn(&Leftover) -> bool) -> bool {
+        let dead = self.leftovers.all().filter(|it| it.owes_report() && is_dead(it));
+        let dead: Vec<_> = dead.map(|it| (it.id.clone(), it.awaited && it.parent == session_id)).collect();
+        for (id, was_awaited) in &dead {
+            self.was_lost |= was_awaited;
+            self.leftovers.end(id);
+            if let Some(child) = self.leftovers.get_mut(id).and_then(|it| it.child.as_mut()) {
+                child.reported_at = Some(time);
+            }
+        }
+        !dead.is_empty()
+    }
+
     pub(super) fn queued(&self) -> impl Iterator<Item = &OwnMessage> {
         self.messages.iter().filter(|message| message.place == Place::Inbox)
     }
@@ -315,7 +346,7 @@ impl Account {
         child.seen = event.seq;
         let counts = is_at_work || subagent.awaited || subagent.kind == (Kind::Subagent { reports: false });
         let part = Part { session_id: id, time: event.time, counts, owns: true, pays: true };
-        let parent = subagent.parent.clone();
+        let (parent, is_awaited) = (subagent.parent.clone(), subagent.awaited);
         for deed in child.calls.handle_event(event) {
             // A message to its parent starts nothing new.
             if !matches!(&deed, Deed::Started(started) if started.id == parent) {
@@ -324,6 +355,8 @@ impl Account {
         }
         match &event.kind {
             EventKind::TurnStart(_) => self.subagent_turns += 1,
+            // Any report that it gives is then of a later run.
+            EventKind::TurnEnd(end) => self.was_lost |= is_awaited && is_interruption(end),
             EventKind::JobSettled(job) => _ = self.handle_job_settled(job, session_id),
             EventKind::Spliced(splice) => {
                 splice.inserted.iter().for_each(|it| self.handle_news(&it.sender, event.time))
@@ -333,4 +366,9 @@ impl Account {
         }
         true
     }
+}
+
+/// The next host logs this ending for a turn that was open when its host died.
+pub(super) fn is_interruption(end: &TurnEnd) -> bool {
+    end.reason.as_ref().is_some_and(|reason| reason.kind == "interrupted")
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use super::account::{Account, Part, Place};
+use super::account::{Account, Part, Place, is_interruption};
 use super::deed::{Deed, Finding, Kind, Started};
 use super::inbox::Inbox;
 use super::leftovers::Stopper;
@@ -98,7 +98,12 @@ impl Fold {
         self.tell_members(event);
         let session_id = self.session_id.clone();
         match &event.kind {
-            EventKind::TurnEnd(end) => self.handle_turn_end(end.reason.as_ref()),
+            EventKind::TurnEnd(end) => {
+                self.handle_turn_end(end.reason.as_ref());
+                if is_interruption(end) {
+                    self.tell_started(|account| account.handle_host_death(&session_id, event.time));
+                }
+            }
             EventKind::JobSettled(job) => {
                 self.tell_started(|account| account.handle_job_settled(job, &session_id))
             }
@@ -413,6 +418,14 @@ impl Fold {
                 account.handle_deed(deed, part);
             }
             self.touched.insert(task_id.clone());
+        }
+        for deed in &deeds {
+            let Deed::Messaged { id, delivered: true } = deed else { continue };
+            for task_id in self.started.iter().filter(|task_id| owner != Some(task_id)) {
+                if self.accounts.get_mut(task_id).is_some_and(|it| it.handle_foreign_message(id)) {
+                    self.touched.insert(task_id.clone());
+                }
+            }
         }
         turn.history.extend(deeds);
     }
