@@ -41,6 +41,7 @@ impl World {
         let id = task_id(number);
         let Some(entry) = self.machine.as_ref().and_then(|machine| machine.entry(&id)) else { return };
         self.env.trace(format_args!("cancel {id}"));
+        // Noted before the effects are begun, since one of them may report the ending.
         let clocks = self.clocks();
         if self.machine.as_mut().unwrap().handle_cancel(&id, clocks).is_ok() {
             self.tasks[number].is_cancelled = true;

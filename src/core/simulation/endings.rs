@@ -1,12 +1,13 @@
 //! Holds each ending against the truth, and against what was said of the task before.
 
 use super::env::Env;
-use super::host::{Host, Session, Word, WorkKind};
+use super::host::{Host, Session, Word};
 use super::journal::Invariant::*;
 use super::parties::{task_id, task_number};
 use super::world::{Asked, World};
 use crate::api::{Outcome, Status, Until};
 use crate::core::Entry;
+use crate::core::session::MOST_FLUSH_ATTEMPTS;
 
 impl World {
     /// For whatever callers can see: a report, or a row of the ledger.
@@ -15,21 +16,18 @@ impl World {
         if outcome.status.is_open() {
             return;
         }
-        let Outcome { status, reason, text, shared_turn, usage, .. } = &**outcome;
-        let (reason, tokens) = (reason.as_ref().map_or("", |reason| &reason.kind), usage.total());
+        let Outcome { status, text, shared_turn, usage, .. } = &**outcome;
+        let (reason, tokens) = (reason_of(outcome), usage.total());
         self.env.trace(format_args!(
             "{id} is {status} ({reason}): {text:?}, shared {shared_turn}, {tokens} tokens"
         ));
         let number = task_number(id);
         let task = &mut self.tasks[number];
-        if let Some(first) = &task.ending {
-            // Only the list of what is still running may change.
-            let unchanged =
-                Outcome { background: outcome.background.clone(), ..Outcome::clone(&first.outcome) };
-            let change = format_args!("{id} changed its ending from\n{unchanged:?}\nto\n{outcome:?}");
-            return self.env.require(unchanged == **outcome, NoEndingChanged, change);
+        if let Some(first) = task.ending.replace(entry.clone()) {
+            let was_stored = !self.ledger.rows[id].outcome.status.is_open();
+            return check_unchanged(&mut self.env, &first, entry, was_stored);
         }
-        task.ending = Some(entry.clone());
+        task.was_told_unsent |= outcome.turn == 0 && !task.lacks_a_flush;
         let Some(session_id) = &entry.record.session_id else { return };
         let session = &self.host.sessions[self.host.find(session_id)];
         let mut ending = Ending { env: &mut self.env, host: &self.host, session, number, task, entry };
@@ -41,20 +39,50 @@ impl World {
     /// A task that never ran gives up its key, so a retry would be a second execution.
     pub fn check_unsent_tasks(&mut self) {
         for (number, task) in self.tasks.iter().enumerate().filter(|(it, _)| self.host.executed.has(*it)) {
-            let never_ran = task.ending.as_ref().is_some_and(Entry::never_ran) && !task.lacks_a_flush;
             let claim = format_args!("t{number} ran, though its caller was told that it would not");
-            self.env.require(!never_ran && !task.was_told_unsent, NoPromptSentTwice, claim);
+            self.env.require(!task.was_told_unsent, NoPromptSentTwice, claim);
         }
     }
 
     pub fn note_flush(&mut self, session_id: &str, succeeded: bool) {
+        let failures = self.failed_flushes.entry(session_id.into()).or_default();
+        *failures = if succeeded { 0 } else { *failures + 1 };
+        let is_given_up = *failures >= MOST_FLUSH_ATTEMPTS;
         for (number, task) in self.tasks.iter_mut().enumerate().filter(|(_, task)| task.ending.is_none()) {
             let row = self.ledger.rows.get(&task_id(number));
             if row.is_some_and(|row| row.record.session_id.as_deref() == Some(session_id)) {
-                task.lacks_a_flush |= !succeeded;
+                task.lacks_a_flush |= is_given_up;
             }
         }
     }
+}
+
+/// Only the list of what is still running may change.
+fn check_unchanged(env: &mut Env, first: &Entry, later: &Entry, was_stored: bool) {
+    env.meet_if(!was_stored && !first.never_ran(), "an ending is reported before the ledger has it");
+    // A ledger that takes no write must not keep a refusal from its caller. The next activation
+    // then knows that the task did not run, but not why.
+    if !was_stored && first.never_ran() && later.outcome.turn == 0 && later.outcome.status == Status::Aborted
+    {
+        return;
+    }
+    let (id, old, new) = (&first.record.id, &first.outcome, &*later.outcome);
+    let is_same = Outcome { background: new.background.clone(), ..Outcome::clone(old) } == *new;
+    let (from, to) = ((&old.status, reason_of(old)), (&new.status, reason_of(new)));
+    env.require(
+        is_same,
+        NoEndingChanged,
+        format_args!("{id} went from {from:?} to {to:?}\n{old:?}\n{new:?}"),
+    );
+}
+
+/// Only the wall clock says for which task a subagent that serves several was working.
+fn blurs_subagents(env: &Env, host: &Host) -> bool {
+    env.has_clock_jumped && host.has_reused_a_subagent
+}
+
+fn reason_of(outcome: &Outcome) -> &str {
+    outcome.reason.as_ref().map_or("", |reason| &reason.kind)
 }
 
 struct Ending<'a> {
@@ -75,14 +103,17 @@ impl Ending<'_> {
         let is_logged = words.iter().map(|word| &word.text).eq(&said);
         env.require(is_logged, StatusIsTrue, format_args!("t{number} has words that its log has not"));
         let at_handover = host.accepted.iter().find(|(id, _)| *id == entry.record.id).map(|(_, it)| it);
+        // The log does not show that a subagent died between turns. If someone revives it before the
+        // task is recovered, the reply to its report is taken for the task's, and can only be flagged.
+        let is_blurred = outcome.shared_turn && task.saw_a_crash && host.has_reused_a_subagent;
         for Word { text, turn, heard, addressed, preset, .. } in words {
             let had_a_part = session.turns().any(|it| it.number == *turn && it.heard.has(number));
             let is_flagged = outcome.shared_turn || !heard.has_other_than(number);
             let foreign = format_args!("t{number} has {text}, which answers {heard:?}");
-            env.require(had_a_part && is_flagged, NoForeignTextUnflagged, foreign);
+            env.require((had_a_part || is_blurred) && is_flagged, NoForeignTextUnflagged, foreign);
             let is_final = *outcome.final_text() == **text;
             let foreign = format_args!("t{number} ends with {text}, which replies to {addressed:?}");
-            env.require(!is_final || addressed.has(number), NoForeignTextUnflagged, foreign);
+            env.require(!is_final || addressed.has(number) || is_blurred, NoForeignTextUnflagged, foreign);
             env.meet_if(!addressed.has(number), "a result holds a reply to someone else");
             let keeps_preset =
                 Some(preset) == at_handover && (task.preset.is_none() || *preset == task.preset);
@@ -97,6 +128,7 @@ impl Ending<'_> {
     fn check_status(&mut self) {
         let Self { env, host, session, number, task, entry } = self;
         let (outcome, number) = (&entry.outcome, *number);
+        let is_blurred = blurs_subagents(env, host);
         let mut require = |holds: bool, otherwise: &str| {
             env.require(
                 holds,
@@ -109,6 +141,13 @@ impl Ending<'_> {
         match &outcome.status {
             Status::Unknown => require(false, "its log was there to be read"),
             Status::Interrupted => require(task.saw_a_crash, "nothing crashed"),
+            Status::Error if reason_of(outcome) == "error" => {
+                let has_failed = session.turns().any(|it| it.heard.has(number) && it.ending == "error");
+                require(has_failed, "no turn of its own failed");
+            }
+            Status::Aborted if reason_of(outcome) == "cancelled" => {
+                require(task.is_cancelled, "nobody cancelled it")
+            }
             Status::Completed => {
                 require(prompted.peek().is_some(), "no turn took its prompt");
                 for turn in prompted {
@@ -119,22 +158,21 @@ impl Ending<'_> {
                     require(words.all(said), "some of its answer is missing");
                 }
                 let until = task.policy.until;
-                let is_awaited =
-                    |kind| until == Until::All || (until == Until::Settled && kind != WorkKind::Job);
                 // With `settled`, a job that is not awaited can wake the agent, which may start anything.
-                let is_plain =
-                    until == Until::All || session.turns().all(|turn| turn.ending == "completed") && false;
-                let work = host.work.iter().any(|work| work.cause.has(number) && is_awaited(work.kind));
+                let is_awaited =
+                    until == Until::All || (until == Until::Settled && !host.ran_a_job.has(number));
+                let work = host.work.iter().any(|work| work.cause.has(number));
                 let subagents = host.sessions.iter().any(|it| it.serves.is_some_and(|it| it.has(number)));
-                require(!is_plain || !(work || subagents), "work that it waits for goes on");
+                let news = session.mail().any(|(.., mail)| mail.cause.has(number));
+                require(!is_awaited || !(work || subagents || news), "work that it waits for goes on");
                 let spent: u64 = host.sessions.iter().map(|session| session.spent[number]).sum();
-                if until == Until::All && !outcome.shared_turn {
+                if is_awaited && !is_blurred && !outcome.shared_turn {
                     require(outcome.usage.total() == spent, "its tokens are miscounted");
                 }
             }
             _ => {}
         }
-        env.meet(match (&outcome.status, outcome.reason.as_ref().map_or("", |reason| &reason.kind)) {
+        env.meet(match (&outcome.status, reason_of(outcome)) {
             (Status::Completed, _) if outcome.output.is_some() => "a task ends with its output",
             (Status::Completed, _) if task.saw_a_crash => "a task completes in spite of a crash",
             (Status::Completed, _) => "a task completes",
@@ -166,7 +204,8 @@ impl Ending<'_> {
                 session.words().filter(is_its).map(|word| word.tokens).sum()
             };
             // A crash can lose the record of tokens that were spent.
-            let is_due = host.sessions.iter().map(in_its_turns).sum::<u64>() > limit || task.saw_a_crash;
+            let is_unsure = task.saw_a_crash || blurs_subagents(env, host);
+            let is_due = host.sessions.iter().map(in_its_turns).sum::<u64>() > limit || is_unsure;
             env.require(is_due, StatusIsTrue, format_args!("t{number} ran out of tokens early"));
         }
     }

@@ -8,7 +8,7 @@ use crate::api::{Code, NewSession, RpcError};
 use crate::core::{
     Answer, CallFailure, Effect, Entry, Fetch, Fetched, Machine, Now, Prompt, Reply, TaskEvent,
 };
-use crate::host::calls::Handover;
+use crate::host::calls::{Handover, Start};
 
 fn failure() -> RpcError {
     Code::HOST.error("simulated failure")
@@ -32,6 +32,12 @@ impl World {
     }
 
     pub fn begin(&mut self, effect: Effect) {
+        if matches!(
+            effect,
+            Effect::Prompt(_) | Effect::Flush { .. } | Effect::Report { event: TaskEvent::Ended(_), .. }
+        ) {
+            self.tempt_fate();
+        }
         match effect {
             Effect::Relay(_) => {}
             Effect::Report { event: TaskEvent::Ended(entry) | TaskEvent::Gone(entry), .. } => {
@@ -55,7 +61,9 @@ impl World {
 
     pub fn write(&mut self, entry: Entry, is_new: bool) {
         let (id, record) = (entry.record.id.clone(), &entry.record);
-        let holds = !self.env.strikes(self.env.scenario.failed_saves >> u8::from(is_new), "a save fails");
+        let scenario = &self.env.scenario;
+        let odds = if entry.outcome.status.is_open() { 0 } else { scenario.failed_endings };
+        let holds = !self.env.strikes(odds.max(scenario.failed_saves), "a save fails");
         self.env.trace(format_args!(
             "save {id}: {}, {:?}, stop {:?}, lingering {}; held {holds}",
             entry.outcome.status, record.admission, record.stop, record.lingering
@@ -118,6 +126,11 @@ impl World {
                 fetch: Fetch::Log { session_id: id, from, with_live_work },
             } => {
                 env.meet_if(fails, "a read fails");
+                let length = host.sessions[host.find(&id)].log.len() as i64;
+                env.meet_if(
+                    matches!(from, Start::Seq(seq) if seq > length),
+                    "a crash loses a task's quiet point",
+                );
                 let log = (!fails).then(|| host.read(&id, from, with_live_work));
                 let fetched = Fetched::Log(log.ok_or_else(|| CallFailure::Thrown(failure())));
                 Reply::Fetched { session_id, watch, fetched }

@@ -13,6 +13,7 @@ pub struct Env {
     /// True time, in milliseconds.
     pub now: u64,
     pub wall_offset: i64,
+    pub has_clock_jumped: bool,
     /// Counts the things that have happened. What one of them logs is written to disk together.
     pub tick: u64,
     /// Until then, a fault may keep the machine from enforcing a limit.
@@ -26,7 +27,16 @@ impl Env {
     pub fn new(seed: u64, is_traced: bool) -> Self {
         let mut random = Random(seed);
         let (scenario, journal) = (Scenario::draw(&mut random), Journal { is_traced, ..Journal::default() });
-        Self { now: 0, wall_offset: 1_800_000_000_000, tick: 0, excused_until: 0, random, scenario, journal }
+        Self {
+            now: 0,
+            wall_offset: 1_800_000_000_000,
+            has_clock_jumped: false,
+            tick: 0,
+            excused_until: 0,
+            random,
+            scenario,
+            journal,
+        }
     }
 
     pub fn wall(&self) -> i64 {

@@ -4,8 +4,8 @@ use super::host::Stage;
 use super::journal::Invariant::NoWorkOutsideLimits;
 use super::world::World;
 
-/// With no fault to excuse it, the machine needs only a few calls to stop everything.
-const GRACE_MS: u64 = 1000;
+/// With no fault to excuse it, the machine needs a few calls, and at most its second's wait for changed files.
+const GRACE_MS: u64 = 1500;
 
 impl World {
     /// Nothing changes between now and `until`.
@@ -34,7 +34,11 @@ impl World {
             let Some(turn) = session.turn.as_ref().filter(|turn| turn.heard.has(number)) else { continue };
             let is_own = turn.answers_to(number);
             (is_at_work, is_contested) = (is_at_work || is_own, is_contested || !is_own);
-            asks |= is_own && session.stage == Stage::Asking { is_in_reach: true };
+            // Whoever has had a say in one of its turns also decides for its subagents.
+            let mut shared = session.parent.iter().flat_map(|parent| host.sessions[*parent].turns());
+            asks |= is_own
+                && session.stage == Stage::Asking { is_in_reach: true }
+                && !shared.any(|turn| turn.heard.has(number) && !turn.answers_to(number));
         }
         if !is_at_work && !host.work.iter().any(|work| work.cause.has(number)) {
             return None;
@@ -42,13 +46,9 @@ impl World {
         let spent = || host.sessions.iter().map(|session| session.spent[number]).sum::<u64>();
         let deadline = policy.max_duration_ms.filter(|_| !(task.saw_a_jump && task.saw_a_crash));
         let deadline = deadline.map(|limit| task.at + limit.get()).filter(|deadline| *deadline < until);
-        let was_contested = || {
-            let mut turns = host.sessions.iter().flat_map(|session| session.turns());
-            turns.any(|turn| turn.heard.has(number) && !turn.answers_to(number))
-        };
         if task.is_cancelled {
             Some(("worked on after its cancel", now))
-        } else if asks && policy.deny_approvals && !was_contested() {
+        } else if asks && policy.deny_approvals {
             Some(("waited for an approval that it denies", now))
         } else if is_contested {
             // Someone else's instruction takes the budgets away.

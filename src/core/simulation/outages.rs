@@ -18,6 +18,13 @@ impl World {
         self.drive(|machine, now| machine.handle_orphans(orphans, now));
     }
 
+    /// Brings the next outage forward now and then, to the moments at which one does most harm.
+    pub fn tempt_fate(&mut self) {
+        if self.steps_to_outage.is_some() && self.env.random.chance(10) {
+            self.steps_to_outage = Some(1 + self.env.random.below(8));
+        }
+    }
+
     /// The engine begins all the effects of an input together, so only a crash can come between two.
     pub fn count_step(&mut self, is_between_effects: bool) {
         let Some(steps) = &mut self.steps_to_outage else { return };
@@ -53,6 +60,7 @@ impl World {
         }
         let now = self.env.now;
         (self.last_call_at, self.last_batch_at, self.ledger.busy_until) = (now, now, now);
+        self.back_at = back_at;
         self.env.excuse(back_at);
         self.schedule(back_at, Happening::Activate);
     }

@@ -29,10 +29,6 @@ impl Parties {
     pub fn tasks(self) -> impl Iterator<Item = usize> {
         (0..MOST_TASKS).filter(move |task| self.has(*task))
     }
-
-    pub fn count(self) -> u32 {
-        self.0.count_ones()
-    }
 }
 
 pub fn task_id(number: usize) -> String {

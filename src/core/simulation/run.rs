@@ -21,6 +21,9 @@ pub fn run(seed: u64, is_traced: bool) -> Journal {
     world.plan();
     world.run_until_rest();
     world.check_all_ended();
+    if world.env.journal.violation.is_some() {
+        return world.env.journal;
+    }
     // News that nobody waits for can stay parked in an inbox, and its task with it.
     world.steps_to_outage = None;
     (0..world.tasks.len()).for_each(|number| world.cancel(number));
@@ -58,6 +61,9 @@ impl World {
             if next > self.env.now {
                 self.check_limits(next);
                 self.env.now = next;
+                if self.env.journal.violation.is_some() {
+                    return;
+                }
             }
             self.env.tick += 1;
             if due == Some(next) && (planned != due || self.env.random.chance(50)) {
@@ -80,8 +86,8 @@ impl World {
         match happening {
             // They try again, so that outages do not thin the histories out.
             Happening::Ask | Happening::Cancel(_) if self.machine.is_none() => {
-                let at = self.env.excused_until.min(self.env.now + 5000) + self.env.random.below(20);
-                self.schedule(at.max(self.env.now + 1), happening);
+                let at = self.back_at + self.env.random.duration(100);
+                self.schedule(at, happening);
             }
             Happening::PersonActs if self.env.now < self.booted_at => {
                 let at = self.booted_at + self.env.random.below(20);
@@ -93,6 +99,7 @@ impl World {
             Happening::PersonActs => self.host.person_acts(&mut self.env, 0),
             Happening::ClockJumps => {
                 self.env.wall_offset += self.env.random.pick(&[-3_600_000, 3_600_000]);
+                self.env.has_clock_jumped = true;
                 self.env.meet("the wall clock jumps");
                 self.tasks.iter_mut().for_each(|task| task.saw_a_jump = true);
             }

@@ -10,6 +10,8 @@ pub const LONGEST_WORK_MS: u64 = 200_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
+    /// It returns at once, and starts nothing.
+    Read,
     Command,
     /// The host moves it to the background.
     SlowCommand,
@@ -33,11 +35,14 @@ pub struct Scenario {
     pub outages: u32,
     pub clock_jumps: u32,
     // These are percentages.
+    pub tool_use: u64,
     pub cancels: u64,
     pub budgets: u64,
     pub model_errors: u64,
     pub failed_calls: u64,
     pub failed_saves: u64,
+    /// Of the saves that hold an ending, as when long answers fill the disk.
+    pub failed_endings: u64,
     pub delays: u64,
     pub lost_batches: u64,
     /// Nothing fails after this time, so every task can end.
@@ -50,21 +55,24 @@ impl Scenario {
     pub fn draw(random: &mut Random) -> Self {
         use Tool::*;
         let span_ms = random.pick(&[30, 300, 3000, 60_000]);
-        let tools = [Command, SlowCommand, BackgroundJob, Approval, Subagent, Subagent, SendMessage, Goal];
+        let tools =
+            [Read, Command, SlowCommand, BackgroundJob, Approval, Subagent, Subagent, SendMessage, Goal];
         Self {
             asks: 1 + random.index(MOST_TASKS - 2),
             person_acts: random.pick(&[0, 0, 2, 6]),
             span_ms,
-            longest_step_ms: random.pick(&[20, 500, 20_000]),
+            longest_step_ms: random.pick(&[20, 20, 500, 20_000, 100_000]),
             tools: tools.into_iter().filter(|_| random.chance(55)).collect(),
-            most_tool_calls: random.pick(&[2, 5, 10]),
+            most_tool_calls: random.pick(&[2, 5, 10, 10, 30]),
             outages: random.pick(&[0, 0, 1, 1, 3]),
             clock_jumps: random.pick(&[0, 0, 0, 2]),
+            tool_use: random.pick(&[60, 60, 90]),
             cancels: random.pick(&[0, 20, 60]),
             budgets: random.pick(&[0, 0, 40]),
             model_errors: random.pick(&[0, 0, 15]),
             failed_calls: random.pick(&[0, 0, 5, 30]),
-            failed_saves: random.pick(&[0, 0, 10, 40]),
+            failed_saves: random.pick(&[0, 0, 0, 10, 40]),
+            failed_endings: random.pick(&[0, 0, 0, 90]),
             delays: random.pick(&[0, 0, 5, 25]),
             lost_batches: random.pick(&[0, 0, 5, 30]),
             calm_at: span_ms + random.pick(&[1000, 100_000]),

@@ -1,12 +1,61 @@
+//! Runs the seeds, and traces the first that fails.
+
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;
 
 use super::run::run;
 
-const DEFAULT_SEEDS: u64 = 1500;
+const DEFAULT_SEEDS: u64 = 3000;
 
 /// A check proves nothing unless the seeds lead to the situation that it is about.
-const SITUATIONS: &[&str] = &[];
+const SITUATIONS: &[&str] = &[
+    "a batch is lost",
+    "a call fails",
+    "a caller leaves before its prompt is sent",
+    "a cancel is refused in a shared turn",
+    "a correction is sent",
+    "a crash comes between two effects",
+    "a crash loses a task's quiet point",
+    "a crash loses the tail of a log",
+    "a flush fails",
+    "a goal is stopped",
+    "a guard stops a late cancel",
+    "a job is stopped",
+    "a parked queue is restarted",
+    "a preset is kept for a later turn",
+    "a prompt call goes unanswered",
+    "a prompt call is given up before it lands",
+    "a prompt call throws too late",
+    "a read fails",
+    "a result holds a reply to someone else",
+    "a save fails",
+    "a subagent is denied",
+    "a subagent is stopped",
+    "a task completes",
+    "a task completes in spite of a crash",
+    "a task ends with its output",
+    "a task fails or is stopped",
+    "a task is discarded",
+    "a task is interrupted",
+    "a task is refused",
+    "a task never starts",
+    "a task runs out of time",
+    "a task runs out of tokens",
+    "a task's output is invalid",
+    "a turn is stopped",
+    "an approval is denied",
+    "an ask is turned away",
+    "an earlier subagent gets a message",
+    "an ended task is cancelled",
+    "an ending is reported before the ledger has it",
+    "the host crashes",
+    "the host is too busy for a prompt",
+    "the person cancels a turn",
+    "the person edits a prompt",
+    "the person removes a prompt",
+    "the plugin is reloaded",
+    "the wall clock jumps",
+];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a whole number"))

@@ -23,6 +23,8 @@ pub struct World {
     pub owner: Owner,
     /// When the host process started, or will.
     pub booted_at: u64,
+    /// When the plugin was last switched on, or will be.
+    pub back_at: u64,
     /// The next outage comes after this many more effects and happenings.
     pub steps_to_outage: Option<u64>,
     /// Calls reach the host in order, and batches reach the machine in order.
@@ -30,6 +32,8 @@ pub struct World {
     pub last_batch_at: u64,
     /// By request id, when the last prompt call takes effect.
     pub prompts_under_way: BTreeMap<String, u64>,
+    /// By session, how many have failed in a row.
+    pub failed_flushes: BTreeMap<String, u32>,
 }
 
 pub enum Happening {
@@ -61,14 +65,14 @@ pub struct Asked {
     pub policy: Policy,
     pub preset: Option<String>,
     pub is_cancelled: bool,
-    /// It left, and was told that its prompt would never be sent.
+    /// It was told that its prompt had not run, and never would.
     pub was_told_unsent: bool,
-    /// The first ending that anyone could have been told.
+    /// The last ending that anyone could have been told.
     pub ending: Option<Entry>,
     /// The clock jumped during its life. Only the wall clock tells a later host its age.
     pub saw_a_jump: bool,
     pub saw_a_crash: bool,
-    /// The last flush of its session failed, so its ending need not wait for the log.
+    /// Its session's disk took no flush, so the ledger alone vouches for its ending.
     pub lacks_a_flush: bool,
     /// Since when it has had work going that should have been stopped or denied.
     pub overdue_since: Option<u64>,
@@ -86,10 +90,12 @@ impl World {
             scheduled: 0,
             owner: Owner::default(),
             booted_at: 0,
+            back_at: 0,
             steps_to_outage: None,
             last_call_at: 0,
             last_batch_at: 0,
             prompts_under_way: BTreeMap::new(),
+            failed_flushes: BTreeMap::new(),
         }
     }
 

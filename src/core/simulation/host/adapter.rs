@@ -106,8 +106,11 @@ impl Host {
             }
             Stopper::StopSubagents { subagent_ids, .. } => {
                 let children: Vec<_> = subagent_ids.iter().map(|id| self.find(id)).collect();
-                for cause in children.iter().filter_map(|child| self.sessions[*child].serves) {
-                    require_own(cause.has(task), "a subagent is stopped");
+                // This call has no guard, so it can come just after someone else has set one going again.
+                for child in
+                    children.iter().map(|child| &self.sessions[*child]).filter(|it| it.turn.is_some())
+                {
+                    require_own(child.turns().any(|turn| turn.heard.has(task)), "a subagent is stopped");
                 }
                 children.into_iter().for_each(|child| self.cancel(env, child));
             }

@@ -4,7 +4,6 @@ use super::facts::{Fact, Mail, Word};
 use super::session::Stage;
 use super::state::{Host, WorkKind};
 use crate::core::simulation::env::Env;
-use crate::core::simulation::parties::Parties;
 use crate::host::{GoalOperation, Lane, Notice, Sender};
 
 impl Host {
@@ -171,7 +170,7 @@ impl Host {
         self.enter(at, Stage::Idle, None);
         let waits = self.sessions.iter().any(|child| child.parent == Some(at) && child.serves.is_some());
         let Some(goal) = self.goal(at).filter(|_| !waits) else { return };
-        let (id, cause): (_, Parties) = (self.work[goal].id.clone(), self.work[goal].cause);
+        let (id, cause) = (self.work[goal].id.clone(), self.work[goal].cause);
         match &mut self.work[goal].kind {
             WorkKind::Goal { rounds_left } if *rounds_left > 0 => {
                 *rounds_left -= 1;

@@ -10,4 +10,4 @@ mod tools;
 
 pub use facts::Word;
 pub use session::{Session, Stage};
-pub use state::{Host, WorkKind};
+pub use state::Host;

@@ -22,6 +22,11 @@ impl Host {
             }
             (3 | 4, _) if self.sessions[at].turn.is_some() => {
                 env.meet("the person cancels a turn");
+                let drops_the_inbox = env.random.chance(30);
+                while let Some((lane, place, _)) = self.sessions[at].mail().last().filter(|_| drops_the_inbox)
+                {
+                    self.log(env, at, Fact::Discarded(lane, place));
+                }
                 self.cancel(env, at);
             }
             _ => {

@@ -4,7 +4,7 @@ use super::facts::{Fact, Logged, Mail};
 use super::session::Session;
 use crate::core::simulation::env::Env;
 use crate::core::simulation::parties::Parties;
-use crate::host::{Batch, Notice, Sender};
+use crate::host::{Batch, Event, EventKind, Notice, Sender};
 
 #[derive(Default)]
 pub struct Host {
@@ -16,6 +16,9 @@ pub struct Host {
     pub accepted: Vec<(String, Option<String>)>,
     /// The tasks whose prompt the model has seen.
     pub executed: Parties,
+    /// The tasks that have put a job in the background on purpose.
+    pub ran_a_job: Parties,
+    pub has_reused_a_subagent: bool,
     pub(super) tool_calls: u32,
     names: u32,
 }
@@ -106,10 +109,9 @@ impl Host {
 
     /// The adapter sends a batch at the end of each tick, and at once after the end of a turn.
     pub(super) fn notify(&mut self, at: usize, notice: Notice) {
-        use crate::host::{Event, EventKind::TurnEnd};
         let Session { id, watch: Some(_), .. } = &self.sessions[at] else { return };
         let is_sent = |batch: &Batch| {
-            matches!(batch.notices.last(), Some(Notice::Event(Event { kind: TurnEnd(_), .. })))
+            matches!(batch.notices.last(), Some(Notice::Event(Event { kind: EventKind::TurnEnd(_), .. })))
         };
         match self.batches.last_mut().filter(|batch| batch.session_id == *id && !is_sent(batch)) {
             Some(batch) => batch.notices.push(notice),

@@ -11,12 +11,15 @@ use crate::host::{GoalOperation, Lane, Sender};
 impl Host {
     pub(super) fn choose_tool(&mut self, env: &mut Env, at: usize) -> Option<Tool> {
         let tools = &env.scenario.tools;
-        if tools.is_empty() || self.tool_calls >= env.scenario.most_tool_calls || env.random.chance(40) {
+        if tools.is_empty()
+            || self.tool_calls >= env.scenario.most_tool_calls
+            || !env.random.chance(env.scenario.tool_use)
+        {
             return None;
         }
         let (tool, session) = (env.random.pick(tools), &self.sessions[at]);
         let is_possible = match tool {
-            Tool::Approval => true,
+            Tool::Read | Tool::Approval => true,
             _ if session.parent.is_some() || session.turn.as_ref()?.owner().is_none() => false,
             Tool::SendMessage => self.resting_subagent(at).is_some(),
             Tool::Goal => self.goal(at).is_none(),
@@ -30,6 +33,7 @@ impl Host {
         let (name, arguments) = match tool {
             Tool::Command | Tool::SlowCommand | Tool::Approval => ("bash", "{}".into()),
             Tool::BackgroundJob => ("bash", r#"{"run_in_background":true}"#.into()),
+            Tool::Read => ("read", "{}".into()),
             Tool::Subagent => ("subagent", "{}".into()),
             Tool::SendMessage => {
                 let recipient = &self.sessions[self.resting_subagent(at).unwrap()].id;
@@ -47,10 +51,12 @@ impl Host {
         let session = &self.sessions[at];
         let id = session.open_call.clone().unwrap();
         let cause = session.turn.as_ref().unwrap().owner().unwrap_or_default();
-        let ends_at = env.within(LONGEST_WORK_MS);
+        let ends_at =
+            if env.random.chance(25) { env.now + LONGEST_WORK_MS } else { env.within(LONGEST_WORK_MS) };
         let work =
             |kind, ends_at| Work { id: id.clone(), session: at, cause, kind, ends_at, is_stopping: false };
         match tool {
+            Tool::Read => {}
             Tool::Approval => {
                 self.enter(at, Stage::Asking { is_in_reach: session.watch.is_some() }, Some(ends_at));
                 return self.log(env, at, Fact::Asked(id));
@@ -61,6 +67,7 @@ impl Host {
                 return self.log(env, at, Fact::JobStarted(id));
             }
             Tool::BackgroundJob => {
+                self.ran_a_job |= cause;
                 self.work.push(work(WorkKind::Job, Some(ends_at)));
                 self.log(env, at, Fact::JobStarted(id));
             }
@@ -75,6 +82,7 @@ impl Host {
             }
             Tool::SendMessage => {
                 env.meet("an earlier subagent gets a message");
+                self.has_reused_a_subagent = true;
                 self.employ(env, self.recipient(at), cause);
             }
         }
@@ -119,11 +127,11 @@ impl Host {
 
     /// The model knows of a subagent only if its own log does.
     fn resting_subagent(&self, at: usize) -> Option<usize> {
-        let spawned = self.sessions[at].log.iter().filter_map(|logged| match &logged.fact {
+        let mut spawned = self.sessions[at].log.iter().filter_map(|logged| match &logged.fact {
             Fact::Spawned(id) => Some(self.find(id)),
             _ => None,
         });
-        spawned.into_iter().find(|child| self.sessions[*child].serves.is_none())
+        spawned.find(|child| self.sessions[*child].serves.is_none())
     }
 
     fn recipient(&self, at: usize) -> usize {
