@@ -11,7 +11,7 @@ const BUSY_RETRY_MS: u64 = 20;
 /// The connections of a caller that dies close within this time of each other.
 const LEAVING_MS: u64 = 100;
 /// A disk that takes no flush must not keep tasks from ending. The ledger then vouches for them alone.
-const MOST_FLUSH_ATTEMPTS: u32 = 4;
+pub const MOST_FLUSH_ATTEMPTS: u32 = 4;
 
 pub struct SessionOwner {
     pub id: String,

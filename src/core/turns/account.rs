@@ -1,12 +1,12 @@
 //! Everything that the log holds about one task.
 
 use super::deed::{Deed, Finding, Kind};
-use super::leftovers::{Leftovers, STOP_REASON};
+use super::leftovers::{Leftover, Leftovers, STOP_REASON};
 use super::open_calls::job_refusal;
 use super::spans::Spans;
 use super::transcript::{Spending, Transcript};
 use crate::api::{Background, Outcome, Reason, Status, Until};
-use crate::host::{Event, EventKind, Job, Message, Sender};
+use crate::host::{Event, EventKind, Job, Message, Sender, TurnEnd};
 
 /// A message that the task sent or caused.
 #[derive(Clone)]
@@ -120,6 +120,14 @@ impl Account {
             || self.leftovers.all().any(|it| it.awaited && it.parent == session_id && it.owes_report())
     }
 
+    /// Whether a later reader of the log would find the same outcome. Leftovers can still break a
+    /// budget, and how much of an unawaited subagent counts depends on when it was read.
+    pub fn follows_from_the_log(&self) -> bool {
+        self.has_started()
+            && !(self.has_leftovers() || self.was_cut() || self.was_lost)
+            && self.leftovers.all().all(|it| it.awaited || it.child.is_none())
+    }
+
     /// After a cancel the host lists the changed files late, and only if there are any.
     pub fn changes_may_follow(&self) -> bool {
         self.ended_badly() && self.transcript.has_calls_but_no_changes()
@@ -161,9 +169,40 @@ impl Account {
         self.progress().ended(status, reason)
     }
 
-    /// For a goal or a reminder that has been stopped from outside the task.
-    pub fn handle_stopped(&mut self, id: &str) {
+    /// For a goal that has been stopped from outside the task.
+    pub(super) fn handle_stopped(&mut self, id: &str) {
         self.was_cut |= self.leftovers.end(id);
+    }
+
+    /// Gives up the reports of subagents that have stopped without one. Someone may set such a
+    /// subagent going again, and that run is not this task's.
+    pub fn write_off_stopped_subagents(&mut self, session_id: &str) {
+        self.write_off(session_id, i64::MIN, |subagent| !subagent.running);
+    }
+
+    /// Someone else has sent this subagent a message, which its report will answer too.
+    pub(super) fn handle_foreign_message(&mut self, subagent_id: &str) -> bool {
+        let is_concerned = self.leftovers.get(subagent_id).is_some_and(|it| it.awaited && it.owes_report());
+        self.shared |= is_concerned;
+        is_concerned
+    }
+
+    /// Gives up every report that is owed, when the log shows that their host died at this time.
+    pub(super) fn handle_host_death(&mut self, session_id: &str, time: i64) -> bool {
+        self.write_off(session_id, time, |_| true)
+    }
+
+    fn write_off(&mut self, session_id: &str, time: i64, is_dead: impl Fn(&Leftover) -> bool) -> bool {
+        let dead = self.leftovers.all().filter(|it| it.owes_report() && is_dead(it));
+        let dead: Vec<_> = dead.map(|it| (it.id.clone(), it.awaited && it.parent == session_id)).collect();
+        for (id, was_awaited) in &dead {
+            self.was_lost |= was_awaited;
+            self.leftovers.end(id);
+            if let Some(child) = self.leftovers.get_mut(id).and_then(|it| it.child.as_mut()) {
+                child.reported_at = Some(time);
+            }
+        }
+        !dead.is_empty()
     }
 
     pub(super) fn queued(&self) -> impl Iterator<Item = &OwnMessage> {
@@ -220,6 +259,7 @@ impl Account {
         let Some(source) = self.leftovers.get_mut(&id) else { return };
         if let (Sender::Subagent { is_report: true, .. }, Some(child)) = (sender, &mut source.child) {
             child.reported_at = Some(time);
+            self.findings.push(Finding::SubagentReported(id.clone()));
         } else if source.kind != (Kind::Reminder { repeats: false }) {
             return;
         }
@@ -299,13 +339,14 @@ impl Account {
         let Some(child) = subagent.child.as_mut().filter(|child| event.seq > child.seen) else {
             return false;
         };
-        child.seen = event.seq;
-        if event.time < child.since || child.reported_at.is_some_and(|at| event.time > at) {
+        // It is offered again if the task's own log turns out to have set the subagent going.
+        if !child.takes(event) {
             return false;
         }
+        child.seen = event.seq;
         let counts = is_at_work || subagent.awaited || subagent.kind == (Kind::Subagent { reports: false });
         let part = Part { session_id: id, time: event.time, counts, owns: true, pays: true };
-        let parent = subagent.parent.clone();
+        let (parent, is_awaited) = (subagent.parent.clone(), subagent.awaited);
         for deed in child.calls.handle_event(event) {
             // A message to its parent starts nothing new.
             if !matches!(&deed, Deed::Started(started) if started.id == parent) {
@@ -314,6 +355,8 @@ impl Account {
         }
         match &event.kind {
             EventKind::TurnStart(_) => self.subagent_turns += 1,
+            // Any report that it gives is then of a later run.
+            EventKind::TurnEnd(end) => self.was_lost |= is_awaited && is_interruption(end),
             EventKind::JobSettled(job) => _ = self.handle_job_settled(job, session_id),
             EventKind::Spliced(splice) => {
                 splice.inserted.iter().for_each(|it| self.handle_news(&it.sender, event.time))
@@ -323,4 +366,9 @@ impl Account {
         }
         true
     }
+}
+
+/// The next host logs this ending for a turn that was open when its host died.
+pub(super) fn is_interruption(end: &TurnEnd) -> bool {
+    end.reason.as_ref().is_some_and(|reason| reason.kind == "interrupted")
 }
