@@ -55,14 +55,13 @@ test('off a terminal the id comes on acceptance, and SIGTERM says how to go on',
 });
 
 /** Gives a program non-blocking pipes, and reads only once its stdout is full. */
-const NON_BLOCKING = `import array, fcntl, os, subprocess, sys, termios, time
+const NON_BLOCKING = `import os, select, subprocess, sys, time
 out, their_out = os.pipe(); their_in, into = os.pipe()
 os.set_blocking(their_out, False); os.set_blocking(their_in, False)
-child = subprocess.Popen(sys.argv[2:], stdin=their_in, stdout=their_out); os.close(their_out)
+child = subprocess.Popen(sys.argv[2:], stdin=their_in, stdout=their_out)
 os.write(into, sys.argv[1].encode())
-held = array.array('i', [0])
-while child.poll() is None and held[0] < 60000: time.sleep(0.01); fcntl.ioctl(out, termios.FIONREAD, held)
-os.close(into)
+while child.poll() is None and select.select([], [their_out], [], 0)[1]: time.sleep(0.01)
+os.close(their_out); os.close(into)
 sys.stdout.buffer.write(os.fdopen(out, 'rb').read())`;
 
 test('a long answer goes whole through a non-blocking pipe, on MCP too', async () => {

@@ -76,7 +76,7 @@ impl App {
             .result
             .items;
         let fits =
-            |id: &String| id.starts_with(given) || id.trim_start_matches(SESSION_PREFIX).starts_with(given);
+            |id: &String| id.trim_start_matches(SESSION_PREFIX).starts_with(given.trim_start_matches(SESSION_PREFIX));
         let found = the_only(
             given,
             sessions.into_iter().map(|it| it.session_id).filter(fits).chain(tasks.clone()).collect(),

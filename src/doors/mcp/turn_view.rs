@@ -136,7 +136,7 @@ impl TurnView {
             arguments["offset"] = (offset + page.chars().count()).into();
         }
         if finished && outcome.text.is_empty() && outcome.status == Status::Completed {
-            notes.push("empty: the turn completed without any text".into());
+            notes.insert(0, "empty: the turn completed without any text".into());
         }
         let pending_item = |item: &Pending| PendingItem {
             id: item.id.clone(),
