@@ -30,6 +30,7 @@ pub struct Config {
     pub default_timeout_ms: u64,
     pub max_body_bytes: usize,
     pub max_sessions: usize,
+    pub max_running: Option<usize>,
     pub log_requests: bool,
     pub task_retention_days: u64,
     pub approvals: Approvals,
@@ -133,6 +134,7 @@ impl Reader {
             default_timeout_ms: self.read("defaultTimeoutMs").map_or(DEFAULT_TIMEOUT_MS, NonZeroU64::get),
             max_body_bytes: self.read("maxBodyBytes").map_or(1 << 20, NonZeroUsize::get),
             max_sessions: self.read("maxSessions").map_or(200, NonZeroUsize::get),
+            max_running: self.read("maxRunning").map(NonZeroUsize::get),
             log_requests: self.read("logRequests").unwrap_or(false),
             task_retention_days: self.read("taskRetentionDays").map_or(30, NonZeroU64::get),
             approvals: Approvals {

@@ -8,6 +8,7 @@
 mod addon;
 
 mod bridge;
+mod checkouts;
 mod cli;
 
 // The doors, and the client that reaches them.

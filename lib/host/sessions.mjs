@@ -57,9 +57,11 @@ export function sessionCalls(ctx, signal) {
         title: projections?.values?.title,
       }));
     },
-    async create({ title, ...location }) {
+    async create({ title, workingDirectory, ...location }) {
       const { sessionId, agentPreset } = await controller.create(location);
-      const { session } = await load(ctx, sessionId);
+      const agent = await load(ctx, sessionId);
+      const { session } = agent;
+      if (workingDirectory) await service(ctx, 'workingDirectory').set(agent, workingDirectory, signal);
       if (title) await controller.rename({ sessionId, title });
       // Once it is on disk, a missing session can only mean that someone deleted it.
       await service(ctx, 'sessions').flush(session);

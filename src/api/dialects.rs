@@ -25,6 +25,7 @@ const CALLS: &[[&str; 3]] = &[
     ["dsh.tasks.list", "dsh-rpc tasks list", "dsh_tasks"],
     ["dsh.tasks.wait", "dsh-rpc wait", "dsh_wait"],
     ["dsh.tasks.cancel", "dsh-rpc cancel", "dsh_cancel"],
+    ["dsh.tasks.diff", "dsh-rpc tasks diff", "dsh_diff"],
     ["dsh.approvals.pending", "dsh-rpc pending", "dsh_wait"],
     ["dsh.workspaces.list", "dsh-rpc workspaces", "dsh_workspaces"],
 ];

@@ -67,6 +67,8 @@ pub struct ErrorData {
     pub limit: Option<u64>,
     /// The values that would have been accepted.
     pub available: Option<Vec<String>>,
+    /// The files in conflict.
+    pub files: Option<Vec<String>>,
     /// The cursor from which a dropped follower resumes.
     pub after: Option<i64>,
 }

@@ -115,6 +115,12 @@ methods! {
     CancelTask = "dsh.tasks.cancel", TaskCancelParams => TurnResult;
     /// Record a person's verdict on an interrupted or unknown task.
     ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;
+    /// Return what has changed in an isolated task's copy since it was made or last applied.
+    DiffTask = "dsh.tasks.diff", CheckoutParams => TaskDiff;
+    /// Merge those changes into the user's working files, all or nothing. It commits nothing.
+    ApplyTask = "dsh.tasks.apply", CheckoutParams => CheckoutResult;
+    /// Delete an isolated task's copy, with its changes.
+    DiscardTask = "dsh.tasks.discard", CheckoutParams => CheckoutResult;
     /// Add up the tokens that tasks have used.
     ReadUsage = "dsh.usage", UsageParams => UsageReport;
     /// List the approvals and questions that tasks are waiting for.

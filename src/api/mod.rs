@@ -5,6 +5,7 @@
 
 mod approvals;
 mod bridge;
+mod checkouts;
 mod conversation;
 mod describe;
 pub mod dialects;
@@ -25,6 +26,7 @@ mod wording;
 
 pub use approvals::*;
 pub use bridge::*;
+pub use checkouts::*;
 pub use conversation::Remark;
 pub use describe::discover;
 pub use error::*;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{Applied, Location, Outcome, Settings, Since, Status, Usage, WaitOptions, is_default};
+use super::{Applied, Checkout, Location, Outcome, Settings, Since, Status, Usage, WaitOptions, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -87,6 +87,9 @@ pub struct Place {
     pub session_id: Option<String>,
     /// A label for a lasting session, which the first ask creates. Not with `sessionId`.
     pub project: Option<String>,
+    /// Run a new session in a private copy of the git repository that holds `cwd`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub isolate: bool,
     #[serde(flatten)]
     pub location: Location,
 }
@@ -104,6 +107,9 @@ pub struct AskParams {
     /// Wait in line when another ask holds the session, instead of failing with -32004.
     #[serde(default, skip_serializing_if = "is_default")]
     pub queue: bool,
+    /// Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub durable: bool,
     /// `false` returns once the task is recorded and has its session.
     pub wait: Option<bool>,
     #[serde(flatten)]
@@ -119,6 +125,9 @@ pub struct PromptParams {
     pub work: Work,
     /// Up to 200 characters. The same key and request give the same task, also after a restart.
     pub idempotency_key: Option<String>,
+    /// Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub durable: bool,
     // Read only to be checked against the session.
     #[serde(flatten)]
     #[schemars(skip)]
@@ -152,6 +161,8 @@ pub struct TurnResult {
     pub final_text: Arc<str>,
     #[serde(flatten)]
     pub labels: TaskLabels,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
     /// The length of this call's wait.
     pub duration_ms: u64,
     pub timed_out: bool,
@@ -193,6 +204,9 @@ pub struct TaskLabels {
     pub directory: Option<String>,
     /// Its own running time, from the start of its first turn.
     pub elapsed_ms: u64,
+    /// While `maxRunning` keeps it waiting: 1 if it goes next.
+    #[serde(skip_serializing_if = "is_default")]
+    pub queue_position: Option<usize>,
 }
 
 /// Names a task in exactly one of two ways.

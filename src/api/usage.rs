@@ -43,6 +43,8 @@ pub struct UsageParams {
     /// `day` (the default), `model`, `client` or `directory`.
     #[serde(default)]
     pub by: UsageBy,
+    /// Only this client's tasks.
+    pub client: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::effects::{Answer, Effect, Fetched, Reply, TaskEvent};
 use super::record::{Admission, Correction, Entry, Record, Spec};
 use super::rules::{Now, Rules};
+use super::scheduler::{Demand, Scheduler};
 use super::session::{SessionOwner, Word};
 use super::session_watch::{SessionWatch, WatchOutput};
 use super::task::{Context, Load, Task, settings_on_a_steer};
@@ -43,6 +44,10 @@ pub struct Machine {
     routes: HashMap<String, String>,
     watches_opened: u64,
     load: Load,
+    scheduler: Scheduler,
+    tasks_taken: u64,
+    /// They have asked for a permit since the machine last came to rest.
+    newly_waiting: Vec<String>,
     timers: Timers<Sleeper>,
     stirred_sessions: BTreeSet<String>,
     effects: VecDeque<Effect>,
@@ -59,6 +64,9 @@ impl Machine {
             routes,
             watches_opened: 0,
             load,
+            scheduler: Scheduler::default(),
+            tasks_taken: 0,
+            newly_waiting: Vec::new(),
             timers,
             stirred_sessions,
             effects,
@@ -105,18 +113,32 @@ impl Machine {
     }
 
     /// Takes up tasks that an earlier activation left. Each session's log is read once for all of them.
-    pub fn handle_orphans(&mut self, mut entries: Vec<Entry>, now: Now) {
+    /// `specs` has those of the durable ones, by task id.
+    pub fn handle_orphans(&mut self, mut entries: Vec<Entry>, mut specs: HashMap<String, Spec>, now: Now) {
         self.now = now;
         entries.retain(|entry| !self.tasks.contains_key(&entry.record.id));
-        entries.sort_by_key(|entry| entry.record.from_seq);
-        let (mut ids, mut reopened) = (Vec::new(), BTreeSet::new());
+        // The sort is stable, so those of one millisecond stay in the ledger's order.
+        entries.sort_by_key(|entry| entry.record.created_at);
+        let mut starts = HashMap::new();
+        for Record { id, session_id, from_seq, crashed, .. } in entries.iter().map(|entry| &*entry.record) {
+            let start = (*from_seq, id.clone(), *crashed);
+            let earliest = starts.entry(session_id.clone()).or_insert_with(|| start.clone());
+            if start.0 < earliest.0 {
+                *earliest = start;
+            }
+        }
+        let mut ids = Vec::new();
         for entry in entries {
-            let Record { id, session_id, from_seq, crashed, .. } = Record::clone(&entry.record);
-            let reopens = session_id.filter(|id| reopened.insert(id.clone()));
-            reopens.iter().for_each(|session_id| self.read_from(session_id, from_seq));
-            self.insert(Task::recovered(entry, &self.rules, now), Start::Seq(from_seq), false);
-            if let Some(session) = reopens.filter(|_| crashed).and_then(|id| self.sessions.get_mut(&id)) {
-                session.watch.trust_start_only_with(&id);
+            let (id, session_id) = (entry.record.id.clone(), entry.record.session_id.clone());
+            let reopens = starts.remove(&session_id).zip(session_id);
+            let from = reopens.as_ref().map_or(entry.record.from_seq, |((from, ..), _)| *from);
+            reopens.iter().for_each(|(_, session_id)| self.read_from(session_id, from));
+            self.insert(Task::recovered(entry, specs.remove(&id), &self.rules, now), Start::Seq(from), false);
+            if let Some(((_, earliest, true), session_id)) = reopens {
+                self.sessions
+                    .get_mut(&session_id)
+                    .into_iter()
+                    .for_each(|it| it.watch.trust_start_only_with(&earliest));
             }
             ids.push(id);
         }
@@ -235,6 +257,10 @@ impl Machine {
         Some(account.map_or(&task.record.spans, |account| &account.spans).clone())
     }
 
+    pub fn queue_position(&self, task_id: &str) -> Option<usize> {
+        self.scheduler.position(&self.tasks.get(task_id)?.ticket())
+    }
+
     pub fn is_held(&self, task_id: &str) -> bool {
         self.tasks.get(task_id).is_some_and(|task| task.is_held())
     }
@@ -275,6 +301,11 @@ impl Machine {
         if let Some(session_id) = task.record.session_id.clone() {
             task.join(self.owner_of(&session_id, start), session_is_running);
         }
+        if task.number == 0 {
+            self.tasks_taken += 1;
+            task.number = self.tasks_taken;
+        }
+        self.scheduler.set(task.ticket(), task.demand());
         self.load.add(task.load());
         self.tasks.insert(task.record.id.clone(), task.into());
     }
@@ -282,6 +313,7 @@ impl Machine {
     fn remove(&mut self, task_id: &str) {
         let Some(task) = self.tasks.remove(task_id) else { return };
         self.load.subtract(task.load());
+        self.scheduler.set(task.ticket(), Demand::Nothing);
         self.timers.set(Sleeper::Task(task_id.into()), None);
         if let Some(session) = task.record.session_id.as_ref().and_then(|id| self.sessions.get_mut(id)) {
             session.forget(task_id);
@@ -350,7 +382,12 @@ impl Machine {
         self.stirred_sessions.extend(task.record.session_id.clone());
         let mut cx = Context { now: self.now, rules: &self.rules, effects: &mut self.effects, wake_at: None };
         self.load.subtract(task.load());
+        let demand = task.demand();
         let value = act(task, session.map(|session| &mut **session), &mut cx);
+        if task.demand() != demand {
+            self.scheduler.set(task.ticket(), task.demand());
+            self.newly_waiting.extend((task.demand() == Demand::Waiting).then(|| id.into()));
+        }
         self.load.add(task.load());
         Some(value)
     }
@@ -387,6 +424,21 @@ impl Machine {
     }
 
     fn run(&mut self) {
+        loop {
+            self.run_sessions();
+            if let Some(id) = self.scheduler.next(self.rules.most_running) {
+                self.change(&id, |task, session, _| task.handle_permit(session));
+            } else if let Some(id) = self.newly_waiting.pop() {
+                self.change(&id, |task, _, _| {
+                    (task.demand() == Demand::Waiting).then(|| task.handle_full_house())
+                });
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn run_sessions(&mut self) {
         while let Some(id) = self.stirred_sessions.pop_first() {
             let Some(session) = self.sessions.get_mut(&id) else { continue };
             let now = self.now.uptime;

@@ -8,6 +8,7 @@ mod effects;
 mod machine;
 mod record;
 mod rules;
+mod scheduler;
 mod session;
 mod session_watch;
 #[cfg(test)]

@@ -53,6 +53,7 @@ pub struct Record {
     pub directory: Option<String>,
     /// The directory that its session was made for. The work may have moved from there.
     pub made_for: Option<String>,
+    pub checkout: Option<CheckoutRef>,
     pub owner: Owner,
     /// An earlier owner died, and recovery has not yet cleared up after it.
     pub crashed: bool,
@@ -101,6 +102,7 @@ impl Record {
     pub fn labels(&self, status: &Status, now: i64) -> TaskLabels {
         let until = if status.is_open() { now } else { self.ended_at.unwrap_or(self.updated_at) };
         TaskLabels {
+            queue_position: None,
             title: self.title.clone(),
             client: self.client.clone(),
             directory: self.directory.clone(),
@@ -139,6 +141,10 @@ pub struct Options {
     pub stop_timeout_ms: Option<u64>,
     /// The host is told the user's time zone with the prompt.
     pub sends_time_zone: bool,
+    /// Its spec is in the ledger, so it outlasts its caller, a reload and a crash while it waits.
+    pub is_durable: bool,
+    /// The most tasks of its scope that may be with the host.
+    pub most_running: Option<usize>,
 }
 
 /// What a task needs only until the host has its prompt.
@@ -154,6 +160,13 @@ pub struct Spec {
     pub binding: Option<String>,
     /// An ask takes the session's one slot. A bare prompt does not.
     pub takes_slot: bool,
+}
+
+/// The private copy of a repository in which a task's session works.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckoutRef {
+    pub id: String,
+    pub path: String,
 }
 
 /// A later instruction from the task's owner.

@@ -11,6 +11,8 @@ pub struct Rules {
     /// Tasks that wait in the bridge for their turn at a session.
     pub most_held: usize,
     pub most_open: usize,
+    /// Tasks that are with the host.
+    pub most_running: Option<usize>,
     /// Of prompts and attachments that are in memory.
     pub most_unsent_bytes: usize,
 }
@@ -22,6 +24,7 @@ impl From<&Config> for Rules {
             approval_deadline_ms: config.approvals.deadline_ms,
             most_held: config.max_sessions,
             most_open: config.max_sessions.saturating_add(SPARE_TASKS),
+            most_running: config.max_running,
             most_unsent_bytes: 256 << 20,
         }
     }

@@ -42,6 +42,10 @@ pub struct Held {
     pub has_settings: bool,
     pub takes_slot: bool,
     pub is_steer: bool,
+    /// A cap on running tasks applies, and the scheduler has not let this one go.
+    pub lacks_permit: bool,
+    /// The task has been told to ask for that.
+    pub is_next: bool,
     /// The task has been told that it has to wait.
     pub knows: bool,
 }
@@ -60,6 +64,8 @@ pub enum Word {
     /// Something that it depends on has changed.
     Look,
     Wait,
+    /// Only a permit is missing.
+    AskForPermit,
     Send,
     /// Its settings would change the turn that it wants to join.
     SettingsOnASteer,
@@ -102,6 +108,13 @@ impl SessionOwner {
         self.held.push_front(held);
         self.busy_until = now + BUSY_RETRY_MS;
         self.watch.read_again();
+    }
+
+    pub fn handle_permit(&mut self, task_id: &str) {
+        self.held
+            .iter_mut()
+            .filter(|held| held.task_id == task_id)
+            .for_each(|held| held.lacks_permit = false);
     }
 
     /// The host has the task's prompt.
@@ -213,14 +226,24 @@ impl SessionOwner {
     fn choose_next(&mut self, now: u64) -> Vec<(String, Word)> {
         let fold = &self.watch.fold;
         let mut settings_are_free = self.lease.is_empty() && fold.is_idle();
-        let mut words = Vec::new();
+        let (mut words, mut has_one_at_the_cap) = (Vec::new(), false);
         for (at, held) in self.held.iter_mut().enumerate() {
             let has_slot = !held.takes_slot || self.slot.front() == Some(&held.task_id);
             let word = if has_slot && held.has_settings && held.is_steer && fold.is_in_a_turn() {
                 Word::SettingsOnASteer
-            } else if !has_slot || (held.has_settings && !std::mem::take(&mut settings_are_free)) {
+            } else if !has_slot
+                || (held.has_settings && !std::mem::take(&mut settings_are_free))
+                || (held.lacks_permit && has_one_at_the_cap)
+            {
                 if !std::mem::replace(&mut held.knows, true) {
                     words.push((held.task_id.clone(), Word::Wait));
+                }
+                continue;
+            } else if held.lacks_permit {
+                // One at a time, so that the session's prompts keep their order.
+                has_one_at_the_cap = true;
+                if !std::mem::replace(&mut held.is_next, true) {
+                    words.push((held.task_id.clone(), Word::AskForPermit));
                 }
                 continue;
             } else if self.handing_over.is_none() && self.busy_until <= now {

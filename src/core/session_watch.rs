@@ -215,7 +215,10 @@ impl SessionWatch {
         let earlier = self.failure.take();
         match log {
             Ok(log) if is_root => self.handle_own_log(log),
-            Ok(log) => self.handle_subagent_log(&session_id, &log),
+            Ok(log) => {
+                self.catch_up_with_the_parent();
+                self.handle_subagent_log(&session_id, &log);
+            }
             // It died with its host before anything of it was stored.
             Err(cause) if !is_root && cause.is_not_found() => self.handle_subagent_stopped(&session_id),
             Err(cause) => {
@@ -228,6 +231,16 @@ impl SessionWatch {
         while self.is_open()
             && let Some(batch) = self.deferred.pop_front()
         {
+            self.deferred_bytes -= batch.bytes;
+            self.fold_in(batch);
+        }
+    }
+
+    /// The parent's log says from when a subagent worked for someone else, so it has to come first.
+    fn catch_up_with_the_parent(&mut self) {
+        let (own, others) = self.deferred.drain(..).partition(|batch| batch.session_id == self.session_id);
+        self.deferred = others;
+        for batch in own {
             self.deferred_bytes -= batch.bytes;
             self.fold_in(batch);
         }

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::context::Context;
 use super::destination::{self, Destination, Placed, Unplaced};
 use super::follower::Mailbox;
+use super::isolation::{self, Entered};
 use super::keyed_lock::Guard;
 use super::live_task::Standing;
 use super::recovery::{self, Found};
@@ -50,6 +51,7 @@ struct Prepared {
     /// The guard of the name that its session is to have.
     binding: Option<Guard>,
     unplaced: Option<Unplaced>,
+    copy: Option<Entered>,
 }
 
 /// Runs to its end even if the caller leaves, so that no task is recorded and then forgotten.
@@ -84,9 +86,11 @@ async fn admit_once(
             follower.clone().into_iter().for_each(|follower| tasks::attach(cx, &found, follower));
             return Ok(Admitted { found, replayed: true, claim: None, unplaced: None });
         }
-        let Prepared { task: new, binding, unplaced } = prepare(cx, application, &digest).await?;
+        let Prepared { task: new, binding, unplaced, copy } = prepare(cx, application, &digest).await?;
+        let spec = request.options.is_durable.then(|| new.spec.clone());
         let (task, entry) = cx.runner.add(new, follower.clone())?;
-        let inserted = cx.around.ledger.insert(entry.clone()).await;
+        drop(copy);
+        let inserted = cx.around.ledger.insert(entry.clone(), spec).await;
         if given_up.is_cancelled() {
             cx.runner.drive(|machine, now| machine.handle_abandon(&task.id, now));
         }
@@ -146,9 +150,9 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
     let Request { work, place, queue, .. } = request;
     request.check_shape()?;
     let content = request.content().await?.into();
-    let (session_id, loaded, Placed { location, unplaced }, guard) =
+    let (session_id, loaded, Placed { location, unplaced }, guard, mut copy) =
         match destination::find(cx, caller, request).await? {
-            Destination::Existing(session_id, loaded) => {
+            Destination::Existing(session_id, loaded, copy) => {
                 // This prompt would set off any that a dead host has left queued there.
                 recovery::take_over_orphans(cx).await?;
                 (
@@ -156,9 +160,10 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
                     Some(loaded),
                     Placed { location: Location::default(), unplaced: None },
                     None,
+                    copy,
                 )
             }
-            Destination::New(placed, guard) => (None, None, placed, guard),
+            Destination::New(placed, guard) => (None, None, placed, guard, None),
         };
     if request.is_exclusive {
         check_nothing_is_unfinished(cx, caller).await?;
@@ -169,15 +174,28 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
         let checked = settings::check_standing_preset(host, config, session_id.as_deref()).await;
         checked.map_err(|error| error.with(|data| data.session_id = session_id.clone()))?;
     }
+    let id = request.id.clone().unwrap_or_else(|| format!("{TASK_PREFIX}{}", Uuid::new_v4()));
+    // Last, since it is by far the dearest step.
+    if place.isolate && session_id.is_none() {
+        copy = Some(isolation::create(cx, &id, &location).await?);
+    }
+    let (directory, made_for) = match (&loaded, &copy) {
+        (Some(loaded), copy) => {
+            (loaded.directory.clone(), copy.as_ref().map(|it| it.made_for.clone()).or(loaded.cwd.clone()))
+        }
+        (None, Some(copy)) => (Some(copy.directory.clone()), Some(copy.made_for.clone())),
+        (None, None) => (location.cwd.clone(), location.cwd.clone()),
+    };
     let record = Record {
-        id: request.id.clone().unwrap_or_else(|| format!("{TASK_PREFIX}{}", Uuid::new_v4())),
+        id,
         key: request.key.clone(),
         digest: digest.into(),
         client: caller.name.clone(),
         title: Some(request.title()),
         project: place.project.clone(),
-        directory: loaded.as_ref().map_or(&location.cwd, |loaded| &loaded.directory).clone(),
-        made_for: loaded.as_ref().map_or(&location.cwd, |loaded| &loaded.cwd).clone(),
+        directory,
+        made_for,
+        checkout: copy.as_ref().map(|copy| copy.checkout.clone()),
         owner: cx.around.owner.clone(),
         session_id,
         mode: work.mode,
@@ -205,7 +223,7 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
         has_waiting_call: *stays,
         session_is_running,
     };
-    Ok(Prepared { task, binding: guard, unplaced })
+    Ok(Prepared { task, binding: guard, unplaced, copy })
 }
 
 async fn check_nothing_is_unfinished(cx: &Context, caller: &Caller) -> RpcResult<()> {

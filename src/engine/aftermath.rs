@@ -1,16 +1,32 @@
 //! What is left to do once nothing of a task is running. All of it can be done twice.
 
 use super::context::Context;
+use super::isolation;
 use crate::core::Entry;
 use crate::host::calls::Archive;
 
-pub fn is_due(entry: &Entry) -> bool {
-    !entry.needs_an_owner() && entry.record.policy.archive && entry.record.new_session.is_some()
+/// The part that the task's caller should find done.
+pub async fn archive(cx: &Context, entry: &Entry) {
+    let session =
+        entry.record.new_session.as_ref().filter(|_| entry.record.policy.archive && !entry.needs_an_owner());
+    if let Some(session) = session
+        && !cx.around.host.succeeds(&Archive(&session.session_id)).await
+    {
+        tracing::info!(task = entry.record.id, "its session is at work again, and was not archived");
+    }
 }
 
 pub async fn run(cx: &Context, entry: &Entry) {
-    let session_id = entry.record.session_id.as_deref().unwrap_or_default();
-    if is_due(entry) && !cx.around.host.succeeds(&Archive(session_id)).await {
-        tracing::info!(task = entry.record.id, "its session is at work again, and was not archived");
+    archive(cx, entry).await;
+    // An artifact may be an ignored file, which counts as no change.
+    let checkout = entry
+        .record
+        .checkout
+        .as_ref()
+        .filter(|_| entry.outcome.changes.is_empty() && entry.outcome.artifacts.is_empty());
+    if let Some(checkout) = checkout
+        && let Err(error) = isolation::tidy(cx, &checkout.id).await
+    {
+        tracing::warn!(%error, "could not clear an unchanged checkout away");
     }
 }

@@ -17,7 +17,7 @@ use crate::api::params::Warned;
 use crate::api::{
     AskParams, Code, Place, PromptParams, PromptResult, RpcError, RpcResult, TurnResult, WaitOptions,
 };
-use crate::core::Caller;
+use crate::core::{Caller, Options};
 
 /// Not an `async fn`, which would keep the room for `params` for the whole of the wait.
 pub fn ask<'a>(
@@ -26,9 +26,10 @@ pub fn ask<'a>(
     params: AskParams,
     follower: Option<Mailbox>,
 ) -> impl Future<Output = RpcResult<Warned<TurnResult>>> + 'a {
-    let AskParams { work, place, idempotency_key: key, queue, wait: waits, patience } = params;
+    let AskParams { work, place, idempotency_key: key, queue, durable, wait: waits, patience } = params;
     let (wait, stays) = (Wait::begin(cx, caller, patience), waits != Some(false));
-    let request = Request { work, place, key, queue: Some(queue), ..Request::default() };
+    let request =
+        Request { work, place, key, queue: Some(queue), options: options(durable), ..Request::default() };
     let application = Arc::new(Application { caller: caller.clone(), request, follower, stays });
     async move {
         let session_id = application.request.place.session_id.as_deref();
@@ -38,9 +39,10 @@ pub fn ask<'a>(
 }
 
 pub async fn prompt(cx: &Arc<Context>, caller: &Caller, params: PromptParams) -> RpcResult<PromptResult> {
-    let PromptParams { session_id, work, idempotency_key: key, location } = params;
-    let (mode, place) = (work.mode, Place { session_id: Some(session_id.clone()), project: None, location });
-    let request = Request { work, place, key, ..Request::default() };
+    let PromptParams { session_id, work, idempotency_key: key, durable, location } = params;
+    let (mode, place) =
+        (work.mode, Place { session_id: Some(session_id.clone()), project: None, isolate: false, location });
+    let request = Request { work, place, key, options: options(durable), ..Request::default() };
     let application = Application { caller: caller.clone(), request, follower: None, stays: false };
     let result =
         submit(cx, application.into(), Wait::begin(cx, caller, WaitOptions::default()), None).await?.result;
@@ -68,7 +70,11 @@ async fn submit(
         let Ok(admitted) = timeout_at(wait.deadline, admit(cx, application.clone(), given_up.clone())).await
         else {
             given_up.cancel();
-            let Request { key, place, .. } = &application.request;
+            let Request { key, place, options, .. } = &application.request;
+            if options.is_durable && key.is_none() {
+                return Err(Code::HOST
+                    .error("the request was not admitted in time, and may yet run; see `dsh.tasks.list`"));
+            }
             // An earlier request with this key may well have been sent.
             let unsure =
                 |_| Code::HOST.error("the request was not admitted in time; retry with the same key");
@@ -108,6 +114,10 @@ async fn submit(
             }
         }
     }
+}
+
+fn options(is_durable: bool) -> Options {
+    Options { is_durable, ..Options::default() }
 }
 
 fn never_sent() -> RpcError {

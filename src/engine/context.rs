@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::copies::Copies;
 use super::keyed_lock::KeyedLock;
 use super::performer::Performer;
 use super::runner::Runner;
@@ -35,6 +36,7 @@ pub struct Context {
     pub around: Surroundings,
     pub runner: Arc<Runner>,
     pub waiters: Waiters,
+    pub copies: Copies,
     /// Held from the look for an earlier task with a key or id until the new one is recorded.
     pub keys: KeyedLock,
     /// Held from the look for a project's session until it has one.
@@ -57,6 +59,7 @@ impl Context {
         lifetime.workers.spawn(run);
         let (keys, bindings, recovery) = Default::default();
         Arc::new(Self {
+            copies: Copies::at(around.home.dir().join("checkouts")),
             waiters: Waiters::new(config.max_sessions),
             around,
             runner,

@@ -4,16 +4,18 @@ use std::path::Path;
 
 use super::blocking::blocking;
 use super::context::Context;
+use super::isolation::{self, Entered};
 use super::keyed_lock::Guard;
 use super::paths;
 use super::request::Request;
-use crate::api::{Location, RpcResult, bad_params};
+use crate::api::{CheckoutState, Location, RpcResult, bad_params};
 use crate::core::Caller;
 use crate::host::HostError;
 use crate::host::calls::{Load, Loaded};
 
 pub enum Destination {
-    Existing(String, Loaded),
+    /// With its private checkout, if it has one.
+    Existing(String, Loaded, Option<Entered>),
     /// The guard is that of the name which the session is to have.
     New(Placed, Option<Guard>),
 }
@@ -40,7 +42,7 @@ impl Unplaced {
 pub async fn find(cx: &Context, caller: &Caller, request: &Request) -> RpcResult<Destination> {
     let given = &request.place.location;
     if let Some(session_id) = &request.place.session_id {
-        return existing(cx, session_id, given).await;
+        return existing(cx, session_id, request).await;
     }
     let mut location = check(given).await?;
     let Some(name) = request.binding_name() else {
@@ -60,7 +62,14 @@ pub async fn find(cx: &Context, caller: &Caller, request: &Request) -> RpcResult
             (None, None) => {}
         }
         match cx.around.host.call(&Load(&bound.session_id)).await {
-            Ok(loaded) if !loaded.archived => return Ok(Destination::Existing(bound.session_id, loaded)),
+            Ok(loaded)
+                if !loaded.archived
+                    && copy_of(cx, &loaded)
+                        .is_none_or(|id| cx.copies.state(&id) != CheckoutState::Discarded) =>
+            {
+                let entered = enter(cx, &loaded, request).await?;
+                return Ok(Destination::Existing(bound.session_id, loaded, entered));
+            }
             Err(error) if !error.is(HostError::NOT_FOUND) => return Err(error.into()),
             _ => location = check(&location).await?,
         }
@@ -103,7 +112,8 @@ pub async fn place(cx: &Context, caller: &Caller, mut location: Location) -> Rpc
     Ok(Placed { location, unplaced: unplaced.map(Unplaced) })
 }
 
-async fn existing(cx: &Context, session_id: &str, given: &Location) -> RpcResult<Destination> {
+async fn existing(cx: &Context, session_id: &str, request: &Request) -> RpcResult<Destination> {
+    let given = &request.place.location;
     let conflict = |fact: &str| {
         bad_params(format!(
             "{fact}`workspaceId`, `cwd` and `agentPreset` describe a new session; leave them out with `sessionId`"
@@ -118,6 +128,7 @@ async fn existing(cx: &Context, session_id: &str, given: &Location) -> RpcResult
         }
         loaded => loaded?,
     };
+    let entered = enter(cx, &loaded, request).await?;
     if let Some(gone) = is_missing(loaded.cwd.clone()).await {
         let message = format!(
             "this session's directory, {gone}, no longer exists; restore it, or leave `sessionId` out for a new session"
@@ -126,14 +137,28 @@ async fn existing(cx: &Context, session_id: &str, given: &Location) -> RpcResult
     }
     if let Some(cwd) = check(given).await?.cwd {
         let mut is_its_own = false;
-        for own in [&loaded.cwd, &loaded.directory].into_iter().flatten() {
+        for own in loaded.cwd.iter().chain(&loaded.directory).chain(entered.as_ref().map(|it| &it.made_for)) {
             is_its_own |= paths::directory("cwd", own).await.is_ok_and(|own| own == cwd);
         }
         if !is_its_own {
             return Err(conflict(&format!("this session works in {}. ", loaded.cwd.unwrap_or_default())));
         }
     }
-    Ok(Destination::Existing(session_id.into(), loaded))
+    Ok(Destination::Existing(session_id.into(), loaded, entered))
+}
+
+fn copy_of(cx: &Context, session: &Loaded) -> Option<String> {
+    cx.copies.id_of(session.cwd.as_ref()?)
+}
+
+async fn enter(cx: &Context, session: &Loaded, request: &Request) -> RpcResult<Option<Entered>> {
+    match copy_of(cx, session) {
+        Some(id) => isolation::reopen(cx, id).await.map(Some),
+        None if request.place.isolate => Err(bad_params(
+            "this session works in the user's own files; `isolate` needs a new one, without `sessionId` or with a new `project`",
+        )),
+        None => Ok(None),
+    }
 }
 
 async fn is_missing(directory: Option<String>) -> Option<String> {

@@ -104,7 +104,9 @@ pub async fn take_over_orphans(cx: &Context) -> RpcResult<()> {
     let mut has_own = cx.recovery.lock().await;
     let mut verdicts = HashMap::new();
     let mut unowned = Vec::new();
-    for Orphan { id, session_id, owner } in ledger.orphans(has_own.then_some(us)).await? {
+    let mut orphans = ledger.orphans(has_own.then_some(us)).await?;
+    orphans.sort_by_key(|orphan| orphan.position);
+    for Orphan { id, session_id, owner, .. } in orphans {
         let place = (owner.clone(), session_id);
         let is_at_work = match verdicts.get(&place) {
             Some(verdict) => *verdict,
@@ -116,12 +118,14 @@ pub async fn take_over_orphans(cx: &Context) -> RpcResult<()> {
         }
     }
     if !unowned.is_empty() {
+        // Read first: a task that was taken over without its spec would be lost.
+        let specs = ledger.specs(unowned.iter().map(|(id, _)| id.clone()).collect()).await?;
         let entries = match ledger.take_over(unowned.clone(), us.clone()).await {
             Ok(taken) => taken,
             Err(_) => read_as_taken(cx, unowned).await?,
         };
         tracing::info!(tasks = entries.len(), "recovering");
-        cx.runner.adopt(entries);
+        cx.runner.adopt(entries, specs);
     }
     *has_own = true;
     Ok(())

@@ -19,7 +19,7 @@ use super::performer::Performer;
 use crate::api::{RpcResult, TaskFrame};
 use crate::bounded_channel::Overflow;
 use crate::clock::{millis, now_ms};
-use crate::core::{Effect, Entry, Folded, Machine, NewTask, Now, Reply, TaskEvent};
+use crate::core::{Effect, Entry, Folded, Machine, NewTask, Now, Reply, Spec, TaskEvent};
 use crate::host::{Batch, Batches, Feed};
 
 pub struct Runner {
@@ -111,7 +111,7 @@ impl Runner {
         });
     }
 
-    pub fn adopt(&self, orphans: Vec<Entry>) {
+    pub fn adopt(&self, orphans: Vec<Entry>, specs: HashMap<String, Spec>) {
         self.change(|state, now| {
             for entry in &orphans {
                 let ending = Some(entry.clone()).filter(|entry| !entry.outcome.status.is_open());
@@ -119,7 +119,7 @@ impl Runner {
                     || Live { task: LiveTask::new(&entry.record.id, true, ending), followers: Vec::new() };
                 state.live.entry(entry.record.id.clone()).or_insert_with(live);
             }
-            state.machine.handle_orphans(orphans, now);
+            state.machine.handle_orphans(orphans, specs, now);
         });
     }
 

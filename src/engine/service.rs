@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt};
 use tokio_util::sync::CancellationToken;
 
 use super::admission::{Application, admit};
@@ -14,7 +14,8 @@ use super::follower::Follower;
 use super::reports::{self, TaskTally};
 use super::request::Request;
 use super::{
-    aftermath, approvals, archiving, asks, paths, recovery, session_wait, sessions, steering, tasks,
+    aftermath, approvals, archiving, asks, isolation, paths, recovery, review, session_wait, sessions,
+    steering, tasks,
 };
 use crate::api::methods::{self as m, Method, MethodId};
 use crate::api::params::{self, Author, Object, Shape, Warned};
@@ -91,6 +92,9 @@ impl Service {
             ArchiveSession(params) => archiving::archive(cx, params).await,
             CleanSessions(params) => archiving::clean(cx, params).await,
             SteerTask(params) => steering::steer(cx, caller, params).await,
+            DiffTask(params) => review::diff(cx, caller, params).await,
+            ApplyTask(params) => review::apply(cx, caller, params).await,
+            DiscardTask(params) => review::discard(cx, caller, params).await,
             ReadUsage(params) => tasks::usage(cx, params).await,
             GetTask(task) => tasks::get(cx, caller, &task).await,
             WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
@@ -200,9 +204,10 @@ async fn keep_house(cx: Arc<Context>) {
     blocking(move || home.forget_dead_instances()).await;
     let retention = i64::try_from(u128::from(cx.around.config.task_retention_days) * DAY.as_millis());
     loop {
-        if let Err(error) =
-            cx.around.ledger.prune(now_ms().saturating_sub(retention.unwrap_or(i64::MAX))).await
-        {
+        let cutoff = now_ms().saturating_sub(retention.unwrap_or(i64::MAX));
+        let pruned =
+            isolation::keep_house(&cx).and_then(|()| cx.around.ledger.prune(cutoff).err_into()).await;
+        if let Err(error) = pruned {
             tracing::warn!(%error, "could not prune old tasks");
         }
         tokio::time::sleep(DAY / 24).await;

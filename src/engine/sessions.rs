@@ -42,7 +42,11 @@ pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcR
     let Placed { location, unplaced } =
         destination::place(cx, caller, destination::check(&params.location).await?).await?;
     let applied = settings::check(&cx.around.host, &cx.around.config, &params.settings, None).await?;
-    let session = cx.around.host.call(&calls::Create { location, title: params.title }).await?;
+    let session = cx
+        .around
+        .host
+        .call(&calls::Create { location, title: params.title, working_directory: None })
+        .await?;
     // Without the note, the session is merely never cleaned up.
     drop(cx.around.ledger.note_session(session.session_id.clone(), String::new()));
     if params.settings != Settings::default() {

@@ -72,7 +72,7 @@ fn full_name(selection: &Selection) -> String {
 }
 
 /// The per-session call that applies a selection checks nothing, so all of it is checked here.
-fn select(catalog: &ModelCatalog, name: &str, effort: Option<&str>) -> RpcResult<Selection> {
+pub fn select(catalog: &ModelCatalog, name: &str, effort: Option<&str>) -> RpcResult<Selection> {
     let (provider, id) = name.split_once('/').map_or((None, name), |(provider, id)| (Some(provider), id));
     let groups = catalog.groups.iter().filter(|group| provider.is_none_or(|provider| provider == group.id));
     let matches: Vec<_> = groups
@@ -95,7 +95,7 @@ fn select(catalog: &ModelCatalog, name: &str, effort: Option<&str>) -> RpcResult
     Ok(Selection { provider: provider.clone(), model: model.id.clone(), reasoning_effort })
 }
 
-fn one_of(valid: &[String], given: &str, what: &str) -> RpcResult<()> {
+pub fn one_of(valid: &[String], given: &str, what: &str) -> RpcResult<()> {
     if valid.iter().any(|value| value == given) {
         return Ok(());
     }

@@ -78,14 +78,15 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
     for item in items.iter_mut().filter(|item| item.status.is_open()) {
         if let Some(Entry { record, outcome }) = cx.runner.inspect(|machine| machine.entry(&item.task_id)) {
             *item = record.summary(outcome.status.clone(), outcome.turn, now_ms());
+            item.labels.queue_position = cx.runner.inspect(|machine| machine.queue_position(&item.task_id));
         }
     }
     Ok(TaskList { items, has_more })
 }
 
-pub async fn usage(cx: &Context, UsageParams { since, by }: UsageParams) -> RpcResult<UsageReport> {
+pub async fn usage(cx: &Context, UsageParams { since, by, client }: UsageParams) -> RpcResult<UsageReport> {
     let since = since.as_ref().map(Since::epoch_ms).transpose()?;
-    Ok(cx.around.ledger.usage(Filter { since, ..Filter::default() }, by).await?)
+    Ok(cx.around.ledger.usage(Filter { since, client, ..Filter::default() }, by).await?)
 }
 
 /// A protocol 2 app's tasks that are unfinished, or else those that are finished. Newest first.

@@ -10,7 +10,9 @@ use super::aftermath;
 use super::context::Context;
 use super::recovery::{self, Found};
 use super::waiters::WaiterGuard;
-use crate::api::{Outcome, Pending, RpcError, RpcResult, Status, TaskRef, TurnResult, WaitOptions};
+use crate::api::{
+    Outcome, Pending, RpcError, RpcResult, Status, TaskLabels, TaskRef, TurnResult, WaitOptions,
+};
 use crate::clock::{iso, millis, now_ms};
 use crate::core::{Caller, Entry};
 
@@ -65,7 +67,7 @@ impl<'a> Wait<'a> {
                 || RpcError::unloading().about_task(&entry.record.id, entry.record.session_id.as_deref());
             let expired = waited.ok_or_else(unloading)?.is_err() && entry.outcome.status.is_open();
             // So that the caller finds it done.
-            Box::pin(aftermath::run(self.cx, &entry)).await;
+            Box::pin(aftermath::archive(self.cx, &entry)).await;
             return Ok((entry, expired));
         }
         Ok((found.entry, false))
@@ -83,8 +85,10 @@ impl<'a> Wait<'a> {
     }
 
     pub fn task_result(&self, Entry { record, outcome }: Entry, expired: bool) -> TurnResult {
+        let queue_position = self.cx.runner.inspect(|machine| machine.queue_position(&record.id));
         TurnResult {
-            labels: record.labels(&outcome.status, now_ms()),
+            labels: TaskLabels { queue_position, ..record.labels(&outcome.status, now_ms()) },
+            checkout: record.checkout.as_ref().map(|checkout| self.cx.copies.describe(checkout)),
             session_id: record.session_id,
             task_id: Some(record.id.clone()),
             request_id: Some(record.id),

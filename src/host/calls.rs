@@ -73,11 +73,14 @@ pub struct ProbeSandbox;
 
 #[skip_serializing_none]
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Create {
     #[serde(flatten)]
     pub location: Location,
     /// Given before the first prompt, it saves the host's own request for one.
     pub title: Option<String>,
+    /// Where under its `cwd` it starts.
+    pub working_directory: Option<String>,
 }
 
 /// Throws if the session is at work.

@@ -18,5 +18,7 @@ pub use environment::Environment;
 pub use error::HostError;
 pub use events::*;
 pub use feed::{Batches, Feed};
+#[cfg(test)]
+pub use message::Content;
 pub use message::{Message, Sender};
 pub use switchboard::Switchboard;

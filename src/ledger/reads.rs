@@ -1,18 +1,19 @@
 //! The lookups that an index answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rusqlite::{OptionalExtension, Row, params};
 
 use super::handle::{Ledger, Pending};
 use super::rows::{self, Json, Lookup};
-use crate::core::{Binding, Entry, Owner};
+use crate::core::{Binding, Entry, Owner, Spec};
 
 /// A task that needs an owner, and may have lost the one that it had.
 pub struct Orphan {
     pub id: String,
     pub session_id: Option<String>,
     pub owner: Owner,
+    pub position: i64,
 }
 
 impl Ledger {
@@ -22,14 +23,22 @@ impl Ledger {
 
     /// The tasks that need an owner. Leaving one owner's out costs nothing, however many that one has.
     pub fn orphans(&self, except: Option<&Owner>) -> Pending<Vec<Orphan>> {
-        let sql = "SELECT id, session_id, owner FROM tasks WHERE owner < ?1
-                   UNION ALL SELECT id, session_id, owner FROM tasks WHERE owner > ?1";
+        let sql = "SELECT id, session_id, owner, position FROM tasks WHERE owner < ?1
+                   UNION ALL SELECT id, session_id, owner, position FROM tasks WHERE owner > ?1";
         let except = except.map_or_else(String::new, |owner| serde_json::json!(owner).to_string());
         let orphan = |row: &Row| {
-            let (id, session_id, Json(owner)) = row.try_into()?;
-            Ok(Orphan { id, session_id, owner })
+            let (id, session_id, Json(owner), position) = row.try_into()?;
+            Ok(Orphan { id, session_id, owner, position })
         };
         self.read(move |connection| connection.prepare_cached(sql)?.query_map([except], orphan)?.collect())
+    }
+
+    pub fn specs(&self, task_ids: Vec<String>) -> Pending<HashMap<String, Spec>> {
+        let sql = "SELECT task_id, spec FROM specs WHERE task_id IN (SELECT value FROM json_each(?))";
+        let spec = |row: &Row| row.try_into().map(|(id, Json(spec))| (id, spec));
+        self.scan(move |connection| {
+            connection.prepare_cached(sql)?.query_map([Json(task_ids)], spec)?.collect()
+        })
     }
 
     pub fn counts_by_status(&self) -> Pending<BTreeMap<String, u32>> {

@@ -59,6 +59,8 @@ pub const MIGRATIONS: &[&str] = &["
     -- It outlasts the tasks, since old sessions are the ones to be cleaned up.
     CREATE TABLE made_sessions (id TEXT PRIMARY KEY, scope TEXT NOT NULL) STRICT, WITHOUT ROWID;
     INSERT OR IGNORE INTO made_sessions SELECT session_id, '' FROM tasks WHERE record ->> '$.newSession' IS NOT NULL;
+    -- The prompts and attachments of durable tasks that have not ended.
+    CREATE TABLE specs (task_id TEXT PRIMARY KEY, spec TEXT NOT NULL) STRICT;
     CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL;
     -- All that a list can be narrowed by, so that a search reads no records.
     CREATE INDEX task_labels ON tasks (position, scope, status, created_at, client, directory, search);

@@ -31,12 +31,12 @@ async fn a_key_is_one_tasks_until_that_task_proves_never_to_have_run() {
     let (_dir, path, ledger) = fresh();
     let other_host = Ledger::open(&path);
     let mut first = entry("first", Some("key"), Status::Queued);
-    assert!(ledger.insert(first.clone()).await.unwrap());
-    assert!(!other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
+    assert!(ledger.insert(first.clone(), None).await.unwrap());
+    assert!(!other_host.insert(entry("second", Some("key"), Status::Queued), None).await.unwrap());
     first.outcome =
         Outcome::not_started().ended(Status::Aborted, Some(Reason::new(Reason::NEVER_STARTED))).into();
     ledger.update(first, None, Durability::Relaxed).await.unwrap();
-    assert!(other_host.insert(entry("second", Some("key"), Status::Queued)).await.unwrap());
+    assert!(other_host.insert(entry("second", Some("key"), Status::Queued), None).await.unwrap());
     assert_eq!(ledger.find(Lookup::Key("key".into())).await.unwrap().unwrap().record.id, "second");
 }
 
@@ -45,7 +45,7 @@ async fn pruning_spares_what_is_recent_unsettled_or_unresolved() {
     let (_dir, _, ledger) = fresh();
     let statuses = [Status::Completed, Status::Running, Status::Interrupted, Status::Unknown];
     for status in &statuses {
-        ledger.insert(entry(&status.to_string(), None, status.clone())).await.unwrap();
+        ledger.insert(entry(&status.to_string(), None, status.clone()), None).await.unwrap();
     }
     ledger.prune(0).await.unwrap();
     assert!(has(&ledger, "completed").await);
@@ -58,7 +58,7 @@ async fn pruning_spares_what_is_recent_unsettled_or_unresolved() {
 #[tokio::test]
 async fn only_one_host_takes_over_a_task() {
     let (_dir, _, ledger) = fresh();
-    ledger.insert(entry("task", None, Status::Running)).await.unwrap();
+    ledger.insert(entry("task", None, Status::Running), None).await.unwrap();
     let take =
         |pid| ledger.take_over(vec![("task".into(), Owner::default())], Owner { pid, ..Owner::default() });
     assert!(take(1).await.unwrap().pop().is_some());
@@ -70,7 +70,7 @@ async fn damage_deep_in_the_file_stops_all_writing() {
     let (_dir, path, ledger) = fresh();
     let mut long = entry("long", None, Status::Completed);
     Arc::make_mut(&mut long.outcome).text = "x".repeat(100_000).into();
-    ledger.insert(long).await.unwrap();
+    ledger.insert(long, None).await.unwrap();
     drop(ledger);
     let mut bytes = fs::read(&path).unwrap();
     let middle = bytes.len() - 40_000;
@@ -81,7 +81,7 @@ async fn damage_deep_in_the_file_stops_all_writing() {
     assert!(ledger.find(Lookup::Id("long".into())).await.unwrap_err().to_string().contains("is damaged"));
     assert!(
         ledger
-            .insert(entry("new", None, Status::Queued))
+            .insert(entry("new", None, Status::Queued), None)
             .await
             .unwrap_err()
             .to_string()
@@ -94,7 +94,7 @@ async fn damage_deep_in_the_file_stops_all_writing() {
 #[tokio::test]
 async fn a_later_format_is_reached_whole_or_not_at_all() {
     let (_dir, path, ledger) = fresh();
-    ledger.insert(entry("kept", None, Status::Completed)).await.unwrap();
+    ledger.insert(entry("kept", None, Status::Completed), None).await.unwrap();
     let mut connection = Connection::open(&path).unwrap();
     let later = |step| [MIGRATIONS, &["ALTER TABLE tasks ADD COLUMN label TEXT", step]].concat();
     assert!(migrate(&mut connection, &later("not sql")).is_err());
@@ -150,7 +150,7 @@ async fn an_output_that_an_earlier_release_stored_too_deep_is_readable() {
     let mut deep = entry("deep", None, Status::Completed);
     let output = serde_json::from_str(&format!("{}{}", "[".repeat(127), "]".repeat(127))).ok();
     Arc::make_mut(&mut deep.outcome).output = output.clone();
-    ledger.insert(deep).await.unwrap();
+    ledger.insert(deep, None).await.unwrap();
     assert_eq!(ledger.find(Lookup::Id("deep".into())).await.unwrap().unwrap().outcome.output, output);
 }
 

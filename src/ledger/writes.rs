@@ -5,19 +5,24 @@ use rusqlite::params;
 use super::handle::{Ledger, Pending};
 use super::rows::{self, Json, Lookup};
 use super::schema::Durability;
-use crate::core::{Binding, Entry, Owner};
+use crate::core::{Binding, Entry, Owner, Spec};
 
 const NOTE_SESSION: &str = "INSERT OR IGNORE INTO made_sessions VALUES (?, ?)";
 
 impl Ledger {
     /// Returns false if the id or the key is taken.
-    pub fn insert(&self, entry: Entry) -> Pending<bool> {
+    pub fn insert(&self, entry: Entry, spec: Option<Spec>) -> Pending<bool> {
         self.write(Durability::Synced, move |connection| {
             if entry.record.desktop.is_some() {
                 connection
                     .execute("INSERT OR IGNORE INTO used_desktop_ids VALUES (?)", [&entry.record.id])?;
             }
-            rows::insert(connection, &entry)
+            let is_new = rows::insert(connection, &entry)?;
+            if let Some(spec) = spec.filter(|_| is_new) {
+                connection
+                    .execute("INSERT INTO specs VALUES (?, ?)", params![entry.record.id, Json(spec)])?;
+            }
+            Ok(is_new)
         })
     }
 
@@ -27,6 +32,9 @@ impl Ledger {
             if let Some(Binding { name, session_id, location }) = binding {
                 let sql = "INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)";
                 connection.execute(sql, params![name, session_id, Json(location)])?;
+            }
+            if entry.record.options.is_durable && !entry.outcome.status.is_open() {
+                connection.execute("DELETE FROM specs WHERE task_id = ?", [&entry.record.id])?;
             }
             if let Some(session) = &entry.record.new_session {
                 connection
@@ -42,6 +50,12 @@ impl Ledger {
         self.write(Durability::Relaxed, move |connection| {
             connection.execute(NOTE_SESSION, [session_id, scope]).map(drop)
         })
+    }
+
+    /// Keeps a task from being pruned for another period.
+    pub fn renew(&self, id: String, now: i64) -> Pending<()> {
+        let sql = "UPDATE tasks SET updated_at = ? WHERE id = ?";
+        self.write(Durability::Relaxed, move |connection| connection.execute(sql, params![now, id]).map(drop))
     }
 
     /// Changes an entry under the write lock, if `change` agrees to. Returns it if it was changed.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::parties::task_id;
 use super::world::{Asked, Happening, World};
 use crate::api::{Applied, Mode, Policy, Settings, Until};
-use crate::core::{NewTask, Record, Spec};
+use crate::core::{Correction, NewTask, Options, Record, Spec};
 
 impl World {
     pub fn ask(&mut self) {
@@ -18,8 +18,10 @@ impl World {
         self.env.trace(format_args!(
             "ask t{number} in {session:?}: {mode:?}, {preset:?}, slot {slot}, stays {stays}, {policy:?}"
         ));
+        let is_durable = new.record.options.is_durable;
         // Before the machine is told: an outage may cut its effects short.
-        self.tasks.push(Asked { at: self.env.now, policy, preset, ..Asked::default() });
+        self.tasks.push(Asked { at: self.env.now, policy, preset, is_durable, ..Asked::default() });
+        self.ledger.specs.extend(is_durable.then(|| (task_id(number), new.spec.clone())));
         let entry = match self.drive(|machine, now| machine.handle_new_task(new, now)) {
             Some(Ok(entry)) if self.machine.is_some() => entry,
             Some(Err(_)) => return self.env.meet("an ask is turned away"),
@@ -30,6 +32,10 @@ impl World {
         if self.env.random.chance(self.env.scenario.cancels) {
             let at = self.env.within(patience);
             self.schedule(at, Happening::Cancel(number));
+        }
+        if self.env.random.chance(self.env.scenario.corrections) {
+            let at = self.env.within(patience);
+            self.schedule(at, Happening::Correct(number));
         }
         if stays && self.env.random.chance(25) {
             let at = self.env.within(patience);
@@ -50,6 +56,17 @@ impl World {
             self.env.meet("a cancel is refused in a shared turn");
         }
         self.begin_effects();
+    }
+
+    pub fn correct(&mut self, number: usize) {
+        let id = task_id(number);
+        let correction = Correction {
+            request_id: format!("{id}:steer"),
+            digest: String::new(),
+            text: Some("also this".into()),
+        };
+        let is_taken = self.drive(|machine, now| machine.handle_correction(&id, correction, now));
+        self.env.meet_if(is_taken == Some(true), "a task is steered");
     }
 
     pub fn leave(&mut self, number: usize) {
@@ -83,6 +100,11 @@ impl World {
                 mode: if random.chance(15) { Mode::Steer } else { Mode::Queue },
                 applied: Applied { permission_preset: preset.clone(), ..Applied::default() },
                 policy,
+                client: Some(random.pick(&["one", "other"]).into()),
+                options: Options {
+                    is_durable: random.chance(self.env.scenario.durables),
+                    ..Options::default()
+                },
                 ..Record::default()
             },
             spec: Spec {

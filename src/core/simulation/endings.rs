@@ -28,8 +28,9 @@ impl World {
             return check_unchanged(&mut self.env, &first, entry, was_stored);
         }
         task.was_told_unsent |= outcome.turn == 0 && !task.lacks_a_flush;
+        self.check_durable(entry);
         let Some(session_id) = &entry.record.session_id else { return };
-        let session = &self.host.sessions[self.host.find(session_id)];
+        let (session, task) = (&self.host.sessions[self.host.find(session_id)], &self.tasks[number]);
         let mut ending = Ending { env: &mut self.env, host: &self.host, session, number, task, entry };
         ending.check_words();
         ending.check_status();

@@ -105,6 +105,8 @@ impl World {
             }
             Effect::Prompt(prompt) => {
                 let handover = self.hand_over(&prompt, acts, fails);
+                self.tasks[task_number(&prompt.task_id)].may_be_given_up |= fails || !is_answered;
+                self.check_cap(&prompt);
                 Reply::ToTask(prompt.task_id, Answer::Prompted(handover, None))
             }
             Effect::Withdraw { task_id, .. } => {

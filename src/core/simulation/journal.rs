@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Invariant {
+    NoDurableTaskLost,
     NoPromptSentTwice,
     NoEndingChanged,
     NoForeignTextUnflagged,

@@ -1,12 +1,13 @@
 //! The ledger: writes land in order, and what has landed survives a crash.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::core::{Entry, Owner};
+use crate::core::{Entry, Owner, Spec};
 
 #[derive(Default)]
 pub struct Ledger {
     pub rows: BTreeMap<String, Entry>,
+    pub specs: HashMap<String, Spec>,
     /// When the last write that has been begun lands.
     pub busy_until: u64,
 }

@@ -14,6 +14,7 @@ mod ledger;
 mod limits;
 mod outages;
 mod parties;
+mod queue;
 mod random;
 mod run;
 mod scenario;

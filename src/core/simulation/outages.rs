@@ -15,7 +15,9 @@ impl World {
             self.steps_to_outage = Some(1 + self.env.random.below(longest));
         }
         self.machine = Some(Machine::new(self.env.scenario.rules()));
-        self.drive(|machine, now| machine.handle_orphans(orphans, now));
+        let mut specs = self.ledger.specs.clone();
+        specs.retain(|id, _| self.ledger.rows.get(id).is_some_and(|row| row.outcome.status.is_open()));
+        self.drive(|machine, now| machine.handle_orphans(orphans, specs, now));
     }
 
     /// Brings the next outage forward now and then, to the moments at which one does most harm.
@@ -50,6 +52,7 @@ impl World {
         let back_at = self.env.within(30_000);
         if is_crash {
             self.host.crash(&mut self.env);
+            self.forget_lost_prompts();
             (self.owner.pid, self.booted_at) = (self.owner.pid + 1, self.env.within(back_at - self.env.now));
         }
         for (number, task) in self.tasks.iter_mut().enumerate() {

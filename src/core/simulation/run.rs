@@ -95,6 +95,7 @@ impl World {
             }
             Happening::Ask => self.ask(),
             Happening::Cancel(number) => self.cancel(number),
+            Happening::Correct(number) => self.correct(number),
             Happening::Leave(number) => self.leave(number),
             Happening::PersonActs => self.host.person_acts(&mut self.env, 0),
             Happening::ClockJumps => {

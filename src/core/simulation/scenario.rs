@@ -38,6 +38,8 @@ pub struct Scenario {
     pub tool_use: u64,
     pub cancels: u64,
     pub budgets: u64,
+    pub durables: u64,
+    pub corrections: u64,
     pub model_errors: u64,
     pub failed_calls: u64,
     pub failed_saves: u64,
@@ -49,6 +51,7 @@ pub struct Scenario {
     pub calm_at: u64,
     approval_mode: ApprovalMode,
     most_held: usize,
+    pub most_running: Option<usize>,
 }
 
 impl Scenario {
@@ -78,6 +81,9 @@ impl Scenario {
             calm_at: span_ms + random.pick(&[1000, 100_000]),
             approval_mode: random.pick(&[ApprovalMode::Off, ApprovalMode::Off, ApprovalMode::Delegate]),
             most_held: random.pick(&[2, 20, 20]),
+            most_running: random.pick(&[None, None, Some(1), Some(3)]),
+            durables: random.pick(&[0, 50, 100]),
+            corrections: random.pick(&[0, 0, 40]),
         }
     }
 
@@ -86,6 +92,7 @@ impl Scenario {
             approval_mode: self.approval_mode,
             approval_deadline_ms: 2000,
             most_held: self.most_held,
+            most_running: self.most_running,
             most_open: MOST_TASKS,
             most_unsent_bytes: 1 << 20,
         }

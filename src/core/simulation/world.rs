@@ -39,6 +39,7 @@ pub struct World {
 pub enum Happening {
     Ask,
     Cancel(usize),
+    Correct(usize),
     Leave(usize),
     PersonActs,
     ClockJumps,
@@ -65,6 +66,9 @@ pub struct Asked {
     pub policy: Policy,
     pub preset: Option<String>,
     pub is_cancelled: bool,
+    pub is_durable: bool,
+    /// A fault gave the machine a reason to give it up unsent.
+    pub may_be_given_up: bool,
     /// It was told that its prompt had not run, and never would.
     pub was_told_unsent: bool,
     /// The last ending that anyone could have been told.

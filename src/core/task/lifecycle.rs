@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::context::Context;
 use super::delivery::{Delivered, Delivery};
 use super::ending::{Abort, settings_on_a_steer};
-use super::state::{FollowUp, Phase, Task};
+use super::state::{FollowUp, Permit, Phase, Task};
 use super::stopping::Stopping;
 use crate::api::{Location, Mode, NewSession, Outcome, Reason, Status};
 use crate::core::effects::{Answer, Effect, Prompt, Snapshot, TaskEvent};
@@ -42,7 +42,16 @@ impl Task {
     pub fn handle_recorded(&mut self, cx: &mut Context) {
         self.phase = match &self.spec {
             Some(spec) if self.record.session_id.is_none() && !self.is_unwanted() => {
-                let call = Create { location: spec.location.clone(), title: spec.title.clone() };
+                let mut call = Create {
+                    location: spec.location.clone(),
+                    title: spec.title.clone(),
+                    working_directory: None,
+                };
+                // Its root is the copy's, since git cannot write to a `.git` above the root.
+                if let Some(checkout) = &self.record.checkout {
+                    (call.location.cwd, call.location.workspace_id) = (Some(checkout.path.clone()), None);
+                    call.working_directory = self.record.directory.clone().filter(|it| *it != checkout.path);
+                }
                 cx.emit(Effect::CreateSession { task_id: self.record.id.clone(), call });
                 Phase::Opening
             }
@@ -52,8 +61,18 @@ impl Task {
 
     /// Returns true if the task will never be sent.
     pub fn handle_abandon(&mut self) -> bool {
-        (self.has_waiting_call, self.is_abandoned) = (false, true);
-        self.is_unsent() || self.record.admission == Admission::Pending
+        (self.has_waiting_call, self.is_abandoned) = (false, !self.record.options.is_durable);
+        self.is_abandoned && (self.is_unsent() || self.record.admission == Admission::Pending)
+    }
+
+    pub fn handle_permit(&mut self, session: Option<&mut SessionOwner>) {
+        self.permit = Permit::Granted;
+        session.into_iter().for_each(|session| session.handle_permit(&self.record.id));
+    }
+
+    /// It has asked for a permit, and none is free.
+    pub fn handle_full_house(&mut self) {
+        self.is_admitted = true;
     }
 
     pub fn handle_cancel(&mut self) {
@@ -73,7 +92,10 @@ impl Task {
 
     /// A prompt that exists only in memory cannot outlive this activation.
     pub fn handle_unload(&mut self, cx: &mut Context) {
-        if self.is_unsent() && !matches!(self.phase, Phase::Recording) {
+        if self.is_unsent()
+            && !matches!(self.phase, Phase::Recording)
+            && (!self.record.options.is_durable || self.is_unwanted())
+        {
             self.abort(Abort::NeverStarted, None);
             let save = self.begin_save(None, cx);
             cx.emit(save);
@@ -83,6 +105,7 @@ impl Task {
     pub fn handle_word(&mut self, word: Word, session: &mut SessionOwner) {
         match (word, &self.phase) {
             (Word::Wait, Phase::Held) => (self.is_blocked, self.is_admitted) = (true, true),
+            (Word::AskForPermit, Phase::Held) => self.permit = Permit::AskedFor,
             (Word::Send, Phase::Held) => {
                 let fold = &session.watch.fold;
                 (self.record.from_seq, self.record.cursor) = (fold.quiet_point, Some(fold.seen));
@@ -180,8 +203,20 @@ impl Task {
                 self.record.stop = self.record.stop.or_else(|| self.is_out_of_time(cx));
                 let unreadable =
                     failure.filter(|it| it.cause.is_not_found() || it.count >= MOST_READS_BEFORE_SENDING);
-                let refusal = self.saving.error.clone().or_else(|| Some(unreadable?.cause.error().clone()));
-                self.is_unwanted().then_some(Abort::NeverStarted).or(refusal.map(Abort::Refused))
+                let refusal = self
+                    .saving
+                    .error
+                    .clone()
+                    .filter(|_| !self.record.options.is_durable)
+                    .or_else(|| Some(unreadable?.cause.error().clone()));
+                let has_expired = self.record.options.is_durable && cx.has_reached(self.expires_at);
+                (self.is_unwanted() || has_expired)
+                    .then_some(Abort::NeverStarted)
+                    .or(refusal.map(Abort::Refused))
+            }
+            Phase::Recovering if session.is_none() && self.spec.is_some() => {
+                self.queue_again(cx);
+                None
             }
             Phase::Recovering if session.is_none() => Some(Abort::NeverStarted),
             Phase::Recovering | Phase::Sending(_) | Phase::Working | Phase::Ended(_) => {
@@ -238,12 +273,13 @@ impl Task {
 
     fn handle_session(&mut self, created: NewSession, cx: &mut Context) {
         let binding = self.spec.as_ref().and_then(|spec| {
-            let (cwd, agent_preset) = (created.cwd.clone(), created.agent_preset.clone());
+            let cwd = if self.record.checkout.is_some() { &spec.location.cwd } else { &created.cwd }.clone();
+            let agent_preset = created.agent_preset.clone();
             let location = Location { cwd, agent_preset, ..spec.location.clone() };
             Some(Binding { name: spec.binding.clone()?, session_id: created.session_id.clone(), location })
         });
-        (self.record.session_id, self.record.directory) =
-            (Some(created.session_id.clone()), created.cwd.clone());
+        self.record.session_id = Some(created.session_id.clone());
+        self.record.directory = self.record.directory.take().or(created.cwd.clone());
         self.record.made_for = self.record.made_for.take().or(created.cwd.clone());
         (self.record.new_session, self.phase) = (Some(created.clone()), Phase::Binding);
         self.saving.request_synced(binding);
@@ -278,12 +314,29 @@ impl Task {
         (self.spec, self.inherited, self.is_admitted) = (None, None, true);
     }
 
-    /// Recovery reads and removes. It never prompts.
+    /// For a durable task whose prompt is in no log.
+    fn queue_again(&mut self, cx: &mut Context) {
+        (self.record.admission, self.record.crashed) = (Admission::Pending, false);
+        (self.inherited, self.is_recovered, self.may_correct) = (None, false, true);
+        self.follow_ups = self.record.corrections.iter().filter_map(FollowUp::of).collect();
+        self.handle_recorded(cx);
+    }
+
+    /// Recovery reads and removes. Only a stored prompt that never reached the log is ever sent after it.
     fn recover(&mut self, session: &mut SessionOwner, cx: &mut Context) -> Option<Abort> {
         let id = self.record.id.clone();
         let account = session.is_current_for(&id).then(|| session.watch.fold.account(&id))??;
         let (is_queued, has_started) = (account.queued_ids(false).next().is_some(), account.has_started());
         self.may_correct = !account.is_done();
+        let is_kept = self.spec.is_some() && !has_started && !cx.has_reached(self.expires_at);
+        if is_kept && !account.has_received(&id) {
+            session.recovering.remove(&id);
+            self.queue_again(cx);
+            return None;
+        }
+        if is_kept && is_queued && std::mem::take(&mut self.record.crashed) {
+            self.follow_ups = self.record.corrections.iter().filter_map(FollowUp::of).collect();
+        }
         // A queued message survives a crash, and would run whenever someone next used the session.
         if self.record.crashed && is_queued {
             let now = cx.now.uptime;
@@ -376,6 +429,8 @@ impl Task {
         self.record.lingering = session.is_some_and(|session| self.has_work_in(session));
         (self.record.crashed, self.spec, self.inherited) = (false, None, None);
         self.record.corrections.retain(|correction| correction.text.is_none());
+        // The next activation would send a stored prompt, unless the ledger says that it was given up.
+        let is_proven = is_proven && !(self.record.options.is_durable && outcome.turn == 0);
         self.phase = Phase::Storing { outcome, is_proven };
         self.saving.request();
     }
@@ -460,7 +515,16 @@ impl Task {
     fn as_held(&self) -> Held {
         let (has_settings, takes_slot, is_steer) =
             (self.has_settings(), self.takes_slot(), self.record.mode == Mode::Steer);
-        Held { task_id: self.record.id.clone(), has_settings, takes_slot, is_steer, knows: false }
+        let lacks_permit = self.permit == Permit::Missing;
+        Held {
+            task_id: self.record.id.clone(),
+            has_settings,
+            takes_slot,
+            is_steer,
+            lacks_permit,
+            is_next: false,
+            knows: false,
+        }
     }
 
     fn is_unwanted(&self) -> bool {

@@ -9,10 +9,14 @@ use super::saving::Saving;
 use super::stopping::Stopping;
 use crate::api::{Outcome, Pending, Settings, Status, TaskFrame};
 use crate::config::ApprovalMode;
-use crate::core::record::{Correction, Entry, Record, Spec};
+use crate::core::record::{Admission, Correction, Entry, Record, Spec};
 use crate::core::rules::{Now, Rules};
+use crate::core::scheduler::{Demand, Line, Ticket};
 use crate::core::turns::{Account, Fold};
 use crate::host::calls::Part;
+
+/// After this long, whoever asked for a durable task no longer expects it to change their files.
+const LONGEST_STORAGE_MS: u64 = 24 * 60 * 60 * 1000;
 
 pub enum Phase {
     /// The ledger is taking its row.
@@ -41,6 +45,14 @@ pub enum Phase {
     },
     /// Its ending has been reported. It stays for as long as anything that it started does.
     Ended(Arc<Outcome>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Permit {
+    NotNeeded,
+    Missing,
+    AskedFor,
+    Granted,
 }
 
 /// A later prompt of the task's own.
@@ -76,6 +88,11 @@ pub struct Task {
     /// It has its session, and is either with the host or knowingly held.
     pub(super) is_admitted: bool,
     pub(super) is_recovered: bool,
+    pub(super) permit: Permit,
+    /// Its place among all of the machine's tasks.
+    pub number: u64,
+    /// When a durable task that has not started is given up.
+    pub(super) expires_at: u64,
     pub(super) follow_ups: VecDeque<FollowUp>,
     pub(super) may_correct: bool,
     pub(super) stopping: Option<Stopping>,
@@ -102,12 +119,13 @@ impl Task {
         Self { spec: Some(spec), has_waiting_call, ..Self::in_phase(Phase::Recording, record, rules, now) }
     }
 
-    pub fn recovered(Entry { record, outcome }: Entry, rules: &Rules, now: Now) -> Self {
+    pub fn recovered(Entry { record, outcome }: Entry, spec: Option<Spec>, rules: &Rules, now: Now) -> Self {
         // After a crash, recovery sends nothing.
         let follow_ups =
             record.corrections.iter().filter(|_| !record.crashed).filter_map(FollowUp::of).collect();
         Self {
             inherited: Some(outcome),
+            spec,
             is_recovered: true,
             follow_ups,
             ..Self::in_phase(Phase::Recovering, *record, rules, now)
@@ -125,6 +143,12 @@ impl Task {
                 _ if record.policy.deny_approvals => ApprovalMode::Deny,
                 _ => rules.approval_mode,
             },
+            permit: if rules.most_running.or(record.options.most_running).is_some() {
+                Permit::Missing
+            } else {
+                Permit::NotNeeded
+            },
+            expires_at: now.uptime + LONGEST_STORAGE_MS.saturating_sub(age),
             record,
             phase,
             spec: None,
@@ -135,6 +159,7 @@ impl Task {
             is_blocked: false,
             is_admitted: false,
             is_recovered: false,
+            number: 0,
             follow_ups: VecDeque::new(),
             may_correct: true,
             stopping: None,
@@ -153,8 +178,32 @@ impl Task {
         )
     }
 
+    pub fn demand(&self) -> Demand {
+        match self.phase {
+            Phase::Held if self.permit == Permit::AskedFor => Demand::Waiting,
+            Phase::Held if self.permit == Permit::Granted => Demand::Running,
+            Phase::Recovering if self.ending().is_some() => Demand::Nothing,
+            Phase::Announcing
+            | Phase::Sending(_)
+            | Phase::Recovering
+            | Phase::Working
+            | Phase::Checking(_) => Demand::Running,
+            // Whoever counts the running tasks must not see the next one begin before this one has ended.
+            Phase::Flushing(_) | Phase::Storing { .. } if self.record.admission == Admission::Accepted => {
+                Demand::Running
+            }
+            _ => Demand::Nothing,
+        }
+    }
+
+    pub fn ticket(&self) -> Ticket {
+        let Record { id, scope, client, options, .. } = &self.record;
+        let line = Line { scope: scope.clone(), client: client.clone() };
+        Ticket { task_id: id.clone(), line, number: self.number, most_running: options.most_running }
+    }
+
     pub fn is_held(&self) -> bool {
-        self.is_unsent() && self.is_blocked
+        self.is_unsent() && self.is_blocked && self.permit != Permit::AskedFor
     }
 
     pub fn has_settings(&self) -> bool {

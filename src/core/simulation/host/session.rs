@@ -148,6 +148,10 @@ impl Session {
         steers.chain(self.next_turn.iter().enumerate().map(|(at, mail)| (Lane::NextTurn, at, mail)))
     }
 
+    pub fn has_logged(&self, sender: &Sender) -> bool {
+        self.log.iter().any(|it| matches!(&it.fact, Fact::Inserted(.., mail) if mail.sender == *sender))
+    }
+
     pub fn has_mail(&self) -> bool {
         !self.next_turn.is_empty() || !self.next_step.is_empty()
     }

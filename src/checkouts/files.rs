@@ -1,0 +1,102 @@
+//! File operations that never follow a link.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use super::error::{Context, Result};
+use super::{faults, names, platform};
+
+/// What is at `path` itself, if anything.
+pub fn inspect(path: &Path) -> Result<Option<Metadata>> {
+    match fs::symlink_metadata(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some).cannot("read", path),
+    }
+}
+
+pub fn is_directory(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
+}
+
+pub fn is_file(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_file())
+}
+
+pub fn list(directory: &Path) -> Result<Vec<fs::DirEntry>> {
+    fs::read_dir(directory).and_then(Iterator::collect).cannot("list", directory)
+}
+
+/// Makes the directories that lead to `path` under `root`. Fails if one of them is a link.
+pub fn make_parents(root: &Path, path: &str) -> Result<()> {
+    let mut missing = names::parents(path).map(|parent| root.join(parent)).filter(|at| !is_directory(at));
+    missing.try_for_each(|at| {
+        faults::step().and_then(|()| fs::create_dir(&at)).cannot("make the directory", &at)
+    })
+}
+
+/// Writes a file of our own, and the directories above it.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, bytes))
+        .cannot("write", path)
+}
+
+/// Replaces a file of our own whole, or not at all.
+pub fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_extension("draft");
+    let attempt = || {
+        faults::step()?;
+        let mut file = File::create(&draft)?;
+        file.write_all(bytes)?;
+        file.sync_data()?;
+        drop(file);
+        fs::rename(&draft, path)
+    };
+    attempt().cannot("write", path)
+}
+
+/// Moves `from` over the file at `to`, if there is one.
+pub fn replace(from: &Path, to: &Path) -> Result<()> {
+    faults::step().cannot("replace", to)?;
+    let mut outcome = fs::rename(from, to);
+    // Windows will not replace a read-only file.
+    if cfg!(windows)
+        && outcome.is_err()
+        && let Some(found) = inspect(to)?.filter(|found| found.is_file() && found.permissions().readonly())
+    {
+        make_writable(to);
+        outcome = fs::rename(from, to).inspect_err(|_| drop(fs::set_permissions(to, found.permissions())));
+    }
+    outcome.cannot("replace", to)
+}
+
+/// Removes whatever is at `path`, read-only or not.
+pub fn remove(path: &Path) -> Result<()> {
+    let Some(found) = inspect(path)? else { return Ok(()) };
+    faults::step().cannot("remove", path)?;
+    // On Windows a link to a directory is itself a directory. `remove_dir_all` does not follow it.
+    let attempt = || {
+        if found.is_dir() || found.is_symlink() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+    };
+    let retry = |_: io::Error| {
+        make_writable(path);
+        attempt()
+    };
+    attempt().or_else(retry).cannot("remove", path)
+}
+
+fn make_writable(root: &Path) {
+    let mut pending = vec![root.to_owned()];
+    while let Some(path) = pending.pop() {
+        let Ok(found) = fs::symlink_metadata(&path) else { continue };
+        // On Unix only directories matter, and a file may be a hard link to one of the user's.
+        if found.is_dir() || (cfg!(windows) && found.is_file()) {
+            let _ = fs::set_permissions(&path, platform::permissions(&found, 0o700));
+        }
+        if found.is_dir() {
+            pending.extend(list(&path).unwrap_or_default().iter().map(fs::DirEntry::path));
+        }
+    }
+}

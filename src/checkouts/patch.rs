@@ -1,0 +1,219 @@
+//! Describes changes as line counts and as a patch.
+//!
+//! `git apply` reads a file through the user's line-ending rules and filters, so a patch must
+//! describe files in that form. The rules come from the user's repository, never from the copy.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use super::contents::{Change, Contents, Version};
+use super::error::{CheckoutError, Context, Result};
+use super::files;
+use super::folder::Folder;
+use super::git::{Call, Git, fields};
+use super::origin::Origin;
+use super::types::FileChange;
+
+const LIMIT: u64 = 64 << 20;
+const LINE_ENDINGS: &[&str] = &["text", "eol", "crlf"];
+const CONVERSIONS: &[&str] = &["text", "eol", "crlf", "filter", "ident", "working-tree-encoding"];
+
+pub struct Comparison<'a> {
+    pub git: &'a Git,
+    pub folder: &'a Folder,
+    pub contents: &'a Contents,
+    /// `None` if the user's repository has gone. The task's work can still be read.
+    pub origin: Option<&'a Origin>,
+    pub changes: &'a [Change],
+}
+
+impl Comparison<'_> {
+    pub fn summary(&self) -> Result<Vec<FileChange>> {
+        if self.changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (scratch, old) = self.stage(LINE_ENDINGS)?;
+        let printed = scratch.diff(&old, "").and_then(|call| call.args(["--numstat", "-z"]).run())?;
+        let printed = String::from_utf8_lossy(&printed);
+        let counts: HashMap<_, _> = printed
+            .split('\0')
+            .filter_map(|line| {
+                let (added, rest) = line.split_once('\t')?;
+                rest.split_once('\t').map(|(deleted, path)| (path, (added, deleted)))
+            })
+            .collect();
+        let describe = |change: &Change| {
+            // Git sees no change in a file that only has other line endings.
+            let (added, deleted) = counts.get(change.path.as_str()).copied().unwrap_or(("0", "0"));
+            let count = |text: &str| text.parse().unwrap_or(0);
+            FileChange {
+                path: change.path.clone(),
+                added: count(added),
+                deleted: count(deleted),
+                binary: added == "-",
+            }
+        };
+        Ok(self.changes.iter().map(describe).collect())
+    }
+
+    pub fn patch(&self) -> Result<String> {
+        if self.changes.is_empty() {
+            return Ok(String::new());
+        }
+        let (scratch, old) = self.stage(CONVERSIONS)?;
+        let print = |attributes| {
+            scratch.diff(&old, attributes)?.args(["--binary", "--full-index"]).limit(LIMIT).run()
+        };
+        let text = match String::from_utf8(print("")?) {
+            Ok(patch) => return Ok(patch),
+            Err(error) => error.into_bytes(),
+        };
+        // A file in another encoding goes as a binary patch, which is ASCII.
+        let binary = print("* -diff\n")?;
+        let mut patch = String::new();
+        for (text, binary) in sections(&text).into_iter().zip(sections(&binary)) {
+            let section = str::from_utf8(text).or_else(|_| str::from_utf8(binary));
+            patch += section.map_err(|_| {
+                let header = String::from_utf8_lossy(text).lines().next().unwrap_or_default().to_owned();
+                CheckoutError::Unsupported(format!(
+                    "`{header}` cannot be shown as UTF-8; apply the task instead"
+                ))
+            })?;
+        }
+        if patch.len() as u64 > LIMIT { Err(CheckoutError::TooLarge { limit: LIMIT }) } else { Ok(patch) }
+    }
+
+    /// Puts the old versions in a tree, whose id it returns, and the new ones in an index.
+    fn stage(&self, attributes: &[&str]) -> Result<(Scratch<'_>, String)> {
+        let scratch = Scratch { git: self.git, git_dir: self.folder.git_dir(), path: self.folder.scratch()? };
+        let rules = self.rules(attributes)?;
+        let sides = |change: &Change| [("old", change.old), ("new", change.new)];
+        let versions: Vec<(&str, &str, Version)> = (self.changes.iter())
+            .flat_map(|change| {
+                sides(change).map(|(side, version)| Some((side, change.path.as_str(), version?)))
+            })
+            .flatten()
+            .collect();
+
+        // Files are numbered, in one directory for each rule, so no name of the task's reaches the disk.
+        let mut groups = Vec::new();
+        let mut list = String::new();
+        for (number, (_, path, version)) in versions.iter().enumerate() {
+            let rule = rules.get(*path).filter(|_| !version.link).map_or("-text", String::as_str);
+            let group = groups.iter().position(|known| *known == rule).unwrap_or_else(|| {
+                groups.push(rule);
+                groups.len() - 1
+            });
+            let name = format!("{group}/{number}");
+            files::make_parents(&scratch.path, &name)?;
+            let place = scratch.path.join(&name);
+            File::create(&place)
+                .and_then(|mut file| self.contents.write_to(version, &mut file))
+                .cannot("write", &place)?;
+            list += &format!("{name}\n");
+        }
+        let lines = groups.iter().enumerate().map(|(group, rule)| format!("/{group}/* {rule}\n"));
+        files::write(&scratch.path.join(".gitattributes"), lines.collect::<String>())?;
+        let ids = scratch.hash(self.origin, list)?;
+
+        for wanted in ["old", "new"] {
+            let entries = versions.iter().zip(ids.lines()).filter(|((side, ..), _)| *side == wanted);
+            let entries =
+                entries.map(|((_, path, version), id)| format!("{} {id}\t{path}\0", git_mode(version)));
+            scratch
+                .call(wanted)
+                .args(["update-index", "-z", "--index-info"])
+                .input(entries.collect::<String>())
+                .run()?;
+        }
+        let old = scratch.call("old").args(["write-tree"]).run()?;
+        Ok((scratch, String::from_utf8_lossy(&old).trim().to_owned()))
+    }
+
+    /// The user's `attributes` for each changed path, as `.gitattributes` spells them.
+    fn rules(&self, attributes: &[&str]) -> Result<HashMap<String, String>> {
+        let mut rules = HashMap::<_, String>::new();
+        let Some(origin) = self.origin else { return Ok(rules) };
+        let paths: String = self.changes.iter().map(|change| format!("{}\0", change.path)).collect();
+        let call = self.git.at(&origin.root).args(["check-attr", "--stdin", "-z"]).args(attributes);
+        let printed = call.input(paths).run()?;
+        let printed: Vec<_> = fields(&printed).map(String::from_utf8_lossy).collect();
+        for [path, name, value] in printed.as_chunks().0 {
+            *rules.entry(path.to_string()).or_default() += &match value.as_ref() {
+                "set" => format!(" {name}"),
+                "unset" => format!(" -{name}"),
+                "unspecified" => format!(" !{name}"),
+                value => format!(" {name}={value}"),
+            };
+        }
+        Ok(rules)
+    }
+}
+
+/// A working tree, objects and indexes that last for one comparison.
+struct Scratch<'a> {
+    git: &'a Git,
+    git_dir: PathBuf,
+    path: PathBuf,
+}
+
+impl Scratch<'_> {
+    fn call(&self, index: &str) -> Call {
+        (self.git.sealed(&self.git_dir, &self.path))
+            .env("GIT_OBJECT_DIRECTORY", self.path.join("objects"))
+            .env("GIT_INDEX_FILE", self.path.join(index))
+            .args([
+                "-c",
+                "core.quotepath=false",
+                "-c",
+                "core.ignorecase=false",
+                "-c",
+                "core.protectntfs=false",
+            ])
+    }
+
+    /// Stores the listed files as the user's git would, and returns their ids, one on each line.
+    fn hash(&self, origin: Option<&Origin>, list: String) -> Result<String> {
+        let objects = self.path.join("objects");
+        fs::create_dir(&objects).cannot("make the directory", &objects)?;
+        let call = match origin {
+            Some(origin) => {
+                self.git.at(&self.path).env("GIT_DIR", &origin.git_dir).env("GIT_WORK_TREE", &self.path)
+            }
+            None => self.git.sealed(&self.git_dir, &self.path),
+        };
+        let call = call.env("GIT_OBJECT_DIRECTORY", objects);
+        let call = call.args(["-c", "core.safecrlf=false", "-c", "core.loosecompression=0"]);
+        let printed = call.args(["hash-object", "-w", "--stdin-paths"]).input(list).run()?;
+        Ok(String::from_utf8_lossy(&printed).into_owned())
+    }
+
+    fn diff(&self, old: &str, attributes: &str) -> Result<Call> {
+        files::write(&self.path.join(".gitattributes"), attributes)?;
+        let call = self.call("new").args(["-c", "core.attributesfile=/dev/null"]);
+        Ok(call.args(["diff-index", "--cached", "--no-renames", old]))
+    }
+}
+
+fn git_mode(version: &Version) -> &'static str {
+    match (version.link, version.executable()) {
+        (true, _) => "120000",
+        (false, true) => "100755",
+        (false, false) => "100644",
+    }
+}
+
+/// A patch, file by file. Every line of a hunk has a prefix, so none can pass for a header.
+fn sections(patch: &[u8]) -> Vec<&[u8]> {
+    let (mut sections, mut start, mut end) = (Vec::new(), 0, 0);
+    for line in patch.split_inclusive(|byte| *byte == b'\n') {
+        if end > start && line.starts_with(b"diff --git ") {
+            sections.push(&patch[start..end]);
+            start = end;
+        }
+        end += line.len();
+    }
+    sections.push(&patch[start..]);
+    sections
+}

@@ -1,0 +1,176 @@
+//! Reads and writes the user's working files, never through a link.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+
+use super::contents::{Change, Contents, Version};
+use super::error::{CheckoutError, Context, Result};
+use super::folder::Folder;
+use super::origin::Origin;
+use super::{faults, files, names};
+
+pub struct WorkingTree<'a> {
+    root: &'a Path,
+    contents: &'a Contents,
+    /// New files are written here first: it is on the user's disk, so each lands by a rename.
+    staging: PathBuf,
+    off_limits: Vec<PathBuf>,
+    /// Paths that differ only in case, as after such a rename. Many disks answer to either.
+    twins: HashSet<String>,
+}
+
+impl<'a> WorkingTree<'a> {
+    pub fn new(
+        origin: &'a Origin,
+        folder: &Folder,
+        contents: &'a Contents,
+        changes: &[Change],
+    ) -> Result<Self> {
+        let staging = origin.root.join(format!(".dsh-rpc-apply-{}", folder.id));
+        let mut off_limits = origin.off_limits(&folder.root)?;
+        off_limits.push(staging.clone());
+        let mut spellings = HashMap::<_, Vec<_>>::new();
+        for change in changes {
+            spellings.entry(change.path.to_lowercase()).or_default().push(change.path.clone());
+        }
+        let twins = spellings.into_values().filter(|paths| paths.len() > 1).flatten().collect();
+        Ok(Self { root: &origin.root, contents, staging, off_limits, twins })
+    }
+
+    /// The user's version of `path`, now stored.
+    pub fn version(&self, path: &str) -> Result<Option<Version>> {
+        let stored = self.find(path)?.map(|found| self.contents.store(&self.root.join(path), &found));
+        Ok(stored.transpose()?.flatten())
+    }
+
+    /// Whether `path` has these bytes, or for `None` is no file.
+    pub fn holds(&self, path: &str, version: Option<&Version>) -> Result<bool> {
+        match (self.find(path)?, version) {
+            (Some(found), Some(version)) => self.contents.matches(version, &self.root.join(path), &found),
+            (found, version) => Ok(found.is_none() && version.is_none()),
+        }
+    }
+
+    /// The paths that `steps` cannot write, because of something that they do not remove.
+    pub fn obstructed(&self, steps: &[Change]) -> Result<BTreeSet<String>> {
+        let removed: HashSet<_> =
+            steps.iter().filter(|step| step.new.is_none()).map(|step| self.root.join(&step.path)).collect();
+        let mut obstructed = BTreeSet::new();
+        for step in steps {
+            let in_the_way = if step.old.is_none() { self.in_the_way(&step.path)? } else { Vec::new() };
+            if self.is_off_limits(&step.path)? || in_the_way.iter().any(|place| !removed.contains(place)) {
+                obstructed.insert(step.path.clone());
+            }
+        }
+        Ok(obstructed)
+    }
+
+    /// Carries out `steps`. All that needs room on the disk comes before the first change.
+    pub fn perform(&self, steps: &[Change]) -> Result<()> {
+        self.clear_staging()?;
+        let writes: Vec<_> = steps.iter().filter_map(|step| Some((step, step.new.as_ref()?))).collect();
+        let staged = |number: usize| self.staging.join(number.to_string());
+        if !writes.is_empty() {
+            files::write(&self.staging.join(".gitignore"), "*\n")?;
+        }
+        for (number, (_, version)) in writes.iter().enumerate() {
+            self.contents.restore(version, &staged(number))?;
+        }
+
+        let needed: HashSet<_> = writes.iter().flat_map(|(step, _)| names::parents(&step.path)).collect();
+        for step in steps.iter().filter(|step| step.new.is_none()) {
+            self.expect_unchanged(step)?;
+            files::remove(&self.root.join(&step.path))?;
+            for parent in names::parents(&step.path).rev() {
+                if needed.contains(parent) || fs::remove_dir(self.root.join(parent)).is_err() {
+                    break;
+                }
+            }
+        }
+        for (number, (step, _)) in writes.iter().enumerate() {
+            let place = self.root.join(&step.path);
+            files::make_parents(self.root, &step.path)?;
+            self.expect_unchanged(step)?;
+            if step.old.is_none() && files::inspect(&place)?.is_some() {
+                remove_empty_tree(&place)?;
+            }
+            files::replace(&staged(number), &place)?;
+        }
+        self.clear_staging()
+    }
+
+    pub fn clear_staging(&self) -> Result<()> {
+        files::remove(&self.staging)
+    }
+
+    /// The user may have saved the file since the plan was made.
+    fn expect_unchanged(&self, step: &Change) -> Result<()> {
+        if self.holds(&step.path, step.old.as_ref())? {
+            return Ok(());
+        }
+        Err(CheckoutError::Conflict { files: vec![step.path.clone()] })
+    }
+
+    /// The file or link at `path`, if plain directories lead to it.
+    fn find(&self, path: &str) -> Result<Option<Metadata>> {
+        if !names::parents(path).all(|parent| files::is_directory(&self.root.join(parent))) {
+            return Ok(None);
+        }
+        let found =
+            files::inspect(&self.root.join(path))?.filter(|found| found.is_file() || found.is_symlink());
+        if found.is_some() && self.twins.contains(path) {
+            let mut directory = self.root.to_owned();
+            for name in path.split('/') {
+                if !files::list(&directory)?.iter().any(|entry| entry.file_name() == name) {
+                    return Ok(None);
+                }
+                directory.push(name);
+            }
+        }
+        Ok(found)
+    }
+
+    /// What must go before a new file can be made at `path`.
+    fn in_the_way(&self, path: &str) -> Result<Vec<PathBuf>> {
+        let first = names::parents(path).find(|parent| !files::is_directory(&self.root.join(parent)));
+        let place = self.root.join(first.unwrap_or(path));
+        // Here a twin would find the other spelling, which has a step of its own.
+        if first.is_none() && self.twins.contains(path) && !files::is_directory(&place) {
+            return Ok(Vec::new());
+        }
+        let (mut pending, mut found) = (vec![place], Vec::new());
+        while let Some(place) = pending.pop() {
+            match files::inspect(&place)? {
+                Some(kind) if kind.is_dir() => {
+                    pending.extend(files::list(&place)?.iter().map(fs::DirEntry::path))
+                }
+                Some(_) => found.push(place),
+                None => {}
+            }
+        }
+        Ok(found)
+    }
+
+    /// Judged by the real name of the directory, since Windows also knows `.git` by a short one.
+    fn is_off_limits(&self, path: &str) -> Result<bool> {
+        let existing =
+            names::parents(path).take_while(|parent| files::is_directory(&self.root.join(parent))).last();
+        let (directory, rest) = existing.map_or(("", path), |parent| (parent, &path[parent.len() + 1..]));
+        let real = |path: &Path| fs::canonicalize(path).cannot("find", path);
+        let (root, place) = (real(self.root)?, real(&self.root.join(directory))?);
+        let Ok(inside) = place.strip_prefix(root) else { return Ok(true) };
+        let place = self.root.join(inside).join(rest);
+        Ok(inside.iter().any(|name| names::is_dot_git(&name.to_string_lossy()))
+            || self.off_limits.iter().any(|directory| place.starts_with(directory)))
+    }
+}
+
+/// Fails on meeting anything but a directory.
+fn remove_empty_tree(path: &Path) -> Result<()> {
+    if !files::is_directory(path) {
+        return Err(CheckoutError::Failed(format!("{} is in the way", path.display())));
+    }
+    files::list(path)?.iter().try_for_each(|entry| remove_empty_tree(&entry.path()))?;
+    faults::step().and_then(|()| fs::remove_dir(path)).cannot("remove", path)
+}

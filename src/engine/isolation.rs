@@ -1,0 +1,123 @@
+//! Gives a task its private checkout, and clears copies away once they hold nothing.
+
+use std::path::Path;
+
+use super::context::Context;
+use super::keyed_lock::Guard;
+use crate::api::{Location, RpcResult, TASK_PREFIX, bad_params};
+use crate::checkouts::Checkout;
+use crate::clock::{now_ms, parse_moment};
+use crate::core::CheckoutRef;
+use crate::host::calls::{Sessions, Workspaces};
+use crate::ledger::Filter;
+
+/// Enough of the first task's id to be unique, and little enough for Windows' limit on paths.
+const ID_LENGTH: usize = 13;
+
+/// A copy that is ready for a task. It is not removed while this is held.
+pub struct Entered {
+    pub checkout: CheckoutRef,
+    pub directory: String,
+    /// The same directory in the user's own files.
+    pub made_for: String,
+    pub _door: Guard,
+}
+
+pub async fn create(cx: &Context, task_id: &str, location: &Location) -> RpcResult<Entered> {
+    let cwd = match (&location.cwd, &location.workspace_id) {
+        (None, Some(id)) => cx
+            .around
+            .host
+            .call(&Workspaces)
+            .await?
+            .into_iter()
+            .find(|it| it.name.id == *id)
+            .map(|it| it.name.path),
+        (cwd, _) => cwd.clone(),
+    };
+    let unplaced = || {
+        bad_params("`isolate` needs `cwd`, a directory in a git repository")
+            .of_kind("checkout/not-a-repository")
+    };
+    let cwd = cwd.ok_or_else(unplaced)?;
+    let id: String = task_id.trim_start_matches(TASK_PREFIX).chars().take(ID_LENGTH).collect();
+    let (door, name) = (cx.copies.doors.lock(&id).await, id.clone());
+    Ok(entered(id, cx.copies.run(move |checkouts| checkouts.create(&name, cwd.as_ref())).await?, door))
+}
+
+pub async fn reopen(cx: &Context, id: String) -> RpcResult<Entered> {
+    let (door, name) = (cx.copies.doors.lock(&id).await, id.clone());
+    Ok(entered(id, cx.copies.run(move |checkouts| checkouts.reopen(&name)).await?, door))
+}
+
+fn entered(id: String, Checkout { path, directory, origin }: Checkout, _door: Guard) -> Entered {
+    let inside = Path::new(&directory).strip_prefix(&path).into_iter().flatten();
+    let made_for =
+        inside.fold(Path::new(&origin).to_owned(), |path, name| path.join(name)).to_string_lossy().into();
+    Entered { checkout: CheckoutRef { id, path }, directory, made_for, _door }
+}
+
+/// Whether an agent may be writing to the copy: for a task of any host, or for a person.
+pub async fn is_at_work(cx: &Context, id: &str) -> RpcResult<bool> {
+    let uses_it = |record: &crate::core::Record| record.checkout.as_ref().is_some_and(|it| it.id == id);
+    let mut live = cx.runner.all_live().into_iter().filter_map(|task| cx.runner.entry(&task));
+    if live.any(|entry| entry.outcome.status.is_open() && uses_it(&entry.record)) {
+        return Ok(true);
+    }
+    let mut sessions = cx.around.host.call(&Sessions).await?;
+    sessions.retain(|it| it.cwd.as_deref().and_then(|cwd| cx.copies.id_of(cwd)).is_some_and(|it| it == id));
+    for session in sessions {
+        let tasks = cx
+            .around
+            .ledger
+            .list(Filter { session_id: Some(session.session_id), ..Filter::default() }, 50)
+            .await?;
+        let is_elsewhere =
+            |task: &crate::api::TaskSummary| task.status.is_open() && cx.runner.live(&task.task_id).is_none();
+        if session.running || tasks.iter().any(is_elsewhere) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Removes the copy if it holds no unapplied change. Returns whether it is gone.
+pub async fn tidy(cx: &Context, id: &str) -> RpcResult<bool> {
+    let (_door, name) = (cx.copies.doors.lock(id).await, id.to_owned());
+    let mut live = cx.runner.all_live().into_iter().filter_map(|task| cx.runner.entry(&task));
+    let has_leftovers =
+        live.any(|it| it.record.lingering && it.record.checkout.is_some_and(|it| it.id == id));
+    Ok(!has_leftovers
+        && !is_at_work(cx, id).await?
+        && cx.copies.run(move |checkouts| checkouts.tidy(&name)).await?)
+}
+
+/// Tidies the copies that are a day old. The task of one that has to stay is kept from being pruned.
+pub async fn keep_house(cx: &Context) -> RpcResult<()> {
+    for id in cx.copies.run(|checkouts| Ok(checkouts.ids())).await? {
+        let task = cx
+            .around
+            .ledger
+            .list(Filter { id_prefix: Some(id.clone()), ..Filter::default() }, 1)
+            .await?
+            .pop();
+        // A copy without a task may be one that another host is admitting a task to.
+        let made_at = task
+            .as_ref()
+            .and_then(|task| parse_moment(&task.created_at))
+            .or_else(|| cx.copies.changed_at(&id));
+        let is_gone = made_at < parse_moment("1d") && tidy(cx, &id).await.unwrap_or(false);
+        match task {
+            Some(task) if !is_gone => cx.around.ledger.renew(task.task_id, now_ms()).await?,
+            None if is_gone => {
+                let forget = move |checkouts: &crate::checkouts::Checkouts| {
+                    checkouts.forget(&id);
+                    Ok(())
+                };
+                cx.copies.run(forget).await?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
