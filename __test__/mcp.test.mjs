@@ -41,10 +41,17 @@ describe('MCP tools', () => {
         const { tools } = await mcp.listTools();
         assert.ok(Buffer.byteLength(JSON.stringify(tools)) < 16_000);
         const names = (readOnly) => tools.filter((it) => it.annotations.readOnlyHint === readOnly).map((it) => it.name);
-        assert.deepEqual(names(false), ['dsh_ask', 'dsh_steer', 'dsh_cancel', 'dsh_respond', 'dsh_workspaces']);
+        assert.deepEqual(names(false), [
+          'dsh_ask',
+          'dsh_apply',
+          'dsh_steer',
+          'dsh_cancel',
+          'dsh_respond',
+          'dsh_workspaces',
+        ]);
         assert.equal(
           names(true).join(' '),
-          'dsh_wait dsh_tasks dsh_sessions dsh_history dsh_models dsh_permissions dsh_status',
+          'dsh_wait dsh_diff dsh_tasks dsh_sessions dsh_history dsh_models dsh_permissions dsh_status',
         );
         for (const { title, description, inputSchema } of tools) {
           assert.ok(title && description);

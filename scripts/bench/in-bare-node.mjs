@@ -90,9 +90,9 @@ import sqlite3, sys
 with sqlite3.connect(sys.argv[1]) as ledger:
     ledger.execute("""
         WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n + 1 < ?)
-        INSERT INTO tasks (id, key, session_id, status, desktop, unfinished, updated_at, turn, record, outcome)
+        INSERT INTO tasks (id, key, session_id, status, desktop, unfinished, updated_at, turn, record, outcome, search)
         SELECT 'task-' || n, hex(randomblob(16)), 'session-' || (n / 10), status, desktop, unfinished, updated_at, turn,
-               json_set(record, '$.id', 'task-' || n), outcome
+               json_set(record, '$.id', 'task-' || n), outcome, 'review the changes to module ' || n
         FROM copies, (SELECT * FROM tasks LIMIT 1)""", [int(sys.argv[2])])
 ledger.close()`;
 
@@ -114,6 +114,7 @@ export async function largeLedger() {
     '`dsh.tasks.get`': (node, count) => repeated((n) => get(node, 1 + ((n * 7919) % (count - 1)))),
     '`dsh.tasks.list`': (node) =>
       repeated(async () => assert.equal((await node.call('dsh.tasks.list')).items.length, 50)),
+    'A search that matches no task': (node) => timed(() => node.call('dsh.tasks.list', { search: 'absent' })),
   };
   return filled(100_000, (large) =>
     filled(10_000, async (small) => {
@@ -126,7 +127,7 @@ export async function largeLedger() {
         );
         rows.push(
           atMostTimes(
-            1.5,
+            name.includes('search') ? 12 : 1.5,
             `${name} with 100,000 stored tasks, against 10,000`,
             await sideBySide(9, ours, against, { warmUp: 1 }),
             'ms',

@@ -5,6 +5,7 @@ import { TestHost } from '../../__test__/support/host.mjs';
 import { withProbe } from '../../__test__/support/probe.mjs';
 import { stage } from '../build/stage.mjs';
 import { installHost, installSystemPrograms } from '../build/tools.mjs';
+import * as checkout from './checkout.mjs';
 import * as inBareNode from './in-bare-node.mjs';
 import * as inHost from './in-host.mjs';
 import * as longQueue from './long-queue.mjs';
@@ -26,7 +27,7 @@ const show = (rows) => {
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
 show([['Work', 'Ours', 'Against', 'Result', 'Target', 'Met'], Array(6).fill('---')]);
 // A host of its own for each, so that none inherits another's sessions and heap.
-for (const [, benchmark] of chosen({ ...inHost, ...longQueue })) {
+for (const [, benchmark] of chosen({ ...inHost, ...longQueue, ...checkout })) {
   const host = new TestHost(withProbe('release'));
   try {
     show(await benchmark(await host.open()));

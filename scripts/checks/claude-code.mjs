@@ -7,7 +7,8 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { escalate, launch, TestHost, write } from '../../__test__/support/host.mjs';
+import { bash, escalate, launch, TestHost, write } from '../../__test__/support/host.mjs';
+import { makeRepository, readFiles } from '../../__test__/support/repositories.mjs';
 import { stage } from '../build/stage.mjs';
 import { hostDir, installHost, run } from '../build/tools.mjs';
 
@@ -128,6 +129,26 @@ async function* everyday(host, cwd) {
   assert.match(yield* call('dsh_ask', { prompt: 'fail:401' }), /Check the API key/);
 }
 
+/** Starts isolated tasks of ten seconds in one message, reads their diffs, and applies all but a third. */
+async function* fanOut(names) {
+  const started = performance.now();
+  const ask = (name) => [
+    'dsh_ask',
+    { prompt: `sleep:10000 ${bash(`echo ${name} > ${name}`)} say:Done.`, isolate: true, wait: false },
+  ];
+  const task_ids = (yield names.map(ask)).map((shown) => JSON.parse(shown).task_id);
+  assert.ok((yield* call('dsh_wait', { task_ids })).finished);
+  yield task_ids.map((task_id) => ['dsh_diff', { task_id }]);
+  yield task_ids.slice(0, 2).map((task_id) => ['dsh_apply', { task_id }]);
+  return performance.now() - started;
+}
+
+async function* oneThenThree(repo) {
+  const [one, three] = [yield* fanOut(['a']), yield* fanOut(['b', 'c', 'd'])];
+  assert.deepEqual(Object.keys(readFiles(repo)).sort(), ['README.md', 'a', 'b', 'c']);
+  console.log(`Three tasks took ${(three / one).toFixed(2)}x the time of one.`);
+}
+
 installHost();
 if (!existsSync(claude)) {
   run('npm', [
@@ -146,6 +167,8 @@ try {
   await host.open();
   const project = host.dir('project');
   await drive(host, project, everyday(host, project));
+  const repo = makeRepository();
+  await drive(host, repo, oneThenThree(repo));
   console.log(`Claude Code ${VERSION} went through every step.`);
 } finally {
   await host.dispose();

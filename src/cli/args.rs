@@ -44,11 +44,16 @@ fn wait_limit(text: &str) -> Result<u64, &'static str> {
 pub enum Command {
     /// Run a prompt and print its answer
     Ask(Box<AskArgs>),
+    /// Run one task for each line of a file
+    Batch(Box<BatchArgs>),
     /// Send a prompt to a session and print its task id
     Prompt {
         /// The session's id, or the start of it
         #[arg(long, value_name = "ID")]
         session: String,
+        /// The prompt; a first or last word `-` stands for stdin
+        #[arg(required = true)]
+        words: Vec<String>,
         #[command(flatten)]
         work: Box<WorkFlags>,
     },
@@ -70,7 +75,7 @@ pub enum Command {
         #[arg(long, value_name = "KEY")]
         idempotency_key: Option<String>,
     },
-    /// List, read, wait for, follow, cancel or resolve tasks
+    /// List or follow tasks, and review and apply their changes
     #[command(subcommand)]
     Tasks(TaskCommand),
     /// Show how many tokens the tasks have used
@@ -207,6 +212,12 @@ pub struct SubjectArgs {
 
 #[derive(clap::Args)]
 pub struct AskArgs {
+    /// The prompt; a first or last word `-` stands for stdin
+    #[arg(required = true)]
+    pub words: Vec<String>,
+    /// Work in a private copy of the git repository; review it with `tasks diff`
+    #[arg(long)]
+    pub isolate: bool,
     /// Continue the session of this directory's latest task
     #[arg(short = 'c', long = "continue", conflicts_with_all = ["session", "project"])]
     pub continues: bool,
@@ -229,6 +240,35 @@ pub struct AskArgs {
     pub answer: AnswerFlags,
     #[command(flatten)]
     pub wait: WaitFlags,
+    #[command(flatten)]
+    pub work: WorkFlags,
+}
+
+#[derive(clap::Args)]
+pub struct BatchArgs {
+    /// Each line is a JSON object of ask params, with an optional id; `-` reads them from stdin
+    pub file: std::path::PathBuf,
+    /// Take each line as plain text, and put it in place of {} in this prompt
+    #[arg(long, value_name = "PROMPT")]
+    pub template: Option<String>,
+    /// How many tasks run at once
+    #[arg(short = 'j', long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=100))]
+    pub jobs: u8,
+    /// Run the lines that ended in error again
+    #[arg(long, requires = "idempotency_key")]
+    pub retry_failed: bool,
+    /// Give each task a private copy of the git repository
+    #[arg(long)]
+    pub isolate: bool,
+    /// Run them all in this session, one after another
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Run them all in the lasting session with this label, one after another
+    #[arg(long, value_name = "LABEL")]
+    pub project: Option<String>,
+    /// Stop waiting for a task after this long [default: wait until it ends]
+    #[arg(long, alias = "timeout-ms", value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<NonZeroU64>,
     #[command(flatten)]
     pub work: WorkFlags,
 }
@@ -299,6 +339,24 @@ pub enum TaskCommand {
     },
     /// Stop a task and all that it started, and nobody else's turn
     Cancel {
+        /// The task's id, or the start of it
+        task_id: String,
+    },
+    /// Print what an isolated task has changed, as a patch
+    Diff {
+        /// The task's id, or the start of it
+        task_id: String,
+        /// List only the files, with their counts of lines
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Merge an isolated task's changes into your files
+    Apply {
+        /// The task's id, or the start of it
+        task_id: String,
+    },
+    /// Delete an isolated task's copy, with its changes
+    Discard {
         /// The task's id, or the start of it
         task_id: String,
     },

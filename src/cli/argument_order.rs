@@ -20,6 +20,10 @@ pub fn command_first(root: &Command, args: Vec<String>) -> (Vec<String>, Vec<Str
                 let value = takes_value.then(|| rest.next()).flatten();
                 flags.push((name, value.map_or_else(|| arg.clone(), |value| format!("{arg}={value}"))));
             }
+            None if takes_a_value(root, words.first(), &arg) => {
+                let value = (arg.len() == 2).then(|| rest.next()).flatten();
+                flags.push((String::new(), arg + &value.unwrap_or_default()));
+            }
             None if arg.len() == 2 && arg.starts_with('-') => flags.push((String::new(), arg)),
             None => words.push(arg),
         }
@@ -41,6 +45,14 @@ pub fn command_first(root: &Command, args: Vec<String>) -> (Vec<String>, Vec<Str
         words.extend(operands);
     }
     (words, ignored.into_iter().map(|(name, _)| format!("--{name}")).collect())
+}
+
+/// Whether `arg` begins with a short flag of this command, such as `-j`, that takes a value.
+fn takes_a_value(root: &Command, command: Option<&String>, arg: &str) -> bool {
+    let mut flags =
+        command.and_then(|name| root.find_subcommand(name)).into_iter().flat_map(Command::get_arguments);
+    let short = arg.strip_prefix('-').and_then(|rest| rest.chars().next());
+    flags.any(|flag| short.is_some() && flag.get_short() == short && flag.get_action().takes_values())
 }
 
 fn find<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {

@@ -18,8 +18,8 @@ use crate::stdio::stdin_has_data;
 impl App {
     pub(super) async fn execute(&self, command: Command) -> Ran {
         let ignores_stdin = match &command {
-            Command::Ask(args) => !args.work.reads_stdin(),
-            Command::Prompt { work, .. } => !work.reads_stdin(),
+            Command::Ask(args) => !args.work.reads_stdin(&args.words),
+            Command::Prompt { work, words, .. } => !work.reads_stdin(words),
             Command::Steer { words, .. } => !input::names_stdin(words),
             _ => false,
         };
@@ -49,18 +49,20 @@ impl App {
             Command::Steer { id, words, idempotency_key } => {
                 self.steer(id, input::prompt(&words).await?, idempotency_key).await
             }
-            Command::Usage { since, by } => self.usage(UsageParams { since, by }).await,
+            Command::Usage { since, by } => self.usage(UsageParams { since, by, client: None }).await,
             Command::Clean { older_than, dry_run } => {
                 self.clean(CleanParams { older_than_ms: older_than, dry_run }).await
             }
+            Command::Batch(args) => self.batch(*args).await,
             Command::Tasks(command) => self.tasks(command).await,
-            Command::Prompt { session, work } => {
+            Command::Prompt { session, words, work } => {
                 let (idempotency_key, location) = (work.idempotency_key.clone(), work.location.location());
-                let (work, _stdin) = work.work().await?;
+                let ((work, _stdin), durable) = (work.work(&words).await?, work.durable);
                 let params = PromptParams {
                     session_id: self.session_id(session).await?,
                     work,
                     idempotency_key,
+                    durable,
                     location,
                 };
                 self.show::<m::Prompt>(params, |result| console.line(result.request_id)).await
@@ -183,6 +185,9 @@ impl App {
                 )
                 .await
             }
+            TaskCommand::Diff { task_id, stat } => self.diff(self.task_id(task_id).await?, stat).await,
+            TaskCommand::Apply { task_id } => self.apply(self.task_id(task_id).await?).await,
+            TaskCommand::Discard { task_id } => self.discard(self.task_id(task_id).await?).await,
             TaskCommand::Resolve { task_id, status, note } => {
                 self.show::<m::ResolveTask>(
                     TaskResolveParams { task_id: self.task_id(task_id).await?, status, note },

@@ -17,6 +17,8 @@ pub struct Console {
     spinner: OnceCell<ProgressBar>,
     /// The arguments of the commands that would pick up what is being waited for.
     resumptions: RefCell<Vec<String>>,
+    /// What to say instead of them.
+    parting_advice: OnceCell<String>,
     /// An answer is being streamed, and a note would land in the middle of its line.
     is_mid_line: Cell<bool>,
 }
@@ -27,6 +29,7 @@ impl Console {
             program,
             spinner: OnceCell::new(),
             resumptions: RefCell::default(),
+            parting_advice: OnceCell::new(),
             is_mid_line: Cell::new(false),
         }
     }
@@ -95,6 +98,27 @@ impl Console {
         }
     }
 
+    /// Shows a progress bar, if stderr is a terminal.
+    pub fn count_to(&self, total: usize) {
+        if self.is_watched() {
+            let style = ProgressStyle::with_template("{bar:30} {pos}/{len} · {elapsed} {wide_msg}");
+            let bar = ProgressBar::new(total as u64)
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            self.spinner.get_or_init(|| bar).enable_steady_tick(Duration::from_millis(500));
+        }
+    }
+
+    pub fn count_one(&self, message: String) {
+        if let Some(bar) = self.spinner.get() {
+            bar.set_message(message);
+            bar.inc(1);
+        }
+    }
+
+    pub fn on_interruption(&self, advice: String) {
+        self.parting_advice.get_or_init(|| advice);
+    }
+
     pub fn stop_spinning(&self) {
         self.spinner.get().inspect(|spinner| spinner.finish_and_clear());
     }
@@ -116,7 +140,11 @@ impl Console {
     pub fn interrupted(&self) -> Failure {
         Failure(
             Exit::Interrupted,
-            self.how_to_resume().map_or_else(String::new, |how| format!("stopped waiting; {how}")),
+            self.parting_advice
+                .get()
+                .cloned()
+                .or_else(|| self.how_to_resume())
+                .map_or_else(String::new, |how| format!("stopped waiting; {how}")),
         )
     }
 

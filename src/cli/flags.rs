@@ -50,9 +50,6 @@ pub struct SettingFlags {
 
 #[derive(Args)]
 pub struct WorkFlags {
-    /// The prompt; a first or last word `-` stands for stdin
-    #[arg(required = true)]
-    words: Vec<String>,
     #[command(flatten)]
     pub location: LocationFlags,
     #[command(flatten)]
@@ -90,6 +87,9 @@ pub struct WorkFlags {
     /// Archive the new session when the task has ended
     #[arg(long)]
     archive: bool,
+    /// Store the prompt, so that a task that has to queue outlasts a restart of DSH
+    #[arg(long)]
+    pub durable: bool,
 }
 
 impl WaitFlags {
@@ -116,21 +116,21 @@ impl SettingFlags {
 }
 
 impl WorkFlags {
-    pub fn reads_stdin(&self) -> bool {
-        self.readers_of_stdin() > 0
+    pub fn reads_stdin(&self, words: &[String]) -> bool {
+        self.readers_of_stdin(words) > 0
     }
 
-    fn readers_of_stdin(&self) -> usize {
+    fn readers_of_stdin(&self, words: &[String]) -> usize {
         let files = self.attach.iter().chain(&self.output_schema).filter(|path| *path == Path::new(STDIN));
-        files.count() + usize::from(input::names_stdin(&self.words))
+        files.count() + usize::from(input::names_stdin(words))
     }
 
     /// Keep the second value until the bridge has taken the task.
-    pub async fn work(&self) -> Ran<(Work, Option<SavedStdin>)> {
-        if self.readers_of_stdin() > 1 {
+    pub async fn work(&self, words: &[String]) -> Ran<(Work, Option<SavedStdin>)> {
+        if self.readers_of_stdin(words) > 1 {
             return Err(Failure(Exit::Usage, "`-` can stand for stdin only once".into()));
         }
-        let text = input::prompt(&self.words).await?;
+        let text = if words.is_empty() { String::new() } else { input::prompt(words).await? };
         let output_schema = match &self.output_schema {
             Some(path) => Some(input::json(&path.display().to_string(), &input::text(path).await?)?),
             None => None,

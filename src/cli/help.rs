@@ -14,6 +14,7 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
                 "\"Find the cause of the failing test\"\n  git diff | dsh-rpc ask \"Review this\" -\n  dsh-rpc ask -c \"Now fix it\"",
             ),
             ("tasks", "list --search parser"),
+            ("batch", "files.txt --template \"Review {}\" -j 4 --idempotency-key review-1"),
             ("wait", "3f2a9c1d"),
             ("steer", "3f2a9c1d \"Leave the tests alone\""),
             ("cancel", "3f2a9c1d"),
@@ -69,6 +70,9 @@ const NESTED: &[(&str, &str, &str)] = &[
     ("tasks", "wait", "3f2a9c1d 77c0e5b2"),
     ("tasks", "follow", "3f2a9c1d"),
     ("tasks", "cancel", "3f2a9c1d"),
+    ("tasks", "diff", "3f2a9c1d --stat"),
+    ("tasks", "apply", "3f2a9c1d"),
+    ("tasks", "discard", "3f2a9c1d"),
     ("tasks", "resolve", "3f2a9c1d --status aborted"),
 ];
 

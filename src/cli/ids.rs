@@ -75,8 +75,9 @@ impl App {
             .await?
             .result
             .items;
-        let fits =
-            |id: &String| id.trim_start_matches(SESSION_PREFIX).starts_with(given.trim_start_matches(SESSION_PREFIX));
+        let fits = |id: &String| {
+            id.trim_start_matches(SESSION_PREFIX).starts_with(given.trim_start_matches(SESSION_PREFIX))
+        };
         let found = the_only(
             given,
             sessions.into_iter().map(|it| it.session_id).filter(fits).chain(tasks.clone()).collect(),

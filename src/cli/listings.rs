@@ -57,7 +57,9 @@ impl App {
             vec![
                 short_id(&task.task_id).into(),
                 title,
-                task.status.to_string(),
+                task.labels
+                    .queue_position
+                    .map_or_else(|| task.status.to_string(), |place| format!("queued #{place}")),
                 age,
                 short_path(&directory),
                 spent(task.usage),

@@ -3,6 +3,8 @@
 mod app;
 mod args;
 mod argument_order;
+mod batch;
+mod batch_file;
 mod commands;
 mod console;
 mod doctor;
@@ -16,6 +18,7 @@ mod listings;
 mod programs;
 mod progress;
 mod results;
+mod review;
 mod setup;
 mod table;
 mod waiting;

@@ -8,7 +8,7 @@ use super::exit::{Exit, Ran};
 use super::progress::Progress;
 use super::table::short_path;
 use crate::api::params::Warned;
-use crate::api::{Status, TurnResult, tokens};
+use crate::api::{CheckoutState, Status, TurnResult, tokens};
 use crate::clock::spoken;
 
 impl App {
@@ -57,6 +57,10 @@ impl App {
             note(&format!(
                 "  see how far it got: dsh-rpc history {id}\n  have it go on:      dsh-rpc ask --session {id} \"Continue\"\n  or close it:        dsh-rpc tasks resolve {id} --status aborted"
             ));
+        }
+        let is_open = result.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open);
+        if let Some(id) = id.filter(|_| is_open && !outcome.changes.is_empty()) {
+            note(&format!("your files are unchanged until: dsh-rpc tasks apply {id} (or diff, or discard)"));
         }
         let again = match id {
             Some(id) => format!("tasks wait {id}"),

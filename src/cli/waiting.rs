@@ -18,8 +18,20 @@ const MOST_WAITS_AT_ONCE: usize = 100;
 
 impl App {
     pub(super) async fn ask(&self, args: AskArgs) -> Ran {
-        let AskArgs { continues, session, project, queue, stream, detach, answer, wait, work: flags } = args;
-        let ((work, _stdin), location) = (flags.work().await?, flags.location.location());
+        let AskArgs {
+            words,
+            isolate,
+            continues,
+            session,
+            project,
+            queue,
+            stream,
+            detach,
+            answer,
+            wait,
+            work: flags,
+        } = args;
+        let ((work, _stdin), location) = (flags.work(&words).await?, flags.location.location());
         let session_id = match session {
             Some(session) => Some(self.session_id(session).await?),
             None if continues => Some(self.latest_session(location.cwd.clone()).await?),
@@ -30,10 +42,12 @@ impl App {
             place: Place {
                 session_id,
                 project,
+                isolate,
                 location: Location { cwd: location.cwd.filter(|_| !continues), ..location },
             },
             idempotency_key: flags.idempotency_key,
             queue,
+            durable: flags.durable,
             wait: detach.then_some(false),
             patience: wait.patience(),
         };

@@ -32,9 +32,16 @@ impl Subject {
 }
 
 /// One tool call's time.
-struct Allowance {
+pub struct Allowance {
     started: Instant,
     total: Duration,
+}
+
+impl Allowance {
+    pub fn rest(&self) -> WaitOptions {
+        let left = self.total.saturating_sub(self.started.elapsed());
+        WaitOptions { timeout_ms: Some(millis(left) as f64), return_on_pending: true }
+    }
 }
 
 impl Mcp {
@@ -79,9 +86,15 @@ impl Mcp {
         };
         let params = AskParams {
             work,
-            place: Place { session_id: args.session_id, project: args.project, location },
+            place: Place {
+                session_id: args.session_id,
+                project: args.project,
+                isolate: args.isolate,
+                location,
+            },
             idempotency_key: args.idempotency_key,
             queue: args.queue,
+            durable: args.wait == Some(false),
             wait: Some(false),
             // Making a session is not cut short by a wish to wait only a second for the answer.
             patience: WaitOptions {
@@ -91,11 +104,11 @@ impl Mcp {
         };
         let Warned { result: started, mut warnings } = mcp.call_with_warnings::<m::Ask>(params).await?;
         warnings.extend(guessed);
-        if context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks()) {
+        if args.wait != Some(false) && context.client_capabilities().is_some_and(|it| it.supports_tasks()) {
             return Ok(CallToolResponse::Task(CreateTaskResult::new(native_tasks::seed(&started))));
         }
         let task = Subject::Task(started.task_id.clone().unwrap_or_default());
-        let result = match started.outcome.status.is_open() {
+        let result = match started.outcome.status.is_open() && args.wait != Some(false) {
             false => started,
             true => self.follow(task, &allowance, context).await.unwrap_or_else(|error| {
                 // The task exists. An error here would make the caller send it again.
@@ -106,10 +119,13 @@ impl Mcp {
         Ok(self.view(&result, Reading { warnings, ..Reading::default() }).await.into())
     }
 
+    pub(super) async fn approval_mode(&self) -> ApprovalMode {
+        self.call::<m::Ping>(NoParams {}).await.map(|ping| ping.approvals.mode).unwrap_or_default()
+    }
+
     async fn view(&self, turn: &TurnResult, mut reading: Reading) -> CallToolResult {
         if !turn.outcome.pending.is_empty() {
-            reading.approvals =
-                self.call::<m::Ping>(NoParams {}).await.map(|ping| ping.approvals.mode).unwrap_or_default();
+            reading.approvals = self.approval_mode().await;
         }
         turn_view::result(turn, reading)
     }
@@ -120,7 +136,7 @@ impl Mcp {
         Ok(self.view(&result, Reading { offset: args.offset, ..Reading::default() }).await)
     }
 
-    fn allowance(&self, timeout_ms: Option<u64>) -> RpcResult<Allowance> {
+    pub(super) fn allowance(&self, timeout_ms: Option<u64>) -> RpcResult<Allowance> {
         // The default is a promise about the whole call, so it leaves time for the reply.
         match timeout_ms.unwrap_or(self.wait_ms.saturating_sub(500).max(1000)) {
             ms @ 1000..=3_600_000 => {
@@ -136,16 +152,14 @@ impl Mcp {
         allowance: &Allowance,
         context: &Context,
     ) -> RpcResult<TurnResult> {
-        let left = allowance.total.saturating_sub(allowance.started.elapsed());
-        let options = WaitOptions { timeout_ms: Some(millis(left) as f64), return_on_pending: true };
         let result = tokio::select! {
-            result = self.wait_once(&subject, options) => result?,
+            result = self.wait_once(&subject, allowance.rest()) => result?,
             never = self.report_progress(&subject, allowance, context) => never,
         };
         Ok(TurnResult { duration_ms: millis(allowance.started.elapsed()), ..result })
     }
 
-    async fn wait_once(&self, subject: &Subject, patience: WaitOptions) -> RpcResult<TurnResult> {
+    pub(super) async fn wait_once(&self, subject: &Subject, patience: WaitOptions) -> RpcResult<TurnResult> {
         match subject {
             Subject::Task(id) => {
                 self.call::<m::WaitTask>(TaskWaitParams { task: TaskRef::id(id), patience }).await
@@ -156,7 +170,12 @@ impl Mcp {
         }
     }
 
-    async fn report_progress(&self, subject: &Subject, allowance: &Allowance, context: &Context) -> ! {
+    pub(super) async fn report_progress(
+        &self,
+        subject: &Subject,
+        allowance: &Allowance,
+        context: &Context,
+    ) -> ! {
         loop {
             let Some(token) = context.meta.get_progress_token() else { std::future::pending().await };
             tokio::time::sleep(PROGRESS_EVERY).await;

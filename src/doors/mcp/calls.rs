@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 
 use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock};
+use serde_json::json;
 
 use super::asking::Subject;
 use super::backend::{Context, Mcp};
@@ -36,7 +37,12 @@ impl Mcp {
         }
         let (renamed, result) = tools! {
             "dsh_ask"(AskArgs) => |args| self.ask(args, context).await,
-            "dsh_wait"(WaitArgs) => |args| self.wait(args, context).await,
+            "dsh_wait"(WaitArgs) => |args| match args.task_ids.is_empty() {
+                true => self.wait(args, context).await,
+                false => self.wait_for_several(args, context).await,
+            },
+            "dsh_diff"(DiffArgs) => |args| self.diff(args).await.map(text),
+            "dsh_apply"(ApplyArgs) => |args| self.apply(args).await.map(text),
             "dsh_steer"(SteerArgs) => |args| self.steer(args).await.map(text),
             "dsh_tasks"(TasksArgs) => |args| self.tasks(args).await.map(text),
             "dsh_sessions"(SessionsArgs) => |args| self.sessions(args).await,
@@ -52,6 +58,41 @@ impl Mcp {
             let readings: String =
                 renamed.iter().map(|(given, own)| format!(" (`{given}` was read as `{own}`)")).collect();
             RpcError { message: Dialect::Mcp.translate(&error.message) + &readings, ..error }
+        })
+    }
+
+    async fn diff(&self, DiffArgs { task_id, offset }: DiffArgs) -> RpcResult<String> {
+        let TaskDiff { files, patch } =
+            self.call::<m::DiffTask>(CheckoutParams { task_id: task_id.clone() }).await?;
+        if files.is_empty() {
+            return Ok("Nothing has changed since the copy was made or last applied.".into());
+        }
+        let rest = &patch[first_chars(&patch, offset).len()..];
+        // Room is left for the last line.
+        let page = &rest[..rest.floor_char_boundary(turn_view::PAGE_BYTES - 300)];
+        let next = match page.len() < rest.len() {
+            true => format!(
+                "The diff is cut here. Next, call dsh_diff with {}",
+                json!({"task_id": task_id, "offset": offset + page.chars().count()})
+            ),
+            false => format!(
+                "To take these changes, call dsh_apply with {}; to drop them, add \"discard\":true",
+                json!({"task_id": task_id})
+            ),
+        };
+        Ok(format!("{page}\n[{} file(s) changed. {next}]", files.len()))
+    }
+
+    async fn apply(&self, ApplyArgs { task_id, discard }: ApplyArgs) -> RpcResult<String> {
+        if discard {
+            self.call::<m::DiscardTask>(CheckoutParams { task_id }).await?;
+            return Ok("The copy and its unapplied changes are discarded.".into());
+        }
+        let files = self.call::<m::ApplyTask>(CheckoutParams { task_id }).await?.files;
+        let names = files.iter().take(50).map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
+        Ok(match files.len() {
+            0 => "There was nothing new to apply.".into(),
+            count => format!("Applied to {count} of the user's files, and not committed: {names}"),
         })
     }
 
@@ -139,7 +180,7 @@ impl Mcp {
             latest_task_id,
         };
         result.structured_content =
-            Some(serde_json::json!(SessionsView { total, sessions: items.into_iter().map(view).collect() }));
+            Some(json!(SessionsView { total, sessions: items.into_iter().map(view).collect() }));
         Ok(result)
     }
 

@@ -18,6 +18,8 @@ Also use it when the user asks for DSH or DeepSeek. Do small edits, and work tha
 DSH sees nothing of that conversation, so the prompt must stand alone. Pass cwd, the absolute project directory. \
 A task can take many minutes. A result that says it is still going is no failure: make the call that it names \
 (dsh_wait), as often as needed. Never ask again, which would do the work twice. \
+To run several at once, call dsh_ask for each with wait: false, and with isolate: true if they edit files; \
+then dsh_wait with their task_ids, and dsh_diff and dsh_apply for each. \
 Correct a running task with dsh_steer, and follow up a finished one with dsh_ask and its session_id. \
 Follow each result's advice, and check its refusals before you trust an answer that says the work is done.";
 

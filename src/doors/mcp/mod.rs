@@ -8,6 +8,7 @@ mod handler;
 mod http;
 mod native_tasks;
 mod places;
+mod several;
 mod stdio;
 mod tools;
 mod turn_view;

@@ -58,6 +58,11 @@ pub struct AskArgs {
     /// Reject whatever needs an approval, instead of waiting for the user.
     #[serde(default)]
     pub deny_approvals: bool,
+    /// Work in a private copy of cwd's git repository. Use it when several tasks edit at once; then dsh_diff and dsh_apply.
+    #[serde(default)]
+    pub isolate: bool,
+    /// false returns at once, so that you can start more tasks; then dsh_wait with task_ids.
+    pub wait: Option<bool>,
 }
 
 // Models write both forms.
@@ -72,6 +77,12 @@ pub enum AttachmentArg {
 #[serde(deny_unknown_fields)]
 pub struct WaitArgs {
     pub task_id: Option<String>,
+    /// Instead of task_id: up to 20 tasks.
+    #[serde(default)]
+    pub task_ids: Vec<String>,
+    /// With task_ids, return as soon as one has ended.
+    #[serde(default)]
+    pub any: bool,
     /// Instead of task_id: the session's running or last turn, whoever started it.
     pub session_id: Option<String>,
     #[schemars(range(min = 1000, max = 3_600_000))]
@@ -96,6 +107,24 @@ pub struct SteerArgs {
     /// What to do differently.
     pub text: String,
     pub idempotency_key: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DiffArgs {
+    pub task_id: String,
+    /// Continue a cut diff from this character.
+    #[serde(default)]
+    pub offset: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ApplyArgs {
+    pub task_id: String,
+    /// Delete the copy and its changes instead.
+    #[serde(default)]
+    pub discard: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -194,7 +223,14 @@ pub fn list() -> Vec<Tool> {
             "Wait for a task from dsh_ask, or read on in a cut answer. It runs nothing, so repeat it until the task ends.",
             reads(),
         )
-        .with_raw_output_schema(schema::<TurnView>()),
+        .with_raw_output_schema(one_view_or_several()),
+        tool::<DiffArgs>("dsh_diff", "Read a DSH task's diff", "Read what an isolated task has changed in its private copy.", reads()),
+        tool::<ApplyArgs>(
+            "dsh_apply",
+            "Apply a DSH task's changes",
+            "Merge an isolated task's changes into the user's files, all or nothing, without committing. Or discard them.",
+            acts(true, true, false),
+        ),
         tool::<SteerArgs>(
             "dsh_steer",
             "Correct a DSH task",
@@ -233,6 +269,15 @@ pub fn list() -> Vec<Tool> {
         ),
         tool::<NoArgs>("dsh_status", "Check DSH", "Check that DSH is running and reachable.", reads()),
     ]
+}
+
+fn one_view_or_several() -> Arc<JsonObject> {
+    let mut schema = Arc::unwrap_or_clone(schema::<TurnView>());
+    schema["required"] = serde_json::json!(["finished"]);
+    let about = "With task_ids: one such result for each, in their order.";
+    schema["properties"]["tasks"] =
+        serde_json::json!({"type": "array", "items": {"type": "object"}, "description": about});
+    schema.into()
 }
 
 fn tool<Args: JsonSchema>(

@@ -22,6 +22,8 @@ pub struct Reading {
     pub offset: usize,
     pub warnings: Vec<String>,
     pub approvals: ApprovalMode,
+    /// The bytes of answer that it may take, if not a whole page.
+    pub room: Option<usize>,
 }
 
 // It repeats everything in the text blocks, since some clients show the model nothing else.
@@ -37,6 +39,9 @@ pub struct TurnView {
     session_id: Option<String>,
     turn: u32,
     directory: Option<String>,
+    #[schemars(with = "Option<params::Object>")]
+    checkout: Option<Checkout>,
+    queue_position: Option<usize>,
     /// This call's time.
     duration_ms: u64,
     /// The task's own.
@@ -114,10 +119,10 @@ pub fn result(turn: &TurnResult, reading: Reading) -> CallToolResult {
 }
 
 impl TurnView {
-    pub fn of(turn: &TurnResult, Reading { offset, warnings, approvals }: Reading) -> Self {
+    pub fn of(turn: &TurnResult, Reading { offset, warnings, approvals, room }: Reading) -> Self {
         let outcome = &turn.outcome;
         let rest = &outcome.text[first_chars(&outcome.text, offset).len()..];
-        let page = &rest[..rest.floor_char_boundary(PAGE_BYTES)];
+        let page = &rest[..rest.floor_char_boundary(room.unwrap_or(PAGE_BYTES))];
         let can_respond = approvals == ApprovalMode::Delegate && turn.task_id.is_some();
         let (finished, is_cut) = (!outcome.status.is_open(), page.len() < rest.len());
         let mut arguments = match &turn.task_id {
@@ -151,6 +156,8 @@ impl TurnView {
         Self {
             advice: advice(turn, can_respond, next_call.as_ref()),
             directory: turn.labels.directory.clone(),
+            checkout: turn.checkout.clone(),
+            queue_position: turn.labels.queue_position,
             elapsed_ms: turn.labels.elapsed_ms,
             usage: Some(outcome.usage).filter(|usage| !is_default(usage)),
             pending_items: outcome.pending.iter().map(pending_item).collect(),
@@ -178,8 +185,33 @@ impl TurnView {
         }
     }
 
+    /// A view that takes about `bytes` as JSON, unless what it must say takes more.
+    pub fn within(turn: &TurnResult, approvals: ApprovalMode, bytes: usize) -> Self {
+        let mut room = bytes;
+        loop {
+            let mut view = Self::of(turn, Reading { approvals, room: Some(room), ..Reading::default() });
+            let longest = room / 200;
+            (view.notes, view.pending) = Default::default();
+            for (what, count) in [
+                ("changes", turn.outcome.changes.len()),
+                ("refusals", turn.outcome.refusals.len()),
+                ("artifacts", turn.outcome.artifacts.len()),
+            ] {
+                view.notes
+                    .extend((count > longest.min(LONGEST_LIST)).then(|| format!("{count} {what} in all")));
+            }
+            view.changes.truncate(longest);
+            view.refusals.truncate(longest);
+            view.artifacts.truncate(longest);
+            if room == 0 || json!(view).to_string().len() <= bytes {
+                return view;
+            }
+            room = room * 3 / 4;
+        }
+    }
+
     /// Some clients show the model this block alone.
-    fn first_block(&self, turn: &TurnResult) -> String {
+    pub fn first_block(&self, turn: &TurnResult) -> String {
         let nothing = match turn.outcome.text.is_empty() {
             true => "(the Harness returned no text)",
             false => "(no text after this offset)",
@@ -235,6 +267,12 @@ fn advice(turn: &TurnResult, can_respond: bool, next_call: Option<&NextCall>) ->
     if !outcome.refusals.is_empty() {
         let count = outcome.refusals.len();
         sentences.push(format!("DSH refused {count} of its tool calls, so the work may not be done whatever the answer says. Check it, or tell the user."));
+    }
+    let is_in_a_copy = turn.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open);
+    if is_in_a_copy && !outcome.changes.is_empty() && !outcome.status.is_open() {
+        sentences.push(
+            "Its changes are only in its private copy: read them with dsh_diff, then call dsh_apply.".into(),
+        );
     }
     if !outcome.background.is_empty() && !outcome.status.is_open() {
         sentences.push("It has left work running, which dsh_cancel stops.".into());

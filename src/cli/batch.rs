@@ -1,0 +1,160 @@
+//! `dsh-rpc batch`: one task for each line, a few at a time.
+
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::app::App;
+use super::args::BatchArgs;
+use super::batch_file::{Item, PLACEHOLDER, Reader};
+use super::exit::{Exit, Failure, Ran};
+use super::input;
+use super::results::exit_for;
+use crate::api::methods as m;
+use crate::api::params::Warned;
+use crate::api::*;
+use crate::client::{ClientError, ClientResult};
+use crate::engine::precheck;
+
+const MOST_LINES: usize = 10_000;
+const MOST_PROBLEMS_SHOWN: usize = 20;
+const LONGEST_WAIT_MS: u64 = 3_600_000;
+
+#[derive(Serialize)]
+struct Ending {
+    id: Value,
+    #[serde(flatten)]
+    result: Option<Warned<TurnResult>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<RpcError>,
+}
+
+impl App {
+    pub(super) async fn batch(&self, args: BatchArgs) -> Ran {
+        if args.template.as_ref().is_some_and(|template| !template.contains(PLACEHOLDER)) {
+            return Err(Failure(
+                Exit::Usage,
+                format!("--template needs {PLACEHOLDER} where each line is to go"),
+            ));
+        }
+        let text = input::text(&args.file).await?;
+        // A batch without a name gets one, so that it too can be picked up.
+        let name = args
+            .work
+            .idempotency_key
+            .clone()
+            .unwrap_or_else(|| format!("batch-{}", short_id(&Uuid::new_v4().to_string())));
+        let (work, _stdin) = args.work.work(&[]).await?;
+        let mut place = Place {
+            session_id: None,
+            project: args.project.clone(),
+            isolate: args.isolate,
+            location: args.work.location.location(),
+        };
+        if let Some(session) = &args.session {
+            place.session_id = Some(self.session_id(session.clone()).await?);
+        }
+        let patience =
+            WaitOptions { timeout_ms: args.timeout.map(|ms| ms.get() as f64), return_on_pending: false };
+        let defaults = AskParams {
+            work,
+            place,
+            queue: true,
+            durable: args.work.durable,
+            patience,
+            ..AskParams::default()
+        };
+        let items = self
+            .checked(&text, Reader { defaults: &defaults, template: args.template.as_deref(), name: &name })
+            .await?;
+
+        let rerun = if args.work.idempotency_key.is_some() {
+            "the same command".into()
+        } else {
+            format!("it with --idempotency-key {name}")
+        };
+        let how_to_finish = format!("to finish the batch with nothing run twice, repeat {rerun}");
+        self.console.on_interruption(how_to_finish.clone());
+        let (total, mut failed, mut worst) = (items.len(), 0, Exit::Success);
+        self.console.count_to(total);
+        let run = async |item: Item| (item.id, self.run_line(item.ask, args.retry_failed).await);
+        let mut endings = stream::iter(items).map(run).buffer_unordered(args.jobs.into());
+        while let Some((id, ending)) = endings.next().await {
+            let (exit, result, error) = match ending {
+                Ok(reply) => (exit_for(&reply.result, args.work.unattended), Some(reply), None),
+                Err(ClientError::Rpc(error)) if error.code != Code::ABORTED => {
+                    (Exit::Failure, None, Some(error))
+                }
+                Err(error) => return Err(Failure(Exit::Unreachable, format!("{error}\n{how_to_finish}"))),
+            };
+            (worst, failed) = (worst.max(exit), failed + usize::from(exit == Exit::Failure));
+            self.console.json_line(&Ending { id, result, error })?;
+            self.console.count_one(if failed == 0 { String::new() } else { format!("{failed} failed") });
+        }
+        self.console.stop_spinning();
+        let retry = if failed == 0 {
+            String::new()
+        } else {
+            format!("; to run those that ended in error again, repeat {rerun} and add --retry-failed")
+        };
+        self.console.note(&format!("{} of {total} completed{retry}", total - failed));
+        Ok(worst)
+    }
+
+    async fn checked(&self, text: &str, reader: Reader<'_>) -> Ran<Vec<Item>> {
+        if text.lines().filter(|line| !line.trim().is_empty()).nth(MOST_LINES).is_some() {
+            return Err(Failure(
+                Exit::Usage,
+                format!("a batch takes at most {MOST_LINES} lines; split the file"),
+            ));
+        }
+        let models = self.client.call::<m::Models>(&NoParams {}).await?.result;
+        let presets = self.client.call::<m::Permissions>(&NoParams {}).await?.result;
+        let (mut items, mut problems) = (Vec::new(), Vec::new());
+        for read in reader.read(text) {
+            match read {
+                Ok(item) => match precheck(&item.ask, &models, &presets).await {
+                    Ok(()) => items.push(item),
+                    Err(error) => problems.push((item.line, error.message)),
+                },
+                Err(problem) => problems.push(problem),
+            }
+        }
+        let shown: String = problems
+            .iter()
+            .take(MOST_PROBLEMS_SHOWN)
+            .map(|(line, why)| format!("\n  line {line}: {why}"))
+            .collect();
+        match problems.len() {
+            0 if items.is_empty() => Err(Failure(Exit::Usage, "the batch has no lines".into())),
+            0 => Ok(items),
+            count => Err(Failure(
+                Exit::Usage,
+                format!("nothing was run, because {count} line(s) cannot be:{shown}"),
+            )),
+        }
+    }
+
+    /// Each retry of a line has a key of its own, and the last that exists stands for the line.
+    async fn run_line(&self, mut ask: AskParams, retries: bool) -> ClientResult<Warned<TurnResult>> {
+        let (first_key, is_patient) =
+            (ask.idempotency_key.clone().unwrap_or_default(), ask.patience.timeout_ms.is_none());
+        ask.patience.timeout_ms.get_or_insert(LONGEST_WAIT_MS as f64);
+        let mut attempt = 1;
+        loop {
+            let reply = match self.client.call::<m::Ask>(&ask).await {
+                Ok(reply) if is_patient && reply.result.timed_out => continue,
+                Err(ClientError::Rpc(error)) if is_patient && error.code == Code::QUEUE_TIMEOUT => continue,
+                reply => reply?,
+            };
+            attempt += 1;
+            ask.idempotency_key = Some(format!("{first_key}:{attempt}"));
+            let next = TaskRef { task_id: None, idempotency_key: ask.idempotency_key.clone() };
+            let failed_earlier = reply.result.replayed && reply.result.outcome.status == Status::Error;
+            if !failed_earlier || !(retries || self.client.call::<m::GetTask>(&next).await.is_ok()) {
+                return Ok(reply);
+            }
+        }
+    }
+}
