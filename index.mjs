@@ -3,10 +3,16 @@
 import { loadAddon, packageDir } from './lib/addon.mjs';
 import { connectHost } from './lib/host/adapter.mjs';
 import { checkHost, describeHost } from './lib/host/environment.mjs';
-import { servePanel } from './lib/host/page.mjs';
+import { serveFailure, servePage } from './lib/host/page.mjs';
 
 export const name = 'dsh-rpc-agent';
 export const inject = ['sessionController', 'agents'];
+
+// These two are for the page, and outlast an activation because no activation hears of them.
+/** @type {string | null} */
+let refusedEdit = null;
+/** @type {{ dispose(): unknown } | undefined} */
+let failureRoute;
 
 /** A Standard Schema, so that DSH keeps the running bridge when an edit to its row is invalid. */
 export const Config = {
@@ -16,6 +22,7 @@ export const Config = {
     /** @param {unknown} value */
     validate(value) {
       const message = loadAddon().checkConfig(JSON.stringify(value ?? {}));
+      refusedEdit = message ?? null;
       return message ? { issues: [{ message }] } : { value: value ?? {} };
     },
   },
@@ -26,7 +33,22 @@ export const Config = {
  * @param {{ enabled?: boolean }} [config]
  */
 export async function apply(ctx, config = {}) {
+  if (failureRoute) await failureRoute.dispose();
+  failureRoute = undefined;
   if (config.enabled === false) return;
+  try {
+    await activate(ctx, config);
+  } catch (error) {
+    failureRoute = serveFailure(ctx, error);
+    throw error;
+  }
+}
+
+/**
+ * @param {import('./lib/host/context.mjs').Context} ctx
+ * @param {object} config
+ */
+async function activate(ctx, config) {
   checkHost(ctx);
   const activation = new (loadAddon().Activation)((id, op, args) => {
     host.call(op, args, (reply) => activation.settle(id, reply));
@@ -38,5 +60,6 @@ export async function apply(ctx, config = {}) {
   ctx.effect(() => () => Promise.all([activation.stop(), host.close()]));
 
   await activation.start(JSON.stringify({ ...describeHost(ctx), config, packageDir }));
-  servePanel(ctx, () => activation.panel());
+  const answer = (/** @type {string} */ request) => /** @type {any} */ (activation).page(request);
+  servePage(ctx, answer, () => refusedEdit);
 }

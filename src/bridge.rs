@@ -151,23 +151,22 @@ impl Bridge {
             token_source,
             token_path: path,
         });
-        let opening = || {
-            protocol2::open(&service, &config.protocol2, home, lifetime, environment.host_version.as_deref())
-        };
+        let server = rpc::Server::new(service.clone(), config.clone(), lifetime.clone(), token);
+        let host_version = environment.host_version.as_deref();
+        let opening = || protocol2::open(&service, &server, &config.protocol2, home, lifetime, host_version);
         let publication = config.protocol2.enabled.then(opening).transpose().map_err(in_home)?;
         let registration = Registration::new(home, &endpoint).map_err(in_home)?;
-        let server = rpc::Server::new(service.clone(), config.clone(), lifetime.clone(), token);
         rpc::listen(&server, socket);
         service.start();
         tracing::info!(version = VERSION, pid = endpoint.pid, url = endpoint.url, "listening");
-        let page = Arc::new(Page { service, server, config, environment });
+        let page = Arc::new(Page::new(service, server, config, environment));
         Ok(Self { workers, page, _publication: publication, _registration: registration, _log: log })
     }
 
-    /// Hands the settings panel's payload, as JSON, to `reply`. It does not block.
-    pub fn panel(&self, reply: impl FnOnce(Option<String>) + Send + 'static) {
+    /// Hands `reply` the answer to a request of the page's. Both are JSON. It does not block.
+    pub fn answer_page(&self, request: String, reply: impl FnOnce(String) + Send + 'static) {
         let page = self.page.clone();
-        self.workers.handle.spawn(async move { reply(serde_json::to_string(&page.panel().await).ok()) });
+        self.workers.handle.spawn(async move { reply(page.answer(&request).await) });
     }
 }
 

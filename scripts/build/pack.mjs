@@ -5,6 +5,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, 
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { bundleUi } from './bundle.mjs';
 import { root, run } from './tools.mjs';
 
 export const PLATFORMS = readdirSync(join(root, 'npm'));
@@ -41,6 +42,7 @@ export function packPlatform(platform, binariesDir, outputDir) {
 
 /** The platform packages are named only here: `npm ci` refuses a lock that cannot resolve them. */
 export function packMain(outputDir) {
+  bundleUi();
   const { scripts: _scripts, devDependencies: _tools, ...manifest } = readManifest();
   const binaries = PLATFORMS.map((platform) => [readManifest('npm', platform).name, manifest.version]);
   const names = ['README.md', ...manifest.files].filter((name) => existsSync(join(root, name)));

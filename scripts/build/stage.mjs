@@ -3,6 +3,7 @@
 import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { platform } from '../../lib/addon.mjs';
+import { bundleUi } from './bundle.mjs';
 import { hostDir, root, run } from './tools.mjs';
 
 const LIBRARY =
@@ -22,6 +23,7 @@ export function buildAddon(profile, dir) {
 }
 
 export function stageFiles(profile) {
+  bundleUi();
   const { files } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
   for (const name of ['package.json', ...files].filter((name) => existsSync(join(root, name)))) {
     mkdirSync(dirname(join(stageDir(profile), name)), { recursive: true });

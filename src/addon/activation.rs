@@ -46,13 +46,13 @@ impl Activation {
         })
     }
 
-    /// The settings panel's payload, or null if the bridge is not running.
+    /// The answer to a request of the page's, or null if the bridge is not running.
     #[napi(catch_unwind)]
-    pub fn panel<'env>(&self, env: &'env Env) -> Result<Object<'env>> {
+    pub fn page<'env>(&self, env: &'env Env, request: String) -> Result<Object<'env>> {
         let (mut settler, promise) = Settler::new(env)?;
         // It is locked only while it starts or stops.
         if let Some(Some(bridge)) = self.bridge.try_lock().as_deref() {
-            bridge.panel(move |payload| settler.settle(Ok(payload)));
+            bridge.answer_page(request, move |reply| settler.settle(Ok(Some(reply))));
         }
         Ok(promise)
     }

@@ -1,5 +1,10 @@
 //! The door for the person at DSH's window, behind DSH's own login.
 
+mod chart;
+mod desk;
+mod detail;
+mod door;
+mod listing;
 mod settings_panel;
 
-pub use settings_panel::Page;
+pub use door::Page;

@@ -1,25 +1,21 @@
 //! What the settings panel shows.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::api::{PingResult, TokenSource};
+use super::desk::Desk;
+use crate::api::{PingResult, TaskListParams, TokenSource};
 use crate::config::Config;
 use crate::doors::mcp::LONG_WAIT_MS;
 use crate::doors::rpc::{Server, Status};
-use crate::engine::{Service, TaskTally};
+use crate::engine::TaskTally;
 use crate::home::absolute;
 use crate::host::Environment;
 use crate::shell::Shell;
 
-pub struct Page {
-    pub service: Arc<Service>,
-    pub server: Arc<Server>,
-    pub config: Arc<Config>,
-    pub environment: Environment,
-}
+/// Stands for a token that is in no file, which the panel must not show.
+const YOUR_TOKEN: &str = "<your token>";
 
 /// The status, and what only a browser that is logged in to DSH may see.
 #[derive(Serialize)]
@@ -29,6 +25,8 @@ pub struct Panel {
     status: Status,
     #[serde(flatten)]
     tasks: TaskTally,
+    /// Why the tasks cannot be read. Their counts then mean nothing.
+    read_problem: Option<String>,
     commands: Commands,
     patch_row: String,
 }
@@ -37,45 +35,53 @@ pub struct Panel {
 #[serde(rename_all = "camelCase")]
 struct Commands {
     cli: String,
+    example: String,
+    setup: String,
     mcp_stdio: String,
     mcp_http: String,
 }
 
-impl Page {
-    pub async fn panel(&self) -> Panel {
-        Panel {
-            status: self.server.status(),
-            tasks: self.service.tally().await,
-            commands: self.commands(),
-            patch_row: self.config.patch_row(),
-        }
+pub async fn read(desk: &Desk, server: &Server, config: &Config, environment: &Environment) -> Panel {
+    Panel {
+        status: server.status(),
+        tasks: desk.service.tally().await,
+        read_problem: desk.list(TaskListParams::default(), 1).await.err().map(|error| error.message),
+        commands: commands(desk.service.ping(), config, environment),
+        patch_row: config.patch_row(),
     }
+}
 
-    fn commands(&self) -> Commands {
-        let (shell, PingResult { overview, state, .. }) = (Shell::NATIVE, self.service.ping());
-        let bin =
-            |name: &str| self.environment.package_dir.join("bin").join(name).to_string_lossy().into_owned();
-        let token = match state.token_source {
-            TokenSource::File | TokenSource::Generated => shell.read_file(&state.token_path),
-            // Such a token is in no file, and the panel must not show it.
-            TokenSource::Config | TokenSource::Env => "<your token>".into(),
-        };
-        let home = &self.environment.dsh_home;
-        let custom_home = (absolute(home) != absolute(Path::new("~/.dsh"))).then(|| home.to_string_lossy());
-        let export =
-            custom_home.as_ref().map(|home| format!("{}; ", shell.export("DSH_HOME", &shell.quote(home))));
-        let variable = custom_home.map(|home| format!("DSH_HOME={home}"));
-        let env: Vec<_> = variable.iter().flat_map(|variable| ["--env", variable]).collect();
-        let server = ["--", "node", &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string()];
-        let url = format!("{}{}/mcp", overview.origin, self.config.path);
-        let add = ["claude", "mcp", "add", "--scope", "user", "dsh"];
-        Commands {
-            cli: export.unwrap_or_default() + &shell.command(&["node", &bin("dsh-rpc.mjs"), "ping"]),
-            mcp_stdio: shell.command(&[&add[..], &env, &server].concat()),
-            mcp_http: format!(
-                "{} --header \"Authorization: Bearer {token}\"",
-                shell.command(&[&add[..], &["--transport", "http", &url]].concat())
-            ),
-        }
+/// Each reaches this host from a fresh shell, whichever others are running.
+fn commands(PingResult { overview, state, .. }: PingResult, config: &Config, host: &Environment) -> Commands {
+    let shell = Shell::NATIVE;
+    let bin = |name: &str| host.package_dir.join("bin").join(name).to_string_lossy().into_owned();
+    let is_in_file = matches!(state.token_source, TokenSource::File | TokenSource::Generated);
+    let is_custom_home = absolute(&host.dsh_home) != absolute(Path::new("~/.dsh"));
+    let variables = [
+        ("DSH_HOME", is_custom_home.then(|| host.dsh_home.to_string_lossy().into_owned())),
+        ("DSH_RPC_PROFILE", host.profile.clone()),
+        ("DSH_RPC_TOKEN", (!is_in_file).then(|| YOUR_TOKEN.into())),
+    ];
+    let (mut exports, mut env) = (String::new(), Vec::new());
+    for (name, value) in variables.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+        exports += &format!("{}; ", shell.export(name, &shell.quote(&value)));
+        env.extend(["--env".to_owned(), format!("{name}={value}")]);
+    }
+    let env: Vec<_> = env.iter().map(String::as_str).collect();
+    let cli =
+        |words: &[&str]| exports.clone() + &shell.command(&[&["node", &bin("dsh-rpc.mjs")], words].concat());
+    let token = if is_in_file { shell.read_file(&state.token_path) } else { YOUR_TOKEN.into() };
+    let server = ["--", "node", &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string()];
+    let url = format!("{}{}/mcp", overview.origin, config.path);
+    let add = ["claude", "mcp", "add", "--scope", "user", "dsh"];
+    Commands {
+        cli: cli(&["ping"]),
+        example: cli(&["ask", "Describe this directory in one sentence"]),
+        setup: cli(&["setup", "codex"]),
+        mcp_stdio: shell.command(&[&add[..], &env, &server].concat()),
+        mcp_http: format!(
+            "{} --header \"Authorization: Bearer {token}\"",
+            shell.command(&[&add[..], &["--transport", "http", &url]].concat())
+        ),
     }
 }

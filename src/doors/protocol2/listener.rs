@@ -10,8 +10,10 @@ use serde_json::json;
 
 use super::discovery::{Greeting, Publication};
 use super::routes::{Refusal, Routes};
+use crate::api::Code;
 use crate::config::Protocol2;
 use crate::doors::http::{self, BodyError, Listener, Request, Response};
+use crate::doors::rpc::Server;
 use crate::engine::Service;
 use crate::home::{Home, Token, absolute};
 use crate::lifetime::Lifetime;
@@ -21,6 +23,8 @@ const MOST_CONNECTIONS: usize = 256;
 
 struct Door {
     routes: Routes,
+    /// Keeps the count of calls for every door.
+    server: Arc<Server>,
     lifetime: Lifetime,
     token: Token,
     authority: String,
@@ -29,6 +33,7 @@ struct Door {
 /// Listens, then publishes `bridge.json`. Blocks, and must be called inside the runtime.
 pub fn open(
     service: &Arc<Service>,
+    server: &Arc<Server>,
     config: &Protocol2,
     home: &Home,
     lifetime: &Lifetime,
@@ -40,7 +45,13 @@ pub fn open(
     let publication = Publication::new(&dir, &greeting, address.port(), &secret)?;
     lifetime.workers.spawn(lifetime.shutdown.clone().run_until_cancelled_owned(publication.keep_up()));
     let (routes, token) = (Routes::new(service.clone(), greeting), Token::of(&secret));
-    let door = Arc::new(Door { routes, lifetime: lifetime.clone(), token, authority: address.to_string() });
+    let door = Arc::new(Door {
+        routes,
+        server: server.clone(),
+        lifetime: lifetime.clone(),
+        token,
+        authority: address.to_string(),
+    });
     let overloaded = json!({"error": "too many connections are open; close some"}).to_string();
     let listener =
         Listener { socket, most_connections: MOST_CONNECTIONS, overloaded, lifetime: lifetime.clone() };
@@ -48,10 +59,24 @@ pub fn open(
     Ok(publication)
 }
 
+fn code_of(status: StatusCode) -> Code {
+    match status {
+        StatusCode::UNAUTHORIZED => Code::UNAUTHENTICATED,
+        StatusCode::FORBIDDEN => Code::FORBIDDEN,
+        StatusCode::NOT_FOUND | StatusCode::GONE => Code::NOT_FOUND,
+        StatusCode::CONFLICT => Code::BUSY,
+        _ if status.is_client_error() => Code::INVALID_REQUEST,
+        _ => Code::HOST,
+    }
+}
+
 impl Door {
     async fn respond(self: Arc<Self>, request: Request) -> Response {
+        let tally = self.server.count("(protocol 2)");
         let handled = http::answered(&self.lifetime.shutdown, async { Ok(self.handle(request).await) }).await;
         let handled = handled.map_err(Refusal::from).flatten();
+        let _ =
+            tally.finish(handled.as_ref().map(drop).map_err(|Refusal(status, _)| code_of(*status).error("")));
         handled.unwrap_or_else(|Refusal(status, error)| http::json(status, &json!({"error": error})))
     }
 

@@ -6,8 +6,10 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
-use crate::api::{Code, RpcResult};
+use crate::api::params::Warned;
+use crate::api::{Code, RpcResult, Status, TurnResult};
 use crate::clock::{iso, millis, now_ms};
+use crate::text::first_chars;
 
 const RECENT_CALLS: usize = 12;
 
@@ -43,7 +45,34 @@ struct Recent {
     ms: u64,
     ok: bool,
     code: Option<Code>,
+    /// A call can succeed in reporting a task that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
     at: Time,
+}
+
+/// What a call gave back.
+pub trait Reply {
+    /// The status of the task or turn that it reports, if it does.
+    fn status(&self) -> Option<Status> {
+        None
+    }
+}
+
+impl Reply for () {}
+
+impl Reply for Warned<TurnResult> {
+    fn status(&self) -> Option<Status> {
+        Some(self.result.outcome.status.clone())
+    }
+}
+
+/// JSON. A `TurnResult` has only its ids before its status, so a long answer is not read again.
+impl Reply for String {
+    fn status(&self) -> Option<Status> {
+        let head = first_chars(self.strip_prefix(r#"{"sessionId":"#)?, 400);
+        Some(Status::named(head.split_once(r#""status":""#)?.1.split_once('"')?.0))
+    }
 }
 
 /// Formatted only when someone looks.
@@ -71,6 +100,7 @@ pub struct Tally<'a> {
     method: &'static str,
     started: Instant,
     code: Option<Code>,
+    status: Option<Status>,
 }
 
 impl Stats {
@@ -79,7 +109,7 @@ impl Stats {
     }
 
     pub fn begin(&self, method: &'static str) -> Tally<'_> {
-        Tally { stats: self, method, started: Instant::now(), code: Some(Code::ABORTED) }
+        Tally { stats: self, method, started: Instant::now(), code: Some(Code::ABORTED), status: None }
     }
 
     pub fn snapshot(&self) -> Calls {
@@ -88,8 +118,9 @@ impl Stats {
 }
 
 impl Tally<'_> {
-    pub fn finish<T>(mut self, result: RpcResult<T>) -> RpcResult<T> {
+    pub fn finish<T: Reply>(mut self, result: RpcResult<T>) -> RpcResult<T> {
         self.code = result.as_ref().err().map(|error| error.code);
+        self.status = result.as_ref().ok().and_then(Reply::status);
         result
     }
 }
@@ -114,6 +145,13 @@ impl Drop for Tally<'_> {
             last_at: at,
         };
         calls.recent.truncate(RECENT_CALLS - 1);
-        calls.recent.push_front(Recent { method, ms, ok: code.is_none(), code, at });
+        calls.recent.push_front(Recent {
+            method,
+            ms,
+            ok: code.is_none(),
+            code,
+            status: self.status.take(),
+            at,
+        });
     }
 }

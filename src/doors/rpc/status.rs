@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::server::Server;
-use super::stats::Calls;
+use super::stats::{Calls, Tally};
 use crate::api::{ActiveRun, Overview, PingResult, RunState};
 use crate::clock::{iso, since};
 
@@ -42,6 +42,11 @@ struct Routes {
 }
 
 impl Server {
+    /// Counts a call that came by another door.
+    pub fn count(&self, method: &'static str) -> Tally<'_> {
+        self.stats.begin(method)
+    }
+
     pub fn status(&self) -> Status {
         let path = &self.config.path;
         let PingResult { overview, state, active_runs, .. } = self.service.ping();

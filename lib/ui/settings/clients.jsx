@@ -1,0 +1,85 @@
+import { useState } from 'react';
+import { ask } from '../shared/door.mjs';
+import { count } from '../shared/format.mjs';
+import { useAct, usePoll } from '../shared/hooks.mjs';
+import { Button, Confirm, Hint, Section, Snippet } from '../shared/parts.jsx';
+import { ActFailure, ReadFailure } from '../shared/problems.jsx';
+import { useShell } from '../shared/shell.mjs';
+import { ClientForm } from './client-form.jsx';
+
+/** @import { Answers, Client } from '../shared/types.mjs' */
+
+export function Clients() {
+  const { t } = useShell();
+  const { value: clients, failure, refresh } = usePoll(() => ask('clients'));
+  const [isAdding, setAdding] = useState(false);
+  const [added, setAdded] = useState(/** @type {Answers['addClient'] | undefined} */ (undefined));
+  /** @param {Answers['addClient']} [client] */
+  function closeForm(client) {
+    setAdding(false);
+    setAdded(client);
+    refresh();
+  }
+  /** @param {string} name */
+  function forget(name) {
+    if (added?.name === name) setAdded(undefined);
+    refresh();
+  }
+  return (
+    <Section title={t('clients')}>
+      <div className="row">
+        <Hint>{t('clientsHelp')}</Hint>
+        <Button aria-expanded={isAdding} onPress={() => setAdding(!isAdding)}>
+          {t('addClient')}
+        </Button>
+      </div>
+      {isAdding && <ClientForm onClose={closeForm} />}
+      {added && (
+        <Snippet
+          title={t('newToken', { name: added.name })}
+          help={t('newTokenHelp', { name: added.name })}
+          text={added.token}
+        />
+      )}
+      <ReadFailure failure={failure} />
+      {clients?.items.length === 0 && <Hint>{t('noClients')}</Hint>}
+      <ul className="stack">
+        {clients?.items.map((client) => (
+          <ClientRow key={client.name} client={client} onRemoved={() => forget(client.name)} />
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+/** @param {{ client: Client, onRemoved: () => void }} props */
+function ClientRow({ client, onRemoved }) {
+  const { t } = useShell();
+  const { run, isBusy, failure } = useAct();
+  const { name, directories, permissionPresets, maxRunning, maxTokensPerDay, approve } = client;
+  const limits = [
+    directories?.join(', ') || t('anyDirectory'),
+    permissionPresets?.join(', '),
+    maxRunning && t('runningCap', { count: maxRunning }),
+    maxTokensPerDay && t('tokenCap', { count: count(maxTokensPerDay) }),
+    approve && t('approve'),
+  ];
+  return (
+    <li className="stack">
+      <div className="row">
+        <div>
+          <p>{name}</p>
+          <Hint>{limits.filter(Boolean).join(' · ')}</Hint>
+        </div>
+        <Confirm
+          label={t('remove')}
+          question={t('removeAsk')}
+          yes={t('removeYes', { name })}
+          isBusy={isBusy}
+          onConfirm={() => run(() => ask('removeClient', { name }).then(onRemoved))}
+        />
+      </div>
+      <ActFailure failure={failure} />
+    </li>
+  );
+}

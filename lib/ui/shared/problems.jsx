@@ -1,0 +1,51 @@
+// Says what went wrong in the person's language, with the bridge's own English beneath.
+
+import { nameOf } from './format.mjs';
+import { useShell } from './shell.mjs';
+
+/** @import { Failure } from './types.mjs' */
+
+/** These reach the page only as the messages that the log has. */
+const CAUSES = Object.entries({
+  port: /^cannot listen on/,
+  config: /^invalid dsh-rpc-bridge configuration/,
+  damaged: /^the task ledger .* is damaged/,
+  full: /^the task ledger .* is full/,
+  locked: /^the task ledger .* is locked/,
+  readOnly: /^the task ledger .* is read-only/,
+  newer: /^the task ledger .* a later release/,
+});
+
+/** @param {{ summary: string, message?: string }} props */
+export function Problem({ summary, message }) {
+  const { t } = useShell();
+  const cause = CAUSES.find(([, pattern]) => pattern.test(message ?? ''))?.[0];
+  return (
+    <div role="alert">
+      <p>
+        {summary} {cause && t(`cause.${cause}`)}
+      </p>
+      {message && <p className="verbatim">{message}</p>}
+    </div>
+  );
+}
+
+/** @param {{ failure?: Failure }} props */
+export function ReadFailure({ failure }) {
+  const { t } = useShell();
+  if (!failure) return null;
+  if (failure.isSignedOut) return <Problem summary={t('signedOutHelp')} />;
+  if (failure.startFailure) return <Problem summary={t('startFailed')} message={failure.startFailure} />;
+  return failure.code ? <ActFailure failure={failure} /> : <Problem summary={t('offlineHelp')} />;
+}
+
+/** @param {{ failure?: Failure }} props */
+export function ActFailure({ failure }) {
+  const { t } = useShell();
+  if (!failure) return null;
+  const { code, data, message, isSignedOut } = failure;
+  if (!code) return <Problem summary={t(isSignedOut ? 'signedOutHelp' : 'error.unreachable')} />;
+  if (data?.kind === 'ledger/unavailable') return <Problem summary={t('ledgerProblem')} message={message} />;
+  const summary = nameOf(t, 'error', data?.kind ?? code, nameOf(t, 'error', code));
+  return <Problem summary={summary} message={data?.files?.join('\n') ?? message} />;
+}

@@ -1,0 +1,13 @@
+// What the components need of DSH.
+
+import { createContext, useContext } from 'react';
+
+/**
+ * @typedef {object} Shell
+ * @property {import('./types.mjs').Translate} t
+ * @property {(sessionId: string) => Promise<void>} openSession
+ * @property {() => void} openTasks
+ */
+
+export const ShellContext = createContext(/** @type {Shell} */ ({}));
+export const useShell = () => useContext(ShellContext);

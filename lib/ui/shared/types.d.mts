@@ -1,0 +1,89 @@
+// What src/doors/page sends.
+
+import type { Change, TaskSummary, TurnResult } from '../../../types/api.d.mts';
+
+export type Translate = (key: string, values?: Record<string, unknown>) => string;
+
+export interface Failure {
+  message: string;
+  /** Absent if the bridge did not answer. */
+  code?: number;
+  data?: { kind?: string; files?: string[] };
+  isSignedOut?: boolean;
+  /** Why the bridge did not start. */
+  startFailure?: string;
+}
+
+export interface Reading<T> {
+  value?: T;
+  failure?: Failure;
+}
+
+interface Extras {
+  tokens: number;
+  checkout?: { path: string; state: 'open' | 'applied' | 'discarded' };
+  queuePosition?: number;
+}
+
+export type Row = TaskSummary & Extras & { activity: string | null; waitsFor: { id: string; kind: string } | null };
+export type Detail = TurnResult &
+  Extras & { taskId: string; isCut: boolean; canCancel: boolean; needsVerdict: boolean };
+export type Senders = Record<string, string | null>;
+
+export interface Chart {
+  days: string[];
+  series: { client: string | null; tokens: number[] }[];
+  clients: string[];
+}
+
+export interface Client {
+  name: string;
+  directories?: string[];
+  permissionPresets?: string[];
+  maxRunning?: number;
+  maxTokensPerDay?: number;
+  approve?: boolean;
+}
+
+export interface Settings {
+  version: string;
+  protocol: string;
+  origin: string;
+  path: string;
+  tokenSource: string;
+  startedAt: string;
+  servedForMs: number;
+  pid: number;
+  node: string;
+  config: { allowRemote: boolean };
+  activeRuns: { run: string; prompt: boolean; state: string; ageMs: number }[];
+  calls: {
+    total: number;
+    errors: number;
+    byMethod: Record<string, { count: number; errors: number; lastMs: number }>;
+    recent: { method: string; ms: number; code: number | null; status?: string; at: string }[];
+  };
+  taskCounts: Record<string, number>;
+  tasksWaiting: number;
+  ledgerProblem: string | null;
+  readProblem: string | null;
+  refusedEdit: string | null;
+  commands: Record<'cli' | 'example' | 'setup' | 'mcpStdio' | 'mcpHttp', string>;
+  patchRow: string;
+}
+
+export interface Answers {
+  watch: { waiting: Row[]; senders: Senders };
+  senders: Senders;
+  tasks: { rows: Row[]; next: string | null };
+  chart: Chart;
+  task: Detail;
+  diff: { files: Change[]; lines: [kind: string, text: string][]; isCut: boolean };
+  clients: { items: Client[] };
+  addClient: Client & { token: string };
+  removeClient: unknown;
+  cancel: unknown;
+  resolve: unknown;
+  apply: unknown;
+  discard: unknown;
+}

@@ -1,0 +1,75 @@
+// What the person sees of tasks elsewhere in DSH.
+
+import { useState } from 'react';
+import { Button, Icon } from './shared/parts.jsx';
+import { useShell } from './shared/shell.mjs';
+import { OpenSession } from './tasks/parts.jsx';
+import { useSender, useWaiting } from './watch.mjs';
+
+/** @param {{ size?: number }} props */
+export function SidebarIcon({ size }) {
+  const { length } = useWaiting();
+  return (
+    <span className="dsh-rpc-entry">
+      <Icon size={size} />
+      {length > 0 && <span className="dsh-rpc-badge">{length > 9 ? '9+' : length}</span>}
+    </span>
+  );
+}
+
+/** Shows the task that has waited longest, until it is opened, dismissed or dealt with. */
+export function Toast() {
+  const { t, openTasks } = useShell();
+  const [seen, setSeen] = useState(/** @type {(string | undefined)[]} */ ([]));
+  const waiting = useWaiting();
+  const [task, ...others] = waiting.filter(({ waitsFor }) => !seen.includes(waitsFor?.id));
+  const dismiss = () => setSeen(waiting.map(({ waitsFor }) => waitsFor?.id));
+  return (
+    <div aria-live="polite">
+      {task && (
+        <aside className="dsh-rpc-toast dsh-rpc-ui" aria-label={t('page')}>
+          <strong>{t(`toast.${task.waitsFor?.kind}`, { client: task.client ?? t('unnamed') })}</strong>
+          <p className="clipped">{task.title}</p>
+          <div className="actions">
+            <OpenSession key={task.taskId} task={task} isUrgent onOpen={() => setSeen([...seen, task.waitsFor?.id])} />
+            {others.length > 0 && <Button onPress={openTasks}>{t('moreWaiting', { count: others.length })}</Button>}
+            <Button onPress={dismiss}>{t('dismiss')}</Button>
+          </div>
+        </aside>
+      )}
+    </div>
+  );
+}
+
+/** @param {string} sessionId */
+function useMark(sessionId) {
+  const { t } = useShell();
+  const client = useSender(sessionId);
+  if (client === undefined) return undefined;
+  return client ? t('sentBy', { client }) : t('delegated');
+}
+
+/** @param {{ sessionId: string }} props */
+export function RowMark({ sessionId }) {
+  const label = useMark(sessionId);
+  return (
+    label && (
+      <span className="dsh-rpc-mark" role="img" aria-label={label} title={label}>
+        <Icon size={14} />
+      </span>
+    )
+  );
+}
+
+/** @param {{ sessionId: string }} props */
+export function HeaderMark({ sessionId }) {
+  const label = useMark(sessionId);
+  return (
+    label && (
+      <span className="dsh-rpc-mark worded" title={label}>
+        <Icon size={14} />
+        <span>{label}</span>
+      </span>
+    )
+  );
+}

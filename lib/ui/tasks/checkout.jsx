@@ -1,0 +1,80 @@
+import { ask } from '../shared/door.mjs';
+import { useAct, usePoll } from '../shared/hooks.mjs';
+import { Button, Confirm, Hint, Section } from '../shared/parts.jsx';
+import { ActFailure, ReadFailure } from '../shared/problems.jsx';
+import { useShell } from '../shared/shell.mjs';
+import { Files } from './parts.jsx';
+
+/** @import { Answers, Detail } from '../shared/types.mjs' */
+
+/** @param {{ task: Detail, refresh: () => void }} props */
+export function Checkout({ task, refresh }) {
+  const { t } = useShell();
+  const state = task.checkout?.state;
+  const isWorking = ['queued', 'running'].includes(task.status ?? '');
+  return (
+    <Section title={t('checkout')}>
+      {state !== 'open' && <p role="status">{t(`${state}Help`)}</p>}
+      {state !== 'discarded' &&
+        (isWorking ? <Hint>{t('checkoutBusy')}</Hint> : <Review task={task} refresh={refresh} />)}
+    </Section>
+  );
+}
+
+/** @param {{ task: Detail, refresh: () => void }} props */
+function Review({ task: { taskId, checkout }, refresh }) {
+  const { t } = useShell();
+  // Not polled: it runs git, and must not change while it is being read.
+  const reading = usePoll(() => ask('diff', { taskId }), checkout?.state, Infinity);
+  const { run, isBusy, failure } = useAct(() => {
+    refresh();
+    reading.refresh();
+  });
+  const diff = reading.value;
+  const hasChanges = Boolean(diff?.files.length);
+  return (
+    <>
+      <div className="actions">
+        {hasChanges && (
+          <Button className="primary" isBusy={isBusy} onPress={() => run(() => ask('apply', { taskId }))}>
+            {t('apply')}
+          </Button>
+        )}
+        {(hasChanges || reading.failure) && (
+          <Confirm
+            label={t('discard')}
+            question={t('discardAsk')}
+            yes={t('discardYes')}
+            isBusy={isBusy}
+            onConfirm={() => run(() => ask('discard', { taskId }))}
+          />
+        )}
+      </div>
+      <ActFailure failure={failure} />
+      <ReadFailure failure={reading.failure} />
+      {diff && hasChanges && <Diff diff={diff} />}
+      {!hasChanges && !reading.failure && checkout?.state === 'open' && (
+        <Hint>{t(diff ? 'noChanges' : 'loading')}</Hint>
+      )}
+    </>
+  );
+}
+
+/** @param {{ diff: Answers['diff'] }} props */
+function Diff({ diff: { files, lines, isCut } }) {
+  const { t } = useShell();
+  return (
+    <>
+      <Files files={files} />
+      {isCut && <Hint>{t('diffCut')}</Hint>}
+      <figure className="diff" aria-label={t('diff')}>
+        {lines.map(([kind, text], at) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a line has no identity but its place.
+          <div key={at} className={kind}>
+            {text}
+          </div>
+        ))}
+      </figure>
+    </>
+  );
+}

@@ -1,0 +1,129 @@
+import { ask } from '../shared/door.mjs';
+import { count, duration, moment, nameOf } from '../shared/format.mjs';
+import { useAct, usePoll } from '../shared/hooks.mjs';
+import { Button, Definitions, FocusedHeading, Hint, Section } from '../shared/parts.jsx';
+import { ActFailure, ReadFailure } from '../shared/problems.jsx';
+import { useShell } from '../shared/shell.mjs';
+import { Checkout } from './checkout.jsx';
+import { Files, OpenSession, StatusLight } from './parts.jsx';
+
+/** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void }} Props */
+
+/** @param {{ taskId: string, onBack: () => void }} props */
+export function TaskDetail({ taskId, onBack }) {
+  const { t } = useShell();
+  const { value: task, failure, refresh } = usePoll(() => ask('task', { taskId }), taskId);
+  return (
+    <article aria-label={t('detail')} onKeyDown={(event) => event.key === 'Escape' && onBack()}>
+      <Button onPress={onBack}>← {t('back')}</Button>
+      <ReadFailure failure={failure} />
+      {task && (
+        <>
+          <Summary task={task} refresh={refresh} />
+          {task.needsVerdict && <Verdict task={task} refresh={refresh} />}
+          <Outcome task={task} />
+          {task.checkout && <Checkout task={task} refresh={refresh} />}
+        </>
+      )}
+    </article>
+  );
+}
+
+/** @param {Props} props */
+function Summary({ task, refresh }) {
+  const { t } = useShell();
+  const { run, isBusy, failure } = useAct(refresh);
+  const need = task.pending?.[0]?.kind;
+  const cancelLabel = ['queued', 'running'].includes(task.status ?? '') ? 'cancel' : 'stopLeftovers';
+  return (
+    <header>
+      <FocusedHeading>{task.title ?? t('untitled')}</FocusedHeading>
+      <p className="meta">
+        <StatusLight status={task.status ?? 'unknown'} need={need} />
+        {task.activity && !need && <span>{t('using', { tool: task.activity })}</span>}
+        {task.queuePosition && <span>{t('inLine', { position: task.queuePosition })}</span>}
+        <code>{task.taskId}</code>
+      </p>
+      <Definitions
+        look="facts"
+        entries={[
+          [t('directory'), task.directory ?? '–'],
+          [t('client'), task.client ?? t('unnamed')],
+          [t('started'), task.createdAt ? moment(task.createdAt) : '–'],
+          [t('took'), duration(t, task.elapsedMs ?? 0)],
+          [t('tokens'), count(task.tokens)],
+        ]}
+      />
+      <div className="actions">
+        <OpenSession task={task} isUrgent={Boolean(need)} />
+        {task.canCancel && (
+          <Button isBusy={isBusy} onPress={() => run(() => ask('cancel', { taskId: task.taskId }))}>
+            {t(task.cancelRequested ? 'cancelling' : cancelLabel)}
+          </Button>
+        )}
+      </div>
+      <ActFailure failure={failure} />
+    </header>
+  );
+}
+
+/** @param {Props} props */
+function Verdict({ task: { taskId }, refresh }) {
+  const { t } = useShell();
+  const { run, isBusy, failure } = useAct(refresh);
+  return (
+    <Section title={t('verdict')}>
+      <Hint>{t('verdictHelp')}</Hint>
+      <div className="actions">
+        {['completed', 'aborted', 'error'].map((status) => (
+          <Button key={status} isBusy={isBusy} onPress={() => run(() => ask('resolve', { taskId, status }))}>
+            {t(`verdict.${status}`)}
+          </Button>
+        ))}
+      </div>
+      <ActFailure failure={failure} />
+    </Section>
+  );
+}
+
+/** @param {Pick<Props, 'task'>} props */
+function Outcome({ task }) {
+  const { t } = useShell();
+  const { text, tools, refusals = [], changes = [], background = [] } = task;
+  /** The host's own reasons have no fixed shape. */
+  const reason = /** @type {any} */ (task.reason);
+  const why = [reason && nameOf(t, 'reason', reason.kind, ''), reason?.error?.message ?? reason?.message];
+  return (
+    <>
+      {why.some(Boolean) && <Section title={t('reason')}>{why.join(' ')}</Section>}
+      <Section title={t('answer')}>
+        {text ? <p className="answer">{text}</p> : <Hint>{t(task.empty ? 'noAnswer' : 'noAnswerYet')}</Hint>}
+        {task.isCut && <Hint>{t('answerCut')}</Hint>}
+      </Section>
+      {refusals.length > 0 && (
+        <Section title={t('refusals')}>
+          {refusals.map(({ callId, name, cause }) => (
+            <div key={callId} className="stack">
+              <p>
+                <code>{name}</code> · {nameOf(t, 'refusal', cause)}
+              </p>
+              <pre>{tools?.find((call) => call.callId === callId)?.arguments}</pre>
+            </div>
+          ))}
+        </Section>
+      )}
+      {background.length > 0 && (
+        <Section title={t('leftovers')}>
+          {background.map(({ id, label }) => (
+            <p key={id}>{label}</p>
+          ))}
+        </Section>
+      )}
+      {changes.length > 0 && task.checkout?.state !== 'open' && (
+        <Section title={t('changes')}>
+          <Files files={changes} />
+        </Section>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,118 @@
+import { useEffect, useRef } from 'react';
+import { ask } from '../shared/door.mjs';
+import { usePoll } from '../shared/hooks.mjs';
+import { Button, Hint } from '../shared/parts.jsx';
+import { ReadFailure } from '../shared/problems.jsx';
+import { useShell } from '../shared/shell.mjs';
+import { TokenChart } from './chart.jsx';
+import { FirstTask } from './first-task.jsx';
+import { TaskRow } from './row.jsx';
+
+/**
+ * @typedef {{ search: string, status: string, client: string, cursors: string[] }} Query
+ * @typedef {{ query: Query, onQuery: (query: Query) => void }} QueryProps
+ */
+
+/** @type {Query} */
+export const NO_QUERY = { search: '', status: '', client: '', cursors: [] };
+const STATUSES = 'running queued completed error aborted interrupted unknown blocked max-tokens forked'.split(' ');
+/** The chart passes over every task, so it is read less often than the list. */
+const CHART_POLL_MS = 15_000;
+
+/** @param {Query} query */
+const paramsOf = ({ search, status, client, cursors }) => ({
+  search: search.trim() || undefined,
+  status: status || undefined,
+  client: client || undefined,
+  before: cursors.at(-1),
+});
+
+/** @param {QueryProps & { lastChosen: string, onChoose: (taskId: string) => void }} props */
+export function TaskList({ query, onQuery, lastChosen, onChoose }) {
+  const { t } = useShell();
+  const params = paramsOf(query);
+  const wanted = JSON.stringify(params);
+  const { value: page, failure, key } = usePoll(() => ask('tasks', params), wanted);
+  const hasNoTasks = key === '{}' && page?.rows.length === 0;
+  const { value: chart } = usePoll(() => ask('chart'), `${hasNoTasks}`, CHART_POLL_MS);
+  // Only the first list after coming back from a task gives that task the focus.
+  const toFocus = useRef(lastChosen);
+  useEffect(() => {
+    if (page) toFocus.current = '';
+  });
+  return (
+    <>
+      <header>
+        <h2>{t('page')}</h2>
+        <Hint>{t('pageSummary')}</Hint>
+      </header>
+      {hasNoTasks ? (
+        <FirstTask />
+      ) : (
+        <>
+          {chart && !failure && <TokenChart chart={chart} />}
+          <Filters query={query} onQuery={onQuery} clients={chart?.clients ?? []} />
+          <ReadFailure failure={failure} />
+          {!failure && !page?.rows.length && <Hint>{t(page ? 'noMatch' : 'loading')}</Hint>}
+          <ul className="tasks" aria-busy={key !== wanted}>
+            {page?.rows.map((task) => (
+              <TaskRow key={task.taskId} task={task} hasFocus={task.taskId === toFocus.current} onChoose={onChoose} />
+            ))}
+          </ul>
+          <Pager query={query} onQuery={onQuery} next={page?.next} isBusy={key !== wanted} />
+        </>
+      )}
+    </>
+  );
+}
+
+/** @param {QueryProps & { clients: string[] }} props */
+function Filters({ query, onQuery, clients }) {
+  const { t } = useShell();
+  /** @param {'search' | 'status' | 'client'} name */
+  const bind = (name) => ({
+    'aria-label': t(name),
+    value: query[name],
+    onChange: (/** @type {{ target: { value: string } }} */ { target }) =>
+      onQuery({ ...query, [name]: target.value, cursors: [] }),
+  });
+  return (
+    <search>
+      <input type="search" placeholder={t('search')} {...bind('search')} />
+      <select {...bind('status')}>
+        <option value="">{t('anyStatus')}</option>
+        {STATUSES.map((status) => (
+          <option key={status} value={status}>
+            {t(`status.${status}`)}
+          </option>
+        ))}
+      </select>
+      <select {...bind('client')}>
+        <option value="">{t('anyClient')}</option>
+        {[...new Set([...clients, query.client])].filter(Boolean).map((client) => (
+          <option key={client} value={client}>
+            {client}
+          </option>
+        ))}
+      </select>
+    </search>
+  );
+}
+
+/** @param {QueryProps & { next?: string | null, isBusy: boolean }} props */
+function Pager({ query, onQuery, next, isBusy }) {
+  const { t } = useShell();
+  const { cursors } = query;
+  if (!next && cursors.length === 0) return null;
+  return (
+    <nav className="row" aria-label={t('pages')}>
+      <Button isBusy={cursors.length === 0} onPress={() => onQuery({ ...query, cursors: cursors.slice(0, -1) })}>
+        {t('newer')}
+      </Button>
+      <Hint>{t('pageNumber', { number: cursors.length + 1 })}</Hint>
+      <Button isBusy={isBusy || !next} onPress={() => next && onQuery({ ...query, cursors: [...cursors, next] })}>
+        {t('older')}
+      </Button>
+    </nav>
+  );
+}

@@ -1,0 +1,48 @@
+import { nameOf } from '../shared/format.mjs';
+import { useAct } from '../shared/hooks.mjs';
+import { Button } from '../shared/parts.jsx';
+import { Problem } from '../shared/problems.jsx';
+import { useShell } from '../shared/shell.mjs';
+
+/** @param {{ status: string, need?: string }} props */
+export function StatusLight({ status, need }) {
+  const { t } = useShell();
+  return (
+    <span className={`light ${need ? 'waiting' : status}`}>
+      {need ? t(`need.${need}`) : nameOf(t, 'status', status)}
+    </span>
+  );
+}
+
+/** @param {{ task: { sessionId?: string | null, title?: string | null }, isUrgent?: boolean, onOpen?: () => void }} props */
+export function OpenSession({ task: { sessionId, title }, isUrgent, onOpen }) {
+  const { t, openSession } = useShell();
+  const { run, failure } = useAct();
+  if (!sessionId) return null;
+  return (
+    <>
+      <Button
+        className={isUrgent ? 'primary' : undefined}
+        aria-label={t('openSessionOf', { title: title ?? t('untitled') })}
+        onPress={() => run(() => openSession(sessionId).then(onOpen))}
+      >
+        {t('openSession')}
+      </Button>
+      {failure && <Problem summary={t('openFailed')} message={failure.message} />}
+    </>
+  );
+}
+
+/** @param {{ files: { path?: string, added?: number, deleted?: number }[] }} props */
+export const Files = ({ files }) => (
+  <ul className="files">
+    {files.map(({ path, added, deleted }) => (
+      <li key={path}>
+        <code>{path}</code>
+        <span>
+          +{added} −{deleted}
+        </span>
+      </li>
+    ))}
+  </ul>
+);

@@ -1,0 +1,31 @@
+import { count, duration, lastPart, moment } from '../shared/format.mjs';
+import { Button } from '../shared/parts.jsx';
+import { useShell } from '../shared/shell.mjs';
+import { OpenSession, StatusLight } from './parts.jsx';
+
+/** @param {{ task: import('../shared/types.mjs').Row, hasFocus: boolean, onChoose: (taskId: string) => void }} props */
+export function TaskRow({ task, hasFocus, onChoose }) {
+  const { t } = useShell();
+  const { taskId, title, client, directory, status, waitsFor, activity, queuePosition, checkout, elapsedMs } = task;
+  return (
+    <li className={waitsFor ? 'urgent' : undefined}>
+      <div>
+        <Button className="title clipped" autoFocus={hasFocus} onPress={() => onChoose(taskId)}>
+          {title ?? t('untitled')}
+        </Button>
+        <p className="meta">
+          <StatusLight status={status} need={waitsFor?.kind} />
+          {activity && <span>{waitsFor ? activity : t('using', { tool: activity })}</span>}
+          {queuePosition && <span>{t('inLine', { position: queuePosition })}</span>}
+          <span>{client ?? t('unnamed')}</span>
+          {directory && <span title={directory}>{lastPart(directory)}</span>}
+          <span>{moment(task.createdAt)}</span>
+          {elapsedMs ? <span>{duration(t, elapsedMs)}</span> : null}
+          {task.tokens > 0 && <span>{t('tokenCount', { count: count(task.tokens) })}</span>}
+          {checkout && <span className="tag">{t(`checkout.${checkout.state}`)}</span>}
+        </p>
+      </div>
+      <OpenSession task={task} isUrgent={Boolean(waitsFor)} />
+    </li>
+  );
+}

@@ -1,0 +1,55 @@
+//! Tokens by day and client.
+
+use jiff::civil::Date;
+use serde::Serialize;
+use serde_json::json;
+
+use super::desk::Desk;
+use crate::api::methods::MethodId;
+use crate::api::{RpcResult, UsageReport};
+use crate::clock::{local_day, now_ms};
+
+const DAYS: usize = 14;
+/// Any more could not be told apart by colour.
+const NAMED_SERIES: usize = 3;
+
+#[derive(Serialize)]
+pub struct Chart {
+    days: Vec<String>,
+    series: Vec<Series>,
+    /// Every client that has a task, for the filter.
+    clients: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Series {
+    /// None stands for all the rest.
+    client: Option<String>,
+    tokens: Vec<u64>,
+}
+
+pub async fn read(desk: &Desk) -> RpcResult<Chart> {
+    let today = local_day(now_ms()).parse::<Date>().ok();
+    let backwards = std::iter::successors(today, |day| day.yesterday().ok());
+    let mut days: Vec<_> = backwards.take(DAYS).map(|day| day.to_string()).collect();
+    days.reverse();
+    let usage = |params| desk.call::<UsageReport>(MethodId::ReadUsage, params);
+    let names = |report: UsageReport| report.groups.into_iter().filter_map(|group| group.key);
+    let daily = |report: UsageReport| -> Vec<u64> {
+        let on = |day| report.groups.iter().find(|group| group.key.as_ref() == Some(day));
+        days.iter().map(|day| on(day).map_or(0, |group| group.sum.usage.total())).collect()
+    };
+    let since = days.first();
+    let mut rest = daily(usage(json!({"since": since})).await?);
+    let mut series = Vec::new();
+    for client in names(usage(json!({"since": since, "by": "client"})).await?).take(NAMED_SERIES) {
+        let tokens = daily(usage(json!({"since": since, "client": client})).await?);
+        rest.iter_mut().zip(&tokens).for_each(|(rest, own)| *rest = rest.saturating_sub(*own));
+        series.push(Series { client: Some(client), tokens });
+    }
+    series.push(Series { client: None, tokens: rest });
+    series.retain(|series| series.tokens.iter().any(|tokens| *tokens > 0));
+    let mut clients: Vec<_> = names(usage(json!({"by": "client"})).await?).collect();
+    clients.sort();
+    Ok(Chart { days, series, clients })
+}

@@ -1,0 +1,126 @@
+//! One task and its diff, cut to what a browser can draw.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::desk::Desk;
+use crate::api::methods::MethodId;
+use crate::api::{RpcResult, TurnResult};
+use crate::text::first_chars;
+
+const LONGEST_ANSWER: usize = 100_000;
+const MOST_LINES: usize = 5000;
+const LONGEST_LINE: usize = 2000;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Detail {
+    #[serde(flatten)]
+    task: TurnResult,
+    tokens: u64,
+    is_cut: bool,
+    can_cancel: bool,
+    needs_verdict: bool,
+}
+
+pub async fn task(desk: &Desk, task_id: &str) -> RpcResult<Detail> {
+    let mut task: TurnResult = desk.call(MethodId::GetTask, json!({"taskId": task_id})).await?;
+    task.final_text = "".into();
+    let outcome = &mut task.outcome;
+    let shown = first_chars(&outcome.text, LONGEST_ANSWER);
+    let is_cut = shown.len() < outcome.text.len();
+    outcome.text = shown.into();
+    outcome.reasoning.clear();
+    outcome.tools.retain(|call| outcome.refusals.iter().any(|refusal| refusal.call_id == call.call_id));
+    Ok(Detail {
+        tokens: outcome.usage.total(),
+        is_cut,
+        can_cancel: outcome.status.is_open() || !outcome.background.is_empty(),
+        needs_verdict: outcome.status.needs_verdict(),
+        task,
+    })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diff {
+    files: Value,
+    lines: Vec<(LineKind, String)>,
+    is_cut: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+enum LineKind {
+    File,
+    Note,
+    Added,
+    Deleted,
+    Context,
+}
+
+/// `result` is that of `dsh.tasks.diff`.
+pub fn diff(result: Value) -> Diff {
+    let mut all = classify(result["patch"].as_str().unwrap_or_default());
+    let (mut lines, mut is_cut) = (Vec::new(), false);
+    for (kind, line) in all.by_ref().take(MOST_LINES) {
+        let shown = first_chars(line, LONGEST_LINE);
+        is_cut |= shown.len() < line.len();
+        lines.push((kind, shown.into()));
+    }
+    Diff { files: result["files"].clone(), lines, is_cut: is_cut || all.next().is_some() }
+}
+
+/// Leaves out what only git reads: hashes, repeated names and binary data.
+fn classify(patch: &str) -> impl Iterator<Item = (LineKind, &str)> {
+    enum Part {
+        Header,
+        Hunks,
+        Binary,
+    }
+    let mut part = Part::Header;
+    patch.lines().filter_map(move |line| {
+        let starts = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
+        if let Some(names) = line.strip_prefix("diff --git ") {
+            part = Part::Header;
+            return Some((LineKind::File, file_name(names)));
+        }
+        let kind = match part {
+            Part::Binary => return None,
+            Part::Header if starts(&["index ", "--- ", "+++ "]) => return None,
+            Part::Hunks if starts(&["+"]) => LineKind::Added,
+            Part::Hunks if starts(&["-"]) => LineKind::Deleted,
+            Part::Hunks if starts(&[" "]) => LineKind::Context,
+            _ => LineKind::Note,
+        };
+        if starts(&["@@"]) {
+            part = Part::Hunks;
+        } else if starts(&["GIT binary patch"]) {
+            part = Part::Binary;
+        }
+        Some((kind, line))
+    })
+}
+
+/// `a/x b/x` gives `x`. A rename keeps both names.
+fn file_name(names: &str) -> &str {
+    let same = || {
+        let (old, new) = names.split_at_checked(names.len() / 2)?;
+        old.strip_prefix("a/").filter(|old| new.strip_prefix(" b/") == Some(old))
+    };
+    same().unwrap_or(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LineKind::*;
+    use super::*;
+
+    #[test]
+    fn a_changed_line_that_looks_like_a_header_is_shown() {
+        let patch =
+            "diff --git a/说 明 b/说 明\nindex 1..2\n--- a/说 明\n+++ b/说 明\n@@ -1 +1 @@\n--- x\n+++ y\n";
+        let lines: Vec<_> = classify(patch).collect();
+        assert_eq!(lines, [(File, "说 明"), (Note, "@@ -1 +1 @@"), (Deleted, "--- x"), (Added, "+++ y")]);
+    }
+}
