@@ -60,6 +60,9 @@ async function activate(ctx, config) {
   ctx.effect(() => () => Promise.all([activation.stop(), host.close()]));
 
   await activation.start(JSON.stringify({ ...describeHost(ctx), config, packageDir }));
-  const answer = (/** @type {string} */ request) => /** @type {any} */ (activation).page(request);
-  servePage(ctx, answer, () => refusedEdit);
+  servePage(
+    ctx,
+    (request) => activation.page(request),
+    () => refusedEdit,
+  );
 }

@@ -9,7 +9,7 @@ const { dirname, join } = process.getBuiltinModule('node:path');
  * @typedef {object} Activation
  * @property {(environment: string) => Promise<null>} start
  * @property {() => Promise<null>} stop
- * @property {() => Promise<string | null>} panel
+ * @property {(request: string) => Promise<string | null>} page
  * @property {(id: number, reply: string) => void} settle
  * @property {(sessionId: string, notices: string) => void} deliver
  *

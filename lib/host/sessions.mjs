@@ -81,6 +81,15 @@ export function sessionCalls(ctx, signal) {
       await service(ctx, 'workspaceRegistry').archiveSession(sessionId);
     },
     currentPreset: async (sessionId) => presetOf(ctx, await load(ctx, sessionId)),
+    lineage(sessionId) {
+      const agent = ctx.agents.get(sessionId);
+      if (!agent) return null;
+      let root = agent;
+      while (root.session.header.origin === 'subagent' && ctx.agents.get(root.session.header.parentSession)) {
+        root = ctx.agents.get(root.session.header.parentSession);
+      }
+      return { preset: presetOf(ctx, agent), rootSessionId: root.session.header.id };
+    },
     currentModel: async (sessionId) =>
       (await controller.projections({ sessionId }, signal))?.values?.modelSelection?.next,
     configure: async ({ sessionId, settings }) => applySettings(ctx, await load(ctx, sessionId), settings),

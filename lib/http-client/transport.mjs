@@ -17,7 +17,12 @@ const LONGEST_SILENCE_MS = 90_000;
  */
 export function send(url, token, body, signal) {
   const transport = /^https/i.test(url) ? https : http;
-  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const parent = process.env.DSH_SESSION_ID?.trim();
+  const headers = {
+    authorization: `Bearer ${token}`,
+    'content-type': 'application/json',
+    ...(parent && { 'x-dsh-rpc-parent': encodeURIComponent(parent) }),
+  };
   // An agent of its own: the global one may use a proxy, or a kept socket that has gone stale.
   const options = { ...(token && { method: 'POST', headers }), signal, agent: new transport.Agent() };
   return new Promise((resolve, reject) => {

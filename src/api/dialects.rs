@@ -13,6 +13,8 @@ const PARAMS: &[[&str; 3]] = &[
     ["attachments", "attach", "attachments"],
     ["timeoutMs", "timeout", "timeout_ms"],
     ["olderThanMs", "older-than", "older_than_ms"],
+    ["directories", "dir", "directories"],
+    ["permissionPresets", "permission", "permission_presets"],
 ];
 
 /// What a message may tell its reader to call, in the same order.

@@ -25,6 +25,10 @@ impl Outcome {
             }
             ("error", _) => model_failure(field("error")),
             ("refused", _) => format!("DSH would not take the task: {}.", text(&field("error")["message"])),
+            ("budget", _) if field("maxTokensPerDay").is_u64() => format!(
+                "The task was stopped, because its client has used its {} tokens for the day.",
+                field("maxTokensPerDay")
+            ),
             ("budget", _) => match field("maxDurationMs").as_u64() {
                 Some(ms) => format!("The task was stopped at its time limit of {}.", spoken(ms)),
                 None => format!("The task was stopped at its limit of {} tokens.", field("maxTokens")),

@@ -13,8 +13,19 @@ pub trait Method {
     type Result: Serialize + DeserializeOwned + JsonSchema + Send;
 }
 
+/// Who may call a method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// A named client too, for its own tasks and sessions.
+    Anyone,
+    /// Of the named clients, only those that were added with `approve`.
+    Approvers,
+    /// No named client.
+    Owner,
+}
+
 macro_rules! methods {
-    ($(#[doc = $summary:literal] $id:ident = $name:literal $(| $alias:literal)?, $params:ty => $result:ty;)*) => {
+    ($(#[doc = $summary:literal] $audience:ident: $id:ident = $name:literal $(| $alias:literal)?, $params:ty => $result:ty;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum MethodId { $($id),* }
 
@@ -36,6 +47,10 @@ macro_rules! methods {
             #[cfg(test)]
             pub fn aliases(self) -> &'static [&'static str] {
                 match self { $(Self::$id => &[$($alias)?]),* }
+            }
+
+            pub fn audience(self) -> Audience {
+                match self { $(Self::$id => Audience::$audience),* }
             }
 
             pub fn summary(self) -> &'static str {
@@ -70,63 +85,69 @@ macro_rules! methods {
 
 methods! {
     /// Describe the transport and every method.
-    Discover = "dsh.discover" | "discover", NoParams => Discovery;
+    Anyone: Discover = "dsh.discover" | "discover", NoParams => Discovery;
     /// Report the bridge's identity, configuration and waiting calls.
-    Ping = "dsh.ping" | "ping", NoParams => PingResult;
+    Anyone: Ping = "dsh.ping" | "ping", NoParams => PingResult;
     /// Check the host version, the ledger, the sandbox and the configuration.
-    Diagnose = "dsh.diagnose", NoParams => Diagnosis;
+    Anyone: Diagnose = "dsh.diagnose", NoParams => Diagnosis;
     /// List the host's models.
-    Models = "dsh.models" | "models", NoParams => ModelCatalog;
+    Anyone: Models = "dsh.models" | "models", NoParams => ModelCatalog;
     /// List the registered workspaces.
-    ListWorkspaces = "dsh.workspaces.list", NoParams => WorkspaceList;
+    Anyone: ListWorkspaces = "dsh.workspaces.list", NoParams => WorkspaceList;
     /// Register a directory as a workspace, or return the one that it already is.
-    CreateWorkspace = "dsh.workspaces.create", WorkspaceCreateParams => WorkspaceName;
+    Owner: CreateWorkspace = "dsh.workspaces.create", WorkspaceCreateParams => WorkspaceName;
     /// List the permission presets.
-    Permissions = "dsh.permissions.catalog", NoParams => PermissionCatalog;
+    Anyone: Permissions = "dsh.permissions.catalog", NoParams => PermissionCatalog;
     /// List sessions, newest first.
-    ListSessions = "dsh.sessions.list", SessionListParams => SessionList;
+    Anyone: ListSessions = "dsh.sessions.list", SessionListParams => SessionList;
     /// Create an empty session.
-    CreateSession = "dsh.sessions.create", CreateParams => CreateResult;
+    Anyone: CreateSession = "dsh.sessions.create", CreateParams => CreateResult;
     /// Change a session's model, effort or permission preset at once.
-    Configure = "dsh.sessions.configure", ConfigureParams => ConfigureResult;
+    Anyone: Configure = "dsh.sessions.configure", ConfigureParams => ConfigureResult;
     /// Run a prompt as a task and return its own answer.
-    Ask = "dsh.sessions.ask" | "ask", AskParams => TurnResult;
+    Anyone: Ask = "dsh.sessions.ask" | "ask", AskParams => TurnResult;
     /// Send a prompt to a session without waiting for it.
-    Prompt = "dsh.sessions.prompt", PromptParams => PromptResult;
+    Anyone: Prompt = "dsh.sessions.prompt", PromptParams => PromptResult;
     /// Wait for a session's running turn, or return its last one.
-    WaitSession = "dsh.sessions.wait", SessionWaitParams => TurnResult;
+    Anyone: WaitSession = "dsh.sessions.wait", SessionWaitParams => TurnResult;
     /// Stop a session's running turn, whoever started it. Queued input is kept.
-    CancelSession = "dsh.sessions.cancel", SessionCancelParams => SessionCancelResult;
+    Anyone: CancelSession = "dsh.sessions.cancel", SessionCancelParams => SessionCancelResult;
     /// Read the end of a session's log without waking it.
-    ReadHistory = "dsh.sessions.history", HistoryParams => History;
+    Anyone: ReadHistory = "dsh.sessions.history", HistoryParams => History;
     /// Archive an idle session, as the GUI does.
-    ArchiveSession = "dsh.sessions.archive", ArchiveParams => SessionCancelResult;
+    Anyone: ArchiveSession = "dsh.sessions.archive", ArchiveParams => SessionCancelResult;
     /// Archive the idle sessions that the bridge made and in which no person has typed.
-    CleanSessions = "dsh.sessions.clean", CleanParams => SessionList;
+    Anyone: CleanSessions = "dsh.sessions.clean", CleanParams => SessionList;
     /// Return a task's result as it stands.
-    GetTask = "dsh.tasks.get", TaskRef => TurnResult;
+    Anyone: GetTask = "dsh.tasks.get", TaskRef => TurnResult;
     /// Wait for a task's result.
-    WaitTask = "dsh.tasks.wait", TaskWaitParams => TurnResult;
+    Anyone: WaitTask = "dsh.tasks.wait", TaskWaitParams => TurnResult;
     /// List tasks, newest first, without their answers.
-    ListTasks = "dsh.tasks.list", TaskListParams => TaskList;
+    Anyone: ListTasks = "dsh.tasks.list", TaskListParams => TaskList;
     /// Correct a task in mid-run. It stays one task, under its limits.
-    SteerTask = "dsh.tasks.steer", SteerParams => TurnResult;
+    Anyone: SteerTask = "dsh.tasks.steer", SteerParams => TurnResult;
     /// Stop a task and all that it set going, and never anyone else's turn.
-    CancelTask = "dsh.tasks.cancel", TaskCancelParams => TurnResult;
+    Anyone: CancelTask = "dsh.tasks.cancel", TaskCancelParams => TurnResult;
     /// Record a person's verdict on an interrupted or unknown task.
-    ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;
+    Anyone: ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;
     /// Return what has changed in an isolated task's copy since it was made or last applied.
-    DiffTask = "dsh.tasks.diff", CheckoutParams => TaskDiff;
+    Anyone: DiffTask = "dsh.tasks.diff", CheckoutParams => TaskDiff;
     /// Merge those changes into the user's working files, all or nothing. It commits nothing.
-    ApplyTask = "dsh.tasks.apply", CheckoutParams => CheckoutResult;
+    Anyone: ApplyTask = "dsh.tasks.apply", CheckoutParams => CheckoutResult;
     /// Delete an isolated task's copy, with its changes.
-    DiscardTask = "dsh.tasks.discard", CheckoutParams => CheckoutResult;
+    Anyone: DiscardTask = "dsh.tasks.discard", CheckoutParams => CheckoutResult;
     /// Add up the tokens that tasks have used.
-    ReadUsage = "dsh.usage", UsageParams => UsageReport;
+    Anyone: ReadUsage = "dsh.usage", UsageParams => UsageReport;
     /// List the approvals and questions that tasks are waiting for.
-    ListPending = "dsh.approvals.pending", PendingParams => PendingList;
+    Anyone: ListPending = "dsh.approvals.pending", PendingParams => PendingList;
     /// Allow or reject one tool call. Needs `approvals.mode: delegate`.
-    ResolveApproval = "dsh.approvals.resolve", ApprovalParams => Responded;
+    Approvers: ResolveApproval = "dsh.approvals.resolve", ApprovalParams => Responded;
     /// Answer a pending question. Needs `approvals.mode: delegate`.
-    AnswerQuestion = "dsh.questions.answer", AnswerParams => Responded;
+    Anyone: AnswerQuestion = "dsh.questions.answer", AnswerParams => Responded;
+    /// Add a named client, and return its token. Needs the main token.
+    Owner: AddClient = "dsh.clients.add", NamedClient => AddedClient;
+    /// List the named clients. Needs the main token.
+    Owner: ListClients = "dsh.clients.list", NoParams => ClientList;
+    /// Remove a named client. Its token stops working at once. Needs the main token.
+    Owner: RemoveClient = "dsh.clients.remove", ClientRef => ClientRef;
 }

@@ -6,6 +6,7 @@
 mod approvals;
 mod bridge;
 mod checkouts;
+mod clients;
 mod conversation;
 mod describe;
 pub mod dialects;
@@ -27,6 +28,7 @@ mod wording;
 pub use approvals::*;
 pub use bridge::*;
 pub use checkouts::*;
+pub use clients::*;
 pub use conversation::Remark;
 pub use describe::discover;
 pub use error::*;

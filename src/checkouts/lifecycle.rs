@@ -46,6 +46,11 @@ impl Checkouts {
         enter(&folder, record)
     }
 
+    /// The root of the repository that holds `cwd`.
+    pub fn repository_of(&self, cwd: &Path) -> Result<PathBuf> {
+        Ok(Origin::containing(&self.git()?, cwd)?.root)
+    }
+
     /// Readies the copy for a follow-up task. One that was tidied is made afresh, at the same path.
     pub fn reopen(&self, id: &str) -> Result<Checkout> {
         let folder = Folder::new(&self.root, id)?;
@@ -61,6 +66,7 @@ impl Checkouts {
     }
 
     /// What has changed since the copy was made or last applied.
+    #[cfg(test)]
     pub fn changes(&self, id: &str) -> Result<Vec<FileChange>> {
         self.compare(id, |comparison| comparison.summary())
     }

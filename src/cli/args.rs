@@ -4,6 +4,7 @@ use std::num::NonZeroU64;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
+use super::clients::ClientCommand;
 use super::flags::{LocationFlags, SettingFlags, WaitFlags, WorkFlags, by_name, duration, positive, since};
 use crate::api::{Since, Status, UsageBy, VERSION, Verdict};
 use crate::client::Client;
@@ -190,6 +191,9 @@ pub enum Command {
         #[arg(long)]
         write: bool,
     },
+    /// Give a caller a token of its own, with limits
+    #[command(subcommand)]
+    Clients(ClientCommand),
     /// Check the installation, and give the remedy for each failure
     Doctor,
     /// Print a shell's completion script
@@ -201,12 +205,12 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+#[group(required = true, multiple = false)]
 pub struct SubjectArgs {
     /// A task's or a session's id, or the start of one
-    #[arg(required_unless_present = "session")]
     pub id: Option<String>,
     /// A session's id, instead
-    #[arg(long, value_name = "ID", conflicts_with = "id")]
+    #[arg(long, value_name = "ID")]
     pub session: Option<String>,
 }
 
@@ -284,9 +288,9 @@ pub struct ListArgs {
     /// Only tasks for this directory
     #[arg(long, value_name = "DIR")]
     pub directory: Option<std::path::PathBuf>,
-    /// Only tasks from this client, such as cli or claude-code
-    #[arg(long, value_name = "NAME")]
-    pub client: Option<String>,
+    /// Only tasks from this client: a named one, or such as cli or claude-code
+    #[arg(long = "client", value_name = "NAME")]
+    pub named: Option<String>,
     /// Only tasks with this status, such as running or error
     #[arg(long, value_parser = by_name::<Status>)]
     pub status: Option<Status>,

@@ -10,7 +10,7 @@ use super::input::{self, json};
 use super::progress::Progress;
 use crate::api::methods as m;
 use crate::api::*;
-use crate::client::{Client, ClientError};
+use crate::client::ClientError;
 use crate::home::{Home, env};
 use crate::shell::Shell;
 use crate::stdio::stdin_has_data;
@@ -143,6 +143,7 @@ impl App {
             Command::Instances => self.instances(),
             Command::Env { shell } => self.env(shell),
             Command::Setup { app, write } => self.setup(app, write),
+            Command::Clients(command) => self.clients(command).await,
             Command::Doctor => self.doctor().await,
             Command::Completions { target } => {
                 let mut script = Vec::new();
@@ -279,7 +280,7 @@ impl App {
         let url = target
             .as_ref()
             .map_or_else(unknown, |target| shell.export("DSH_RPC_URL", &shell.quote(&target.url)));
-        let token = shell.read_file(&Client::token_path(target.as_ref()).to_string_lossy());
+        let token = shell.read_file(&self.client.token_path(target.as_ref()).to_string_lossy());
         self.console.lines([url, shell.export("DSH_RPC_TOKEN", &format!("\"{token}\""))])
     }
 }

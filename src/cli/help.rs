@@ -44,6 +44,7 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
         "Setting up",
         &[
             ("setup", "claude --write"),
+            ("clients", "add docs --dir ./docs --max-tokens-per-day 2000000"),
             ("doctor", ""),
             ("models", ""),
             ("permissions", ""),
@@ -74,6 +75,9 @@ const NESTED: &[(&str, &str, &str)] = &[
     ("tasks", "apply", "3f2a9c1d"),
     ("tasks", "discard", "3f2a9c1d"),
     ("tasks", "resolve", "3f2a9c1d --status aborted"),
+    ("clients", "add", "reviewer --dir . --permission read-only --max-running 2"),
+    ("clients", "list", ""),
+    ("clients", "remove", "reviewer"),
 ];
 
 const CLOSING: &str = "\

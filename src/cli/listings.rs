@@ -28,7 +28,7 @@ impl App {
     }
 
     pub(super) async fn list_tasks(&self, args: ListArgs) -> Ran {
-        let ListArgs { search, since, directory, client, status, session, limit, before } = args;
+        let ListArgs { search, since, directory, named: client, status, session, limit, before } = args;
         let mut params = TaskListParams {
             directory: directory.as_deref().map(full_path),
             limit: limit.or(self.table_width().and(NonZeroU64::new(SCREENFUL))),

@@ -5,6 +5,7 @@ mod args;
 mod argument_order;
 mod batch;
 mod batch_file;
+mod clients;
 mod commands;
 mod console;
 mod doctor;

@@ -3,22 +3,27 @@
 use clap::{Command, CommandFactory, FromArgMatches};
 
 use super::app::{App, Installation};
-use super::args::{Cli, McpCli};
+use super::args::{Cli, McpCli, TaskCommand};
 use super::console::Console;
 use super::exit::{Exit, Failure, Ran};
 use super::{argument_order, help};
 use crate::client::Client;
+use crate::home::Home;
 
 pub fn run(args: Vec<String>, installation: Installation) -> u8 {
     let console = Console::new("dsh-rpc");
     let root = help::command();
     let (args, ignored) = argument_order::command_first(&root, args);
-    let Cli { command, client, json, verbose } = match parse(&console, root, args) {
+    let Cli { command, mut client, json, verbose } = match parse(&console, root, args) {
         Ok(cli) => cli,
         Err(exit) => return exit.code(),
     };
     for flag in ignored {
         console.warn(&format!("{flag} does not apply to this command, and was ignored"));
+    }
+    if let Some(super::args::Command::Tasks(TaskCommand::List(_))) = command {
+        // There the name may also be that of a caller with no token of its own.
+        client.named.take_if(|name| !Home::from_env().client_token_path(name).exists());
     }
     let app = App {
         client: Client { name: Some("cli".into()), directory: current_directory(), ..client },

@@ -13,7 +13,7 @@ use super::error::{ClientError, ClientResult};
 use super::transport::{self, Post, Reply};
 use crate::api::methods::Method;
 use crate::api::params::Warned;
-use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, RpcError};
+use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError};
 use crate::text::first_chars;
 
 pub async fn within<T>(budget: Duration, call: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
@@ -80,7 +80,11 @@ impl Client {
 
     pub(super) async fn post(&self, target: Target, route: &str, body: &Value) -> ClientResult<Reply> {
         target.check_is_live()?;
-        let said = [(CLIENT_HEADER, &self.name), (DIRECTORY_HEADER, &self.directory)];
+        let said = [
+            (CLIENT_HEADER, &self.name),
+            (DIRECTORY_HEADER, &self.directory),
+            (PARENT_HEADER, &crate::home::env("DSH_SESSION_ID")),
+        ];
         let headers = said.into_iter().filter_map(|(name, text)| Some((name, text.clone()?))).collect();
         let post = Post { token: self.token(&target)?, headers, body: body.to_string() };
         transport::send(&format!("{}{route}", target.url), Some(post)).await

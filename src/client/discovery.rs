@@ -20,6 +20,9 @@ pub struct Client {
     /// Which of several running hosts to call [default: DSH_RPC_PROFILE]
     #[arg(long, global = true)]
     pub profile: Option<String>,
+    /// Call as this named client, with its token; see `dsh-rpc clients`
+    #[arg(long = "client", global = true, value_name = "NAME")]
+    pub named: Option<String>,
     /// What it calls itself.
     #[arg(skip)]
     pub name: Option<String>,
@@ -87,17 +90,30 @@ impl Client {
         live.filter(|other| !is_chosen && other.url != tried.url).collect()
     }
 
-    pub fn token_path(target: Option<&Target>) -> PathBuf {
+    pub fn token_path(&self, target: Option<&Target>) -> PathBuf {
         let home = Home::from_env();
+        if let Some(name) = &self.named {
+            return home.client_token_path(name);
+        }
         let endpoint = target.and_then(|target| target.endpoint.clone()).or_else(|| home.endpoint());
         endpoint.and_then(|endpoint| endpoint.token_file).unwrap_or_else(|| home.token_path())
     }
 
     pub fn token(&self, target: &Target) -> ClientResult<String> {
-        let unusable =
-            |error| ClientError::Setup(format!("no token: {error}; or pass --token, or set DSH_RPC_TOKEN"));
-        let from_file = || read_token_file(&Self::token_path(Some(target))).map_err(unusable);
-        let token = self.token.clone().or_else(|| env("DSH_RPC_TOKEN")).map_or_else(from_file, Ok)?;
+        let unusable = |error| {
+            ClientError::Setup(match &self.named {
+                Some(name) => {
+                    format!("there is no client named \"{name}\"; add it with `dsh-rpc clients add`")
+                }
+                None => format!("no token: {error}; or pass --token, or set DSH_RPC_TOKEN"),
+            })
+        };
+        let from_file = || read_token_file(&self.token_path(Some(target))).map_err(unusable);
+        let token = self
+            .token
+            .clone()
+            .or_else(|| env("DSH_RPC_TOKEN").filter(|_| self.named.is_none()))
+            .map_or_else(from_file, Ok)?;
         if token.is_empty() {
             return Err(ClientError::Setup(
                 "the token is empty; delete the token file and reload the plugin, or pass --token".into(),

@@ -143,6 +143,7 @@ pub struct Prompt {
     /// Send it only if no turn began or ended, and the inbox did not change, after this `seq`.
     pub seen: Option<i64>,
     pub sends_time_zone: bool,
+    pub presets: Option<Vec<String>>,
 }
 
 /// A look at the host or the disk that changes nothing.

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::effects::{Answer, Effect, Fetched, Reply, TaskEvent};
-use super::record::{Admission, Correction, Entry, Record, Spec};
+use super::meter::Meter;
+use super::record::{Admission, Correction, Entry, Record, Spec, Stop};
 use super::rules::{Now, Rules};
 use super::scheduler::{Demand, Scheduler};
 use super::session::{SessionOwner, Word};
@@ -12,7 +13,7 @@ use super::session_watch::{SessionWatch, WatchOutput};
 use super::task::{Context, Load, Task, settings_on_a_steer};
 use super::timers::Timers;
 use super::turns::{Fold, Spans, Waiting};
-use crate::api::{Code, Mode, RpcResult, TaskFrame};
+use crate::api::{Code, Mode, RpcResult, TaskFrame, Usage};
 use crate::config::ApprovalMode;
 use crate::host::Batch;
 use crate::host::calls::Start;
@@ -45,6 +46,9 @@ pub struct Machine {
     watches_opened: u64,
     load: Load,
     scheduler: Scheduler,
+    meter: Meter,
+    /// Their allowance has run out since the machine last came to rest.
+    newly_overspent: Vec<String>,
     tasks_taken: u64,
     /// They have asked for a permit since the machine last came to rest.
     newly_waiting: Vec<String>,
@@ -65,6 +69,8 @@ impl Machine {
             watches_opened: 0,
             load,
             scheduler: Scheduler::default(),
+            meter: Meter::default(),
+            newly_overspent: Vec::new(),
             tasks_taken: 0,
             newly_waiting: Vec::new(),
             timers,
@@ -144,6 +150,12 @@ impl Machine {
         }
         ids.iter().for_each(|id| self.stir(id));
         self.run();
+    }
+
+    /// Takes in what the ledger has of a scope's tasks of one day. Returns the tokens of all of them.
+    pub fn handle_spending(&mut self, day: &str, scope: &str, tasks: &[(String, u64)]) -> u64 {
+        tasks.iter().for_each(|(task_id, tokens)| self.meter.note(day, scope, task_id, *tokens));
+        self.meter.total(day, scope)
     }
 
     /// The ask that was waiting for the task has left. Returns true if the task will never be sent.
@@ -230,7 +242,13 @@ impl Machine {
 
     /// The last input. Only the saves among its effects need be carried out.
     pub fn handle_unload(&mut self, now: Now) {
-        let mut cx = Context { now, rules: &self.rules, effects: &mut self.effects, wake_at: None };
+        let mut cx = Context {
+            now,
+            rules: &self.rules,
+            effects: &mut self.effects,
+            wake_at: None,
+            spent_allowance: None,
+        };
         self.tasks.values_mut().for_each(|task| task.handle_unload(&mut cx));
     }
 
@@ -377,10 +395,17 @@ impl Machine {
         id: &str,
         act: impl FnOnce(&mut Task, Option<&mut SessionOwner>, &mut Context) -> T,
     ) -> Option<T> {
+        let spent_allowance = self.read_meter(id);
         let task = self.tasks.get_mut(id)?;
         let session = task.record.session_id.as_ref().and_then(|id| self.sessions.get_mut(id));
         self.stirred_sessions.extend(task.record.session_id.clone());
-        let mut cx = Context { now: self.now, rules: &self.rules, effects: &mut self.effects, wake_at: None };
+        let mut cx = Context {
+            now: self.now,
+            rules: &self.rules,
+            effects: &mut self.effects,
+            wake_at: None,
+            spent_allowance,
+        };
         self.load.subtract(task.load());
         let demand = task.demand();
         let value = act(task, session.map(|session| &mut **session), &mut cx);
@@ -390,6 +415,22 @@ impl Machine {
         }
         self.load.add(task.load());
         Some(value)
+    }
+
+    /// Notes what a task has spent, and returns the stop that its allowance calls for.
+    fn read_meter(&mut self, id: &str) -> Option<Stop> {
+        let record = &self.tasks.get(id)?.record;
+        let day = &record.options.allowance.as_ref()?.day;
+        let account = self.task(id)?.1.and_then(|fold| fold.account(id));
+        let tokens = account.map_or(0, |account| account.spending.values().map(Usage::total).sum());
+        let was_spent = self.meter.stop_for(record).is_some();
+        self.meter.note(day, &record.scope, id, tokens);
+        let stop = self.meter.stop_for(record);
+        if stop.is_some() && !was_spent {
+            let fellows = self.tasks.iter().filter(|(_, task)| task.record.scope == record.scope);
+            self.newly_overspent.extend(fellows.map(|(id, _)| id.clone()));
+        }
+        stop
     }
 
     fn change<T>(
@@ -426,7 +467,9 @@ impl Machine {
     fn run(&mut self) {
         loop {
             self.run_sessions();
-            if let Some(id) = self.scheduler.next(self.rules.most_running) {
+            if let Some(id) = self.newly_overspent.pop() {
+                self.stir(&id);
+            } else if let Some(id) = self.scheduler.next(self.rules.most_running) {
                 self.change(&id, |task, session, _| task.handle_permit(session));
             } else if let Some(id) = self.newly_waiting.pop() {
                 self.change(&id, |task, _, _| {

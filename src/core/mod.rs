@@ -6,6 +6,7 @@
 mod access;
 mod effects;
 mod machine;
+mod meter;
 mod record;
 mod rules;
 mod scheduler;
@@ -17,7 +18,7 @@ mod task;
 mod timers;
 pub mod turns;
 
-pub use access::{Caller, Role};
+pub use access::{Caller, Credential, Role, scoped};
 pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
 pub use machine::{Machine, NewTask};
 pub use record::*;

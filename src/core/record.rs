@@ -145,6 +145,18 @@ pub struct Options {
     pub is_durable: bool,
     /// The most tasks of its scope that may be with the host.
     pub most_running: Option<usize>,
+    pub allowance: Option<Allowance>,
+    /// The only permission presets under which its prompts may be sent.
+    pub presets: Option<Vec<String>>,
+    /// How many tasks lie above it, each of which delegated the next.
+    pub depth: u8,
+}
+
+/// The most tokens for all the tasks that a scope asks for on one day.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Allowance {
+    pub day: String,
+    pub tokens: NonZeroU64,
 }
 
 /// What a task needs only until the host has its prompt.
@@ -211,6 +223,7 @@ pub enum Stop {
     Cancel,
     MaxTokens(NonZeroU64),
     MaxDurationMs(NonZeroU64),
+    MaxTokensPerDay(NonZeroU64),
 }
 
 impl Stop {
@@ -219,6 +232,7 @@ impl Stop {
             Self::Cancel => Reason::new("cancelled"),
             Self::MaxTokens(limit) => Reason::new("budget").with("maxTokens", limit.get()),
             Self::MaxDurationMs(limit) => Reason::new("budget").with("maxDurationMs", limit.get()),
+            Self::MaxTokensPerDay(limit) => Reason::new("budget").with("maxTokensPerDay", limit.get()),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::ceiling::Ceiling;
 use super::context::Context;
 use super::destination::{self, Destination, Placed, Unplaced};
 use super::follower::Mailbox;
@@ -14,9 +15,9 @@ use super::live_task::Standing;
 use super::recovery::{self, Found};
 use super::request::Request;
 use super::runner::Runner;
-use super::{settings, tasks};
+use super::{confinement, settings, tasks};
 use crate::api::{Code, Location, RpcError, RpcResult, TASK_PREFIX, bad_params};
-use crate::core::{Caller, NewTask, Record, Spec};
+use crate::core::{Caller, NewTask, Options, Record, Spec};
 use crate::ledger::{Durability, Lookup};
 
 pub struct Application {
@@ -77,7 +78,7 @@ async fn admit_once(
     let Application { caller, request, follower, stays } = application;
     // Keys are trimmed, so none is the blank name that exclusive requests queue under.
     let _alone = match request.key.as_deref().or(request.is_exclusive.then_some("")) {
-        Some(name) => Some(cx.keys.lock(name).await),
+        Some(name) => Some(cx.keys.lock(&caller.scoped(name)).await),
         None => None,
     };
     let digest = request.digest();
@@ -149,6 +150,15 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
     let Application { caller, request, stays, .. } = application;
     let Request { work, place, queue, .. } = request;
     request.check_shape()?;
+    confinement::check_attachments(caller, &work.attachments).await?;
+    let ceiling = Ceiling::of(cx, caller).await?;
+    let options = Options {
+        most_running: caller.client().and_then(|client| client.max_running).map(Into::into),
+        allowance: confinement::allowance(cx, caller).await?,
+        presets: ceiling.presets.clone(),
+        depth: ceiling.depth(cx).await?,
+        ..request.options.clone()
+    };
     let content = request.content().await?.into();
     let (session_id, loaded, Placed { location, unplaced }, guard, mut copy) =
         match destination::find(cx, caller, request).await? {
@@ -169,7 +179,12 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
         check_nothing_is_unfinished(cx, caller).await?;
     }
     let (host, config) = (&cx.around.host, &cx.around.config);
-    let applied = settings::check(host, config, &work.settings, session_id.as_deref()).await?;
+    let settings = match session_id {
+        Some(_) => work.settings.clone(),
+        None => ceiling.for_new_session(cx, caller, &work.settings).await?,
+    };
+    let applied = settings::check(host, config, &settings, session_id.as_deref()).await?;
+    ceiling.check(cx, &settings, session_id.as_deref()).await?;
     if applied.permission_preset.is_none() {
         let checked = settings::check_standing_preset(host, config, session_id.as_deref()).await;
         checked.map_err(|error| error.with(|data| data.session_id = session_id.clone()))?;
@@ -177,7 +192,7 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
     let id = request.id.clone().unwrap_or_else(|| format!("{TASK_PREFIX}{}", Uuid::new_v4()));
     // Last, since it is by far the dearest step.
     if place.isolate && session_id.is_none() {
-        copy = Some(isolation::create(cx, &id, &location).await?);
+        copy = Some(isolation::create(cx, caller, &id, &location).await?);
     }
     let (directory, made_for) = match (&loaded, &copy) {
         (Some(loaded), copy) => {
@@ -201,20 +216,14 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
         mode: work.mode,
         applied,
         policy: work.policy.clone(),
-        options: request.options.clone(),
+        options,
+        scope: caller.scope().unwrap_or_default().into(),
         desktop: request.desktop.clone(),
         ..Record::default()
     };
-    let binding = request.binding_name().filter(|_| guard.is_some());
+    let binding = request.binding_name(caller).filter(|_| guard.is_some());
     let title = work.title.as_ref().map(|_| request.title());
-    let spec = Spec {
-        content,
-        settings: work.settings.clone(),
-        location,
-        title,
-        binding,
-        takes_slot: queue.is_some(),
-    };
+    let spec = Spec { content, settings, location, title, binding, takes_slot: queue.is_some() };
     let session_is_running = loaded.is_some_and(|loaded| loaded.running);
     let task = NewTask {
         record,

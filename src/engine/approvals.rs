@@ -28,7 +28,7 @@ pub async fn list(cx: &Context, caller: &Caller, params: PendingParams) -> RpcRe
         }
         None => {
             recovery::catch_up(cx).await;
-            cx.runner.all_live()
+            visible_tasks(cx, caller)
         }
     };
     let mut pending = Vec::new();
@@ -45,13 +45,13 @@ pub async fn list(cx: &Context, caller: &Caller, params: PendingParams) -> RpcRe
     Ok(PendingList { pending })
 }
 
-pub async fn resolve(cx: &Context, params: ApprovalParams) -> RpcResult<Responded> {
+pub async fn resolve(cx: &Context, caller: &Caller, params: ApprovalParams) -> RpcResult<Responded> {
     let allow = params.decision == Decision::AllowOnce;
     let response = |item: &Waiting| Ok(Response::Approval { call_id: item.call_id.clone(), allow });
-    respond(cx, &params.approval_id, PendingKind::Approval, response).await
+    respond(cx, caller, &params.approval_id, PendingKind::Approval, response).await
 }
 
-pub async fn answer(cx: &Context, params: AnswerParams) -> RpcResult<Responded> {
+pub async fn answer(cx: &Context, caller: &Caller, params: AnswerParams) -> RpcResult<Responded> {
     let response = |item: &Waiting| {
         let questions = item.pending.questions.iter().flatten();
         let asked: Vec<_> = questions.filter_map(|question| question["id"].as_str()).collect();
@@ -65,11 +65,12 @@ pub async fn answer(cx: &Context, params: AnswerParams) -> RpcResult<Responded> 
         }
         Ok(Response::Question { answers: Some(params.answers.clone()) })
     };
-    respond(cx, &params.question_id, PendingKind::Question, response).await
+    respond(cx, caller, &params.question_id, PendingKind::Question, response).await
 }
 
 async fn respond(
     cx: &Context,
+    caller: &Caller,
     id: &str,
     kind: PendingKind,
     response: impl Fn(&Waiting) -> RpcResult<Response>,
@@ -83,7 +84,13 @@ async fn respond(
     let gone =
         || Code::NOT_FOUND.error(format!("nothing is waiting under the id {id}; it may have been decided"));
     loop {
-        let (task, item, may_respond) = find_waiting(cx, id, kind).ok_or_else(gone)?;
+        let Some((task, item, may_respond)) = find_waiting(cx, visible_tasks(cx, caller), id, kind) else {
+            let outsider =
+                caller.client().filter(|_| find_waiting(cx, cx.runner.all_live(), id, kind).is_some());
+            return Err(
+                outsider.map_or_else(gone, |client| client.refusal("may respond only for its own tasks"))
+            );
+        };
         let session_id = task.look(|standing| standing.frame.clone()?.session_id);
         let refuse = |why: &str| Code::FORBIDDEN.error(why).about_task(&task.id, session_id.as_deref());
         if !may_respond {
@@ -104,13 +111,26 @@ async fn respond(
     }
 }
 
+fn visible_tasks(cx: &Context, caller: &Caller) -> Vec<Arc<LiveTask>> {
+    let mut tasks = cx.runner.all_live();
+    if caller.client().is_some() {
+        tasks.retain(|task| cx.runner.entry(task).is_some_and(|entry| caller.may_see(&entry.record)));
+    }
+    tasks
+}
+
 /// Several tasks can share a turn, and at most one of them may respond.
-fn find_waiting(cx: &Context, id: &str, kind: PendingKind) -> Option<(Arc<LiveTask>, Waiting, bool)> {
+fn find_waiting(
+    cx: &Context,
+    among: Vec<Arc<LiveTask>>,
+    id: &str,
+    kind: PendingKind,
+) -> Option<(Arc<LiveTask>, Waiting, bool)> {
     let of_task = |task: Arc<LiveTask>| {
         let waiting = cx.runner.inspect(|machine| machine.waiting(&task.id));
         let (item, may_respond) =
             waiting.into_iter().find(|(it, _)| it.pending.id == id && it.pending.kind == kind)?;
         Some((task, item, may_respond))
     };
-    cx.runner.all_live().into_iter().filter_map(of_task).max_by_key(|(_, _, may_respond)| *may_respond)
+    among.into_iter().filter_map(of_task).max_by_key(|(_, _, may_respond)| *may_respond)
 }

@@ -1,10 +1,12 @@
 //! Puts sessions away. Nothing is deleted: DSH's window can bring an archived session back.
 
+use super::confinement;
 use super::context::Context;
 use crate::api::{
     ArchiveParams, CleanParams, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
 };
 use crate::clock::since;
+use crate::core::Caller;
 use crate::host::calls::{Archive, PromptIds, Sessions};
 use crate::ledger::{Filter, SessionFacts};
 
@@ -36,10 +38,12 @@ pub async fn archive(
 
 pub async fn clean(
     cx: &Context,
+    caller: &Caller,
     CleanParams { older_than_ms, dry_run }: CleanParams,
 ) -> RpcResult<SessionList> {
     let (host, ledger) = (&cx.around.host, &cx.around.ledger);
     let mut idle = host.call(&Sessions).await?;
+    confinement::keep_own(cx, caller, &mut idle).await?;
     idle.retain(|it| {
         !it.running && !it.archived && it.updated_at.is_some_and(|at| since(at) >= older_than_ms)
     });

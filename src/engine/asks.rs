@@ -33,7 +33,7 @@ pub fn ask<'a>(
     let application = Arc::new(Application { caller: caller.clone(), request, follower, stays });
     async move {
         let session_id = application.request.place.session_id.as_deref();
-        let waiter = stays.then(|| cx.waiters.begin(true, session_id)).transpose()?;
+        let waiter = stays.then(|| cx.waiters.begin(caller, true, session_id)).transpose()?;
         submit(cx, application, wait, waiter).await
     }
 }

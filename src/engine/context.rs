@@ -43,6 +43,7 @@ pub struct Context {
     pub bindings: KeyedLock,
     /// Held while tasks are taken over. It says whether this process's own earlier ones have been.
     pub recovery: tokio::sync::Mutex<bool>,
+    pub client_removed: tokio::sync::Notify,
 }
 
 impl Context {
@@ -57,7 +58,7 @@ impl Context {
         };
         let (runner, run) = Runner::new(performer, environment.uptime_ms, gone, lifetime.shutdown.clone());
         lifetime.workers.spawn(run);
-        let (keys, bindings, recovery) = Default::default();
+        let (keys, bindings, recovery, client_removed) = Default::default();
         Arc::new(Self {
             copies: Copies::at(around.home.dir().join("checkouts")),
             waiters: Waiters::new(config.max_sessions),
@@ -66,6 +67,7 @@ impl Context {
             keys,
             bindings,
             recovery,
+            client_removed,
         })
     }
 }

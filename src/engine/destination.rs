@@ -6,8 +6,8 @@ use super::blocking::blocking;
 use super::context::Context;
 use super::isolation::{self, Entered};
 use super::keyed_lock::Guard;
-use super::paths;
 use super::request::Request;
+use super::{confinement, paths};
 use crate::api::{CheckoutState, Location, RpcResult, bad_params};
 use crate::core::Caller;
 use crate::host::HostError;
@@ -40,12 +40,22 @@ impl Unplaced {
 }
 
 pub async fn find(cx: &Context, caller: &Caller, request: &Request) -> RpcResult<Destination> {
+    let destination = look_up(cx, caller, request).await?;
+    // A client that was added again under its old name may have other directories by now.
+    if let Destination::Existing(_, session, copy) = &destination {
+        let made_for = copy.as_ref().map(|copy| &copy.made_for).or(session.cwd.as_ref());
+        confinement::check_path(caller, made_for.map_or("", String::as_str), "work").await?;
+    }
+    Ok(destination)
+}
+
+async fn look_up(cx: &Context, caller: &Caller, request: &Request) -> RpcResult<Destination> {
     let given = &request.place.location;
     if let Some(session_id) = &request.place.session_id {
         return existing(cx, session_id, request).await;
     }
     let mut location = check(given).await?;
-    let Some(name) = request.binding_name() else {
+    let Some(name) = request.binding_name(caller) else {
         return Ok(Destination::New(place(cx, caller, location).await?, None));
     };
     let guard = cx.bindings.lock(&name).await;
@@ -94,12 +104,16 @@ pub async fn place(cx: &Context, caller: &Caller, mut location: Location) -> Rpc
     let config = &cx.around.config;
     location.agent_preset = location.agent_preset.or_else(|| config.default_agent_preset.clone());
     let mut unplaced = None;
-    match (&config.default_cwd, &caller.directory) {
+    let mut default_cwd = config
+        .default_cwd
+        .as_ref()
+        .map(|cwd| crate::home::absolute(cwd.as_ref()).to_string_lossy().into_owned());
+    if !confinement::reaches(caller, default_cwd.as_deref().unwrap_or_default()).await {
+        default_cwd = None;
+    }
+    match (&default_cwd, &caller.directory) {
         _ if location.cwd.is_some() || location.workspace_id.is_some() => {}
-        (Some(cwd), _) => {
-            let cwd = crate::home::absolute(cwd.as_ref());
-            location.cwd = Some(paths::directory("defaultCwd", &cwd.to_string_lossy()).await?);
-        }
+        (Some(cwd), _) => location.cwd = Some(paths::directory("defaultCwd", cwd).await?),
         (None, Some(theirs)) => match paths::directory("cwd", theirs).await {
             Ok(cwd) if is_too_wide(&cwd).await => {
                 unplaced = Some("the caller is in a home directory or the root of a drive")
@@ -108,6 +122,12 @@ pub async fn place(cx: &Context, caller: &Caller, mut location: Location) -> Rpc
             Err(_) => unplaced = Some("DSH cannot see the caller's directory"),
         },
         (None, None) => unplaced = Some("no directory was named"),
+    }
+    if let Some(client) = confinement::confined(caller) {
+        if unplaced.take().is_some() {
+            location.cwd = client.directories.first().cloned();
+        }
+        confinement::check_location(cx, caller, &location).await?;
     }
     Ok(Placed { location, unplaced: unplaced.map(Unplaced) })
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use super::confinement;
 use super::context::Context;
 use super::keyed_lock::Guard;
 use crate::api::{Location, RpcResult, TASK_PREFIX, bad_params};
 use crate::checkouts::Checkout;
 use crate::clock::{now_ms, parse_moment};
-use crate::core::CheckoutRef;
+use crate::core::{Caller, CheckoutRef};
 use crate::host::calls::{Sessions, Workspaces};
 use crate::ledger::Filter;
 
@@ -23,7 +24,7 @@ pub struct Entered {
     pub _door: Guard,
 }
 
-pub async fn create(cx: &Context, task_id: &str, location: &Location) -> RpcResult<Entered> {
+pub async fn create(cx: &Context, caller: &Caller, task_id: &str, location: &Location) -> RpcResult<Entered> {
     let cwd = match (&location.cwd, &location.workspace_id) {
         (None, Some(id)) => cx
             .around
@@ -40,6 +41,13 @@ pub async fn create(cx: &Context, task_id: &str, location: &Location) -> RpcResu
             .of_kind("checkout/not-a-repository")
     };
     let cwd = cwd.ok_or_else(unplaced)?;
+    if confinement::confined(caller).is_some() {
+        // The task can change anything in its copy, and applying that writes all over the repository.
+        let inside = cwd.clone();
+        let root = cx.copies.run(move |checkouts| checkouts.repository_of(inside.as_ref())).await?;
+        confinement::check_path(caller, &root.to_string_lossy(), "isolate a task in a repository that lies")
+            .await?;
+    }
     let id: String = task_id.trim_start_matches(TASK_PREFIX).chars().take(ID_LENGTH).collect();
     let (door, name) = (cx.copies.doors.lock(&id).await, id.clone());
     Ok(entered(id, cx.copies.run(move |checkouts| checkouts.create(&name, cwd.as_ref())).await?, door))

@@ -11,7 +11,7 @@ use crate::host::PresentedFile;
 use crate::text::hex;
 
 /// Follows links. The result never has Windows' `\\?\` prefix, which shells and users cannot use.
-fn real(path: &Path) -> io::Result<String> {
+pub fn real(path: &Path) -> io::Result<String> {
     Ok(without_verbatim_prefix(&dunce::canonicalize(path)?.to_string_lossy()))
 }
 

@@ -105,7 +105,10 @@ impl Performer {
             }
             settings => settings.as_ref().map(|(_, applied)| applied.clone()),
         };
-        let allowed_presets = self.config.allowed_permission_presets.as_deref();
+        let configured = self.config.allowed_permission_presets.as_ref();
+        let mut allowed_presets = prompt.presets.as_ref().or(configured).cloned();
+        allowed_presets.iter_mut().zip(configured).for_each(|(own, all)| own.retain(|it| all.contains(it)));
+        let allowed_presets = allowed_presets.as_deref();
         let handover = self.host.call(&calls::Prompt {
             session_id: &prompt.session_id,
             request_id: &prompt.request_id,

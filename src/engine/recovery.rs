@@ -1,10 +1,11 @@
 //! Finds tasks, and first takes up those whose owner is gone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::blocking::blocking;
+use super::confinement;
 use super::context::Context;
 use super::live_task::LiveTask;
 use crate::api::{Code, RpcResult, TaskRef, bad_params};
@@ -59,7 +60,7 @@ pub async fn locate(cx: &Context, caller: &Caller, task: &TaskRef) -> RpcResult<
 pub async fn find(cx: &Context, caller: &Caller, lookup: Lookup) -> RpcResult<Option<Found>> {
     let id = match lookup {
         Lookup::Id(id) => id,
-        key => match cx.around.ledger.find(key).await? {
+        Lookup::Key(key) => match cx.around.ledger.find(Lookup::Key(caller.scoped(&key))).await? {
             Some(entry) => entry.record.id,
             None => return Ok(None),
         },
@@ -69,7 +70,13 @@ pub async fn find(cx: &Context, caller: &Caller, lookup: Lookup) -> RpcResult<Op
         take_over_orphans(cx).await?;
         found = look(cx, &id).await?;
     }
-    Ok(found.filter(|found| caller.may_see(&found.entry.record)))
+    match (found, caller.client()) {
+        (Some(found), _) if caller.may_see(&found.entry.record) => Ok(Some(found)),
+        (Some(_), Some(client)) => {
+            Err(client.refusal("may see only its own tasks; `dsh.tasks.list` shows them"))
+        }
+        _ => Ok(None),
+    }
 }
 
 async fn look(cx: &Context, id: &str) -> RpcResult<Option<Found>> {
@@ -124,6 +131,13 @@ pub async fn take_over_orphans(cx: &Context) -> RpcResult<()> {
             Ok(taken) => taken,
             Err(_) => read_as_taken(cx, unowned).await?,
         };
+        let metered = entries
+            .iter()
+            .filter_map(|it| Some((&it.record.options.allowance.as_ref()?.day, &it.record.scope)));
+        for (day, scope) in metered.collect::<HashSet<_>>() {
+            // The tasks are this host's by now, and must be taken up whatever the ledger says.
+            let _ = confinement::read_meter(cx, day, scope).await;
+        }
         tracing::info!(tasks = entries.len(), "recovering");
         cx.runner.adopt(entries, specs);
     }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::context::{Context, Surroundings};
-use crate::api::{ApprovalSettings, Diagnosis, Identity, Overview, PingResult, StateFiles};
+use crate::api::{ApprovalMode, ApprovalSettings, Diagnosis, Identity, Overview, PingResult, StateFiles};
 use crate::clock::since;
+use crate::core::Caller;
 use crate::host::calls::ProbeSandbox;
 
 #[derive(Serialize)]
@@ -17,9 +18,11 @@ pub struct TaskTally {
     ledger_problem: Option<String>,
 }
 
-pub fn ping(cx: &Context) -> PingResult {
+pub fn ping(cx: &Context, caller: &Caller) -> PingResult {
     let Surroundings { config, environment, home, owner, origin, token_source, token_path, .. } = &cx.around;
-    let roll = cx.waiters.roll();
+    let roll = cx.waiters.roll(caller);
+    let is_left_to_the_person = config.approvals.mode == ApprovalMode::Delegate
+        && caller.client().is_some_and(|client| !client.approve);
     PingResult {
         overview: Overview {
             ok: true,
@@ -36,7 +39,9 @@ pub fn ping(cx: &Context) -> PingResult {
             token_path: token_path.to_string_lossy().into(),
             endpoint_path: home.endpoint_path().to_string_lossy().into(),
         },
-        approvals: ApprovalSettings { mode: config.approvals.mode },
+        approvals: ApprovalSettings {
+            mode: if is_left_to_the_person { ApprovalMode::Off } else { config.approvals.mode },
+        },
         active_runs: cx.runner.inspect(|machine| roll.describe(machine)),
     }
 }

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use super::blocking::blocking;
 use super::{attachments, output_schema};
 use crate::api::{Place, RpcResult, Work, bad_params};
-use crate::core::{DesktopRequest, Options};
+use crate::core::{Caller, DesktopRequest, Options};
 use crate::host::calls::Part;
 use crate::text::{hex, one_line};
 
@@ -46,12 +46,13 @@ impl Request {
         one_line(self.work.title.as_ref().unwrap_or(&self.work.text), LONGEST_TITLE)
     }
 
-    pub(super) fn binding_name(&self) -> Option<String> {
+    pub(super) fn binding_name(&self, caller: &Caller) -> Option<String> {
         self.place
             .project
             .as_ref()
             .map(|project| format!("project:{project}"))
             .or_else(|| self.binding.clone())
+            .map(|name| caller.scoped(&name))
     }
 
     pub(super) fn check_shape(&self) -> RpcResult<()> {

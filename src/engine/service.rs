@@ -14,14 +14,14 @@ use super::follower::Follower;
 use super::reports::{self, TaskTally};
 use super::request::Request;
 use super::{
-    aftermath, approvals, archiving, asks, isolation, paths, recovery, review, session_wait, sessions,
-    steering, tasks,
+    aftermath, approvals, archiving, asks, ceiling, clients, confinement, isolation, paths, recovery, review,
+    session_wait, sessions, steering, tasks,
 };
 use crate::api::methods::{self as m, Method, MethodId};
 use crate::api::params::{self, Author, Object, Shape, Warned};
 use crate::api::{self, Code, FollowParams, PingResult, RpcResult, StreamAskParams, TaskRef, TurnResult};
 use crate::clock::now_ms;
-use crate::core::{Caller, Entry};
+use crate::core::{Caller, Entry, Role};
 use crate::host::calls;
 
 pub struct Service {
@@ -69,42 +69,46 @@ impl Service {
         macro_rules! serve {
             ($($method:ident($params:pat) => $result:expr,)*) => {
                 match method {
-                    $(MethodId::$method => self.serve::<m::$method, _, _>(params, move |$params| async move { $result }).boxed(),)*
+                    $(MethodId::$method => self.serve::<m::$method, _, _>(caller, params, move |$params| async move { $result }).boxed(),)*
                 }
             };
         }
-        serve! {
+        let call = serve! {
             Discover(_) => Ok(api::discover(&cx.around.config.path)),
-            Ping(_) => Ok(reports::ping(cx)),
+            Ping(_) => Ok(reports::ping(cx, caller)),
             Diagnose(_) => Ok(reports::diagnose(cx).await),
             Models(_) => cx.around.host.call(&calls::Models).await.map_err(Into::into),
-            ListWorkspaces(_) => sessions::list_workspaces(cx).await,
+            ListWorkspaces(_) => sessions::list_workspaces(cx, caller).await,
             CreateWorkspace(params) => sessions::create_workspace(cx, params).await,
-            Permissions(_) => cx.around.host.call(&calls::Permissions).await.map_err(Into::into),
-            ListSessions(params) => sessions::list(cx, params).await,
+            Permissions(_) => ceiling::catalog(cx, caller).await,
+            ListSessions(params) => sessions::list(cx, caller, params).await,
             CreateSession(params) => sessions::create(cx, caller, params).await,
-            Configure(params) => sessions::configure(cx, params).await,
+            Configure(params) => sessions::configure(cx, caller, params).await,
             Ask(params) => asks::ask(cx, caller, params, None).await,
             Prompt(params) => asks::prompt(cx, caller, params).await,
             WaitSession(params) => session_wait::wait(cx, caller, params).await,
             CancelSession(params) => sessions::cancel(cx, params).await,
             ReadHistory(params) => sessions::history(cx, params).await,
             ArchiveSession(params) => archiving::archive(cx, params).await,
-            CleanSessions(params) => archiving::clean(cx, params).await,
+            CleanSessions(params) => archiving::clean(cx, caller, params).await,
             SteerTask(params) => steering::steer(cx, caller, params).await,
             DiffTask(params) => review::diff(cx, caller, params).await,
             ApplyTask(params) => review::apply(cx, caller, params).await,
             DiscardTask(params) => review::discard(cx, caller, params).await,
-            ReadUsage(params) => tasks::usage(cx, params).await,
+            ReadUsage(params) => tasks::usage(cx, caller, params).await,
             GetTask(task) => tasks::get(cx, caller, &task).await,
             WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
             ListTasks(params) => tasks::list(cx, caller, params).await,
             CancelTask(params) => tasks::cancel(cx, caller, &params.task_id).await,
             ResolveTask(params) => tasks::resolve(cx, caller, params).await,
             ListPending(params) => approvals::list(cx, caller, params).await,
-            ResolveApproval(params) => approvals::resolve(cx, params).await,
-            AnswerQuestion(params) => approvals::answer(cx, params).await,
-        }
+            ResolveApproval(params) => approvals::resolve(cx, caller, params).await,
+            AnswerQuestion(params) => approvals::answer(cx, caller, params).await,
+            AddClient(params) => clients::add(cx, params).await,
+            ListClients(_) => Ok(clients::list(cx).await),
+            RemoveClient(params) => clients::remove(cx, params).await,
+        };
+        if caller.client().is_some() { clients::while_valid(cx, caller, call).boxed() } else { call }
     }
 
     /// Follows the task that `params` name, or else starts one and follows that.
@@ -118,6 +122,11 @@ impl Service {
         let shape = if follows { Shape::of::<FollowParams>() } else { Shape::of::<StreamAskParams>() };
         shape.adapt(&mut params, Author::Program)?;
         let warnings = shape.warnings(&params);
+        let session: Object = params
+            .iter()
+            .filter(|(name, _)| *name == "sessionId")
+            .map(|(name, id)| (name.clone(), id.clone()))
+            .collect();
         let (follower, result) = if follows {
             let FollowParams { task_id, after, wanted, patience } = params::parse(params)?;
             let (mailbox, follower) = Follower::new(&cx.around.host, wanted, after.or(Some(-1)));
@@ -135,12 +144,21 @@ impl Service {
             let (mailbox, follower) = Follower::new(&cx.around.host, wanted, None);
             (follower, asks::ask(cx, caller, ask, Some(mailbox)).boxed())
         };
-        Ok(Subscription { follower, result: result.map(|result| Ok(result?.after(warnings))).boxed() })
+        let checked = async move {
+            confinement::check_session(cx, caller, &session).await?;
+            Ok(result.await?.after(warnings))
+        };
+        Ok(Subscription { follower, result: clients::while_valid(cx, caller, checked).boxed() })
+    }
+
+    /// The named client whose token this is.
+    pub async fn identify(&self, token: String) -> Option<Role> {
+        clients::identify(&self.cx, token).await
     }
 
     /// For the routes that need no token, which show only part of it.
     pub fn ping(&self) -> PingResult {
-        reports::ping(&self.cx)
+        reports::ping(&self.cx, &Caller::default())
     }
 
     pub async fn tally(&self) -> TaskTally {
@@ -178,6 +196,7 @@ impl Service {
 
     async fn serve<M: Method, R, F>(
         &self,
+        caller: &Caller,
         mut params: Object,
         handler: impl FnOnce(M::Params) -> F,
     ) -> RpcResult<String>
@@ -185,9 +204,11 @@ impl Service {
         R: Into<Warned<M::Result>>,
         F: Future<Output = RpcResult<R>>,
     {
+        caller.check_may_call(M::ID)?;
         let shape = self.shapes[M::ID as usize].get_or_init(Shape::of::<M::Params>);
         shape.adapt(&mut params, Author::Program)?;
         let warnings = shape.warnings(&params);
+        confinement::check_session(&self.cx, caller, &params).await?;
         let result = handler(params::parse(params)?).await?.into();
         serde_json::to_string(&result.after(warnings))
             .map_err(|error| Code::INTERNAL.error(error.to_string()))

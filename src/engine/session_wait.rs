@@ -23,7 +23,7 @@ const MOST_FAILED_READS: u32 = 3;
 pub async fn wait(cx: &Context, caller: &Caller, params: SessionWaitParams) -> RpcResult<TurnResult> {
     let SessionWaitParams { session_id, patience } = params;
     let wait = Wait::begin(cx, caller, patience);
-    let _waiter = cx.waiters.begin(false, Some(&session_id))?;
+    let _waiter = cx.waiters.begin(caller, false, Some(&session_id))?;
     // A watch of its own, because the turn may have begun before its session's owner did.
     let mut watch = Box::new(SessionWatch::of_last_turn(&session_id, OBSERVER, cx.runner.now().uptime));
     let mut cursor = None;

@@ -1,8 +1,9 @@
 //! The calls about sessions and workspaces, which involve no task.
 
+use super::ceiling::Ceiling;
 use super::context::Context;
 use super::destination::{self, Placed};
-use super::{paths, settings};
+use super::{confinement, paths, settings};
 use crate::api::params::Warned;
 use crate::api::{
     ConfigureParams, ConfigureResult, CreateParams, CreateResult, History, HistoryParams, RpcResult,
@@ -12,8 +13,13 @@ use crate::api::{
 use crate::core::Caller;
 use crate::host::calls;
 
-pub async fn list_workspaces(cx: &Context) -> RpcResult<WorkspaceList> {
-    let items = cx.around.host.call(&calls::Workspaces).await?;
+pub async fn list_workspaces(cx: &Context, caller: &Caller) -> RpcResult<WorkspaceList> {
+    let mut items = Vec::new();
+    for workspace in cx.around.host.call(&calls::Workspaces).await? {
+        if confinement::reaches(caller, &workspace.name.path).await {
+            items.push(workspace);
+        }
+    }
     Ok(WorkspaceList { total: items.len(), items })
 }
 
@@ -22,8 +28,9 @@ pub async fn create_workspace(cx: &Context, params: WorkspaceCreateParams) -> Rp
     Ok(cx.around.host.call(&WorkspaceCreateParams { path, ..params }).await?)
 }
 
-pub async fn list(cx: &Context, params: SessionListParams) -> RpcResult<SessionList> {
+pub async fn list(cx: &Context, caller: &Caller, params: SessionListParams) -> RpcResult<SessionList> {
     let mut items = cx.around.host.call(&calls::Sessions).await?;
+    confinement::keep_own(cx, caller, &mut items).await?;
     let total = items.len();
     items.truncate(params.limit.map_or(50, |limit| usize::try_from(limit.get()).unwrap_or(usize::MAX)));
     // Sessions are the host's, so they are listed even when the ledger cannot be read.
@@ -41,15 +48,22 @@ pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcR
     }
     let Placed { location, unplaced } =
         destination::place(cx, caller, destination::check(&params.location).await?).await?;
-    let applied = settings::check(&cx.around.host, &cx.around.config, &params.settings, None).await?;
+    let ceiling = Ceiling::of(cx, caller).await?;
+    let settings = ceiling.for_new_session(cx, caller, &params.settings).await?;
+    let applied = settings::check(&cx.around.host, &cx.around.config, &settings, None).await?;
+    ceiling.check(cx, &settings, None).await?;
     let session = cx
         .around
         .host
         .call(&calls::Create { location, title: params.title, working_directory: None })
         .await?;
-    // Without the note, the session is merely never cleaned up.
-    drop(cx.around.ledger.note_session(session.session_id.clone(), String::new()));
-    if params.settings != Settings::default() {
+    let noted =
+        cx.around.ledger.note_session(session.session_id.clone(), caller.scope().unwrap_or_default().into());
+    // Without the note, the main token's session is merely never cleaned up. A named client's is not its own.
+    if caller.client().is_some() {
+        noted.await?;
+    }
+    if settings != Settings::default() {
         cx.around
             .host
             .call(&calls::Configure { session_id: &session.session_id, settings: &applied })
@@ -59,12 +73,15 @@ pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcR
     Ok(Warned { result: CreateResult { session, applied }, warnings })
 }
 
-pub async fn configure(cx: &Context, params: ConfigureParams) -> RpcResult<ConfigureResult> {
+pub async fn configure(cx: &Context, caller: &Caller, params: ConfigureParams) -> RpcResult<ConfigureResult> {
     let ConfigureParams { session_id, settings } = params;
     if settings == Settings::default() {
         return Err(bad_params("pass at least one of `model`, `reasoningEffort` and `permissionPreset`"));
     }
     let applied = settings::check(&cx.around.host, &cx.around.config, &settings, Some(&session_id)).await?;
+    if settings.permission_preset.is_some() {
+        Ceiling::of(cx, caller).await?.check(cx, &settings, None).await?;
+    }
     cx.around.host.call(&calls::Configure { session_id: &session_id, settings: &applied }).await?;
     Ok(ConfigureResult { session_id, applied })
 }

@@ -32,7 +32,7 @@ pub async fn wait(
     follower: Option<Mailbox>,
 ) -> RpcResult<TurnResult> {
     let wait = Wait::begin(cx, caller, options);
-    let waiter = cx.waiters.begin(false, None)?;
+    let waiter = cx.waiters.begin(caller, false, None)?;
     let found = Box::pin(locate(cx, caller, task)).await?;
     if let Some(follower) = follower {
         if follower.needs_the_session() && found.entry.outcome.status.is_open() {
@@ -71,7 +71,8 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
         None => None,
     };
     let since = since.as_ref().map(Since::epoch_ms).transpose()?;
-    let filter = Filter { status, session_id, before, search, since, directory, client, id_prefix };
+    let scope = caller.scope().map(Into::into);
+    let filter = Filter { scope, status, session_id, before, search, since, directory, client, id_prefix };
     let mut items = cx.around.ledger.list(filter, limit + 1).await?;
     let has_more = items.len() > limit;
     items.truncate(limit);
@@ -84,9 +85,17 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
     Ok(TaskList { items, has_more })
 }
 
-pub async fn usage(cx: &Context, UsageParams { since, by, client }: UsageParams) -> RpcResult<UsageReport> {
+pub async fn usage(
+    cx: &Context,
+    caller: &Caller,
+    UsageParams { since, by, client }: UsageParams,
+) -> RpcResult<UsageReport> {
     let since = since.as_ref().map(Since::epoch_ms).transpose()?;
-    Ok(cx.around.ledger.usage(Filter { since, client, ..Filter::default() }, by).await?)
+    Ok(cx
+        .around
+        .ledger
+        .usage(Filter { scope: caller.scope().map(Into::into), since, client, ..Filter::default() }, by)
+        .await?)
 }
 
 /// A protocol 2 app's tasks that are unfinished, or else those that are finished. Newest first.

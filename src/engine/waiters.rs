@@ -24,6 +24,7 @@ pub struct Waiters {
 #[derive(Clone)]
 struct Waiter {
     id: Uuid,
+    scope: Option<String>,
     is_ask: bool,
     started: Instant,
     session_id: Option<String>,
@@ -41,7 +42,12 @@ impl Waiters {
         Self { limit, arrivals: AtomicU64::new(0), active: Mutex::default(), returned: Mutex::default() }
     }
 
-    pub fn begin(&self, is_ask: bool, session_id: Option<&str>) -> RpcResult<WaiterGuard<'_>> {
+    pub fn begin(
+        &self,
+        caller: &Caller,
+        is_ask: bool,
+        session_id: Option<&str>,
+    ) -> RpcResult<WaiterGuard<'_>> {
         let mut active = self.active.lock();
         if active.len() >= self.limit {
             let message =
@@ -51,13 +57,22 @@ impl Waiters {
         let (place, session_id) = (self.arrivals.fetch_add(1, Ordering::Relaxed), session_id.map(Into::into));
         active.insert(
             place,
-            Waiter { id: Uuid::new_v4(), is_ask, started: Instant::now(), session_id, task_id: None },
+            Waiter {
+                id: Uuid::new_v4(),
+                scope: caller.scope().map(Into::into),
+                is_ask,
+                started: Instant::now(),
+                session_id,
+                task_id: None,
+            },
         );
         Ok(WaiterGuard(self, place))
     }
 
-    pub fn roll(&self) -> Roll {
-        Roll(self.active.lock().values().cloned().collect())
+    pub fn roll(&self, caller: &Caller) -> Roll {
+        let is_visible =
+            |waiter: &&Waiter| caller.scope().is_none_or(|scope| waiter.scope.as_deref() == Some(scope));
+        Roll(self.active.lock().values().filter(is_visible).cloned().collect())
     }
 
     pub fn returned_to(&self, caller: &Caller) -> HashSet<String> {
@@ -82,7 +97,7 @@ impl Waiters {
 
 impl Roll {
     pub fn describe(self, machine: &Machine) -> Vec<ActiveRun> {
-        let describe = |Waiter { id, is_ask, started, session_id, task_id }| ActiveRun {
+        let describe = |Waiter { id, is_ask, started, session_id, task_id, .. }| ActiveRun {
             session_id: task_id.as_ref().and_then(|id| machine.frame(id)?.session_id).or(session_id),
             run_id: format!("run-{id}"),
             prompt: is_ask,

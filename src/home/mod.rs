@@ -1,5 +1,6 @@
 //! The state directory, `$DSH_HOME/dsh-rpc`: where the bridge and its clients find each other.
 
+mod clients;
 mod files;
 mod instances;
 mod layout;

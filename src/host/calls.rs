@@ -34,6 +34,7 @@ calls! {
     "load": Load<'_> => Loaded;
     "currentModel": CurrentModel<'_> => Option<Selection>;
     "currentPreset": CurrentPreset<'_> => Option<String>;
+    "lineage": Lineage<'_> => Option<Ancestry>;
     "configure": Configure<'_> => IgnoredAny;
     "history": History<'_> => HistoryPage;
     "cancelSession": api::SessionCancelParams => IgnoredAny;
@@ -108,6 +109,18 @@ pub struct Loaded {
 /// Apart from [`Load`], because the host is slow to work it out and few asks need it.
 #[derive(Serialize)]
 pub struct CurrentPreset<'a>(pub &'a str);
+
+/// Null unless the session is loaded in this host.
+#[derive(Serialize)]
+pub struct Lineage<'a>(pub &'a str);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ancestry {
+    pub preset: Option<String>,
+    /// The session itself, unless it is a subagent's.
+    pub root_session_id: String,
+}
 
 #[derive(Serialize)]
 pub struct CurrentModel<'a>(pub &'a str);

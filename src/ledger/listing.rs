@@ -8,12 +8,13 @@ use rusqlite::{Row, params_from_iter};
 use super::handle::{Ledger, Pending};
 use super::rows::Json;
 use crate::api::{Status, TASK_PREFIX, TaskSummary, Usage, UsageBy, UsageGroup, UsageReport, UsageSum};
-use crate::clock::{local_day, now_ms};
+use crate::clock::{local_day, now_ms, parse_moment};
 use crate::core::Record;
 use crate::core::turns::Spending;
 
 #[derive(Default)]
 pub struct Filter {
+    pub scope: Option<String>,
     pub status: Option<Status>,
     pub session_id: Option<String>,
     pub before: Option<String>,
@@ -50,6 +51,7 @@ impl Filter {
              WHERE id >= start || given AND id < start || given || char(1114111))"
         );
         let conditions = [
+            ("scope = ?", self.scope.map(Value::from)),
             ("status = ?", self.status.map(|status| status.to_string().into())),
             ("session_id = ?", self.session_id.map(Value::from)),
             ("position < (SELECT position FROM tasks WHERE id = ?)", self.before.map(Value::from)),
@@ -108,6 +110,21 @@ impl Ledger {
                 groups.sort_by_key(|group| std::cmp::Reverse(group.sum.usage.total()));
             }
             Ok(UsageReport { total, groups })
+        })
+    }
+
+    /// The tokens of each task that a scope asked for on a local day.
+    pub fn tokens_of_day(&self, day: String, scope: String) -> Pending<Vec<(String, u64)>> {
+        let (matching, values) =
+            Filter { scope: Some(scope), since: parse_moment(&day), ..Filter::default() }.into_sql();
+        let sql = format!("SELECT id, created_at, coalesce(record -> '$.spending', '{{}}') {matching}");
+        self.scan(move |connection| {
+            let of_the_day = |row: &Row| {
+                let (id, created_at, Json(spending)) = row.try_into()?;
+                Ok((local_day(created_at) == day).then(|| (id, sum(&spending).total())))
+            };
+            let mut tasks = connection.prepare_cached(&sql)?;
+            tasks.query_map(params_from_iter(values), of_the_day)?.filter_map(Result::transpose).collect()
         })
     }
 

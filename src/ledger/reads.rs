@@ -1,8 +1,8 @@
 //! The lookups that an index answers.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{OptionalExtension, Row, params, params_from_iter};
 
 use super::handle::{Ledger, Pending};
 use super::rows::{self, Json, Lookup};
@@ -51,6 +51,18 @@ impl Ledger {
         let sql = "SELECT id FROM tasks WHERE desktop AND unfinished = ? ORDER BY position DESC LIMIT ?";
         self.read(move |connection| {
             connection.prepare_cached(sql)?.query_map(params![unfinished, limit], |row| row.get(0))?.collect()
+        })
+    }
+
+    /// The sessions that were made for a scope, or only the one with this id.
+    pub fn sessions_of(&self, scope: String, only: Option<String>) -> Pending<HashSet<String>> {
+        let sql = match only {
+            Some(_) => "SELECT id FROM made_sessions WHERE scope = ? AND id = ?",
+            None => "SELECT id FROM made_sessions WHERE scope = ?",
+        };
+        let values = params_from_iter(std::iter::once(scope).chain(only));
+        self.read(move |connection| {
+            connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect()
         })
     }
 

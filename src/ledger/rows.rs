@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::api::Outcome;
-use crate::core::{Entry, Record};
+use crate::core::{Entry, Record, scoped};
 use crate::text::parse_own_json;
 
 #[derive(Clone, Debug)]
@@ -68,7 +68,7 @@ fn store(connection: &Connection, sql: &str, entry: &Entry) -> rusqlite::Result<
     let labels = [&record.title, &record.project, &record.key].into_iter().flatten();
     let changed = connection.prepare_cached(sql)?.execute(params![
         record.id,
-        record.key.as_ref().filter(|_| !entry.never_ran()),
+        record.key.as_ref().filter(|_| !entry.never_ran()).map(|key| scoped(&record.scope, key)),
         record.session_id,
         outcome.status.to_string(),
         record.desktop.is_some(),

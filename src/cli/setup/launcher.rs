@@ -28,6 +28,7 @@ impl Launcher {
         if may_wait_long {
             args.extend(["--wait-ms".into(), LONG_WAIT_MS.to_string()]);
         }
+        args.extend(app.client.named.iter().flat_map(|name| ["--client".into(), name.clone()]));
         let values = [
             Home::custom_root().filter(|root| *root != absolute(Path::new("~/.dsh"))).map(text),
             app.client.profile.clone().or_else(|| env("DSH_RPC_PROFILE")),

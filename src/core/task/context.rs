@@ -1,6 +1,7 @@
 use std::collections::VecDeque;
 
 use crate::core::effects::Effect;
+use crate::core::record::Stop;
 use crate::core::rules::{Now, Rules};
 
 /// What a task has at hand while it takes a step.
@@ -10,6 +11,8 @@ pub struct Context<'a> {
     pub effects: &'a mut VecDeque<Effect>,
     /// The earliest time at which the task wants to take another.
     pub wake_at: Option<u64>,
+    /// Present once its client has used up the day's tokens.
+    pub spent_allowance: Option<Stop>,
 }
 
 impl Context<'_> {

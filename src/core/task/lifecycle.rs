@@ -200,7 +200,8 @@ impl Task {
         let failure = session.and_then(|session| session.watch.failure());
         match self.phase {
             Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing => {
-                self.record.stop = self.record.stop.or_else(|| self.is_out_of_time(cx));
+                self.record.stop =
+                    self.record.stop.or(cx.spent_allowance).or_else(|| self.is_out_of_time(cx));
                 let unreadable =
                     failure.filter(|it| it.cause.is_not_found() || it.count >= MOST_READS_BEFORE_SENDING);
                 let refusal = self
@@ -304,6 +305,7 @@ impl Task {
             settings: self.has_settings().then(|| (spec.settings.clone(), record.applied.clone())),
             seen: None,
             sends_time_zone: record.options.sends_time_zone,
+            presets: record.options.presets.clone(),
         };
         self.phase = Phase::Sending(Delivery::begin(prompt, cx));
     }

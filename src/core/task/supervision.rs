@@ -103,6 +103,7 @@ impl Task {
             return None;
         }
         let overspent = self.record.policy.max_tokens.filter(|limit| account.total_tokens > limit.get());
-        overspent.map(Stop::MaxTokens).or_else(|| self.is_out_of_time(cx).filter(|_| !is_finishing))
+        let other = || cx.spent_allowance.or_else(|| self.is_out_of_time(cx)).filter(|_| !is_finishing);
+        overspent.map(Stop::MaxTokens).or_else(other)
     }
 }

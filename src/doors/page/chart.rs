@@ -2,11 +2,10 @@
 
 use jiff::civil::Date;
 use serde::Serialize;
-use serde_json::json;
 
 use super::desk::Desk;
-use crate::api::methods::MethodId;
-use crate::api::{RpcResult, UsageReport};
+use crate::api::methods::ReadUsage;
+use crate::api::{RpcResult, Since, UsageBy, UsageParams, UsageReport};
 use crate::clock::{local_day, now_ms};
 
 const DAYS: usize = 14;
@@ -33,23 +32,25 @@ pub async fn read(desk: &Desk) -> RpcResult<Chart> {
     let backwards = std::iter::successors(today, |day| day.yesterday().ok());
     let mut days: Vec<_> = backwards.take(DAYS).map(|day| day.to_string()).collect();
     days.reverse();
-    let usage = |params| desk.call::<UsageReport>(MethodId::ReadUsage, params);
+    let usage = |since: Option<&String>, by, client| {
+        desk.call::<ReadUsage>(UsageParams { since: since.cloned().map(Since::Text), by, client })
+    };
     let names = |report: UsageReport| report.groups.into_iter().filter_map(|group| group.key);
     let daily = |report: UsageReport| -> Vec<u64> {
         let on = |day| report.groups.iter().find(|group| group.key.as_ref() == Some(day));
         days.iter().map(|day| on(day).map_or(0, |group| group.sum.usage.total())).collect()
     };
     let since = days.first();
-    let mut rest = daily(usage(json!({"since": since})).await?);
+    let mut rest = daily(usage(since, UsageBy::Day, None).await?);
     let mut series = Vec::new();
-    for client in names(usage(json!({"since": since, "by": "client"})).await?).take(NAMED_SERIES) {
-        let tokens = daily(usage(json!({"since": since, "client": client})).await?);
+    for client in names(usage(since, UsageBy::Client, None).await?).take(NAMED_SERIES) {
+        let tokens = daily(usage(since, UsageBy::Day, Some(client.clone())).await?);
         rest.iter_mut().zip(&tokens).for_each(|(rest, own)| *rest = rest.saturating_sub(*own));
         series.push(Series { client: Some(client), tokens });
     }
     series.push(Series { client: None, tokens: rest });
     series.retain(|series| series.tokens.iter().any(|tokens| *tokens > 0));
-    let mut clients: Vec<_> = names(usage(json!({"by": "client"})).await?).collect();
+    let mut clients: Vec<_> = names(usage(None, UsageBy::Client, None).await?).collect();
     clients.sort();
     Ok(Chart { days, series, clients })
 }

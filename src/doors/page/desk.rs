@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-use crate::api::methods::MethodId;
+use crate::api::methods::{ListTasks, Method};
 use crate::api::{Code, RpcResult, TaskList, TaskListParams};
-use crate::core::Caller;
+use crate::core::{Caller, Role};
 use crate::engine::Service;
 use crate::text::parse_own_json;
 
@@ -18,17 +15,17 @@ pub struct Desk {
 
 impl Desk {
     pub fn new(service: Arc<Service>) -> Self {
-        Self { service, person: Caller::default() }
+        Self { service, person: Caller::of(Role::Person) }
     }
 
-    pub async fn call<T: DeserializeOwned>(&self, method: MethodId, params: Value) -> RpcResult<T> {
-        let params = serde_json::from_value(params).unwrap_or_default();
-        let json = self.service.call(&self.person, method, params).await?;
+    pub async fn call<M: Method>(&self, params: M::Params) -> RpcResult<M::Result> {
+        let params = serde_json::to_value(params).and_then(serde_json::from_value).unwrap_or_default();
+        let json = self.service.call(&self.person, M::ID, params).await?;
         parse_own_json(json.as_bytes()).map_err(|error| Code::INTERNAL.error(error.to_string()))
     }
 
     pub async fn list(&self, params: TaskListParams, limit: u64) -> RpcResult<TaskList> {
         let params = TaskListParams { limit: limit.try_into().ok(), ..params };
-        self.call(MethodId::ListTasks, serde_json::json!(params)).await
+        self.call::<ListTasks>(params).await
     }
 }

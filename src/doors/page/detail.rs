@@ -1,11 +1,10 @@
 //! One task and its diff, cut to what a browser can draw.
 
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::desk::Desk;
-use crate::api::methods::MethodId;
-use crate::api::{RpcResult, TurnResult};
+use crate::api::methods::GetTask;
+use crate::api::{Change, RpcResult, TaskDiff, TaskRef, TurnResult};
 use crate::text::first_chars;
 
 const LONGEST_ANSWER: usize = 100_000;
@@ -24,7 +23,7 @@ pub struct Detail {
 }
 
 pub async fn task(desk: &Desk, task_id: &str) -> RpcResult<Detail> {
-    let mut task: TurnResult = desk.call(MethodId::GetTask, json!({"taskId": task_id})).await?;
+    let mut task = desk.call::<GetTask>(TaskRef::id(task_id)).await?;
     task.final_text = "".into();
     let outcome = &mut task.outcome;
     let shown = first_chars(&outcome.text, LONGEST_ANSWER);
@@ -44,7 +43,7 @@ pub async fn task(desk: &Desk, task_id: &str) -> RpcResult<Detail> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
-    files: Value,
+    files: Vec<Change>,
     lines: Vec<(LineKind, String)>,
     is_cut: bool,
 }
@@ -59,16 +58,15 @@ enum LineKind {
     Context,
 }
 
-/// `result` is that of `dsh.tasks.diff`.
-pub fn diff(result: Value) -> Diff {
-    let mut all = classify(result["patch"].as_str().unwrap_or_default());
+pub fn diff(TaskDiff { files, patch }: TaskDiff) -> Diff {
+    let mut all = classify(&patch);
     let (mut lines, mut is_cut) = (Vec::new(), false);
     for (kind, line) in all.by_ref().take(MOST_LINES) {
         let shown = first_chars(line, LONGEST_LINE);
         is_cut |= shown.len() < line.len();
         lines.push((kind, shown.into()));
     }
-    Diff { files: result["files"].clone(), lines, is_cut: is_cut || all.next().is_some() }
+    Diff { files, lines, is_cut: is_cut || all.next().is_some() }
 }
 
 /// Leaves out what only git reads: hashes, repeated names and binary data.

@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 use super::desk::Desk;
 use super::listing::{self, Query};
 use super::{chart, detail, settings_panel};
-use crate::api::methods::MethodId;
-use crate::api::{RpcResult, Verdict, bad_params};
+use crate::api::methods as m;
+use crate::api::{
+    CheckoutParams, ClientRef, NamedClient, NoParams, RpcResult, TaskResolveParams, bad_params,
+};
 use crate::config::Config;
 use crate::doors::rpc::Server;
 use crate::engine::Service;
@@ -32,18 +34,14 @@ enum Request {
     Tasks(Query),
     Chart,
     Task { task_id: String },
-    Diff { task_id: String },
+    Diff(CheckoutParams),
     Cancel { task_id: String },
-    Resolve { task_id: String, status: Verdict },
-    Apply { task_id: String },
-    Discard { task_id: String },
+    Resolve(TaskResolveParams),
+    Apply(CheckoutParams),
+    Discard(CheckoutParams),
     Clients,
-    AddClient { client: Value },
-    RemoveClient { name: String },
-}
-
-fn later(name: &str) -> RpcResult<MethodId> {
-    MethodId::find(name).map(|found| found.0).ok_or_else(|| bad_params("unknown method"))
+    AddClient { client: NamedClient },
+    RemoveClient(ClientRef),
 }
 
 impl Page {
@@ -67,7 +65,6 @@ impl Page {
 
     async fn serve(&self, request: &str) -> RpcResult<Value> {
         let Self { desk, server, config, environment } = self;
-        let act = |method, task_id: String| desk.call::<Value>(method, json!({"taskId": task_id}));
         Ok(match parse_json(request).map_err(|error| bad_params(error.to_string()))? {
             Request::Settings => json!(settings_panel::read(desk, server, config, environment).await),
             Request::Watch => json!(listing::watch(desk).await?),
@@ -75,21 +72,17 @@ impl Page {
             Request::Tasks(query) => json!(listing::page(desk, &query).await?),
             Request::Chart => json!(chart::read(desk).await?),
             Request::Task { task_id } => json!(detail::task(desk, &task_id).await?),
-            Request::Diff { task_id } => json!(detail::diff(act(later("dsh.tasks.diff")?, task_id).await?)),
+            Request::Diff(task) => json!(detail::diff(desk.call::<m::DiffTask>(task).await?)),
             Request::Cancel { task_id } => {
                 desk.service.request_cancel(&desk.person, &task_id).await?;
                 json!({})
             }
-            Request::Resolve { task_id, status } => {
-                desk.call(MethodId::ResolveTask, json!({"taskId": task_id, "status": status})).await?
-            }
-            Request::Apply { task_id } => act(later("dsh.tasks.apply")?, task_id).await?,
-            Request::Discard { task_id } => act(later("dsh.tasks.discard")?, task_id).await?,
-            Request::Clients => desk.call(later("dsh.clients.list")?, json!({})).await?,
-            Request::AddClient { client } => desk.call(later("dsh.clients.add")?, client).await?,
-            Request::RemoveClient { name } => {
-                desk.call(later("dsh.clients.remove")?, json!({"name": name})).await?
-            }
+            Request::Resolve(verdict) => json!(desk.call::<m::ResolveTask>(verdict).await?.task_id),
+            Request::Apply(task) => json!(desk.call::<m::ApplyTask>(task).await?),
+            Request::Discard(task) => json!(desk.call::<m::DiscardTask>(task).await?),
+            Request::Clients => json!(desk.call::<m::ListClients>(NoParams {}).await?),
+            Request::AddClient { client } => json!(desk.call::<m::AddClient>(client).await?),
+            Request::RemoveClient(client) => json!(desk.call::<m::RemoveClient>(client).await?),
         })
     }
 }

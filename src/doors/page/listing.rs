@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::desk::Desk;
-use crate::api::methods::MethodId;
-use crate::api::{Pending, PendingKind, PendingList, RpcResult, Status, TaskListParams, TaskSummary};
+use crate::api::methods::ListPending;
+use crate::api::{
+    Pending, PendingKind, PendingList, PendingParams, RpcResult, Status, TaskListParams, TaskSummary,
+};
 
 const PAGE_SIZE: u64 = 25;
 /// How many of the newest tasks name their senders unasked, so that a new session gets its mark.
@@ -110,7 +111,7 @@ fn sender(task: TaskSummary) -> Option<(String, Option<String>)> {
 
 /// Those that match `query` and wait for an approval or an answer, oldest first.
 async fn waiting(desk: &Desk, query: &Query) -> RpcResult<Vec<Row>> {
-    let PendingList { mut pending } = desk.call(MethodId::ListPending, json!({})).await?;
+    let PendingList { mut pending } = desk.call::<ListPending>(PendingParams { task_id: None }).await?;
     pending.dedup_by(|a, b| a.task_id == b.task_id);
     let mut rows = Vec::new();
     for item in pending {

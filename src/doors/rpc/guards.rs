@@ -5,12 +5,12 @@ use std::net::IpAddr;
 use hyper::header::{ALLOW, AUTHORIZATION, CONNECTION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use hyper::http::request::Parts;
 use hyper::http::uri::Authority;
-use hyper::{Method, StatusCode};
+use hyper::{HeaderMap, Method, StatusCode};
 use percent_encoding::percent_decode;
 
 use super::server::Server;
-use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, RpcError};
-use crate::core::Caller;
+use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError};
+use crate::core::{Caller, Role};
 use crate::doors::http::{self, BodyError, Request, Response, with_header};
 use crate::text;
 
@@ -59,15 +59,16 @@ pub fn refuse(status: StatusCode, error: &RpcError) -> Response {
 }
 
 impl Server {
-    pub(super) fn identify(&self, request: &Request) -> Option<Caller> {
-        let headers = request.headers();
+    pub(super) async fn identify(&self, headers: &HeaderMap) -> Option<Caller> {
         let fallback = || headers.get("x-dsh-rpc-token").map(|value| value.as_bytes().trim_ascii());
         let offered = headers.get(AUTHORIZATION).and_then(http::bearer).or_else(fallback);
         let said = |name| Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy());
-        let directory = said(DIRECTORY_HEADER).map(Into::into);
-        self.token
-            .matches(offered?)
-            .then(|| Caller { directory, ..Caller::default() }.named(said(CLIENT_HEADER).as_deref()))
+        let role = match offered? {
+            token if self.token.matches(token) => Role::Main,
+            token => self.service.identify(String::from_utf8_lossy(token).into()).await?,
+        };
+        let [directory, parent] = [DIRECTORY_HEADER, PARENT_HEADER].map(|name| said(name).map(Into::into));
+        Some(Caller { directory, parent, ..Caller::of(role) }.named(said(CLIENT_HEADER).as_deref()))
     }
 
     /// The caller, and the request's head and its body as text, or the response that refuses it.
@@ -87,9 +88,10 @@ impl Server {
                 .error("loopback only, and never from a web page; avoid proxies, or set `allowRemote`");
             return Err(refuse(StatusCode::FORBIDDEN, &error));
         }
-        let Some(caller) = self.identify(&request) else {
+        let Some(caller) = self.identify(request.headers()).await else {
             let error = Code::UNAUTHENTICATED
                 .error("missing or wrong token; send the bridge's as `Authorization: Bearer`");
+            drop(self.stats.begin("(wrong token)").finish::<()>(Err(error.clone())));
             return Err(with_header(
                 refuse(StatusCode::UNAUTHORIZED, &error),
                 WWW_AUTHENTICATE,

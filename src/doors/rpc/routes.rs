@@ -32,7 +32,7 @@ async fn route(server: Arc<Server>, mcp: Arc<HttpDoor>, request: Request, peer: 
         return refusal(StatusCode::NOT_FOUND, "no such route; endpoint.json has the URL");
     };
     if let Route::Health | Route::Status = route {
-        return report(&server, route, &request, peer);
+        return report(&server, route, request, peer).await;
     }
     let (caller, head, body) = match server.accept_post(route, request, peer).await {
         Ok(accepted) => accepted,
@@ -50,18 +50,18 @@ async fn route(server: Arc<Server>, mcp: Arc<HttpDoor>, request: Request, peer: 
     }
 }
 
-fn report(server: &Server, route: Route, request: &Request, peer: IpAddr) -> Response {
+async fn report(server: &Server, route: Route, request: Request, peer: IpAddr) -> Response {
     if ![Method::GET, Method::HEAD].contains(request.method()) {
         return http::with_header(refusal(StatusCode::METHOD_NOT_ALLOWED, "use GET"), ALLOW, "GET");
     }
-    if !guards::is_local(request, peer, route == Route::Health && server.config.allow_remote) {
+    if !guards::is_local(&request, peer, route == Route::Health && server.config.allow_remote) {
         return refusal(StatusCode::FORBIDDEN, "loopback only");
     }
     if route == Route::Status {
         return http::json(StatusCode::OK, &server.status());
     }
     let Identity { plugin, version, protocol } = Identity::ours();
-    let authenticated = server.identify(request).is_some();
+    let authenticated = server.identify(request.headers()).await.is_some();
     let health = json!({"ok": true, "plugin": plugin, "version": version, "protocol": protocol, "authenticated": authenticated});
     http::json(StatusCode::OK, &health)
 }
