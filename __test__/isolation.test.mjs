@@ -82,6 +82,8 @@ test('a task cannot write to the original, and what it plants in its copy never 
     `printf '#!/bin/sh\\n%s\\n' "${hook}" > .git/run; chmod +x .git/run; mkdir .git/hooks`,
     'for name in post-index-change post-checkout reference-transaction; do cp .git/run .git/hooks/$name; done',
     'for key in core.fsmonitor filter.x.clean filter.x.smudge diff.x.textconv diff.external; do git config $key "$PWD/.git/run"; done',
+    'git init -q inner; git -C inner -c user.name=t -c user.email=t@example.invalid commit -q --allow-empty -m x',
+    'git -C inner config core.fsmonitor "$PWD/.git/run"; git -c core.fsmonitor= add inner',
     `echo '* filter=x diff=x' > .gitattributes; ln -s '${repo}' out; echo more >> README.md`,
   ];
   const task = await isolated(
@@ -90,6 +92,8 @@ test('a task cannot write to the original, and what it plants in its copy never 
   );
   assert.deepEqual(causes(task), ['write sandbox', 'bash sandbox']);
   assert.deepEqual(paths((await diff(task)).files), ['.gitattributes', 'README.md', 'out']);
+  const next = await host.ask(bash('echo again >> README.md'), { sessionId: task.sessionId });
+  assert.deepEqual(paths(next.changes), ['README.md']);
   await apply(task);
   assert.deepEqual(
     ['ran', 'direct', 'shell'].filter((name) => existsSync(join(repo, name))),

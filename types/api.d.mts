@@ -23,7 +23,7 @@ export interface ListSessionsParams {
   limit?: number | null;
 }
 
-/** Where a new session lives. None of it goes with `sessionId`. */
+/** Where a new session lives. With `sessionId`, only that session's own `cwd` is accepted. */
 export interface CreateSessionParams {
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
@@ -37,6 +37,8 @@ export interface CreateSessionParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
+  /** Its name in DSH. */
+  title?: string | null;
 }
 
 /** Settings stay on the session for later turns, the GUI's included. */
@@ -54,6 +56,8 @@ export interface ConfigureParams {
 export interface AskParams {
   /** The prompt, forwarded untrimmed. */
   text: string;
+  /** What lists call the task, cut to 80 characters. It also names a new session. By default, the start of the prompt. */
+  title?: string | null;
   /** `queue` (the default) takes the next turn; `steer` joins the running one. */
   mode?: "queue" | "steer";
   /** At most 20 images or files. */
@@ -64,20 +68,24 @@ export interface AskParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** `turn` (the default), or `settled` to cover the follow-up turns that its subagents open. */
-  until?: "turn" | "settled";
+  /** `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow commands; or `all` to wait for the jobs that it put in the background as well. */
+  until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once, whatever the configuration. */
   denyApprovals?: boolean;
-  /** Cancel the task past this many tokens, subagents included. */
+  /** Cancel the task past this many tokens, with all that it set going. */
   maxTokens?: number | null;
   /** Cancel the task this long after it was recorded. */
   maxDurationMs?: number | null;
   /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
   outputSchema?: unknown;
+  /** Archive the session when the task has ended, if the task made it. */
+  archive?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
   /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
   project?: string | null;
+  /** Run a new session in a private copy of the git repository that holds `cwd`. */
+  isolate?: boolean;
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
   /** An existing absolute directory for a new session. */
@@ -88,11 +96,13 @@ export interface AskParams {
   idempotencyKey?: string | null;
   /** Wait in line when another ask holds the session, instead of failing with -32004. */
   queue?: boolean;
+  /** Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash. */
+  durable?: boolean;
   /** `false` returns once the task is recorded and has its session. */
   wait?: boolean | null;
   /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
   timeoutMs?: number | null;
-  /** Return with status `running` once something is pending that no call has returned yet. */
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
   returnOnPending?: boolean;
 }
 
@@ -101,6 +111,8 @@ export interface PromptParams {
   sessionId: string;
   /** The prompt, forwarded untrimmed. */
   text: string;
+  /** What lists call the task, cut to 80 characters. It also names a new session. By default, the start of the prompt. */
+  title?: string | null;
   /** `queue` (the default) takes the next turn; `steer` joins the running one. */
   mode?: "queue" | "steer";
   /** At most 20 images or files. */
@@ -111,18 +123,22 @@ export interface PromptParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** `turn` (the default), or `settled` to cover the follow-up turns that its subagents open. */
-  until?: "turn" | "settled";
+  /** `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow commands; or `all` to wait for the jobs that it put in the background as well. */
+  until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once, whatever the configuration. */
   denyApprovals?: boolean;
-  /** Cancel the task past this many tokens, subagents included. */
+  /** Cancel the task past this many tokens, with all that it set going. */
   maxTokens?: number | null;
   /** Cancel the task this long after it was recorded. */
   maxDurationMs?: number | null;
   /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
   outputSchema?: unknown;
+  /** Archive the session when the task has ended, if the task made it. */
+  archive?: boolean;
   /** Up to 200 characters. The same key and request give the same task, also after a restart. */
   idempotencyKey?: string | null;
+  /** Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash. */
+  durable?: boolean;
 }
 
 /** How long a call waits. */
@@ -130,7 +146,7 @@ export interface WaitSessionParams {
   sessionId: string;
   /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
   timeoutMs?: number | null;
-  /** Return with status `running` once something is pending that no call has returned yet. */
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
   returnOnPending?: boolean;
 }
 
@@ -142,6 +158,17 @@ export interface ReadHistoryParams {
   sessionId: string;
   /** A hint of how many messages to return: 40 by default, at most 500. */
   limit?: number | null;
+}
+
+export interface ArchiveSessionParams {
+  sessionId: string;
+}
+
+export interface CleanSessionsParams {
+  /** Only sessions in which nothing has happened for this long. */
+  olderThanMs: number;
+  /** List them, and archive nothing. */
+  dryRun?: boolean;
 }
 
 /** Names a task in exactly one of two ways. */
@@ -158,7 +185,7 @@ export interface WaitTaskParams {
   idempotencyKey?: string | null;
   /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
   timeoutMs?: number | null;
-  /** Return with status `running` once something is pending that no call has returned yet. */
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
   returnOnPending?: boolean;
 }
 
@@ -169,6 +196,23 @@ export interface ListTasksParams {
   limit?: number | null;
   /** Only tasks older than the one with this id. */
   before?: string | null;
+  /** Part of a title, project or idempotency key, in any case. */
+  search?: string | null;
+  /** Only tasks from this time on: a duration such as `7d`, a local date, a timestamp, or epoch milliseconds. */
+  since?: number | string | null;
+  /** Only tasks whose session was made for this directory. */
+  directory?: string | null;
+  client?: string | null;
+  /** The start of a task's id, with or without `rpc-`. */
+  idPrefix?: string | null;
+}
+
+export interface SteerTaskParams {
+  taskId: string;
+  /** The correction. A task that has not started gets it once it has. */
+  text: string;
+  /** A repeat with the same key sends nothing. */
+  idempotencyKey?: string | null;
 }
 
 export interface CancelTaskParams {
@@ -179,6 +223,30 @@ export interface ResolveTaskParams {
   taskId: string;
   status: "completed" | "aborted" | "error";
   note?: string | null;
+}
+
+export interface DiffTaskParams {
+  /** Any task of the isolated session. */
+  taskId: string;
+}
+
+export interface ApplyTaskParams {
+  /** Any task of the isolated session. */
+  taskId: string;
+}
+
+export interface DiscardTaskParams {
+  /** Any task of the isolated session. */
+  taskId: string;
+}
+
+export interface ReadUsageParams {
+  /** Only tasks from this time on: a duration such as `7d`, a local date, a timestamp, or epoch milliseconds. */
+  since?: number | string | null;
+  /** `day` (the default), `model`, `client` or `directory`. */
+  by?: "day" | "model" | "client" | "directory";
+  /** Only this client's tasks. */
+  client?: string | null;
 }
 
 export interface ListPendingParams {
@@ -196,10 +264,34 @@ export interface AnswerQuestionParams {
   answers: Array<{ id: string; selected?: Array<string>; custom?: string | null }>;
 }
 
+export interface AddClientParams {
+  /** Up to 64 letters, digits, hyphens and underscores. */
+  name: string;
+  /** The directories under which it may work and attach files. Without any, it may work anywhere. */
+  directories?: Array<string>;
+  /** The presets under which it may run; the first is its default. Without any: `workspace-write` and `read-only`. */
+  permissionPresets?: Array<string>;
+  /** The most of its tasks that may be with the host at once. The rest are queued. */
+  maxRunning?: number | null;
+  /** The most tokens for the tasks that it asks for on one day of this computer's calendar. */
+  maxTokensPerDay?: number | null;
+  /** It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`. */
+  approve?: boolean;
+}
+
+export type ListClientsParams = Record<string, never>;
+
+export interface RemoveClientParams {
+  /** As `dsh.clients.list` gives it. */
+  name: string;
+}
+
 /** The prompt, and how it is to run. */
 export interface StreamAskParams {
   /** The prompt, forwarded untrimmed. */
   text: string;
+  /** What lists call the task, cut to 80 characters. It also names a new session. By default, the start of the prompt. */
+  title?: string | null;
   /** `queue` (the default) takes the next turn; `steer` joins the running one. */
   mode?: "queue" | "steer";
   /** At most 20 images or files. */
@@ -210,20 +302,24 @@ export interface StreamAskParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** `turn` (the default), or `settled` to cover the follow-up turns that its subagents open. */
-  until?: "turn" | "settled";
+  /** `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow commands; or `all` to wait for the jobs that it put in the background as well. */
+  until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once, whatever the configuration. */
   denyApprovals?: boolean;
-  /** Cancel the task past this many tokens, subagents included. */
+  /** Cancel the task past this many tokens, with all that it set going. */
   maxTokens?: number | null;
   /** Cancel the task this long after it was recorded. */
   maxDurationMs?: number | null;
   /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
   outputSchema?: unknown;
+  /** Archive the session when the task has ended, if the task made it. */
+  archive?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
   /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
   project?: string | null;
+  /** Run a new session in a private copy of the git repository that holds `cwd`. */
+  isolate?: boolean;
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
   /** An existing absolute directory for a new session. */
@@ -234,26 +330,32 @@ export interface StreamAskParams {
   idempotencyKey?: string | null;
   /** Wait in line when another ask holds the session, instead of failing with -32004. */
   queue?: boolean;
+  /** Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash. */
+  durable?: boolean;
   /** `false` returns once the task is recorded and has its session. */
   wait?: boolean | null;
   /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
   timeoutMs?: number | null;
-  /** Return with status `running` once something is pending that no call has returned yet. */
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
   returnOnPending?: boolean;
   /** `task` leaves out the session's events and token deltas. */
   frames?: "all" | "task";
+  /** Adds the task's own `tool` calls, and its `text` as it is written, in frames that need no knowledge of the host. */
+  events?: Array<"tool" | "text">;
 }
 
-/** How long a call waits. */
+/** What a stream is to carry. */
 export interface FollowParams {
   taskId: string;
   /** Send only logged events with a higher `seq`. */
   after?: number | null;
   /** `task` leaves out the session's events and token deltas. */
   frames?: "all" | "task";
+  /** Adds the task's own `tool` calls, and its `text` as it is written, in frames that need no knowledge of the host. */
+  events?: Array<"tool" | "text">;
   /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
   timeoutMs?: number | null;
-  /** Return with status `running` once something is pending that no call has returned yet. */
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
   returnOnPending?: boolean;
 }
 
@@ -294,6 +396,7 @@ export interface PingResult {
   /** Since the host process started. */
   uptimeMs: number;
   state: StateFiles;
+  approvals: ApprovalSettings;
   activeRuns: Array<ActiveRun>;
 }
 
@@ -315,6 +418,13 @@ export interface StateFiles {
   tokenPath: string;
   endpointPath: string;
 }
+
+export interface ApprovalSettings {
+  mode: ApprovalMode;
+}
+
+/** Who decides approvals: the person at DSH's window (`off`), nobody (`deny`), or also the caller (`delegate`). */
+export type ApprovalMode = "off" | "deny" | "delegate";
 
 /** A call that is waiting for a turn. */
 export interface ActiveRun {
@@ -430,6 +540,19 @@ export interface Session {
   parentSessionId: string | null;
   title: string | null;
   latestTaskId: string | null;
+  archived?: boolean;
+  /** What its tasks have cost. Turns that a person prompted are not in it. */
+  usage?: Usage;
+}
+
+/** Sums of whichever counts the model reported. */
+export interface Usage {
+  inputTokens?: number | null;
+  outputTokens?: number | null;
+  totalTokens?: number | null;
+  cacheReadTokens?: number | null;
+  cacheWriteTokens?: number | null;
+  reasoningTokens?: number | null;
 }
 
 /** Settings as checked against the host's catalogs. */
@@ -448,7 +571,7 @@ export interface ConfigureResult {
   permissionPreset?: string | null;
 }
 
-/** Settings as checked against the host's catalogs. */
+/** What results and lists both say about a task. */
 export interface TurnResult {
   /** Null only for a task that ended before it had a session. */
   sessionId: string | null;
@@ -475,7 +598,7 @@ export interface TurnResult {
   turnStartedAt: number | null;
   /** The `seq` of the last logged event that belongs to it, or -1. */
   lastSeq: number;
-  /** The turn also took in someone else's input. */
+  /** One of its turns also took in something that it did not cause. */
   sharedTurn?: boolean;
   /** The tool that is running now. */
   activity?: string | null;
@@ -483,10 +606,22 @@ export interface TurnResult {
   refusals?: Array<Refusal>;
   artifacts?: Array<Artifact>;
   changes?: Array<Change>;
-  /** Subagents and jobs that it started and that were still going. */
+  /** Whatever it started that is still going. */
   background?: Array<Background>;
   /** The final message as a value that satisfies `outputSchema`. */
   output?: unknown;
+  /** Its own last message, without the narration before it or a reply to someone else's input. */
+  finalText: string;
+  title: string | null;
+  /** The named client that sent it, or else what its caller calls itself. */
+  client: string | null;
+  /** Where the work happens. */
+  directory: string | null;
+  /** Its own running time, from the start of its first turn. */
+  elapsedMs: number;
+  /** While `maxRunning` keeps it waiting: 1 if it goes next. */
+  queuePosition?: number | null;
+  checkout?: Checkout | null;
   /** The length of this call's wait. */
   durationMs: number;
   timedOut: boolean;
@@ -535,16 +670,6 @@ export interface ToolError {
   message?: string | null;
 }
 
-/** Sums of whichever counts the model reported. */
-export interface Usage {
-  inputTokens?: number | null;
-  outputTokens?: number | null;
-  totalTokens?: number | null;
-  cacheReadTokens?: number | null;
-  cacheWriteTokens?: number | null;
-  reasoningTokens?: number | null;
-}
-
 /** Something that the turn is waiting for. */
 export interface Pending {
   id: string;
@@ -590,7 +715,15 @@ export interface Background {
   label: string;
 }
 
-export type BackgroundKind = "subagent" | "job";
+export type BackgroundKind = "subagent" | "job" | "workflow" | "goal" | "reminder";
+
+/** The private copy of a repository in which an isolated task works. */
+export interface Checkout {
+  path: string;
+  state: CheckoutState;
+}
+
+export type CheckoutState = "open" | "applied" | "discarded";
 
 export interface PromptResult {
   accepted: boolean;
@@ -633,6 +766,7 @@ export interface TaskList {
   hasMore: boolean;
 }
 
+/** What results and lists both say about a task. */
 export interface TaskSummary {
   taskId: string;
   sessionId: string | null;
@@ -640,8 +774,63 @@ export interface TaskSummary {
   turn: number;
   createdAt: string;
   updatedAt: string;
+  title: string | null;
+  /** The named client that sent it, or else what its caller calls itself. */
+  client: string | null;
+  /** Where the work happens. */
+  directory: string | null;
+  /** Its own running time, from the start of its first turn. */
+  elapsedMs: number;
+  /** While `maxRunning` keeps it waiting: 1 if it goes next. */
+  queuePosition?: number | null;
+  project?: string | null;
+  usage?: Usage;
   idempotencyKey?: string | null;
   resolved?: boolean;
+}
+
+export interface TaskDiff {
+  /** Their paths are from the root of the repository. */
+  files: Array<Change>;
+  /** For `git apply`, at that root. */
+  patch: string;
+}
+
+export interface CheckoutResult {
+  taskId: string;
+  checkout: Checkout;
+  /** What this call merged into the user's files. */
+  files: Array<Change>;
+}
+
+export interface UsageReport {
+  total: UsageSum;
+  /** Days come in order, and anything else with the dearest first. */
+  groups: Array<UsageGroup>;
+}
+
+/** Sums of whichever counts the model reported. */
+export interface UsageSum {
+  tasks: number;
+  inputTokens?: number | null;
+  outputTokens?: number | null;
+  totalTokens?: number | null;
+  cacheReadTokens?: number | null;
+  cacheWriteTokens?: number | null;
+  reasoningTokens?: number | null;
+}
+
+/** Sums of whichever counts the model reported. */
+export interface UsageGroup {
+  /** The local date, model, client or directory. Null if the tasks do not say. */
+  key: string | null;
+  tasks: number;
+  inputTokens?: number | null;
+  outputTokens?: number | null;
+  totalTokens?: number | null;
+  cacheReadTokens?: number | null;
+  cacheWriteTokens?: number | null;
+  reasoningTokens?: number | null;
 }
 
 export interface PendingList {
@@ -667,6 +856,46 @@ export interface Responded {
   taskId: string;
 }
 
+export interface AddedClient {
+  /** Up to 64 letters, digits, hyphens and underscores. */
+  name: string;
+  /** The directories under which it may work and attach files. Without any, it may work anywhere. */
+  directories: Array<string>;
+  /** The presets under which it may run; the first is its default. Without any: `workspace-write` and `read-only`. */
+  permissionPresets: Array<string>;
+  /** The most of its tasks that may be with the host at once. The rest are queued. */
+  maxRunning?: number | null;
+  /** The most tokens for the tasks that it asks for on one day of this computer's calendar. */
+  maxTokensPerDay?: number | null;
+  /** It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`. */
+  approve: boolean;
+  token: string;
+}
+
+export interface ClientList {
+  items: Array<NamedClient>;
+}
+
+export interface NamedClient {
+  /** Up to 64 letters, digits, hyphens and underscores. */
+  name: string;
+  /** The directories under which it may work and attach files. Without any, it may work anywhere. */
+  directories: Array<string>;
+  /** The presets under which it may run; the first is its default. Without any: `workspace-write` and `read-only`. */
+  permissionPresets: Array<string>;
+  /** The most of its tasks that may be with the host at once. The rest are queued. */
+  maxRunning?: number | null;
+  /** The most tokens for the tasks that it asks for on one day of this computer's calendar. */
+  maxTokensPerDay?: number | null;
+  /** It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`. */
+  approve: boolean;
+}
+
+export interface ClientRef {
+  /** As `dsh.clients.list` gives it. */
+  name: string;
+}
+
 export type StreamLine = (NewSession & { type: "session" }) | { type: "progress"; frame: Frame; own?: boolean } | (Warned & { type: "result" }) | { type: "error"; error: StreamError };
 
 export interface NewSession {
@@ -675,7 +904,7 @@ export interface NewSession {
   agentPreset: string | null;
 }
 
-export type Frame = { type: "snapshot"; cursor: number; turn: number; running: boolean; records: Array<unknown> } | { type: "event"; event: unknown } | { type: "assistant-stream"; frame: unknown } | (TaskFrame & { type: "task" }) | { type: "heartbeat" };
+export type Frame = { type: "snapshot"; cursor: number; turn: number; running: boolean; records: Array<unknown> } | { type: "event"; event: unknown } | { type: "assistant-stream"; frame: unknown } | (TaskFrame & { type: "task" }) | { type: "tool"; name: string; detail: string } | { type: "text"; text: string } | { type: "text-discarded"; length: number } | { type: "heartbeat" };
 
 /** Sent once the task has its session, and whenever one of these fields changes. */
 export interface TaskFrame {
@@ -686,7 +915,7 @@ export interface TaskFrame {
   pending?: Array<Pending>;
 }
 
-/** Settings as checked against the host's catalogs. */
+/** What results and lists both say about a task. */
 export interface Warned {
   /** Null only for a task that ended before it had a session. */
   sessionId: string | null;
@@ -713,7 +942,7 @@ export interface Warned {
   turnStartedAt: number | null;
   /** The `seq` of the last logged event that belongs to it, or -1. */
   lastSeq: number;
-  /** The turn also took in someone else's input. */
+  /** One of its turns also took in something that it did not cause. */
   sharedTurn?: boolean;
   /** The tool that is running now. */
   activity?: string | null;
@@ -721,10 +950,22 @@ export interface Warned {
   refusals?: Array<Refusal>;
   artifacts?: Array<Artifact>;
   changes?: Array<Change>;
-  /** Subagents and jobs that it started and that were still going. */
+  /** Whatever it started that is still going. */
   background?: Array<Background>;
   /** The final message as a value that satisfies `outputSchema`. */
   output?: unknown;
+  /** Its own last message, without the narration before it or a reply to someone else's input. */
+  finalText: string;
+  title: string | null;
+  /** The named client that sent it, or else what its caller calls itself. */
+  client: string | null;
+  /** Where the work happens. */
+  directory: string | null;
+  /** Its own running time, from the start of its first turn. */
+  elapsedMs: number;
+  /** While `maxRunning` keeps it waiting: 1 if it goes next. */
+  queuePosition?: number | null;
+  checkout?: Checkout | null;
   /** The length of this call's wait. */
   durationMs: number;
   timedOut: boolean;
@@ -747,7 +988,7 @@ export interface Warned {
   resolved?: boolean;
   /** The note that came with the verdict. */
   note?: string | null;
-  /** Names the params that were ignored. */
+  /** Names the params that were ignored, and says if the work fell to DSH's own directory. */
   warnings?: Array<string>;
 }
 
@@ -769,6 +1010,8 @@ export interface ErrorData {
   limit?: number | null;
   /** The values that would have been accepted. */
   available?: Array<string> | null;
+  /** The files in conflict. */
+  files?: Array<string> | null;
   /** The cursor from which a dropped follower resumes. */
   after?: number | null;
 }
@@ -812,20 +1055,40 @@ export interface Methods {
   "dsh.sessions.cancel": { params: CancelSessionParams; result: SessionCancelResult };
   /** Read the end of a session's log without waking it. */
   "dsh.sessions.history": { params: ReadHistoryParams; result: History };
+  /** Archive an idle session, as the GUI does. */
+  "dsh.sessions.archive": { params: ArchiveSessionParams; result: SessionCancelResult };
+  /** Archive the idle sessions that the bridge made and in which no person has typed. */
+  "dsh.sessions.clean": { params: CleanSessionsParams; result: SessionList };
   /** Return a task's result as it stands. */
   "dsh.tasks.get": { params: GetTaskParams; result: TurnResult };
   /** Wait for a task's result. */
   "dsh.tasks.wait": { params: WaitTaskParams; result: TurnResult };
   /** List tasks, newest first, without their answers. */
   "dsh.tasks.list": { params: ListTasksParams; result: TaskList };
-  /** Stop a task and its subagents, and never anyone else's turn. */
+  /** Correct a task in mid-run. It stays one task, under its limits. */
+  "dsh.tasks.steer": { params: SteerTaskParams; result: TurnResult };
+  /** Stop a task and all that it set going, and never anyone else's turn. */
   "dsh.tasks.cancel": { params: CancelTaskParams; result: TurnResult };
   /** Record a person's verdict on an interrupted or unknown task. */
   "dsh.tasks.resolve": { params: ResolveTaskParams; result: TurnResult };
+  /** Return what has changed in an isolated task's copy since it was made or last applied. */
+  "dsh.tasks.diff": { params: DiffTaskParams; result: TaskDiff };
+  /** Merge those changes into the user's working files, all or nothing. It commits nothing. */
+  "dsh.tasks.apply": { params: ApplyTaskParams; result: CheckoutResult };
+  /** Delete an isolated task's copy, with its changes. */
+  "dsh.tasks.discard": { params: DiscardTaskParams; result: CheckoutResult };
+  /** Add up the tokens that tasks have used. */
+  "dsh.usage": { params: ReadUsageParams; result: UsageReport };
   /** List the approvals and questions that tasks are waiting for. */
   "dsh.approvals.pending": { params: ListPendingParams; result: PendingList };
   /** Allow or reject one tool call. Needs `approvals.mode: delegate`. */
   "dsh.approvals.resolve": { params: ResolveApprovalParams; result: Responded };
   /** Answer a pending question. Needs `approvals.mode: delegate`. */
   "dsh.questions.answer": { params: AnswerQuestionParams; result: Responded };
+  /** Add a named client, and return its token. Needs the main token. */
+  "dsh.clients.add": { params: AddClientParams; result: AddedClient };
+  /** List the named clients. Needs the main token. */
+  "dsh.clients.list": { params: ListClientsParams; result: ClientList };
+  /** Remove a named client. Its token stops working at once. Needs the main token. */
+  "dsh.clients.remove": { params: RemoveClientParams; result: ClientRef };
 }

@@ -1,99 +1,10 @@
 // Generated from the JSDoc in lib/ by `npm run generate`. Do not edit.
 
-export type TaskClientOptions = {
-    /**
-     * Where `dsh-client.enc` is kept. Open one client at a time on it.
-     */
-    dataDir: string;
-    /**
-     * Electron's `safeStorage`, or something of its shape.
-     */
-    cipher: {
-        isEncryptionAvailable(): boolean;
-        encryptString(text: string): Uint8Array;
-        decryptString(bytes: Buffer): string;
-    };
-    /**
-     * Whether the app works with this version of DSH.
-     */
-    acceptsHost: (version: string) => boolean;
-    /**
-     * Where `bridge.json` is. By default `dsh-rpc` in `DSH_HOME`, or in `~/.dsh`.
-     */
-    discoveryDir?: string;
-    /**
-     * For each whole request. 5000 by default.
-     */
-    timeoutMs?: number;
-};
-export type Problem = {
-    code: 'disconnected' | 'incompatible' | 'no-reply' | 'ledger' | 'busy' | 'directory' | 'artifact' | 'refused' | 'closed';
-    /**
-     * Safe to show in a page.
-     */
-    message: string;
-};
-export type Task = {
-    id: string;
-    text: string;
-    purpose: 'chat' | 'task';
-    characterId: string;
-    directoryName: string;
-    createdAt: string;
-    status: 'starting' | 'running' | 'approval' | 'cancelling' | 'completed' | 'cancelled' | 'failed' | 'unknown';
-    progress: string;
-    /**
-     * The model's own words. Show them as plain text.
-     */
-    answer: string;
-    answerTruncated: boolean;
-    error: string | null;
-    /**
-     * Where to look in DSH.
-     */
-    sessionId: string | null;
-    artifacts: {
-        artifactId: string;
-        name: string;
-        description: string;
-    }[];
-    /**
-     * The bridge has no record of it, so it takes `dismiss` and not `resolve`.
-     */
-    dismissible: boolean;
-};
-export type View = {
-    connected: boolean;
-    /**
-     * Why nothing can be submitted now.
-     */
-    problem: Problem | null;
-    /**
-     * Null while the ledger cannot be read.
-     */
-    clientId: string | null;
-    directories: {
-        directoryId: string;
-        name: string;
-    }[];
-    /**
-     * This client's own, newest first.
-     */
-    tasks: Task[];
-};
-export type Submission = {
-    /**
-     * From `authorize`.
-     */
-    directoryId: string;
-    text: string;
-    /**
-     * A chat keeps one session for each character and directory. By default `task`.
-     */
-    purpose?: 'chat' | 'task';
-    characterId?: string;
-    persona?: string;
-};
+export type TaskClientOptions = import('./task-client/types.mjs').TaskClientOptions;
+export type Problem = import('./task-client/types.mjs').Problem;
+export type Task = import('./task-client/types.mjs').Task;
+export type View = import('./task-client/types.mjs').View;
+export type Submission = import('./task-client/types.mjs').Submission;
 export type TaskClient = {
     /**
      * The state as last seen.

@@ -2,6 +2,7 @@
 // versions, and leaves the decisions to the addon: `src/host/calls.rs` documents each call.
 
 import { guardForks } from './forks.mjs';
+import { sealHostGit } from './git.mjs';
 import { logCalls } from './log.mjs';
 import { promptCalls } from './prompts.mjs';
 import { interceptRequests } from './requests.mjs';
@@ -21,6 +22,7 @@ export function connectHost(ctx, deliver) {
   const watches = watchSessions(ctx, deliver);
   const requests = interceptRequests(ctx, watches);
   const forks = guardForks(ctx);
+  sealHostGit(ctx);
   const prompts = promptCalls(ctx, watches, signal, forks.remember);
 
   /** @type {Record<string, (args: any) => unknown>} */

@@ -1,0 +1,78 @@
+// Generated from the JSDoc in lib/ by `npm run generate`. Do not edit.
+
+export type Options = {
+    /**
+     * The full RPC URL. By default `DSH_RPC_URL`, then `endpoint.json`.
+     */
+    url?: string;
+    /**
+     * By default `DSH_RPC_TOKEN`, then the token file.
+     */
+    token?: string;
+    /**
+     * The JSON-RPC id, 1 by default.
+     */
+    id?: string | number | null;
+    /**
+     * For the whole call. By default it gives up only after 90 s of silence.
+     */
+    timeoutMs?: number;
+    /**
+     * Replaces the timeout.
+     */
+    signal?: AbortSignal;
+};
+export type Endpoint = {
+    url?: string;
+    origin?: string;
+    path?: string;
+    pid?: number;
+    startedAt?: string;
+    tokenFile?: string;
+    profile?: string;
+    pidNamespace?: string;
+};
+export type Connection = {
+    url: string;
+    token: string;
+    endpoint: Endpoint | null;
+};
+/**
+ * @typedef {object} Options
+ * @property {string} [url] The full RPC URL. By default `DSH_RPC_URL`, then `endpoint.json`.
+ * @property {string} [token] By default `DSH_RPC_TOKEN`, then the token file.
+ * @property {string | number | null} [id] The JSON-RPC id, 1 by default.
+ * @property {number} [timeoutMs] For the whole call. By default it gives up only after 90 s of silence.
+ * @property {AbortSignal} [signal] Replaces the timeout.
+ */
+/**
+ * @typedef {object} Endpoint
+ * @property {string} [url]
+ * @property {string} [origin]
+ * @property {string} [path]
+ * @property {number} [pid]
+ * @property {string} [startedAt]
+ * @property {string} [tokenFile]
+ * @property {string} [profile]
+ * @property {string} [pidNamespace]
+ */
+/** @typedef {{ url: string, token: string, endpoint: Endpoint | null }} Connection */
+/**
+ * Works out which bridge to call, afresh each time.
+ * @param {Options} [options]
+ * @returns {Connection}
+ */
+export declare function resolveConnection(options?: Options): Connection;
+/**
+ * The other hosts of this home, unless the caller has chosen one.
+ * @param {Connection} tried
+ * @param {Options} options
+ */
+export declare function otherConnections(tried: Connection, options: Options): Connection[];
+/**
+ * Whether the host that published this may still be running. Only its own answer can say that it is.
+ * @param {Endpoint} endpoint
+ */
+export declare function mayBeLive({ pid }: Endpoint): boolean;
+/** @param {string} name */
+export declare function env(name: string): string | undefined;
