@@ -4,6 +4,7 @@ import { loadAddon, packageDir } from './lib/addon.mjs';
 import { connectHost } from './lib/host/adapter.mjs';
 import { checkHost, describeHost } from './lib/host/environment.mjs';
 import { serveFailure, servePage } from './lib/host/page.mjs';
+import { exit, exitOnceOrphaned, isBackground } from './lib/host/process.mjs';
 
 export const name = 'dsh-rpc-agent';
 export const inject = ['sessionController', 'agents'];
@@ -40,6 +41,11 @@ export async function apply(ctx, config = {}) {
     await activate(ctx, config);
   } catch (error) {
     failureRoute = serveFailure(ctx, error);
+    if (isBackground) {
+      // Whoever started this host shows its output.
+      console.error(`dsh-rpc-agent: ${error instanceof Error ? error.message : error}`);
+      exit(ctx, 1);
+    }
     throw error;
   }
 }
@@ -50,6 +56,7 @@ export async function apply(ctx, config = {}) {
  */
 async function activate(ctx, config) {
   checkHost(ctx);
+  if (isBackground) exitOnceOrphaned(ctx);
   const activation = new (loadAddon().Activation)((id, op, args) => {
     host.call(op, args, (reply) => activation.settle(id, reply));
   });

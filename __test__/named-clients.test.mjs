@@ -55,7 +55,7 @@ test("no method, stream or MCP tool shows or changes another caller's task or se
       const call = client.rpc(name, Object.fromEntries(wanted.map((param) => [param, samples[param]])));
       const reply = await call.catch(({ code, message, data }) => ({ code, message, data }));
       showsNothing(name, reply);
-      if (wanted.some((param) => param in theirs) || /clients|workspaces.create/.test(name)) {
+      if (wanted.some((param) => param in theirs) || /clients|host|workspaces.create/.test(name)) {
         assert.deepEqual([name, reply.code], [name, FORBIDDEN]);
       }
     }
@@ -170,7 +170,7 @@ test('the CLI adds, lists and removes a client, and removal ends its open calls 
   assert.match((await host.cli(['clients', 'add', 'brief'])).stderr, /already a client named "brief"/);
   assert.match((await host.cli(['clients', 'add', '../x'])).stderr, /letters, digits/);
   assert.ok((await host.cli(['clients', 'list'])).stdout.includes(`brief  ${dir}; workspace-write, read-only; 1 at`));
-  assert.match((await host.cli(['setup', 'claude', '--client', 'brief'])).stdout, /--client brief\n$/);
+  assert.match((await host.cli(['setup', 'claude', '--client', 'brief'])).stdout, /--start --client brief\n$/);
 
   const [gate, token] = [host.model.gate(), added.stdout.trim()];
   const running = collect(host.stream({ text: `${gate} say:x` }, { token }));

@@ -17,7 +17,7 @@ const FILES = {
   opencode: '.config/opencode/opencode.json',
   generic: 'none',
 };
-const LONG_WAIT = [LAUNCHER, '--wait-ms', '600000'];
+const LONG_WAIT = [LAUNCHER, '--wait-ms', '600000', '--start'];
 const ENCODINGS = {
   'UTF-8 with a byte-order mark': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`),
   'UTF-16': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
@@ -121,7 +121,11 @@ describe('setup codex', () => {
 test('setup opencode adds a local server, and keeps the rest', async (t) => {
   const home = homeFor(t, 'opencode', { contents: '{"theme": "x", "mcp": {"dsh": {"type": "remote", "url": "old"}}}' });
   await home.write();
-  const dsh = { type: 'local', command: [process.execPath, LAUNCHER], environment: { DSH_HOME: home.dshHome } };
+  const dsh = {
+    type: 'local',
+    command: [process.execPath, LAUNCHER, '--start'],
+    environment: { DSH_HOME: home.dshHome },
+  };
   assert.deepEqual(JSON.parse(home.text()), { theme: 'x', mcp: { dsh } });
 });
 
@@ -132,12 +136,18 @@ test('setup names Node by the entry of PATH that leads to it, which outlasts an 
   assert.match((await homeFor(t, 'claude').setup()).stderr, /--allowedTools mcp__dsh/);
 });
 
+test("setup keeps a desktop app's runtime in Node mode, and --no-start leaves --start out", async (t) => {
+  const { stdout } = await homeFor(t, 'generic').setup(['--no-start'], { ELECTRON_RUN_AS_NODE: '1' });
+  const { args, env } = JSON.parse(stdout).mcpServers.dsh;
+  assert.deepEqual([args, env.ELECTRON_RUN_AS_NODE], [[LAUNCHER], '1']);
+});
+
 describe('setup cursor', () => {
   test('prints an entry that starts the server', async (t) => {
     const home = homeFor(t, 'cursor');
     const { dsh } = JSON.parse((await home.setup(['--profile', 'work'])).stdout).mcpServers;
     const env = { DSH_HOME: home.dshHome, DSH_RPC_PROFILE: 'work' };
-    assert.deepEqual(dsh, { command: process.execPath, args: [LAUNCHER], env });
+    assert.deepEqual(dsh, { command: process.execPath, args: [LAUNCHER, '--start'], env });
     assert.ok(!fs.existsSync(home.file));
     const mcp = await connect(transports.stdio({}, { launcher: dsh.args[0], env: dsh.env }));
     t.after(() => mcp.close());

@@ -1,9 +1,13 @@
 // Calls the bridge from Node. It needs no addon and no dependency, and never goes through a proxy.
 
-import { env, mayBeLive, otherConnections, resolveConnection } from './http-client/discovery.mjs';
+import { connectionAvoiding, mayBeLive, otherConnections, resolveConnection } from './http-client/discovery.mjs';
+import { env } from './http-client/homes.mjs';
 import { codeFor, confirmHost, notTheBridge, parseLine, resultOf, send } from './http-client/transport.mjs';
 
 export { resolveConnection };
+
+/** Enough to pass over a dead host in each home. */
+const MOST_REFUSALS = 4;
 
 /** @typedef {import('../types/api.mjs').Methods} Methods */
 /** @typedef {import('../types/api.mjs').StreamLine | { type: 'malformed', line: string }} StreamFrame */
@@ -92,7 +96,8 @@ async function* linesOf(response) {
 }
 
 /** @param {any} error It ran nothing, and another host of this home can take it. */
-const isElsewhere = (error) => ['session/writer-held', 'task/other-instance'].includes(error?.data?.kind);
+const isElsewhere = (error) =>
+  ['session/writer-held', 'task/other-instance', 'host/leaving'].includes(error?.data?.kind);
 
 /** @param {Options} options */
 function signalFor({ signal, timeoutMs: ms }) {
@@ -114,7 +119,7 @@ function timedOut(error, signal) {
 /**
  * Yields the usual host's response and then, for as long as more are asked for, the other hosts'.
  *
- * Only a refused connection is tried again, once, and only if the published address has changed.
+ * Only a refused connection is tried again, and only if another address is published.
  * After any other failure the prompt may have arrived.
  * @param {string} route
  * @param {unknown} body
@@ -123,22 +128,26 @@ function timedOut(error, signal) {
  */
 async function* post(route, body, options, signal) {
   const isDiscovered = !options.url && !env('DSH_RPC_URL');
+  const dead = /** @type {number[]} */ ([]);
   /** @param {any} error */
   const isRefusal = (error) => error?.code === 'ECONNREFUSED' && isDiscovered;
   /** @param {Connection} connection */
   async function sendTo({ url, token, endpoint }) {
-    if (isDiscovered && endpoint?.pid) await confirmHost(url, endpoint.pid, mayBeLive(endpoint), signal);
+    if (isDiscovered && endpoint?.pid) await confirmHost(url, endpoint.pid, mayBeLive(endpoint, dead), signal);
     return send(url + route, token, JSON.stringify(body), signal);
   }
   let connection = resolveConnection(options);
-  for (let mayRetry = true; ; mayRetry = false) {
+  for (let refusals = 0; ; ) {
     try {
       yield await sendTo(connection);
       break;
     } catch (error) {
       if (!isRefusal(error)) throw error;
       const { url, endpoint } = connection;
-      connection = mayRetry ? resolveConnection(options) : connection;
+      const pid = endpoint?.pid ?? 0;
+      // The same process may have published another address since.
+      if (resolveConnection(options).url === url) dead.push(pid);
+      if (++refusals < MOST_REFUSALS) connection = connectionAvoiding(dead, options);
       if (connection.url !== url) continue;
       const publisher = `pid ${endpoint?.pid}, started ${endpoint?.startedAt}`;
       const message = `nothing is listening for DSH at ${url} (published by ${publisher}). Start DSH; \`dsh-rpc health --wait 30000\` waits for it`;

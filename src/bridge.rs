@@ -16,7 +16,7 @@ use crate::core::Owner;
 use crate::doors::page::Page;
 use crate::doors::{http, protocol2, rpc};
 use crate::engine::{Service, Surroundings};
-use crate::home::{self, Endpoint, Home, Registration, Token, TokenError};
+use crate::home::{self, Endpoint, Home, Launch, Registration, Token, TokenError};
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
 use crate::lifetime::Lifetime;
@@ -122,8 +122,13 @@ impl Bridge {
         let workers = Workers::start(&log, shutdown).map_err(in_home)?;
         let handle = workers.handle.clone();
         let _inside = handle.enter();
-        let socket = listen(&config.listen, home)?;
-        let origin = origin(socket.local_addr().map_err(in_home)?);
+        let socket = listen(&config.listen, home, environment.is_background)?;
+        let address = socket.local_addr().map_err(in_home)?;
+        if !environment.is_background {
+            let recorded = home.record_launch(&launch(&environment, address.port()));
+            recorded.unwrap_or_else(|error| tracing::warn!(%error, "could not record how DSH was started"));
+        }
+        let origin = origin(address);
         let owner = Owner { pid: std::process::id(), started_at: iso(environment.process_started_at) };
         let endpoint = Endpoint {
             pid_namespace: std::fs::read_link("/proc/self/ns/pid").ok(),
@@ -137,6 +142,8 @@ impl Bridge {
             updated_at: iso(now_ms()),
             token_file: Some(path.clone()),
             profile: environment.profile.clone(),
+            background: environment.is_background,
+            leaving: false,
         };
         let (config, lifetime) = (Arc::new(config), &workers.lifetime);
         let service = Service::new(Surroundings {
@@ -170,9 +177,30 @@ impl Bridge {
     }
 }
 
+fn launch(Environment { runtime, profile, .. }: &Environment, port: u16) -> Launch {
+    Launch {
+        executable: runtime.executable.clone(),
+        script: runtime.script.clone(),
+        profile: profile.clone(),
+        directory: std::env::current_dir().ok(),
+        is_desktop: runtime.is_electron || profile.as_deref() == Some("desktop"),
+        port,
+    }
+}
+
 /// Port 0 prefers the port last published, so that a URL in a client's settings keeps working.
-fn listen(Listen { address, port }: &Listen, home: &Home) -> Result<TcpListener, StartError> {
-    let last_port = || home.endpoint()?.origin.rsplit(':').next()?.parse().ok().filter(|_| *port == 0);
+fn listen(
+    Listen { address, port }: &Listen,
+    home: &Home,
+    is_background: bool,
+) -> Result<TcpListener, StartError> {
+    // A background host leaves the usual port free for the user's own DSH.
+    let port = if is_background { &0 } else { port };
+    let last_port = || match home.endpoint()? {
+        _ if is_background || *port != 0 => None,
+        Endpoint { background: true, .. } => Some(home.launch()?.port),
+        Endpoint { origin, .. } => origin.rsplit(':').next()?.parse().ok(),
+    };
     let again = last_port().and_then(|last| http::bind(*address, last).ok());
     again
         .map_or_else(|| http::bind(*address, *port), Ok)

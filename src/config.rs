@@ -33,6 +33,7 @@ pub struct Config {
     pub max_running: Option<usize>,
     pub log_requests: bool,
     pub task_retention_days: u64,
+    pub background_idle_ms: u64,
     pub approvals: Approvals,
     pub allowed_permission_presets: Option<Vec<String>>,
     pub protocol2: Protocol2,
@@ -137,6 +138,7 @@ impl Reader {
             max_running: self.read("maxRunning").map(NonZeroUsize::get),
             log_requests: self.read("logRequests").unwrap_or(false),
             task_retention_days: self.read("taskRetentionDays").map_or(30, NonZeroU64::get),
+            background_idle_ms: self.read("backgroundIdleMs").map_or(600_000, NonZeroU64::get),
             approvals: Approvals {
                 mode: self.read("approvals.mode").unwrap_or_default(),
                 deadline_ms: self.read("approvals.deadlineMs").map_or(300_000, NonZeroU64::get),

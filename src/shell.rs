@@ -1,5 +1,8 @@
 //! Commands for people to paste, in which a path stays a path whatever it holds.
 
+/// With this set to 1, a desktop app's executable runs a script as Node would.
+pub const AS_NODE: &str = "ELECTRON_RUN_AS_NODE";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Shell {
     /// sh, bash and zsh
@@ -33,6 +36,20 @@ impl Shell {
         };
         let show = |word: &str| if plain(word) { word.into() } else { self.quote(word) };
         words.iter().map(|word| show(word.as_ref())).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Runs a script with Node, or else with the executable of a desktop app.
+    pub fn script(self, runtime: &str, is_electron: bool, words: &[&str]) -> String {
+        let command = self.command(&[&[runtime], words].concat());
+        match (self, is_electron) {
+            (Self::Sh, false) => command,
+            (Self::Sh, true) => format!("{AS_NODE}=1 {command}"),
+            (Self::Powershell, false) => format!("& {command}"),
+            // Only a pipe makes PowerShell wait for a windowed program. Left set, the variable would keep the app from opening.
+            (Self::Powershell, true) => {
+                format!("$env:{AS_NODE} = '1'; & {command} | Write-Output; $env:{AS_NODE} = $null")
+            }
+        }
     }
 
     /// The file's first line, for use inside double quotes.

@@ -4,6 +4,7 @@
 import { guardForks } from './forks.mjs';
 import { sealHostGit } from './git.mjs';
 import { logCalls } from './log.mjs';
+import { processCalls } from './process.mjs';
 import { promptCalls } from './prompts.mjs';
 import { interceptRequests } from './requests.mjs';
 import { sessionCalls } from './sessions.mjs';
@@ -29,6 +30,7 @@ export function connectHost(ctx, deliver) {
   const calls = {
     ...sessionCalls(ctx, signal),
     ...logCalls(ctx, watches, signal),
+    ...processCalls(ctx),
     ...prompts.calls,
     ...stopCalls(ctx, watches),
     watch: watches.open,

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { isBackground } from './process.mjs';
 
 /** @import { Context } from './context.mjs' */
 
@@ -42,5 +43,11 @@ export function describeHost(ctx) {
     timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     processStartedAt: Math.floor(performance.timeOrigin),
     uptimeMs: Math.floor(performance.now()),
+    isBackground,
+    runtime: {
+      executable: process.execPath,
+      script: 'pkg' in process ? [] : [...process.execArgv, process.argv[1]],
+      isElectron: Boolean(process.versions.electron || process.env.ELECTRON_RUN_AS_NODE),
+    },
   };
 }

@@ -1,8 +1,7 @@
 // Works out which bridge to call.
 
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
+import { env, liveInstances, readEndpoint, readText, stateDir } from './homes.mjs';
 
 /**
  * @typedef {object} Options
@@ -20,9 +19,12 @@ import { join, resolve } from 'node:path';
  * @property {string} [path]
  * @property {number} [pid]
  * @property {string} [startedAt]
+ * @property {string} [updatedAt]
  * @property {string} [tokenFile]
  * @property {string} [profile]
  * @property {string} [pidNamespace]
+ * @property {boolean} [background]
+ * @property {boolean} [leaving]
  */
 
 /** @typedef {{ url: string, token: string, endpoint: Endpoint | null }} Connection */
@@ -33,42 +35,48 @@ import { join, resolve } from 'node:path';
  * @returns {Connection}
  */
 export function resolveConnection(options = {}) {
-  const state = stateDir();
-  const given = options.url || env('DSH_RPC_URL');
-  const latest = readEndpoint(join(state, 'endpoint.json'));
-  return connectionTo(given ? latest : chooseInstance(state, latest), options);
+  return connectionAvoiding([], options);
 }
 
 /**
- * The other hosts of this home, unless the caller has chosen one.
+ * @param {number[]} dead The pids of hosts that have turned out to be gone.
+ * @param {Options} options
+ */
+export function connectionAvoiding(dead, options) {
+  const state = stateDir(dead);
+  const latest = readEndpoint(join(state, 'endpoint.json'));
+  return connectionTo(state, options.url || env('DSH_RPC_URL') ? latest : chooseInstance(state, latest, dead), options);
+}
+
+/**
+ * The other hosts of this home. Once the caller has chosen one, only its background stand-in counts.
  * @param {Connection} tried
  * @param {Options} options
  */
 export function otherConnections(tried, options) {
-  if (options.url || env('DSH_RPC_URL') || env('DSH_RPC_PROFILE')) return [];
-  const others = liveInstances(join(stateDir(), 'instances')).filter(({ url }) => url !== tried.url);
-  return others.map((endpoint) => connectionTo(endpoint, options));
+  if (options.url || env('DSH_RPC_URL')) return [];
+  const state = stateDir();
+  const others = candidates(state).filter((it) => it.url !== tried.url && (it.background || !env('DSH_RPC_PROFILE')));
+  return others.map((endpoint) => connectionTo(state, endpoint, options));
 }
 
 /**
  * Whether the host that published this may still be running. Only its own answer can say that it is.
  * @param {Endpoint} endpoint
+ * @param {number[]} dead
  */
-export function mayBeLive({ pid }) {
-  return liveInstances(join(stateDir(), 'instances')).some((instance) => instance.pid === pid);
-}
-
-function stateDir() {
-  return join(resolve(env('DSH_HOME')?.replace(/^~(?=$|[\\/])/, homedir()) ?? join(homedir(), '.dsh')), 'dsh-rpc');
+export function mayBeLive({ pid }, dead) {
+  return liveInstances(stateDir(dead), dead).some((instance) => instance.pid === pid);
 }
 
 /**
+ * @param {string} state
  * @param {Endpoint | null} endpoint
  * @param {Options} options
  * @returns {Connection}
  */
-function connectionTo(endpoint, options) {
-  const [state, given] = [stateDir(), options.url || env('DSH_RPC_URL')];
+function connectionTo(state, endpoint, options) {
+  const given = options.url || env('DSH_RPC_URL');
   const url = given || endpoint?.url || (endpoint?.origin && endpoint.origin + (endpoint.path ?? '/dsh-rpc'));
   if (!url)
     throw new Error(`no bridge has published an endpoint in ${state}; start DSH, or set DSH_HOME or DSH_RPC_URL`);
@@ -79,67 +87,26 @@ function connectionTo(endpoint, options) {
   return { url: url.replace(/\/+$/, ''), token, endpoint };
 }
 
-/** @param {string} name */
-export function env(name) {
-  return process.env[name]?.trim() || undefined;
-}
-
-/** @param {string} path */
-function readText(path) {
-  let bytes;
-  try {
-    bytes = readFileSync(path);
-  } catch {
-    return undefined;
-  }
-  // Node has no decoder that reads the byte-order mark itself.
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes);
-  if (/[\0\ufffd]/.test(text)) throw new Error(`${path} is not valid ${encoding.toUpperCase()} text; save it as UTF-8`);
-  return text;
-}
-
 /**
- * @param {string} path
- * @returns {Endpoint | null}
+ * The live hosts that fit the chosen profile, and take calls.
+ * @param {string} state
+ * @param {number[]} [dead]
  */
-function readEndpoint(path) {
-  try {
-    return JSON.parse(readText(path) ?? 'null');
-  } catch {
-    return null;
-  }
+function candidates(state, dead) {
+  const profile = env('DSH_RPC_PROFILE');
+  return liveInstances(state, dead).filter((it) => !it.leaving && (!profile || it.profile === profile));
 }
 
 /**
- * Node cannot test a file lock, so here an instance counts as live while its process exists.
  * @param {string} state
  * @param {Endpoint | null} latest
+ * @param {number[]} dead
  */
-function chooseInstance(state, latest) {
-  const profile = env('DSH_RPC_PROFILE');
-  const live = liveInstances(join(state, 'instances')).filter((it) => !profile || it.profile === profile);
+function chooseInstance(state, latest, dead) {
+  const [profile, all] = [env('DSH_RPC_PROFILE'), candidates(state, dead)];
+  const live = all.some((it) => !it.background) ? all.filter((it) => !it.background) : all;
   if (!profile && (live.length === 0 || live.some((instance) => instance.pid === latest?.pid))) return latest;
   if (live.length === 1) return live[0];
   if (live.length === 0) throw new Error(`no running DSH has the profile "${profile}"; see \`dsh-rpc instances\``);
   throw new Error('several running hosts fit; set DSH_RPC_PROFILE or DSH_RPC_URL (see `dsh-rpc instances`)');
-}
-
-/** @param {string} dir */
-function liveInstances(dir) {
-  /** @param {string} name */
-  const ifLive = (name) => {
-    try {
-      const instance = name.endsWith('.json') ? readEndpoint(join(dir, name)) : null;
-      const isOutOfSight = instance?.pidNamespace && instance.pidNamespace !== readlinkSync('/proc/self/ns/pid');
-      return instance?.pid && (isOutOfSight || process.kill(instance.pid, 0)) ? [instance] : [];
-    } catch {
-      return [];
-    }
-  };
-  try {
-    return readdirSync(dir).flatMap(ifLive);
-  } catch {
-    return [];
-  }
 }

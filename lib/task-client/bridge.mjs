@@ -2,8 +2,8 @@
 
 import { lstat, readFile } from 'node:fs/promises';
 import http from 'node:http';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
+import { env, stateDir } from '../http-client/homes.mjs';
 import { errno, TaskClientError } from './error.mjs';
 
 /**
@@ -31,14 +31,13 @@ const LARGEST_DISCOVERY_FILE = 16 << 10;
 const LARGEST_REPLY = 2 << 20;
 
 export class Bridge {
-  #file;
+  #discoveryDir;
   #acceptsHost;
   #timeoutMs;
 
   /** @param {import('./types.mjs').TaskClientOptions} options */
   constructor({ discoveryDir, acceptsHost, timeoutMs = 5000 }) {
-    const home = process.env.DSH_HOME?.trim().replace(/^~(?=$|[\\/])/, homedir()) || join(homedir(), '.dsh');
-    this.#file = resolve(discoveryDir || join(home, 'dsh-rpc'), 'bridge.json');
+    this.#discoveryDir = discoveryDir || (env('DSH_HOME') && stateDir());
     this.#acceptsHost = acceptsHost;
     this.#timeoutMs = timeoutMs;
   }
@@ -100,12 +99,13 @@ export class Bridge {
 
   /** @returns {Promise<{ port: number, token: string }>} */
   async #discover() {
+    const path = resolve(this.#discoveryDir || stateDir(), 'bridge.json');
     let published;
     try {
-      const file = await lstat(this.#file);
+      const file = await lstat(path);
       if (!file.isFile()) throw malformed('is a link, or not a regular file');
       if (file.size > LARGEST_DISCOVERY_FILE) throw malformed(`is over ${LARGEST_DISCOVERY_FILE >> 10} KiB`);
-      published = JSON.parse(await readFile(this.#file, 'utf8'));
+      published = JSON.parse(await readFile(path, 'utf8'));
     } catch (error) {
       if (error instanceof TaskClientError) throw error;
       if (errno(error) !== 'ENOENT') throw malformed(`cannot be read (${errno(error)})`, error);

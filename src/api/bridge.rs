@@ -78,7 +78,36 @@ pub struct PingResult {
     pub state: StateFiles,
     #[serde(default)]
     pub approvals: ApprovalSettings,
+    #[serde(default)]
+    pub host: HostFacts,
     pub active_runs: Vec<ActiveRun>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct HostFacts {
+    pub version: Option<String>,
+    /// This DSH is newer than the last one that the plugin was tested with.
+    pub untested: bool,
+    /// A client started it, and it has no window.
+    pub background: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StopParams {
+    /// Stop it even while tasks are running, which interrupts them.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Stopping {
+    pub pid: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Window {
+    /// Whoever opens it in a browser is logged in to DSH.
+    pub url: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

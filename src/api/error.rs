@@ -74,6 +74,9 @@ pub struct ErrorData {
 }
 
 impl RpcError {
+    /// The kind of a refusal by a background host that is exiting. Nothing was done.
+    pub const HOST_LEAVING: &str = "host/leaving";
+
     pub fn unloading() -> Self {
         Code::ABORTED.error("the bridge is unloading; a task that DSH has already accepted goes on")
     }

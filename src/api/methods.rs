@@ -150,4 +150,8 @@ methods! {
     Owner: ListClients = "dsh.clients.list", NoParams => ClientList;
     /// Remove a named client. Its token stops working at once. Needs the main token.
     Owner: RemoveClient = "dsh.clients.remove", ClientRef => ClientRef;
+    /// End this host, if it is a background one. Needs the main token.
+    Owner: StopHost = "dsh.host.stop", StopParams => Stopping;
+    /// Return the address of a background host's window. Needs the main token.
+    Owner: OpenWindow = "dsh.host.window", NoParams => Window;
 }

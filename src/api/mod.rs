@@ -14,6 +14,7 @@ mod endings;
 mod error;
 #[cfg(test)]
 mod generated;
+mod host_versions;
 pub mod methods;
 mod names;
 mod outcome;
@@ -32,6 +33,7 @@ pub use clients::*;
 pub use conversation::Remark;
 pub use describe::discover;
 pub use error::*;
+pub use host_versions::*;
 pub use names::*;
 pub use outcome::*;
 pub use sessions::*;

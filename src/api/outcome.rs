@@ -224,6 +224,9 @@ pub struct Pending {
     pub reason: Option<String>,
     /// The host's questions: `[{id, question, options}]`.
     pub questions: Option<Vec<Value>>,
+    /// How the person can get to it, if this host has no window.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

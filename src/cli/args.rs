@@ -174,6 +174,16 @@ pub enum Command {
         #[arg(long, value_name = "TIME", value_parser = duration)]
         wait: Option<NonZeroU64>,
     },
+    /// Start DSH in the background, unless it is running
+    Start,
+    /// End the DSH that runs in the background
+    Stop {
+        /// Even while tasks are running, which interrupts them
+        #[arg(long)]
+        force: bool,
+    },
+    /// Print the address of a window on the background DSH
+    Window,
     /// List the hosts that are running on this home
     Instances,
     /// Print shell commands that set DSH_RPC_URL and DSH_RPC_TOKEN
@@ -190,6 +200,9 @@ pub enum Command {
         /// Change the client's configuration, instead of printing what to add
         #[arg(long)]
         write: bool,
+        /// Do not let the client start DSH in the background when it is closed
+        #[arg(long)]
+        no_start: bool,
     },
     /// Give a caller a token of its own, with limits
     #[command(subcommand)]

@@ -11,7 +11,7 @@ use super::progress::Progress;
 use crate::api::methods as m;
 use crate::api::*;
 use crate::client::ClientError;
-use crate::home::{Home, env};
+use crate::home::env;
 use crate::shell::Shell;
 use crate::stdio::stdin_has_data;
 
@@ -71,7 +71,10 @@ impl App {
                 if let Some(given) = task_id {
                     task_id = Some(self.task_id(given).await?);
                 }
-                let line = |item: TaskPending| format!("{}  {}", item.task_id, item.pending);
+                let line = |item: TaskPending| {
+                    item.pending.hint.iter().for_each(|hint| console.note(hint));
+                    format!("{}  {}", item.task_id, item.pending)
+                };
                 self.show::<m::ListPending>(PendingParams { task_id }, |all| {
                     console.lines(all.pending.into_iter().map(line))
                 })
@@ -121,7 +124,16 @@ impl App {
                 let print = |result: PingResult| {
                     // On stderr, since scripts know the lines of stdout.
                     let approvals = format!("approvals  : {}", result.approvals.mode.meaning());
-                    console.lines(ping(result)).inspect(|_| console.note(&approvals))
+                    let untested = result
+                        .host
+                        .version
+                        .as_deref()
+                        .filter(|_| result.host.untested)
+                        .map(untested_host_warning);
+                    console.lines(ping(result))?;
+                    console.note(&approvals);
+                    untested.iter().for_each(|warning| console.warn(warning));
+                    Ok(Exit::Success)
                 };
                 self.show::<m::Ping>(NoParams {}, print).await
             }
@@ -142,7 +154,10 @@ impl App {
             Command::Health { wait } => self.health(wait).await,
             Command::Instances => self.instances(),
             Command::Env { shell } => self.env(shell),
-            Command::Setup { app, write } => self.setup(app, write),
+            Command::Setup { app, write, no_start } => self.setup(app, write, !no_start),
+            Command::Start => self.start().await,
+            Command::Stop { force } => self.stop(force).await,
+            Command::Window => self.window().await,
             Command::Clients(command) => self.clients(command).await,
             Command::Doctor => self.doctor().await,
             Command::Completions { target } => {
@@ -264,13 +279,6 @@ impl App {
         let line = format!("answered {question_id}");
         self.show::<m::AnswerQuestion>(AnswerParams { question_id, answers }, |_| self.console.line(line))
             .await
-    }
-
-    fn instances(&self) -> Ran {
-        let live = Home::from_env().live_instances();
-        let lines =
-            live.iter().map(|it| format!("{}  {}  {}", it.pid, it.profile.as_deref().unwrap_or("-"), it.url));
-        if self.json { self.console.json(&live) } else { self.console.lines(lines) }
     }
 
     fn env(&self, shell: Option<Shell>) -> Ran {

@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::app::App;
 use super::exit::{Exit, Ran};
 use crate::api::methods::{Diagnose, Ping};
-use crate::api::{Diagnosis, NoParams, PingResult, VERSION};
+use crate::api::{
+    Diagnosis, NoParams, PingResult, SUPPORTED_HOSTS, VERSION, is_supported_host, is_untested_host,
+    untested_host_warning,
+};
 use crate::home::{Home, env};
-
-/// The start of every version that `engines.dsh` admits.
-const SUPPORTED_HOSTS: [&str; 2] = ["0.2.1", "0.2.2"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -113,17 +113,22 @@ impl App {
 
 fn check_bridge(diagnosis: Diagnosis) -> [Check; 4] {
     let version = diagnosis.host_version.unwrap_or_else(|| "of an unknown version".into());
-    let supported = SUPPORTED_HOSTS.contains(&version.split('-').next().unwrap_or_default());
-    let host = (!supported).then(|| {
-        format!("DSH {version} is not supported; use {}, or upgrade the plugin", SUPPORTED_HOSTS.join(" or "))
-    });
+    let (severity, host) = match is_supported_host(&version) {
+        true => (Verdict::Warning, is_untested_host(&version).then(|| untested_host_warning(&version))),
+        false => (
+            Verdict::Failed,
+            Some(format!(
+                "DSH {version} is not supported; use one in {SUPPORTED_HOSTS}, or upgrade the plugin"
+            )),
+        ),
+    };
     let sandbox =
         diagnosis.sandbox_problem.map(|problem| format!("shell commands will be refused: {problem}"));
     let keys = Some(diagnosis.unknown_config_keys.join(", ")).filter(|keys| !keys.is_empty());
     let keys = keys
         .map(|keys| format!("these keys are ignored: {keys}; correct or remove them in cordis.patch.yml"));
     [
-        check("host", Verdict::Failed, host, format!("DSH {version}")),
+        check("host", severity, host, format!("DSH {version}")),
         check("ledger", Verdict::Failed, diagnosis.ledger_problem, "no fault seen"),
         check("sandbox", Verdict::Failed, sandbox, "commands can be confined"),
         check("config", Verdict::Warning, keys, "every key is known"),
@@ -152,10 +157,14 @@ mod tests {
     #[test]
     fn the_supported_hosts_are_those_of_the_manifest() {
         let manifest: serde_json::Value = serde_json::from_str(include_str!("../../package.json")).unwrap();
-        assert_eq!(manifest["engines"]["dsh"], ">=0.2.1-rc.2 <0.2.3-0");
-        for (version, verdict) in
-            [("0.2.1-rc.2", Verdict::Ok), ("0.2.2", Verdict::Ok), ("0.2.10", Verdict::Failed)]
-        {
+        assert_eq!(manifest["engines"]["dsh"], SUPPORTED_HOSTS);
+        for (version, verdict) in [
+            ("0.2.1-rc.1", Verdict::Failed),
+            ("0.2.1-rc.2", Verdict::Ok),
+            ("0.2.2", Verdict::Warning),
+            ("0.2.10-alpha.1", Verdict::Warning),
+            ("0.3.0-alpha.1", Verdict::Failed),
+        ] {
             let (ledger_problem, sandbox_problem, unknown_config_keys, log_path) = Default::default();
             let diagnosis = Diagnosis {
                 host_version: Some(version.into()),

@@ -13,6 +13,7 @@ const PAUSE: Duration = Duration::from_millis(250);
 impl App {
     pub(super) async fn health(&self, wait: Option<NonZeroU64>) -> Ran {
         let started = Instant::now();
+        self.client.start_if_allowed().await?;
         let patience = wait.map(|ms| Duration::from_millis(ms.get()));
         let left = || patience.map(|patience| patience.saturating_sub(started.elapsed()));
         let (ok, body) = loop {

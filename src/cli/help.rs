@@ -40,6 +40,7 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
             ("prompt", "--session 81be04c7 \"List the files\""),
         ],
     ),
+    ("While DSH is closed", &[("start", ""), ("stop", ""), ("window", "")]),
     (
         "Setting up",
         &[

@@ -13,6 +13,7 @@ mod exit;
 mod flags;
 mod health;
 mod help;
+mod hosts;
 mod ids;
 mod input;
 mod listings;

@@ -92,5 +92,6 @@ impl App {
         };
         let how = format!("respond in DSH, in {session}; or, if approvals.mode is delegate: {commands}");
         self.console.note(&format!("waiting for {item}\n  {how}"));
+        item.hint.iter().for_each(|hint| self.console.note(&format!("  {hint}")));
     }
 }

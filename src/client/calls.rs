@@ -11,9 +11,12 @@ use serde_json::{Value, json};
 use super::discovery::{Client, Target};
 use super::error::{ClientError, ClientResult};
 use super::transport::{self, Post, Reply};
-use crate::api::methods::Method;
+use crate::api::methods::{Method, MethodId};
 use crate::api::params::Warned;
 use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError};
+use crate::core::{Caller, Credential, Role};
+use crate::engine::offline;
+use crate::home::{Home, env};
 use crate::text::first_chars;
 
 pub async fn within<T>(budget: Duration, call: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
@@ -34,6 +37,9 @@ impl Client {
     }
 
     pub async fn call_by_name(&self, method: &str, params: &Value) -> ClientResult<Box<RawValue>> {
+        if let Some(result) = self.read_ledger(method, params).await {
+            return result;
+        }
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
         let call = |target| async { result_of(self.post(target, "", &request).await?).await };
         self.with_the_right_host(call).await
@@ -46,36 +52,21 @@ impl Client {
         transport::send(&format!("{}/health", target.url), None).await.map_err(|error| target.explain(error))
     }
 
-    /// Only what cannot have run is tried again: a refused connection, once, if the published address
-    /// has changed, and a request for a session or a task that another host of this home holds.
-    pub(super) async fn with_the_right_host<T, F>(&self, attempt: impl Fn(Target) -> F) -> ClientResult<T>
-    where
-        F: Future<Output = ClientResult<T>>,
-    {
-        let mut target = self.target()?;
-        let mut result = attempt(target.clone()).await;
-        if matches!(result, Err(ClientError::Refused(_)))
-            && let Some(again) = self.target().ok().filter(|again| again.url != target.url)
-        {
-            target = again;
-            result = attempt(target.clone()).await;
+    async fn read_ledger(&self, method: &str, params: &Value) -> Option<ClientResult<Box<RawValue>>> {
+        let (method, params) = (MethodId::find(method)?.0, params.as_object()?);
+        if !offline::METHODS.contains(&method) || !self.finds_dsh_closed() {
+            return None;
         }
-        let is_elsewhere = |result: &ClientResult<T>| match result {
-            Err(ClientError::Rpc(error)) => {
-                matches!(error.kind(), Some("session/writer-held" | "task/other-instance"))
-            }
-            _ => false,
-        };
-        for other in is_elsewhere(&result).then(|| self.other_targets(&target)).into_iter().flatten() {
-            match attempt(other).await {
-                Err(
-                    ClientError::Refused(_) | ClientError::Rpc(RpcError { code: Code::UNAUTHENTICATED, .. }),
-                ) => {}
-                there if is_elsewhere(&there) => {}
-                there => return there,
-            }
-        }
-        result.map_err(|error| target.explain(error))
+        let home = Home::from_env();
+        let token = self.token(None).ok().filter(|token| Home::is_client_token(token));
+        let role =
+            match token.as_ref().and_then(|token| Some((home.client_with_token(token)?, token.clone()))) {
+                Some((client, token)) => Role::Named(Credential { client, token }.into()),
+                None if token.is_some() || self.named.is_some() => return None,
+                None => Role::Main,
+            };
+        let result = offline::read(&home, &Caller::of(role), method, params.clone()).await?;
+        Some(result.map_err(Into::into).and_then(|json| parse(json.as_bytes())))
     }
 
     pub(super) async fn post(&self, target: Target, route: &str, body: &Value) -> ClientResult<Reply> {
@@ -83,10 +74,10 @@ impl Client {
         let said = [
             (CLIENT_HEADER, &self.name),
             (DIRECTORY_HEADER, &self.directory),
-            (PARENT_HEADER, &crate::home::env("DSH_SESSION_ID")),
+            (PARENT_HEADER, &env("DSH_SESSION_ID")),
         ];
         let headers = said.into_iter().filter_map(|(name, text)| Some((name, text.clone()?))).collect();
-        let post = Post { token: self.token(&target)?, headers, body: body.to_string() };
+        let post = Post { token: self.token(Some(&target))?, headers, body: body.to_string() };
         transport::send(&format!("{}{route}", target.url), Some(post)).await
     }
 }

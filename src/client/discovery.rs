@@ -6,7 +6,7 @@ use super::error::{ClientError, ClientResult};
 use crate::config::DEFAULT_PATH;
 use crate::home::{Endpoint, Home, env, read_token_file};
 
-const HOW_TO_START: &str = "Start DSH (the desktop app, or `dsh web`) with the dsh-rpc-bridge plugin enabled";
+const HOW_TO_START: &str = "Start DSH (the desktop app, or `dsh web`) with the dsh-rpc-bridge plugin enabled, or run `dsh-rpc start`";
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Connection")]
@@ -23,6 +23,9 @@ pub struct Client {
     /// Call as this named client, with its token; see `dsh-rpc clients`
     #[arg(long = "client", global = true, value_name = "NAME")]
     pub named: Option<String>,
+    /// Start DSH in the background if it is closed [default: DSH_RPC_START]
+    #[arg(long, global = true)]
+    pub start: bool,
     /// What it calls itself.
     #[arg(skip)]
     pub name: Option<String>,
@@ -76,18 +79,32 @@ impl Target {
 
 impl Client {
     pub fn target(&self) -> ClientResult<Target> {
-        if let Some(url) = self.url.clone().or_else(|| env("DSH_RPC_URL")) {
+        if let Some(url) = self.given_url() {
             return Ok(Target { url: url.trim_end_matches('/').into(), endpoint: None });
         }
         self.endpoint(&Home::from_env()).map(Target::from)
     }
 
-    /// The other hosts of this home, unless the user has chosen one.
+    pub(super) fn given_url(&self) -> Option<String> {
+        self.url.clone().or_else(|| env("DSH_RPC_URL"))
+    }
+
+    pub(super) fn chosen_profile(&self) -> Option<String> {
+        self.profile.clone().or_else(|| env("DSH_RPC_PROFILE"))
+    }
+
+    /// The live hosts that fit the chosen profile, and take calls.
+    pub(super) fn candidates(&self, home: &Home) -> Vec<Endpoint> {
+        let (mut live, profile) = (home.live_instances(), self.chosen_profile());
+        live.retain(|instance| !instance.leaving && (profile.is_none() || instance.profile == profile));
+        live
+    }
+
+    /// The other hosts of this home. Once the user has chosen one, only its background stand-in counts.
     pub(super) fn other_targets(&self, tried: &Target) -> Vec<Target> {
-        let is_chosen =
-            tried.endpoint.is_none() || self.profile.is_some() || env("DSH_RPC_PROFILE").is_some();
-        let live = Home::from_env().live_instances().into_iter().map(Target::from);
-        live.filter(|other| !is_chosen && other.url != tried.url).collect()
+        let mut others = self.candidates(&Home::from_env());
+        others.retain(|it| tried.endpoint.is_some() && (it.background || self.chosen_profile().is_none()));
+        others.into_iter().map(Target::from).filter(|other| other.url != tried.url).collect()
     }
 
     pub fn token_path(&self, target: Option<&Target>) -> PathBuf {
@@ -99,7 +116,7 @@ impl Client {
         endpoint.and_then(|endpoint| endpoint.token_file).unwrap_or_else(|| home.token_path())
     }
 
-    pub fn token(&self, target: &Target) -> ClientResult<String> {
+    pub fn token(&self, target: Option<&Target>) -> ClientResult<String> {
         let unusable = |error| {
             ClientError::Setup(match &self.named {
                 Some(name) => {
@@ -108,7 +125,7 @@ impl Client {
                 None => format!("no token: {error}; or pass --token, or set DSH_RPC_TOKEN"),
             })
         };
-        let from_file = || read_token_file(&self.token_path(Some(target))).map_err(unusable);
+        let from_file = || read_token_file(&self.token_path(target)).map_err(unusable);
         let token = self
             .token
             .clone()
@@ -123,9 +140,11 @@ impl Client {
     }
 
     fn endpoint(&self, home: &Home) -> ClientResult<Endpoint> {
-        if let Some(profile) = self.profile.clone().or_else(|| env("DSH_RPC_PROFILE")) {
-            let mut live = home.live_instances();
-            live.retain(|instance| instance.profile.as_ref() == Some(&profile));
+        let mut live = self.candidates(home);
+        if live.iter().any(|instance| !instance.background) {
+            live.retain(|instance| !instance.background);
+        }
+        if let Some(profile) = self.chosen_profile() {
             let none = || {
                 ClientError::NoAddress(format!(
                     "no running DSH has the profile \"{profile}\"; see `dsh-rpc instances`"
@@ -134,8 +153,10 @@ impl Client {
             return the_only(live)?.ok_or_else(none);
         }
         let latest = home.endpoint();
-        if let Some(live) = latest.clone().filter(|latest| home.is_live(latest)) {
-            return Ok(live);
+        if let Some(latest) =
+            latest.clone().filter(|it| live.iter().any(|live| live.pid == it.pid) && home.is_live(it))
+        {
+            return Ok(latest);
         }
         let path = home.endpoint_path();
         let none = || {
@@ -144,7 +165,7 @@ impl Client {
                 path.display()
             ))
         };
-        the_only(home.live_instances())?.or(latest).ok_or_else(none)
+        the_only(live)?.or(latest).ok_or_else(none)
     }
 }
 

@@ -3,6 +3,8 @@
 mod calls;
 mod discovery;
 mod error;
+mod reaching;
+mod starting;
 mod transport;
 mod waiting;
 

@@ -279,6 +279,10 @@ impl Machine {
         self.scheduler.position(&self.tasks.get(task_id)?.ticket())
     }
 
+    pub fn open_tasks(&self) -> usize {
+        self.load.open
+    }
+
     pub fn is_held(&self, task_id: &str) -> bool {
         self.tasks.get(task_id).is_some_and(|task| task.is_held())
     }

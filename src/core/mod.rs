@@ -22,5 +22,5 @@ pub use access::{Caller, Credential, Role, scoped};
 pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
 pub use machine::{Machine, NewTask};
 pub use record::*;
-pub use rules::Now;
+pub use rules::{Now, Rules};
 pub use session_watch::{SessionWatch, WatchOutput};

@@ -15,10 +15,15 @@ pub struct Rules {
     pub most_running: Option<usize>,
     /// Of prompts and attachments that are in memory.
     pub most_unsent_bytes: usize,
+    /// Goes with each approval and question.
+    pub pending_hint: Option<&'static str>,
 }
 
-impl From<&Config> for Rules {
-    fn from(config: &Config) -> Self {
+const NO_WINDOW: &str =
+    "DSH is running in the background, with no window; `dsh-rpc window` prints the address of one";
+
+impl Rules {
+    pub fn new(config: &Config, is_background: bool) -> Self {
         Self {
             approval_mode: config.approvals.mode,
             approval_deadline_ms: config.approvals.deadline_ms,
@@ -26,6 +31,7 @@ impl From<&Config> for Rules {
             most_open: config.max_sessions.saturating_add(SPARE_TASKS),
             most_running: config.max_running,
             most_unsent_bytes: 256 << 20,
+            pending_hint: is_background.then_some(NO_WINDOW),
         }
     }
 }

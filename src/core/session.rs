@@ -226,14 +226,15 @@ impl SessionOwner {
     fn choose_next(&mut self, now: u64) -> Vec<(String, Word)> {
         let fold = &self.watch.fold;
         let mut settings_are_free = self.lease.is_empty() && fold.is_idle();
-        let (mut words, mut has_one_at_the_cap) = (Vec::new(), false);
+        // One that may already hold the last permit must not be overtaken by one that needs it.
+        let (mut words, mut has_one_at_the_cap) = (Vec::new(), self.held.iter().any(|held| held.is_next));
         for (at, held) in self.held.iter_mut().enumerate() {
             let has_slot = !held.takes_slot || self.slot.front() == Some(&held.task_id);
             let word = if has_slot && held.has_settings && held.is_steer && fold.is_in_a_turn() {
                 Word::SettingsOnASteer
             } else if !has_slot
+                || (held.lacks_permit && !held.is_next && has_one_at_the_cap)
                 || (held.has_settings && !std::mem::take(&mut settings_are_free))
-                || (held.lacks_permit && has_one_at_the_cap)
             {
                 if !std::mem::replace(&mut held.knows, true) {
                     words.push((held.task_id.clone(), Word::Wait));

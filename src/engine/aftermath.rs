@@ -7,8 +7,11 @@ use crate::host::calls::Archive;
 
 /// The part that the task's caller should find done.
 pub async fn archive(cx: &Context, entry: &Entry) {
-    let session =
-        entry.record.new_session.as_ref().filter(|_| entry.record.policy.archive && !entry.needs_an_owner());
+    let session = entry
+        .record
+        .new_session
+        .as_ref()
+        .filter(|_| entry.record.policy.archive && cx.gate.is_none() && !entry.needs_an_owner());
     if let Some(session) = session
         && !cx.around.host.succeeds(&Archive(&session.session_id)).await
     {

@@ -1,7 +1,7 @@
 //! Puts sessions away. Nothing is deleted: DSH's window can bring an archived session back.
 
-use super::confinement;
 use super::context::Context;
+use super::{background, confinement};
 use crate::api::{
     ArchiveParams, CleanParams, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
 };
@@ -14,6 +14,7 @@ pub async fn archive(
     cx: &Context,
     ArchiveParams { session_id }: ArchiveParams,
 ) -> RpcResult<SessionCancelResult> {
+    background::check_may_keep(cx, "archive a session")?;
     let busy = || {
         Code::BUSY.error("this session is at work; wait for it, or cancel its task").of_kind("session/active")
     };
@@ -41,6 +42,7 @@ pub async fn clean(
     caller: &Caller,
     CleanParams { older_than_ms, dry_run }: CleanParams,
 ) -> RpcResult<SessionList> {
+    background::check_may_keep(cx, "archive sessions")?;
     let (host, ledger) = (&cx.around.host, &cx.around.ledger);
     let mut idle = host.call(&Sessions).await?;
     confinement::keep_own(cx, caller, &mut idle).await?;

@@ -105,8 +105,12 @@ async fn submit(
                 return Err(about(never_sent()));
             }
             _ => {
-                let warnings =
-                    Vec::from_iter(unplaced.map(|why| why.warning(entry.record.directory.as_deref())));
+                let unarchived = application.request.work.policy.archive && cx.gate.is_some();
+                let warnings = [
+                    unplaced.map(|why| why.warning(entry.record.directory.as_deref())),
+                    unarchived.then(|| "a background DSH cannot archive the session; `dsh-rpc clean` can, once DSH is open".into()),
+                ];
+                let warnings = warnings.into_iter().flatten().collect();
                 return Ok(Warned {
                     result: TurnResult { replayed, ..wait.task_result(entry, expired) },
                     warnings,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::background::Gate;
 use super::copies::Copies;
 use super::keyed_lock::KeyedLock;
 use super::performer::Performer;
@@ -44,6 +45,8 @@ pub struct Context {
     /// Held while tasks are taken over. It says whether this process's own earlier ones have been.
     pub recovery: tokio::sync::Mutex<bool>,
     pub client_removed: tokio::sync::Notify,
+    /// Present in a background host.
+    pub gate: Option<Gate>,
 }
 
 impl Context {
@@ -56,11 +59,12 @@ impl Context {
             ledger: ledger.clone(),
             time_zone: environment.time_zone.clone(),
         };
-        let (runner, run) = Runner::new(performer, environment.uptime_ms, gone, lifetime.shutdown.clone());
+        let (runner, run) = Runner::new(performer, environment, gone, lifetime.shutdown.clone());
         lifetime.workers.spawn(run);
         let (keys, bindings, recovery, client_removed) = Default::default();
         Arc::new(Self {
-            copies: Copies::at(around.home.dir().join("checkouts")),
+            copies: Copies::of(&around.home),
+            gate: environment.is_background.then(Gate::default),
             waiters: Waiters::new(config.max_sessions),
             around,
             runner,

@@ -9,6 +9,7 @@ use super::keyed_lock::KeyedLock;
 use crate::api::{Checkout, CheckoutState, Code, RpcError, RpcResult};
 use crate::checkouts::{CheckoutError, Checkouts, State};
 use crate::core::CheckoutRef;
+use crate::home::Home;
 
 const MOST_AT_ONCE: usize = 4;
 
@@ -21,7 +22,8 @@ pub struct Copies {
 }
 
 impl Copies {
-    pub fn at(root: PathBuf) -> Self {
+    pub fn of(home: &Home) -> Self {
+        let root = home.dir().join("checkouts");
         Self {
             checkouts: Checkouts::at(root.clone()),
             root,

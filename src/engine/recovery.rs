@@ -8,7 +8,7 @@ use super::blocking::blocking;
 use super::confinement;
 use super::context::Context;
 use super::live_task::LiveTask;
-use crate::api::{Code, RpcResult, TaskRef, bad_params};
+use crate::api::{Code, RpcError, RpcResult, TaskRef, bad_params};
 use crate::core::{Caller, Entry, Owner};
 use crate::home::Presence;
 use crate::host::HostError;
@@ -47,14 +47,22 @@ impl Found {
 }
 
 pub async fn locate(cx: &Context, caller: &Caller, task: &TaskRef) -> RpcResult<Found> {
-    let (lookup, what) = match (task.task_id.clone(), task.idempotency_key.clone()) {
-        (Some(id), None) => (Lookup::Id(id), "id"),
-        (None, Some(key)) => (Lookup::Key(key), "idempotency key"),
-        _ => return Err(bad_params("pass either `taskId` or `idempotencyKey`")),
-    };
-    let missing =
-        || Code::NOT_FOUND.error(format!("no task has this {what}; `dsh-rpc tasks list` shows them"));
-    find(cx, caller, lookup).await?.ok_or_else(|| missing().of_kind("task/not-found"))
+    find(cx, caller, lookup_of(task)?).await?.ok_or_else(|| missing(task))
+}
+
+pub fn lookup_of(task: &TaskRef) -> RpcResult<Lookup> {
+    match (task.task_id.clone(), task.idempotency_key.clone()) {
+        (Some(id), None) => Ok(Lookup::Id(id)),
+        (None, Some(key)) => Ok(Lookup::Key(key)),
+        _ => Err(bad_params("pass either `taskId` or `idempotencyKey`")),
+    }
+}
+
+pub fn missing(task: &TaskRef) -> RpcError {
+    let what = if task.task_id.is_some() { "id" } else { "idempotency key" };
+    Code::NOT_FOUND
+        .error(format!("no task has this {what}; `dsh-rpc tasks list` shows them"))
+        .of_kind("task/not-found")
 }
 
 pub async fn find(cx: &Context, caller: &Caller, lookup: Lookup) -> RpcResult<Option<Found>> {

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::context::{Context, Surroundings};
-use crate::api::{ApprovalMode, ApprovalSettings, Diagnosis, Identity, Overview, PingResult, StateFiles};
+use crate::api::{
+    ApprovalMode, ApprovalSettings, Diagnosis, HostFacts, Identity, Overview, PingResult, StateFiles,
+    is_untested_host,
+};
 use crate::clock::since;
 use crate::core::Caller;
 use crate::host::calls::ProbeSandbox;
@@ -41,6 +44,11 @@ pub fn ping(cx: &Context, caller: &Caller) -> PingResult {
         },
         approvals: ApprovalSettings {
             mode: if is_left_to_the_person { ApprovalMode::Off } else { config.approvals.mode },
+        },
+        host: HostFacts {
+            version: environment.host_version.clone(),
+            untested: environment.host_version.as_deref().is_some_and(is_untested_host),
+            background: environment.is_background,
         },
         active_runs: cx.runner.inspect(|machine| roll.describe(machine)),
     }

@@ -19,8 +19,8 @@ use super::performer::Performer;
 use crate::api::{RpcResult, TaskFrame};
 use crate::bounded_channel::Overflow;
 use crate::clock::{millis, now_ms};
-use crate::core::{Effect, Entry, Folded, Machine, NewTask, Now, Reply, Spec, TaskEvent};
-use crate::host::{Batch, Batches, Feed};
+use crate::core::{Effect, Entry, Folded, Machine, NewTask, Now, Reply, Rules, Spec, TaskEvent};
+use crate::host::{Batch, Batches, Environment, Feed};
 
 pub struct Runner {
     state: Mutex<State>,
@@ -53,13 +53,16 @@ impl Runner {
     /// The future runs it until `shutdown`. `gone` gets each task of which nothing is left running.
     pub fn new(
         performer: Performer,
-        uptime_ms: u64,
+        environment: &Environment,
         gone: mpsc::UnboundedSender<Entry>,
         shutdown: CancellationToken,
-    ) -> (Arc<Self>, impl Future<Output = ()>) {
+    ) -> (Arc<Self>, impl Future<Output = ()> + use<>) {
         let (feed, batches) = Feed::new(&performer.host);
-        let (machine, live, onlookers) =
-            (Machine::new((&*performer.config).into()), HashMap::new(), HashMap::new());
+        let (machine, live, onlookers) = (
+            Machine::new(Rules::new(&performer.config, environment.is_background)),
+            HashMap::new(),
+            HashMap::new(),
+        );
         let (replies, replied) = mpsc::unbounded_channel();
         let runner = Arc::new(Self {
             state: Mutex::new(State {
@@ -75,7 +78,7 @@ impl Runner {
             runtime: Handle::current(),
             replies,
             earlier_timeout: Notify::new(),
-            epoch: (Instant::now(), uptime_ms),
+            epoch: (Instant::now(), environment.uptime_ms),
         });
         (runner.clone(), runner.run(batches, replied, shutdown))
     }

@@ -14,8 +14,8 @@ use super::follower::Follower;
 use super::reports::{self, TaskTally};
 use super::request::Request;
 use super::{
-    aftermath, approvals, archiving, asks, ceiling, clients, confinement, isolation, paths, recovery, review,
-    session_wait, sessions, steering, tasks,
+    aftermath, approvals, archiving, asks, background, ceiling, clients, confinement, isolation, paths,
+    recovery, review, session_wait, sessions, steering, tasks,
 };
 use crate::api::methods::{self as m, Method, MethodId};
 use crate::api::params::{self, Author, Object, Shape, Warned};
@@ -50,12 +50,19 @@ impl Service {
         Arc::new(Self { cx, shapes: std::array::from_fn(|_| OnceLock::new()) })
     }
 
-    /// Recovers what was left behind, and prunes from then on.
+    /// Recovers what was left behind, and prunes from then on. A background host also begins to watch for its end.
     pub fn start(&self) {
         let lifetime = &self.cx.around.lifetime;
         lifetime
             .workers
             .spawn(lifetime.shutdown.clone().run_until_cancelled_owned(keep_house(self.cx.clone())));
+        let cx = self.cx.clone();
+        lifetime.workers.spawn(
+            lifetime
+                .shutdown
+                .clone()
+                .run_until_cancelled_owned(async move { background::exit_when_done(&cx).await }),
+        );
     }
 
     /// Runs a method of the table. The result is JSON.
@@ -74,40 +81,42 @@ impl Service {
             };
         }
         let call = serve! {
-            Discover(_) => Ok(api::discover(&cx.around.config.path)),
-            Ping(_) => Ok(reports::ping(cx, caller)),
-            Diagnose(_) => Ok(reports::diagnose(cx).await),
-            Models(_) => cx.around.host.call(&calls::Models).await.map_err(Into::into),
-            ListWorkspaces(_) => sessions::list_workspaces(cx, caller).await,
-            CreateWorkspace(params) => sessions::create_workspace(cx, params).await,
-            Permissions(_) => ceiling::catalog(cx, caller).await,
-            ListSessions(params) => sessions::list(cx, caller, params).await,
-            CreateSession(params) => sessions::create(cx, caller, params).await,
-            Configure(params) => sessions::configure(cx, caller, params).await,
-            Ask(params) => asks::ask(cx, caller, params, None).await,
-            Prompt(params) => asks::prompt(cx, caller, params).await,
-            WaitSession(params) => session_wait::wait(cx, caller, params).await,
-            CancelSession(params) => sessions::cancel(cx, params).await,
-            ReadHistory(params) => sessions::history(cx, params).await,
-            ArchiveSession(params) => archiving::archive(cx, params).await,
-            CleanSessions(params) => archiving::clean(cx, caller, params).await,
-            SteerTask(params) => steering::steer(cx, caller, params).await,
-            DiffTask(params) => review::diff(cx, caller, params).await,
-            ApplyTask(params) => review::apply(cx, caller, params).await,
-            DiscardTask(params) => review::discard(cx, caller, params).await,
-            ReadUsage(params) => tasks::usage(cx, caller, params).await,
-            GetTask(task) => tasks::get(cx, caller, &task).await,
-            WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
-            ListTasks(params) => tasks::list(cx, caller, params).await,
-            CancelTask(params) => tasks::cancel(cx, caller, &params.task_id).await,
-            ResolveTask(params) => tasks::resolve(cx, caller, params).await,
-            ListPending(params) => approvals::list(cx, caller, params).await,
-            ResolveApproval(params) => approvals::resolve(cx, caller, params).await,
-            AnswerQuestion(params) => approvals::answer(cx, caller, params).await,
-            AddClient(params) => clients::add(cx, params).await,
-            ListClients(_) => Ok(clients::list(cx).await),
-            RemoveClient(params) => clients::remove(cx, params).await,
-        };
+                    Discover(_) => Ok(api::discover(&cx.around.config.path)),
+                    Ping(_) => Ok(reports::ping(cx, caller)),
+                    Diagnose(_) => Ok(reports::diagnose(cx).await),
+                    Models(_) => cx.around.host.call(&calls::Models).await.map_err(Into::into),
+                    ListWorkspaces(_) => sessions::list_workspaces(cx, caller).await,
+                    CreateWorkspace(params) => sessions::create_workspace(cx, params).await,
+                    Permissions(_) => ceiling::catalog(cx, caller).await,
+                    ListSessions(params) => sessions::list(cx, caller, params).await,
+                    CreateSession(params) => sessions::create(cx, caller, params).await,
+                    Configure(params) => sessions::configure(cx, caller, params).await,
+                    Ask(params) => asks::ask(cx, caller, params, None).await,
+                    Prompt(params) => asks::prompt(cx, caller, params).await,
+                    WaitSession(params) => session_wait::wait(cx, caller, params).await,
+                    CancelSession(params) => sessions::cancel(cx, params).await,
+                    ReadHistory(params) => sessions::history(cx, params).await,
+                    ArchiveSession(params) => archiving::archive(cx, params).await,
+                    CleanSessions(params) => archiving::clean(cx, caller, params).await,
+                    SteerTask(params) => steering::steer(cx, caller, params).await,
+                    DiffTask(params) => review::diff(cx, caller, params).await,
+                    ApplyTask(params) => review::apply(cx, caller, params).await,
+                    DiscardTask(params) => review::discard(cx, caller, params).await,
+                    ReadUsage(params) => tasks::usage(&cx.around.ledger, caller, params).await,
+                    GetTask(task) => tasks::get(cx, caller, &task).await,
+                    WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
+                    ListTasks(params) => tasks::list(cx, caller, params).await,
+                    CancelTask(params) => tasks::cancel(cx, caller, &params.task_id).await,
+                    ResolveTask(params) => tasks::resolve(cx, caller, params).await,
+                    ListPending(params) => approvals::list(cx, caller, params).await,
+                    ResolveApproval(params) => approvals::resolve(cx, caller, params).await,
+                    AnswerQuestion(params) => approvals::answer(cx, caller, params).await,
+                    AddClient(params) => clients::add(cx, params).await,
+                    ListClients(_) => Ok(clients::list(cx).await),
+                    RemoveClient(params) => clients::remove(cx, params).await,
+        StopHost(params) => background::stop(cx, params),
+        OpenWindow(_) => background::window(cx).await,
+                };
         if caller.client().is_some() { clients::while_valid(cx, caller, call).boxed() } else { call }
     }
 
@@ -145,6 +154,7 @@ impl Service {
             (follower, asks::ask(cx, caller, ask, Some(mailbox)).boxed())
         };
         let checked = async move {
+            let _pass = background::enter(cx)?;
             confinement::check_session(cx, caller, &session).await?;
             Ok(result.await?.after(warnings))
         };
@@ -171,6 +181,7 @@ impl Service {
 
     /// Records a task without waiting for it to be admitted. Returns it, and whether it was there already.
     pub async fn submit(&self, caller: &Caller, request: Request) -> RpcResult<(Entry, bool)> {
+        let _pass = background::enter(&self.cx)?;
         let application = Application { caller: caller.clone(), request, follower: None, stays: false };
         let admitted = admit(&self.cx, application.into(), CancellationToken::new()).await?;
         Ok((admitted.found.refreshed(&self.cx), admitted.replayed))
@@ -204,6 +215,7 @@ impl Service {
         R: Into<Warned<M::Result>>,
         F: Future<Output = RpcResult<R>>,
     {
+        let _pass = background::enter(&self.cx)?;
         caller.check_may_call(M::ID)?;
         let shape = self.shapes[M::ID as usize].get_or_init(Shape::of::<M::Params>);
         shape.adapt(&mut params, Author::Program)?;

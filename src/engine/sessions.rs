@@ -3,7 +3,7 @@
 use super::ceiling::Ceiling;
 use super::context::Context;
 use super::destination::{self, Placed};
-use super::{confinement, paths, settings};
+use super::{background, confinement, paths, settings};
 use crate::api::params::Warned;
 use crate::api::{
     ConfigureParams, ConfigureResult, CreateParams, CreateResult, History, HistoryParams, RpcResult,
@@ -24,6 +24,7 @@ pub async fn list_workspaces(cx: &Context, caller: &Caller) -> RpcResult<Workspa
 }
 
 pub async fn create_workspace(cx: &Context, params: WorkspaceCreateParams) -> RpcResult<WorkspaceName> {
+    background::check_may_keep(cx, "register a workspace")?;
     let path = paths::directory("path", &params.path).await?;
     Ok(cx.around.host.call(&WorkspaceCreateParams { path, ..params }).await?)
 }

@@ -14,7 +14,7 @@ use crate::api::{
 };
 use crate::clock::now_ms;
 use crate::core::{Caller, Entry, Resolution};
-use crate::ledger::{Filter, Lookup};
+use crate::ledger::{Filter, Ledger, Lookup};
 
 /// How long a cancel waits for the stop to show in the log.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -52,7 +52,8 @@ pub fn attach(cx: &Context, found: &Found, follower: Mailbox) {
     }
 }
 
-pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcResult<TaskList> {
+/// With the most tasks to list.
+pub async fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usize)> {
     let TaskListParams { status, session_id, limit, before, search, since, directory, client, id_prefix } =
         params;
     if let Some(status @ (Status::Other(_) | Status::Idle | Status::Timeout)) = &status {
@@ -60,10 +61,6 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
             "no task is stored as \"{status}\"; try queued, running or completed"
         )));
     }
-    if let Some(before) = &before {
-        locate(cx, caller, &TaskRef::id(before)).await?;
-    }
-    recovery::catch_up(cx).await;
     let limit = limit.map_or(50, |limit| limit.get().min(500)) as usize;
     let directory = match directory {
         // Its tasks can be listed after it has been deleted.
@@ -72,7 +69,15 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
     };
     let since = since.as_ref().map(Since::epoch_ms).transpose()?;
     let scope = caller.scope().map(Into::into);
-    let filter = Filter { scope, status, session_id, before, search, since, directory, client, id_prefix };
+    Ok((Filter { scope, status, session_id, before, search, since, directory, client, id_prefix }, limit))
+}
+
+pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcResult<TaskList> {
+    let (filter, limit) = filter_of(caller, params).await?;
+    if let Some(before) = &filter.before {
+        locate(cx, caller, &TaskRef::id(before)).await?;
+    }
+    recovery::catch_up(cx).await;
     let mut items = cx.around.ledger.list(filter, limit + 1).await?;
     let has_more = items.len() > limit;
     items.truncate(limit);
@@ -86,14 +91,12 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
 }
 
 pub async fn usage(
-    cx: &Context,
+    ledger: &Ledger,
     caller: &Caller,
     UsageParams { since, by, client }: UsageParams,
 ) -> RpcResult<UsageReport> {
     let since = since.as_ref().map(Since::epoch_ms).transpose()?;
-    Ok(cx
-        .around
-        .ledger
+    Ok(ledger
         .usage(Filter { scope: caller.scope().map(Into::into), since, client, ..Filter::default() }, by)
         .await?)
 }

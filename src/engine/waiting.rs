@@ -8,11 +8,10 @@ use tokio::time::{Instant, timeout_at};
 
 use super::aftermath;
 use super::context::Context;
+use super::copies::Copies;
 use super::recovery::{self, Found};
 use super::waiters::WaiterGuard;
-use crate::api::{
-    Outcome, Pending, RpcError, RpcResult, Status, TaskLabels, TaskRef, TurnResult, WaitOptions,
-};
+use crate::api::{Outcome, Pending, RpcError, RpcResult, Status, TaskRef, TurnResult, WaitOptions};
 use crate::clock::{iso, millis, now_ms};
 use crate::core::{Caller, Entry};
 
@@ -73,35 +72,50 @@ impl<'a> Wait<'a> {
         Ok((found.entry, false))
     }
 
-    pub fn turn_result(&self, mut outcome: Outcome, expired: bool) -> TurnResult {
-        if self.passes_over.is_some() {
-            self.cx.waiters.note_returned(self.caller, &outcome.pending);
-        }
-        if expired {
-            outcome.status = Status::Timeout;
-        }
-        let (final_text, duration_ms) = (outcome.final_text(), millis(self.started.elapsed()));
-        TurnResult { outcome, final_text, duration_ms, timed_out: expired, ..TurnResult::default() }
+    pub fn turn_result(&self, outcome: Outcome, expired: bool) -> TurnResult {
+        self.finish(
+            TurnResult { final_text: outcome.final_text(), outcome, ..TurnResult::default() },
+            expired,
+        )
     }
 
-    pub fn task_result(&self, Entry { record, outcome }: Entry, expired: bool) -> TurnResult {
-        let queue_position = self.cx.runner.inspect(|machine| machine.queue_position(&record.id));
-        TurnResult {
-            labels: TaskLabels { queue_position, ..record.labels(&outcome.status, now_ms()) },
-            checkout: record.checkout.as_ref().map(|checkout| self.cx.copies.describe(checkout)),
-            session_id: record.session_id,
-            task_id: Some(record.id.clone()),
-            request_id: Some(record.id),
-            created: record.new_session.is_some(),
-            cwd: record.new_session.and_then(|session| session.cwd),
-            cursor: record.cursor.unwrap_or(-1),
-            applied: record.applied,
-            created_at: Some(iso(record.created_at)),
-            updated_at: Some(iso(record.updated_at)),
-            cancel_requested: record.stop.is_some() && (outcome.status.is_open() || record.lingering),
-            resolved: record.resolution.is_some(),
-            note: record.resolution.and_then(|resolution| resolution.note),
-            ..self.turn_result(Arc::unwrap_or_clone(outcome), expired)
+    pub fn task_result(&self, entry: Entry, expired: bool) -> TurnResult {
+        let queue_position = self.cx.runner.inspect(|machine| machine.queue_position(&entry.record.id));
+        let mut result = result_of(entry, &self.cx.copies);
+        result.labels.queue_position = queue_position;
+        self.finish(result, expired)
+    }
+
+    fn finish(&self, mut result: TurnResult, expired: bool) -> TurnResult {
+        if self.passes_over.is_some() {
+            self.cx.waiters.note_returned(self.caller, &result.outcome.pending);
         }
+        if expired {
+            result.outcome.status = Status::Timeout;
+        }
+        TurnResult { duration_ms: millis(self.started.elapsed()), timed_out: expired, ..result }
+    }
+}
+
+/// All of a result that does not depend on the call.
+pub fn result_of(Entry { record, outcome }: Entry, copies: &Copies) -> TurnResult {
+    TurnResult {
+        labels: record.labels(&outcome.status, now_ms()),
+        checkout: record.checkout.as_ref().map(|checkout| copies.describe(checkout)),
+        session_id: record.session_id,
+        task_id: Some(record.id.clone()),
+        request_id: Some(record.id),
+        created: record.new_session.is_some(),
+        cwd: record.new_session.and_then(|session| session.cwd),
+        cursor: record.cursor.unwrap_or(-1),
+        applied: record.applied,
+        created_at: Some(iso(record.created_at)),
+        updated_at: Some(iso(record.updated_at)),
+        cancel_requested: record.stop.is_some() && (outcome.status.is_open() || record.lingering),
+        resolved: record.resolution.is_some(),
+        note: record.resolution.and_then(|resolution| resolution.note),
+        final_text: outcome.final_text(),
+        outcome: Arc::unwrap_or_clone(outcome),
+        ..TurnResult::default()
     }
 }

@@ -58,6 +58,11 @@ impl Home {
         self.client(id).filter(|_| known.matches(token.as_bytes()))
     }
 
+    /// Whether it has the form of one, even if its client has been removed.
+    pub fn is_client_token(token: &str) -> bool {
+        token.len() == ID_LENGTH + 64 && token.bytes().all(|digit| digit.is_ascii_hexdigit())
+    }
+
     pub fn client_token_path(&self, name: &str) -> PathBuf {
         self.client_file(&id_of(name), "token")
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{create_private_dir, private_file, publish};
 use super::layout::Home;
+use crate::api::is_default;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -27,6 +28,12 @@ pub struct Endpoint {
     /// On Linux, the namespace in which `pid` means anything. A sandboxed client has another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pid_namespace: Option<PathBuf>,
+    /// A client started it. Clients prefer the user's own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub background: bool,
+    /// It is exiting, and takes no more calls.
+    #[serde(skip_serializing_if = "is_default")]
+    pub leaving: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +61,9 @@ impl Registration {
         let registration = Self { home: home.clone(), pid: endpoint.pid, _lock: lock };
         publish(&home.instance_file(endpoint.pid, "json"), &serde_json::to_vec_pretty(endpoint)?)?;
         let latest = Endpoint { profile: None, pid_namespace: None, ..endpoint.clone() };
-        publish(&home.endpoint_path(), &serde_json::to_vec_pretty(&latest)?)?;
+        if !(endpoint.background && home.has_users_own_host()) {
+            publish(&home.endpoint_path(), &serde_json::to_vec_pretty(&latest)?)?;
+        }
         Ok(registration)
     }
 }
@@ -93,6 +102,16 @@ impl Home {
 
     pub fn live_instances(&self) -> Vec<Endpoint> {
         self.instances().into_iter().filter(|instance| self.is_live(instance)).collect()
+    }
+
+    pub fn has_users_own_host(&self) -> bool {
+        self.live_instances().iter().any(|instance| !instance.background)
+    }
+
+    pub fn mark_leaving(&self, pid: u32) -> io::Result<()> {
+        let path = self.instance_file(pid, "json");
+        let endpoint = read_endpoint(&path).ok_or(io::ErrorKind::NotFound)?;
+        publish(&path, &serde_json::to_vec_pretty(&Endpoint { leaving: true, ..endpoint })?)
     }
 
     pub fn forget_dead_instances(&self) {

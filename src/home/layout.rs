@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use super::files::{absolute, env};
+use super::files::absolute;
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -10,13 +10,13 @@ impl Home {
         Self(absolute(dsh_home).join("dsh-rpc"))
     }
 
-    pub fn from_env() -> Self {
-        Self::at(&Self::custom_root().unwrap_or_else(|| absolute(Path::new("~/.dsh"))))
+    /// DSH's own home.
+    pub fn root(&self) -> &Path {
+        self.0.parent().unwrap_or(&self.0)
     }
 
-    /// `DSH_HOME`, where it is set.
-    pub fn custom_root() -> Option<PathBuf> {
-        env("DSH_HOME").map(|root| absolute(root.as_ref()))
+    pub fn background_dir(&self) -> PathBuf {
+        self.0.join("background")
     }
 
     pub fn dir(&self) -> &Path {

@@ -3,10 +3,13 @@
 mod clients;
 mod files;
 mod instances;
+mod launch;
 mod layout;
+mod search;
 mod token;
 
 pub use files::{absolute, create_private_dir, env, private_file, publish};
 pub use instances::{Endpoint, Presence, Registration};
+pub use launch::Launch;
 pub use layout::Home;
 pub use token::{Token, TokenError, read_token_file};

@@ -27,6 +27,9 @@ calls! {
     "workspaces": Workspaces => Vec<api::Workspace>;
     "createWorkspace": api::WorkspaceCreateParams => api::WorkspaceName;
     "probeSandbox": ProbeSandbox => IgnoredAny;
+    "activity": Activity => Occupancy;
+    "windowUrl": WindowUrl => String;
+    "exit": Exit => IgnoredAny;
     "sessions": Sessions => Vec<api::Session>;
     "create": Create => api::NewSession;
     "archive": Archive<'_> => IgnoredAny;
@@ -67,6 +70,23 @@ pub struct Workspaces;
 
 #[derive(Serialize)]
 pub struct Sessions;
+
+#[derive(Serialize)]
+pub struct Activity;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Occupancy {
+    pub has_running_session: bool,
+    pub has_open_window: bool,
+}
+
+#[derive(Serialize)]
+pub struct WindowUrl;
+
+/// Ends the whole of DSH, in good order.
+#[derive(Serialize)]
+pub struct Exit;
 
 /// Throws if commands cannot be confined. It runs nothing.
 #[derive(Serialize)]

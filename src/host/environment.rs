@@ -20,4 +20,19 @@ pub struct Environment {
     /// By the process's monotonic clock, which outlasts an activation.
     #[serde(default)]
     pub uptime_ms: u64,
+    /// A client started it.
+    #[serde(default)]
+    pub is_background: bool,
+    #[serde(default)]
+    pub runtime: Runtime,
+}
+
+/// The program that DSH runs in.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Runtime {
+    pub executable: PathBuf,
+    /// What goes between that and DSH's own arguments. A single executable needs nothing, and runs no other script.
+    pub script: Vec<String>,
+    pub is_electron: bool,
 }

@@ -12,7 +12,7 @@ use crate::clock::{local_day, now_ms, parse_moment};
 use crate::core::Record;
 use crate::core::turns::Spending;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Filter {
     pub scope: Option<String>,
     pub status: Option<Status>,

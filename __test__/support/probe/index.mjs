@@ -51,6 +51,10 @@ export function apply(ctx) {
           return original.apply(uploads, args);
         };
       }),
+    /** Logs an event as a later DSH might write it. */
+    append({ sessionId, type, data }) {
+      ctx.agents.get(sessionId).session.append(type, data);
+    },
     /** DSH 0.2.2 has no such call. */
     hideDrainChildren() {
       ctx.get('subagents').drainChildren = undefined;

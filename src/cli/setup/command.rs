@@ -14,13 +14,13 @@ Claude Code asks before each call. To allow them all, add \"mcp__dsh\" to permis
 settings.json, or with /permissions. `claude -p` needs --allowedTools mcp__dsh.";
 
 impl App {
-    pub(in crate::cli) fn setup(&self, client: McpClient, write: bool) -> Ran {
+    pub(in crate::cli) fn setup(&self, client: McpClient, write: bool, may_start: bool) -> Ran {
         if let Some(name) = self.client.named.as_ref().filter(|_| !self.client.token_path(None).exists()) {
             let why =
                 format!("there is no client named \"{name}\"; add it first, with `dsh-rpc clients add`");
             return Err(Failure(Exit::Failure, why));
         }
-        let launcher = Launcher::new(self, matches!(client, McpClient::Claude | McpClient::Codex));
+        let launcher = Launcher::new(self, matches!(client, McpClient::Claude | McpClient::Codex), may_start);
         let in_dir = |variable, default, file| {
             absolute(env(variable).as_deref().unwrap_or(default).as_ref()).join(file)
         };

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use crate::cli::app::App;
 use crate::doors::mcp::LONG_WAIT_MS;
 use crate::home::{Home, absolute, env};
+use crate::shell::AS_NODE;
 
 pub const SERVER: &str = "dsh";
-/// These say which DSH to reach, so one that an earlier setup left behind must go.
-pub const VARIABLES: [&str; 3] = ["DSH_HOME", "DSH_RPC_PROFILE", "DSH_RPC_URL"];
+/// These say which DSH to reach, and how, so one that an earlier setup left behind must go.
+pub const VARIABLES: [&str; 4] = ["DSH_HOME", "DSH_RPC_PROFILE", "DSH_RPC_URL", AS_NODE];
 /// Left from an entry for the HTTP server, these would make a client refuse the command or ignore it.
 pub const HTTP_KEYS: [&str; 6] =
     ["type", "url", "headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
@@ -22,17 +23,19 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(app: &App, may_wait_long: bool) -> Self {
+    pub fn new(app: &App, may_wait_long: bool, may_start: bool) -> Self {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let mut args = vec![text(app.installation.package_dir.join("bin").join("dsh-rpc-mcp.mjs"))];
         if may_wait_long {
             args.extend(["--wait-ms".into(), LONG_WAIT_MS.to_string()]);
         }
+        args.extend(may_start.then(|| "--start".into()));
         args.extend(app.client.named.iter().flat_map(|name| ["--client".into(), name.clone()]));
         let values = [
             Home::custom_root().filter(|root| *root != absolute(Path::new("~/.dsh"))).map(text),
             app.client.profile.clone().or_else(|| env("DSH_RPC_PROFILE")),
             app.client.url.clone(),
+            env(AS_NODE),
         ];
         let env = VARIABLES
             .into_iter()

@@ -89,6 +89,7 @@ impl Scenario {
 
     pub fn rules(&self) -> Rules {
         Rules {
+            pending_hint: None,
             approval_mode: self.approval_mode,
             approval_deadline_ms: 2000,
             most_held: self.most_held,

@@ -78,6 +78,7 @@ pub struct Task {
     /// When `maxDurationMs` runs out.
     pub(super) deadline: Option<u64>,
     pub(super) approval_mode: ApprovalMode,
+    pending_hint: Option<&'static str>,
     /// An ask is waiting for it, and so keeps the session's slot.
     pub(super) has_waiting_call: bool,
     pub(super) in_slot_line: bool,
@@ -143,6 +144,7 @@ impl Task {
                 _ if record.policy.deny_approvals => ApprovalMode::Deny,
                 _ => rules.approval_mode,
             },
+            pending_hint: rules.pending_hint,
             permit: if rules.most_running.or(record.options.most_running).is_some() {
                 Permit::Missing
             } else {
@@ -285,7 +287,7 @@ impl Task {
         let waiting = fold.waiting(&self.record.id).into_iter();
         let shown =
             waiting.filter(|item| item.contested || !denies || self.expiry.is_out_of_reach(&item.pending.id));
-        shown.map(|item| item.pending).collect()
+        shown.map(|item| Pending { hint: self.pending_hint.map(Into::into), ..item.pending }).collect()
     }
 }
 

@@ -158,6 +158,7 @@ impl OpenCalls {
         let approvals = self.approvals.iter().map(|approval| {
             let call = self.calls.iter().find(|open| Some(&open.call.call_id) == approval.call_id.as_ref());
             let pending = Pending {
+                hint: None,
                 id: approval.id.clone(),
                 kind: PendingKind::Approval,
                 tool_name: approval.tool_name.clone(),
@@ -171,6 +172,7 @@ impl OpenCalls {
             // A model chooses its call ids, and some number them from 0 in every session.
             let place = Sha256::digest(format!("{} {}", self.session_id, open.seq));
             let pending = Pending {
+                hint: None,
                 id: format!("question-{}", hex(&place[..8])),
                 kind: PendingKind::Question,
                 tool_name: open.call.name.clone(),

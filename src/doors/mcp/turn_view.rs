@@ -259,11 +259,18 @@ fn advice(turn: &TurnResult, can_respond: bool, next_call: Option<&NextCall>) ->
             ),
             (PendingKind::Question, true) => format!("It asks {item}. Call dsh_respond with id \"{id}\" and answers."),
             (_, false) => format!(
-                "It waits for the user ({}), who alone can decide, in DSH's window: dsh_respond would fail, since approvals.mode is not delegate. Tell them so.",
+                "It waits for the user ({}), who alone can decide, in DSH's window: dsh_respond would fail, since approvals.mode is not delegate for this client. Tell them so.",
                 what.trim_end()
             ),
         }
     }));
+    sentences.extend(
+        outcome
+            .pending
+            .iter()
+            .find_map(|item| item.hint.as_ref())
+            .map(|hint| format!("For the user: {hint}.")),
+    );
     if !outcome.refusals.is_empty() {
         let count = outcome.refusals.len();
         sentences.push(format!("DSH refused {count} of its tool calls, so the work may not be done whatever the answer says. Check it, or tell the user."));

@@ -5,14 +5,14 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::desk::Desk;
-use crate::api::{PingResult, TaskListParams, TokenSource};
+use crate::api::{PingResult, TaskListParams, TokenSource, is_untested_host};
 use crate::config::Config;
 use crate::doors::mcp::LONG_WAIT_MS;
 use crate::doors::rpc::{Server, Status};
 use crate::engine::TaskTally;
 use crate::home::absolute;
 use crate::host::Environment;
-use crate::shell::Shell;
+use crate::shell::{AS_NODE, Shell};
 
 /// Stands for a token that is in no file, which the panel must not show.
 const YOUR_TOKEN: &str = "<your token>";
@@ -27,6 +27,7 @@ pub struct Panel {
     tasks: TaskTally,
     /// Why the tasks cannot be read. Their counts then mean nothing.
     read_problem: Option<String>,
+    untested_host: Option<String>,
     commands: Commands,
     patch_row: String,
 }
@@ -46,6 +47,7 @@ pub async fn read(desk: &Desk, server: &Server, config: &Config, environment: &E
         status: server.status(),
         tasks: desk.service.tally().await,
         read_problem: desk.list(TaskListParams::default(), 1).await.err().map(|error| error.message),
+        untested_host: environment.host_version.clone().filter(|version| is_untested_host(version)),
         commands: commands(desk.service.ping(), config, environment),
         patch_row: config.patch_row(),
     }
@@ -67,11 +69,22 @@ fn commands(PingResult { overview, state, .. }: PingResult, config: &Config, hos
         exports += &format!("{}; ", shell.export(name, &shell.quote(&value)));
         env.extend(["--env".to_owned(), format!("{name}={value}")]);
     }
+    let runtime = &host.runtime;
+    let node = if runtime.script.is_empty() && !runtime.is_electron {
+        "node".into()
+    } else {
+        runtime.executable.to_string_lossy()
+    };
+    if runtime.is_electron {
+        env.extend(["--env".into(), format!("{AS_NODE}=1")]);
+    }
     let env: Vec<_> = env.iter().map(String::as_str).collect();
-    let cli =
-        |words: &[&str]| exports.clone() + &shell.command(&[&["node", &bin("dsh-rpc.mjs")], words].concat());
+    let cli = |words: &[&str]| {
+        exports.clone()
+            + &shell.script(&node, runtime.is_electron, &[&[bin("dsh-rpc.mjs").as_str()], words].concat())
+    };
     let token = if is_in_file { shell.read_file(&state.token_path) } else { YOUR_TOKEN.into() };
-    let server = ["--", "node", &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string()];
+    let server = ["--", &node, &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string()];
     let url = format!("{}{}/mcp", overview.origin, config.path);
     let add = ["claude", "mcp", "add", "--scope", "user", "dsh"];
     Commands {

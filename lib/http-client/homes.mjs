@@ -1,0 +1,85 @@
+// Which home a client looks in, and which of its hosts may be live. `src/home/search.rs` follows the same rule.
+
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+/** @import { Endpoint } from './discovery.mjs' */
+
+/** @param {string} name */
+export function env(name) {
+  return process.env[name]?.trim() || undefined;
+}
+
+/**
+ * The state directory in `DSH_HOME`, if that is set. Otherwise that of the default home or of DSH
+ * Desktop's: the first with a live bridge, or else the one that had one last.
+ * @param {number[]} [dead] The pids of hosts that have turned out to be gone.
+ */
+export function stateDir(dead = []) {
+  const custom = env('DSH_HOME')?.replace(/^~(?=$|[\\/])/, homedir());
+  if (custom) return resolve(custom, 'dsh-rpc');
+  const [usual, desktop] = [join(homedir(), '.dsh', 'dsh-rpc'), join(appData(), 'dsh-desktop', 'harness', 'dsh-rpc')];
+  const lastUsed = (/** @type {string} */ dir) => readEndpoint(join(dir, 'endpoint.json'))?.updatedAt ?? '';
+  const live = [usual, desktop].find((dir) => liveInstances(dir, dead).length > 0);
+  return live ?? (lastUsed(desktop) > lastUsed(usual) ? desktop : usual);
+}
+
+function appData() {
+  if (process.platform === 'win32') return env('APPDATA') ?? join(homedir(), 'AppData', 'Roaming');
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Application Support');
+  return env('XDG_CONFIG_HOME') ?? join(homedir(), '.config');
+}
+
+/**
+ * A host is live while the process that published its record still serves it. Node cannot test the
+ * record's lock, so this gives those whose pid exists, and each is asked before it is sent anything.
+ * @param {string} state
+ * @param {number[]} [dead]
+ */
+export function liveInstances(state, dead = []) {
+  const dir = join(state, 'instances');
+  /** @param {string} name */
+  const ifLive = (name) => {
+    try {
+      const instance = name.endsWith('.json') ? readEndpoint(join(dir, name)) : null;
+      if (!instance?.pid || dead.includes(instance.pid)) return [];
+      const isOutOfSight = instance.pidNamespace && instance.pidNamespace !== readlinkSync('/proc/self/ns/pid');
+      return isOutOfSight || process.kill(instance.pid, 0) ? [instance] : [];
+    } catch {
+      return [];
+    }
+  };
+  try {
+    return readdirSync(dir).flatMap(ifLive);
+  } catch {
+    return [];
+  }
+}
+
+/** @param {string} path */
+export function readText(path) {
+  let bytes;
+  try {
+    bytes = readFileSync(path);
+  } catch {
+    return undefined;
+  }
+  // Node has no decoder that reads the byte-order mark itself.
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  const text = new TextDecoder(encoding).decode(bytes);
+  if (/[\0\ufffd]/.test(text)) throw new Error(`${path} is not valid ${encoding.toUpperCase()} text; save it as UTF-8`);
+  return text;
+}
+
+/**
+ * @param {string} path
+ * @returns {Endpoint | null}
+ */
+export function readEndpoint(path) {
+  try {
+    return JSON.parse(readText(path) ?? 'null');
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,116 @@
+//! The life of a host that a client started: it exits once it is idle, or no longer needed.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+use super::blocking::blocking;
+use super::context::Context;
+use crate::api::{Code, RpcError, RpcResult, StopParams, Stopping, Window};
+use crate::host::calls::{Activity, Exit, WindowUrl};
+
+const CHECK_EVERY: Duration = Duration::from_millis(250);
+/// A client that has already chosen this host gets a refusal in this time, and not a broken connection.
+const LAST_CALLS: Duration = Duration::from_millis(300);
+
+/// Decides between a call and the exit, so that no call is half served.
+pub struct Gate(Mutex<Traffic>);
+
+struct Traffic {
+    open_calls: usize,
+    last_busy: Instant,
+    is_closed: bool,
+}
+
+pub struct Pass<'a>(&'a Gate);
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self(Mutex::new(Traffic { open_calls: 0, last_busy: Instant::now(), is_closed: false }))
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        let mut traffic = self.0.0.lock();
+        (traffic.open_calls, traffic.last_busy) = (traffic.open_calls - 1, Instant::now());
+    }
+}
+
+/// The host stays for as long as the pass does.
+pub fn enter(cx: &Context) -> RpcResult<Option<Pass<'_>>> {
+    let Some(gate) = &cx.gate else { return Ok(None) };
+    let mut traffic = gate.0.lock();
+    if traffic.is_closed {
+        let message = "this background DSH is exiting, and did nothing; send the request again";
+        return Err(Code::ABORTED.error(message).of_kind(RpcError::HOST_LEAVING));
+    }
+    traffic.open_calls += 1;
+    Ok(Some(Pass(gate)))
+}
+
+pub async fn exit_when_done(cx: &Context) {
+    let Some(gate) = &cx.gate else { return };
+    loop {
+        sleep(CHECK_EVERY).await;
+        let home = cx.around.home.clone();
+        let is_replaced = blocking(move || home.has_users_own_host()).await;
+        let activity = cx.around.host.call(&Activity).await;
+        let is_in_use =
+            activity.is_ok_and(|it| it.has_running_session || (it.has_open_window && !is_replaced));
+        // Never at once, since a session is idle for a moment between its turns.
+        let patience = if is_replaced {
+            CHECK_EVERY
+        } else {
+            Duration::from_millis(cx.around.config.background_idle_ms)
+        };
+        let mut traffic = gate.0.lock();
+        if is_in_use || traffic.open_calls > 0 || cx.runner.inspect(|machine| machine.open_tasks()) > 0 {
+            traffic.last_busy = Instant::now();
+        }
+        traffic.is_closed |= traffic.last_busy.elapsed() > patience;
+        if traffic.is_closed {
+            break;
+        }
+    }
+    tracing::info!("the background host is exiting");
+    let (home, pid) = (cx.around.home.clone(), cx.around.owner.pid);
+    let _ = blocking(move || home.mark_leaving(pid)).await;
+    sleep(LAST_CALLS).await;
+    cx.around.host.tell(&Exit);
+}
+
+pub fn stop(cx: &Context, StopParams { force }: StopParams) -> RpcResult<Stopping> {
+    let mut traffic = gate(cx)?.0.lock();
+    match cx.runner.inspect(|machine| machine.open_tasks()) {
+        open @ 1.. if !force => Err(Code::BUSY.error(format!(
+            "{open} task(s) have not ended; wait for them, cancel them, or pass `force: true` to interrupt them"
+        ))),
+        _ => {
+            traffic.is_closed = true;
+            Ok(Stopping { pid: cx.around.owner.pid })
+        }
+    }
+}
+
+pub async fn window(cx: &Context) -> RpcResult<Window> {
+    gate(cx)?;
+    Ok(Window { url: cx.around.host.call(&WindowUrl).await? })
+}
+
+/// For what DSH keeps in its store of workspaces, of which a background host has only a copy.
+pub fn check_may_keep(cx: &Context, deed: &str) -> RpcResult<()> {
+    let refusal = || {
+        Code::BUSY
+            .error(format!("a background DSH cannot {deed}; open DSH, and try again"))
+            .of_kind("host/background")
+    };
+    cx.gate.as_ref().map_or(Ok(()), |_| Err(refusal()))
+}
+
+fn gate(cx: &Context) -> RpcResult<&Gate> {
+    cx.gate
+        .as_ref()
+        .ok_or_else(|| Code::FORBIDDEN.error("this DSH is the user's own, and not a background one"))
+}
