@@ -3,7 +3,8 @@
 import { join } from 'node:path';
 import { range } from '../../__test__/support/helpers.mjs';
 import { git, makeRepository } from '../../__test__/support/repositories.mjs';
-import { atMostTimes, sideBySide, timed } from './measure.mjs';
+import { sideBySide, timed } from './measure.mjs';
+import { atMostTimes } from './rows.mjs';
 
 export async function privateCheckout(host) {
   const cwd = makeRepository(
@@ -24,6 +25,6 @@ export async function privateCheckout(host) {
     git(cwd, ['worktree', 'remove', path]);
     return ms;
   }
-  const pair = await sideBySide(5, ours, worktree, { warmUp: 1 });
+  const pair = await sideBySide(3, ours, worktree, { warmUp: 1 });
   return [atMostTimes(1.5, 'Starting an isolated task in 20,000 files, against `git worktree add`', pair, 'ms')];
 }

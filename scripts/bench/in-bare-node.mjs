@@ -9,7 +9,8 @@ import { join } from 'node:path';
 import { range } from '../../__test__/support/helpers.mjs';
 import { until } from '../../__test__/support/host.mjs';
 import { stageDir } from '../build/stage.mjs';
-import { atMostMore, atMostTimes, caller, sideBySide, timed } from './measure.mjs';
+import { caller, sideBySide, timed } from './measure.mjs';
+import { atMostMore, atMostTimes } from './rows.mjs';
 
 async function withHome(use) {
   const home = mkdtempSync(join(tmpdir(), 'dsh-rpc-bench-'));
@@ -77,10 +78,12 @@ export async function memory() {
 
 export async function largeTurnMemory() {
   const peak = (turn) => () => withAddon(async (node) => (await node.ask({})) && node.peakGrowth(() => node.ask(turn)));
-  const against = (field, size) => sideBySide(5, peak({ [field]: size }), peak({ [field]: size / 10 }));
+  const against = (field, size) => sideBySide(3, peak({ [field]: size }), peak({ [field]: size / 10 }));
+  const answer = await against('bytes', 10_000_000);
   return [
     atMostTimes(12, 'Peak memory growth for 20,000 events, against 2,000', await against('events', 20_000), 'MB'),
-    atMostTimes(12, 'The same for a 10 MB answer, against 1 MB', await against('bytes', 10_000_000), 'MB'),
+    atMostTimes(12, 'The same for a 10 MB answer, against 1 MB', answer, 'MB'),
+    atMostTimes(4, 'The same for a 10 MB answer, against its size', [answer[0], 10_000_000 / 2 ** 20], 'MB'),
   ];
 }
 

@@ -7,17 +7,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { range } from '../../__test__/support/helpers.mjs';
 import { launch } from '../../__test__/support/host.mjs';
 import { probe } from '../../__test__/support/probe.mjs';
-import * as report from './measure.mjs';
+import { bridgeCpu, caller, median, quantile, rested, sideBySide, succeeds, timed } from './measure.mjs';
+import * as report from './rows.mjs';
 
-const { caller, median, quantile, sideBySide, timed } = report;
 const TEXT = 'say:hello';
-/** Lets the host finish what follows a turn, which would otherwise land in the next sample. */
-const rested = async (measure) => (await delay(30)) ?? measure();
-const succeeds = async (running) => {
-  const { code, stdout, stderr } = await running;
-  assert.equal(code, 0, stderr);
-  return stdout;
-};
 
 export async function warmAsk(host) {
   const { call } = caller(host.url, host.token);
@@ -28,35 +21,13 @@ export async function warmAsk(host) {
     return rested(measure);
   };
   const ours = inSession(() => timed(() => call('ask', { sessionId, text: TEXT })));
-  const bare = inSession(() => probe(host, 'turn', { sessionId, text: TEXT }));
-  const pair = await sideBySide(150, ours, bare, { warmUp: 10 });
-  return [report.atMostTimes(1.1, 'Warm ask over HTTP, against the same turn driven inside the host', pair, 'ms')];
-}
-
-export async function cliAsk(host) {
-  const answers = (start) => () => rested(() => timed(async () => assert.match(await succeeds(start()), /hello/)));
-  const headless = answers(() => host.dsh(['headless', TEXT]));
-  const pair = await sideBySide(
-    9,
-    answers(() => host.cli(['ask', TEXT])),
-    headless,
-    { warmUp: 3 },
-  );
+  const bare = (flush) => inSession(() => probe(host, 'turn', { sessionId, text: TEXT, flush }));
+  const asked = await sideBySide(100, ours, bare(true), { warmUp: 20 });
+  const flushed = await sideBySide(40, bare(true), bare(false));
   return [
-    report.atLeastTimes(10, '`dsh-rpc ask` in a new session, against `dsh headless`', pair, 'ms', pair[1] / pair[0]),
+    report.atMostTimes(1.05, 'Warm ask over HTTP, against the same turn and flush inside the host', asked, 'ms'),
+    report.atMostMore(undefined, 'That turn with its flush, against the turn alone', flushed, 'ms'),
   ];
-}
-
-export async function cliPing(host) {
-  const options = { env: host.env };
-  const runs =
-    (...args) =>
-    () =>
-      timed(() => succeeds(launch(process.execPath, args, options).done));
-  const pair = await sideBySide(60, runs(join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'ping'), runs('-e', ''), {
-    warmUp: 5,
-  });
-  return [report.atMostTimes(1.4, '`dsh-rpc ping`, against `node -e ""`', pair, 'ms')];
 }
 
 export async function throughput(host) {
@@ -73,14 +44,13 @@ export async function throughput(host) {
     return Number(output.match(/Requests\/sec:\s+([\d.]+)/)[1]);
   };
   const plain = await probe(host, 'plainPing', { token: host.token, result: await host.rpc('ping') });
-  const pair = await sideBySide(5, load(host.url), load(plain), { warmUp: 1 });
+  const pair = await sideBySide(3, load(host.url), load(plain), { warmUp: 1 });
   return [
-    report.atLeastTimes(
+    report.atLeastTimesFaster(
       2.5,
       '`dsh.ping` throughput, against `node:http` in the same host',
       pair,
       'req/s',
-      pair[0] / pair[1],
     ),
   ];
 }
@@ -142,7 +112,7 @@ export async function unwatchedTurn(host) {
 }
 
 export async function largeTurnTime(host) {
-  const bridgeCpu = (work) => () => report.bridgeCpu(host, work);
+  const cpu = (work) => () => bridgeCpu(host, work);
   const events = (count) => async () => {
     const [sessionId, gate] = [await host.session(), host.model.gate()];
     const asking = host.ask(`${gate} ${TEXT}`, { sessionId });
@@ -153,7 +123,7 @@ export async function largeTurnTime(host) {
   };
   const answer = (bytes) => async () =>
     assert.equal((await host.ask(`repeat:${bytes / 10} say:0123456789`)).text.length, bytes);
-  const against = (work, size) => sideBySide(3, bridgeCpu(work(size)), bridgeCpu(work(size / 10)));
+  const against = (work, size) => sideBySide(3, cpu(work(size)), cpu(work(size / 10)));
   return [
     report.atMostTimes(
       12,

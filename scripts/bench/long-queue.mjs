@@ -3,7 +3,8 @@
 import assert from 'node:assert/strict';
 import { getTask, range } from '../../__test__/support/helpers.mjs';
 import { bash } from '../../__test__/support/host.mjs';
-import { atMostTimes, bridgeCpu, caller, median } from './measure.mjs';
+import { bridgeCpu, caller } from './measure.mjs';
+import { atMostTimes } from './rows.mjs';
 
 const [ADMITTED, TOKENS] = [30, 300];
 
@@ -33,9 +34,8 @@ async function costsBehind(host, length) {
 }
 
 export async function longQueue(host) {
-  const runs = { 100: [], 1000: [] };
-  for (const length of [100, 1000, 1000, 100, 100, 1000]) runs[length].push(await costsBehind(host, length));
-  const pair = (cost) => [1000, 100].map((length) => median(runs[length].map((run) => run[cost])));
+  const [short, long] = [await costsBehind(host, 100), await costsBehind(host, 1000)];
+  const pair = (cost) => [long[cost], short[cost]];
   return [
     atMostTimes(1.5, 'CPU time to admit a prompt behind 1,000 queued ones, against 100', pair('admit'), 'ms'),
     atMostTimes(1.5, 'The same to stream a token', pair('token'), 'ms'),

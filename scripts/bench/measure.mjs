@@ -1,8 +1,10 @@
-// Sampling, and the rows of the report.
+// Sampling.
 
+import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
+import { setTimeout as delay } from 'node:timers/promises';
 
 export const quantile = (samples, q) => samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * q) - 1];
 export const median = (samples) => quantile(samples, 0.5);
@@ -11,6 +13,16 @@ export async function timed(work) {
   const started = performance.now();
   await work();
   return performance.now() - started;
+}
+
+/** Lets the host finish what follows a turn, which would otherwise land in the next sample. */
+export const rested = async (measure) => (await delay(30)) ?? measure();
+
+/** The output of a program, which must exit with 0. */
+export async function succeeds(running) {
+  const { code, stdout, stderr } = await running;
+  assert.equal(code, 0, stderr);
+  return stdout;
 }
 
 /** The milliseconds that the bridge's threads compute for during `work`, or else since the host began. */
@@ -39,31 +51,6 @@ export async function sideBySide(rounds, ours, against, { warmUp = 0 } = {}) {
     }
   }
   return samples.map((side) => median(side.flat()));
-}
-
-const figure = (value, unit) => `${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`;
-
-function row(work, [ours, against], unit, result, target, met) {
-  return [work, figure(ours, unit), figure(against, unit), result, target, met ? 'yes' : '**no**'];
-}
-
-export function atMostTimes(limit, work, pair, unit) {
-  return row(work, pair, unit, `${(pair[0] / pair[1]).toFixed(2)}x`, `at most ${limit}x`, pair[0] / pair[1] <= limit);
-}
-
-/** `gain` is how many times better ours is. */
-export function atLeastTimes(limit, work, pair, unit, gain) {
-  return row(work, pair, unit, `${gain.toFixed(1)}x faster`, `at least ${limit}x`, gain >= limit);
-}
-
-export function atMostMore(limit, work, pair, unit) {
-  const more = pair[0] - pair[1];
-  return row(work, pair, unit, `${more.toFixed(1)} ${unit} more`, `at most ${limit} ${unit}`, more <= limit);
-}
-
-export function atMostPercent(limit, work, pair, unit) {
-  const percent = (100 * pair[0]) / pair[1];
-  return row(work, pair, unit, `${percent.toFixed(2)}%`, `at most ${limit}%`, percent <= limit);
 }
 
 /** A caller that keeps its connections, as a long-lived program would. */

@@ -6,5 +6,7 @@
 
 mod activation;
 mod calls;
+#[cfg(all(debug_assertions, not(test)))]
+mod heap;
 mod programs;
 mod promise;

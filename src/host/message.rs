@@ -1,5 +1,8 @@
 //! The messages in a session's inbox, and who each comes from.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -99,24 +102,34 @@ impl From<LoggedMessage> for Message {
 #[derive(Debug, Default, Deserialize)]
 pub struct Content(Vec<Block>);
 
+/// Its text is shared with the task's answer, which may be megabytes long.
 #[derive(Debug, Deserialize)]
 struct Block {
     #[serde(rename = "type")]
     kind: String,
-    #[serde(default)]
-    text: String,
+    #[serde(default, deserialize_with = "copied_once")]
+    text: Arc<str>,
+}
+
+fn copied_once<'de, D: serde::Deserializer<'de>>(text: D) -> Result<Arc<str>, D::Error> {
+    #[derive(Deserialize)]
+    struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+    Borrowed::deserialize(text).map(|Borrowed(text)| text.into())
 }
 
 impl Content {
-    pub fn text(&self) -> String {
+    pub fn text(&self) -> Arc<str> {
         self.blocks("text")
     }
 
-    pub fn reasoning(&self) -> String {
+    pub fn reasoning(&self) -> Arc<str> {
         self.blocks("reasoning")
     }
 
-    fn blocks(&self, kind: &str) -> String {
-        self.0.iter().filter(|block| block.kind == kind).map(|block| block.text.as_str()).collect()
+    fn blocks(&self, kind: &str) -> Arc<str> {
+        match &self.0.iter().filter(|block| block.kind == kind).collect::<Vec<_>>()[..] {
+            [only] => only.text.clone(),
+            several => several.iter().map(|block| &*block.text).collect::<String>().into(),
+        }
     }
 }

@@ -110,13 +110,16 @@ export function apply(ctx) {
     block({ ms }) {
       setTimeout(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms), 20);
     },
-    /** Runs one turn, and gives its length in milliseconds. */
-    async turn({ sessionId, text }) {
+    /** What the addon of a debug build has allocated. */
+    heapKilobytes: ({ addon }) => createRequire(import.meta.url)(addon).heapKilobytes(),
+    /** Runs one turn, and gives its length in milliseconds. With `flush`, that includes saving the session. */
+    async turn({ sessionId, text, flush }) {
       const started = performance.now();
       const ended = next('session/event', (session, event) => session.id === sessionId && event.type === 'turn/end');
       const request = { sessionId, requestId: randomUUID(), mode: 'queue', content: [{ type: 'text', text }] };
       await controller.prompt(request, new AbortController().signal);
       await ended;
+      if (flush) await ctx.get('sessions').flush(ctx.agents.get(sessionId).session);
       return performance.now() - started;
     },
     /** Serves `result` as a plain `node:http` handler would, behind the same checks. Gives its URL. */

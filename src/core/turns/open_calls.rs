@@ -1,5 +1,7 @@
 //! The tool calls that are under way in one turn. They give its other events their meaning.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -57,7 +59,7 @@ impl OpenCalls {
             |id: &str, kind, label: &str| Deed::Started(Started { id: id.into(), kind, label: label.into() });
         match &event.kind {
             EventKind::AssistantMessage(said) => {
-                let not_blank = |text: String| (!text.trim().is_empty()).then(|| text.into());
+                let not_blank = |text: Arc<str>| (!text.trim().is_empty()).then_some(text);
                 let content = &said.message.content;
                 let spent =
                     said.usage.map(|usage| Deed::Spent { model: said.message.source.model.clone(), usage });

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::guards::refuse;
 use super::server::Server;
 use crate::api::params::Object;
-use crate::api::{Code, RpcError, RpcResult, bad_params};
+use crate::api::{Code, RpcResult, bad_params};
 use crate::core::Caller;
 use crate::doors::http::{self, Response};
 use crate::text::parse_json;
@@ -100,18 +100,23 @@ impl Envelope {
                 Ok(Call { id, method, params }) => (id, server.call(&caller, &method, params).await),
             };
             if let Some(id) = id {
-                replies.extend((!replies.is_empty()).then_some(','));
-                replies += &reply(&id, result.as_deref());
+                match reply(&id, result) {
+                    first if replies.is_empty() => replies = first,
+                    next => replies.extend([",", &next]),
+                }
             }
         }
         if self.is_batch { format!("[{replies}]") } else { replies }
     }
 }
 
-/// `result` is JSON already.
-fn reply(id: &Value, result: Result<&str, &RpcError>) -> String {
+/// `result` is JSON already. It is wrapped where it lies, since an answer may be megabytes long.
+fn reply(id: &Value, result: RpcResult<String>) -> String {
     match result {
-        Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
+        Ok(mut result) => {
+            result.insert_str(0, &format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#));
+            result + "}"
+        }
         Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string(),
     }
 }
