@@ -48,7 +48,7 @@ describe('MCP protocol', () => {
         const { supportedVersions, capabilities } = (await server.request('server/discover', { _meta })).result;
         assert.deepEqual(supportedVersions, [...HANDSHAKE_VERSIONS, '2026-07-28']);
         assert.ok(capabilities.extensions[TASKS]);
-        assert.equal((await server.request('tools/list', { _meta })).result.tools.length, 10);
+        assert.equal((await server.request('tools/list', { _meta })).result.tools.length, 14);
         const { result } = await server.request('tools/call', { ...askFor('say:modern'), _meta });
         assert.deepEqual([result.resultType, texts(result)[0]], ['complete', 'modern']);
       });
@@ -131,7 +131,7 @@ describe('MCP protocol', () => {
     test('lists its tools before DSH has ever run, and a call says how to start it', async (t) => {
       const server = open(t, rawStdio, { home: host.dir() });
       await server.initialize();
-      assert.equal((await server.request('tools/list')).result.tools.length, 10);
+      assert.equal((await server.request('tools/list')).result.tools.length, 14);
       const { result } = await server.request('tools/call', askFor('hi'));
       assert.equal(result.isError, true);
       assert.match(texts(result)[0], /Start DSH/);

@@ -16,12 +16,20 @@ const answers = (start) => () => rested(() => timed(async () => assert.match(awa
 export async function cliAsk(host) {
   for (const _ of range(10)) await host.ask(TEXT);
   const ours = answers(() => host.cli(['ask', TEXT]));
-  const pair = await sideBySide(5, ours, answers(() => host.dsh(['headless', TEXT])), { warmUp: 1 });
+  const pair = await sideBySide(
+    5,
+    ours,
+    answers(() => host.dsh(['headless', TEXT])),
+    { warmUp: 1 },
+  );
   return [atLeastTimesFaster(12, '`dsh-rpc ask` in a new session, against `dsh headless`', pair, 'ms')];
 }
 
 export async function cliPing(host) {
-  const node = (...args) => () => timed(() => succeeds(launch(process.execPath, args, { env: host.env }).done));
+  const node =
+    (...args) =>
+    () =>
+      timed(() => succeeds(launch(process.execPath, args, { env: host.env }).done));
   const ours = node(join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'ping');
   const pair = await sideBySide(60, ours, node('-e', ''), { warmUp: 5 });
   return [atMostTimes(1.25, '`dsh-rpc ping`, against `node -e ""`', pair, 'ms')];
@@ -29,14 +37,19 @@ export async function cliPing(host) {
 
 export async function cliBatch(host) {
   const COUNT = 20;
-  const input = range(COUNT).map((n) => `say:item-${n}\n`).join('');
-  const answersAll = (start) => timed(async () => assert.equal(new Set((await succeeds(start())).match(/item-\d+/g)).size, COUNT));
+  const input = range(COUNT)
+    .map((n) => `say:item-${n}\n`)
+    .join('');
+  const answersAll = (start) =>
+    timed(async () => assert.equal(new Set((await succeeds(start())).match(/item-\d+/g)).size, COUNT));
   const ours = () => answersAll(() => host.cli(['batch', '-', '-j', '4', '--template', '{}'], { input }));
   const xargs = ['-P4', '-n1', hostExecutable(), 'headless'];
   // Each side has run before, so that neither pays for a first start.
   await ours();
   await succeeds(host.dsh(['headless', TEXT]));
-  const pair = await sideBySide(1, ours, () => answersAll(() => launch('xargs', xargs, { env: host.env, cwd: host.root, input }).done));
+  const pair = await sideBySide(1, ours, () =>
+    answersAll(() => launch('xargs', xargs, { env: host.env, cwd: host.root, input }).done),
+  );
   return [atLeastTimesFaster(15, '`dsh-rpc batch -j 4` of 20 prompts, against `xargs -P4 dsh headless`', pair, 'ms')];
 }
 

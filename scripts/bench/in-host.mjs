@@ -45,14 +45,7 @@ export async function throughput(host) {
   };
   const plain = await probe(host, 'plainPing', { token: host.token, result: await host.rpc('ping') });
   const pair = await sideBySide(3, load(host.url), load(plain), { warmUp: 1 });
-  return [
-    report.atLeastTimesFaster(
-      2.5,
-      '`dsh.ping` throughput, against `node:http` in the same host',
-      pair,
-      'req/s',
-    ),
-  ];
+  return [report.atLeastTimesFaster(2.5, '`dsh.ping` throughput, against `node:http` in the same host', pair, 'req/s')];
 }
 
 export async function blockedThread(host) {

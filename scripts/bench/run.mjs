@@ -23,7 +23,8 @@ for (const name of ['NODE_EXTRA_CA_CERTS', 'NODE_OPTIONS', 'NODE_USE_SYSTEM_CA']
 
 const options = { runs: { type: 'string', default: '3' } };
 const { values, positionals: only } = parseArgs({ options, allowPositionals: true });
-const chosen = (group) => Object.keys(group).flatMap((name) => (only.length === 0 || only.includes(name) ? group[name] : []));
+const chosen = (group) =>
+  Object.keys(group).flatMap((name) => (only.length === 0 || only.includes(name) ? group[name] : []));
 const show = (row) => console.log(`| ${row.join(' | ')} |`);
 
 /** A host of its own for each run, so that none inherits another's sessions and heap. */

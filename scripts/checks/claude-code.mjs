@@ -71,7 +71,7 @@ async function startModel(script) {
   return { url: `http://127.0.0.1:${server.address().port}`, close: () => server.close(), failure: () => failure };
 }
 
-async function drive(host, cwd, script) {
+async function drive(host, cwd, script, setupFlags = []) {
   const model = await startModel(script);
   const home = host.dir();
   const env = {
@@ -82,7 +82,7 @@ async function drive(host, cwd, script) {
     ANTHROPIC_BASE_URL: model.url,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
   };
-  const setup = [join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'setup', 'claude', '--write'];
+  const setup = [join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'setup', 'claude', '--write', ...setupFlags];
   const chat = ['-p', 'Delegate to DSH.', '--permission-mode', 'default', '--allowedTools', 'mcp__dsh'];
   try {
     for (const [program, args, extra] of [
@@ -129,6 +129,13 @@ async function* everyday(host, cwd) {
   assert.match(yield* call('dsh_ask', { prompt: 'fail:401' }), /Check the API key/);
 }
 
+/** As a named client that may only read. */
+async function* confined() {
+  const refusal = yield* call('dsh_ask', { prompt: 'say:Wide.', permission: 'danger-full-access' });
+  const [permission] = refusal.match(/read-only/);
+  assert.equal((yield* call('dsh_ask', { prompt: 'say:Narrow.', permission })).answer, 'Narrow.');
+}
+
 /** Starts isolated tasks of ten seconds in one message, reads their diffs, and applies all but a third. */
 async function* fanOut(names) {
   const started = performance.now();
@@ -167,6 +174,8 @@ try {
   await host.open();
   const project = host.dir('project');
   await drive(host, project, everyday(host, project));
+  await host.rpc('dsh.clients.add', { name: 'reader', permissionPresets: ['read-only'] });
+  await drive(host, project, confined(), ['--client', 'reader']);
   const repo = makeRepository();
   await drive(host, repo, oneThenThree(repo));
   console.log(`Claude Code ${VERSION} went through every step.`);

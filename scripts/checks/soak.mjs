@@ -10,4 +10,7 @@ installSystemPrograms({ bwrap: 'bubblewrap' });
 stage('debug');
 
 const onStage = (tasks, footprint) => console.error(`${tasks} tasks`, footprint ?? '');
-console.log(`${minutes} minutes, seed ${seed}, every check held:`, await soak({ seconds: minutes * 60, seed, onStage }));
+console.log(
+  `${minutes} minutes, seed ${seed}, every check held:`,
+  await soak({ seconds: minutes * 60, seed, onStage }),
+);

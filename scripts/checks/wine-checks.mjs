@@ -8,7 +8,8 @@ import { after, before, test } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { TestHost, until } from '../../__test__/support/host.mjs';
+import { TestHost, until, write } from '../../__test__/support/host.mjs';
+import { git, makeRepository, writeFiles } from '../../__test__/support/repositories.mjs';
 import { packMain, packPlatform } from '../build/pack.mjs';
 import { stageDir } from '../build/stage.mjs';
 import { hostDir } from '../build/tools.mjs';
@@ -127,4 +128,30 @@ test('after a kill, a finished task keeps its answer, and a cut one is interrupt
   assert.equal((await host.cli(ask)).stdout.trim(), taskId);
   assert.equal(host.executions('被打断'), 1);
   assert.deepEqual(await livePids(), [host.pid]);
+});
+
+test('an isolated task sees uncommitted work, and its changes are applied with CRLF kept', async () => {
+  const repo = makeRepository({ '说明.txt': 'one\n' });
+  git(repo, ['config', 'core.autocrlf', 'true']);
+  writeFiles(repo, { '说明.txt': 'one\r\nmine\r\n' });
+  const prompt = `${write('新/文件.txt', 'theirs\r\n')} say:done`;
+  const { taskId, changes, checkout } = await cliJson('ask', '--cwd', repo, '--isolate', prompt);
+  assert.equal(readFileSync(join(checkout.path, '说明.txt'), 'utf8'), 'one\r\nmine\r\n');
+  assert.deepEqual([changes.map(({ path }) => path), existsSync(join(repo, '新'))], [['新/文件.txt'], false]);
+  assert.match(await cli(['tasks', 'diff', taskId]), /^\+theirs/m);
+  await cli(['tasks', 'apply', taskId]);
+  const texts = ['说明.txt', '新/文件.txt'].map((name) => readFileSync(join(repo, name), 'utf8'));
+  assert.deepEqual(texts, ['one\r\nmine\r\n', 'theirs\r\n']);
+});
+
+test('while DSH is closed its tasks can be read, and a background host starts, answers and stops', async () => {
+  const { taskId } = await host.ask('say:昨天', { cwd: host.dir() });
+  await host.stop('SIGKILL');
+  assert.equal(await cli(['tasks', 'get', taskId]), '昨天\n');
+  assert.deepEqual(await livePids(), []);
+
+  assert.match(await cli(['start']), /now running in the background/);
+  assert.equal(await cli(['ask', '--cwd', host.dir(), 'say:后台']), '后台\n');
+  assert.match(await cli(['stop']), /stopped the background DSH/);
+  assert.deepEqual(await livePids(), []);
 });

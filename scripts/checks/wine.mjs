@@ -23,6 +23,28 @@ function installWine() {
   writeFileSync(marker, '');
 }
 
+/** Git for Windows has no package here, so Debian's source of git is compiled for Windows. */
+function buildGit() {
+  const program = join(windowsHostDir, 'bin', 'git.exe');
+  if (existsSync(program)) return;
+  installSystemPrograms({ 'x86_64-w64-mingw32-gcc': 'gcc-mingw-w64-x86-64-win32' });
+  const script = `
+    sed -n 's/^deb /deb-src /p' /etc/apt/sources.list > /etc/apt/sources.list.d/source.list
+    apt-get update -qq && apt-get install -qq -y --no-install-recommends libz-mingw-w64-dev xz-utils
+    rm -rf /git && mkdir /git && cd /git
+    apt-get source -qq --download-only git && tar --extract --strip-components=1 --file git_*.orig.tar.xz`;
+  run('chroot', [debian, 'sh', '-ec', script]);
+  const zlib = join(debian, 'usr', 'x86_64-w64-mingw32');
+  const settings = [
+    ...['uname_S=MINGW', 'MSYSTEM=MINGW64', 'CC=x86_64-w64-mingw32-gcc', 'AR=x86_64-w64-mingw32-ar'],
+    ...['RC=x86_64-w64-mingw32-windres', `CFLAGS=-O0 -w -I${zlib}/include`, `LDFLAGS=-static -L${zlib}/lib`],
+    ...['OPENSSL', 'CURL', 'EXPAT', 'GETTEXT', 'ICONV'].map((library) => `NO_${library}=1`),
+    'USE_LIBPCRE=',
+  ];
+  run('make', ['--silent', '--jobs=2', '--directory', join(debian, 'git'), 'git.exe', ...settings]);
+  cpSync(join(debian, 'git', 'git.exe'), program);
+}
+
 function installWindowsWheel(requirement) {
   const dir = join(wineDir, requirement);
   if (!existsSync(dir)) {
@@ -88,6 +110,7 @@ if (process.getuid?.() !== 0) {
 installPackages();
 installSystemPrograms({ bwrap: 'bubblewrap', debootstrap: 'debootstrap' });
 installWine();
+buildGit();
 stageForWindows();
 writeCommands();
 runUnderWine(['--test-reporter=spec', ...process.argv.slice(2), 'scripts/checks/wine-checks.mjs']);

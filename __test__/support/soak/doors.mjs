@@ -21,7 +21,15 @@ export async function openDoors(host) {
     namedClient: async (params) => (await host.rpc('ask', params, { token })).taskId,
     stream: async (params) => (await collect(host.stream(params))).at(-1).result.taskId,
     async cli({ text, cwd, idempotencyKey }) {
-      const { stdout, stderr } = await host.cli(['ask', '--json', '--cwd', cwd, '--idempotency-key', idempotencyKey, text]);
+      const { stdout, stderr } = await host.cli([
+        'ask',
+        '--json',
+        '--cwd',
+        cwd,
+        '--idempotency-key',
+        idempotencyKey,
+        text,
+      ]);
       return JSON.parse(stdout || '{}').taskId ?? assert.fail(stderr);
     },
     mcpStdio: (params) => overMcp(stdio, params),
@@ -31,7 +39,11 @@ export async function openDoors(host) {
     },
     async protocol2({ text, cwd, idempotencyKey: id }) {
       const { port, token } = JSON.parse(readFileSync(join(host.state, 'bridge.json'), 'utf8'));
-      const request = { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify({ id, text, cwd }) };
+      const request = {
+        method: 'POST',
+        headers: { authorization: `Bearer ${token}` },
+        body: JSON.stringify({ id, text, cwd }),
+      };
       const reply = await (await fetch(`http://127.0.0.1:${port}/tasks`, request)).json();
       return reply.id ?? assert.fail(reply.error);
     },

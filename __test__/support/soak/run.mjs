@@ -58,13 +58,17 @@ export async function soak({ seconds, seed, onStage }) {
     let [deck, dealt] = [[], 0];
 
     async function runOne() {
-      if (deck.length === 0) deck = Object.keys(all).map((name) => [order(), name]).sort();
+      if (deck.length === 0)
+        deck = Object.keys(all)
+          .map((name) => [order(), name])
+          .sort();
       const [[, name], marker] = [deck.pop(), `soak-${dealt++}-x`];
       const { taskId, status, text, reason } = await ending(await all[name](marker));
       const context = JSON.stringify({ name, marker, taskId, status, text, reason });
       const mayEndAs = ['completed', 'interrupted', ...(name.startsWith('cancel') ? ['aborted'] : [])];
       assert.ok(mayEndAs.includes(status), context);
-      if (status === 'completed') assert.deepEqual([text.match(/soak-\d+-x/g), begun.get(marker)], [[marker], 1], context);
+      if (status === 'completed')
+        assert.deepEqual([text.match(/soak-\d+-x/g), begun.get(marker)], [[marker], 1], context);
       endings.set(taskId, { status, text });
       for (const what of [name, status]) tally(counts, what);
       // Protocol 2 takes no new task beside one that waits for a verdict.
@@ -97,7 +101,10 @@ export async function soak({ seconds, seed, onStage }) {
     for (const status of ['running', 'queued', 'unknown']) {
       assert.deepEqual((await host.rpc('dsh.tasks.list', { status })).items, []);
     }
-    assert.deepEqual([...begun].filter(([marker, times]) => marker && times > 1), []);
+    assert.deepEqual(
+      [...begun].filter(([marker, times]) => marker && times > 1),
+      [],
+    );
     const runs = readFileSync(join(cwd, 'runs'), 'utf8').trim().split('\n');
     assert.equal(new Set(runs).size, runs.length, 'a command ran twice');
     return { counts: Object.fromEntries(counts), footprints };

@@ -36,7 +36,10 @@ export function scenarios(host, doors, { persist, ending }) {
       const { taskId } = await ask(marker, write(marker), { cwd: repository, isolate: true });
       if ((await ending(taskId)).status !== 'completed') return taskId;
       const { files } = await persist(() => host.rpc('dsh.tasks.diff', { taskId }));
-      assert.deepEqual(files.map(({ path }) => path), [marker]);
+      assert.deepEqual(
+        files.map(({ path }) => path),
+        [marker],
+      );
       await persist(() => host.rpc('dsh.tasks.discard', { taskId }));
       return taskId;
     },
