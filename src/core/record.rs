@@ -106,6 +106,7 @@ impl Record {
             title: self.title.clone(),
             client: self.client.clone(),
             directory: self.directory.clone(),
+            copy_of: self.checkout.as_ref().and(self.made_for.clone()),
             elapsed_ms: self
                 .started_at
                 .map_or(0, |start| until.saturating_sub(start).try_into().unwrap_or(0)),

@@ -1,10 +1,12 @@
 //! One task's life, as an explicit state machine. `docs/architecture.md` has the diagram.
 
+mod concluding;
 mod context;
 mod delivery;
 mod ending;
 mod expiry;
 mod follow_ups;
+mod inputs;
 mod lifecycle;
 mod saving;
 mod state;

@@ -10,26 +10,14 @@ use serde_json::Value;
 use super::account::{Account, Part, Place, is_interruption};
 use super::deed::{Deed, Finding, Kind, Started};
 use super::inbox::Inbox;
-use super::leftovers::Stopper;
 use super::open_calls::OpenCalls;
 use super::open_turn::{Input, Member, OpenTurn};
-use crate::api::{Outcome, Pending, Reason, Until};
+use crate::api::{Reason, Until};
 use crate::host::{Event, EventKind, GoalChange, GoalOperation, Message, Sender, Splice, WorkflowAgent};
 
 /// The id of a later prompt of a task. The host would ignore a repeat of the task's own.
 pub fn request_id(task_id: &str, label: &str) -> String {
     format!("{task_id}:{label}")
-}
-
-/// An approval or question, and what it takes to respond to it.
-#[derive(Debug)]
-pub struct Waiting {
-    pub pending: Pending,
-    pub call_id: Option<String>,
-    pub session_id: String,
-    pub seen: i64,
-    /// Someone else has a say in the turn, so the decision is theirs.
-    pub contested: bool,
 }
 
 /// Feed it whole batches, and only then ask about a task: restarting a parked queue logs a discard
@@ -38,19 +26,19 @@ pub struct Waiting {
 /// An event costs the same however many tasks are queued.
 #[derive(Default)]
 pub struct Fold {
-    session_id: String,
+    pub(super) session_id: String,
     /// The last `seq` handled.
     pub seen: i64,
     /// The `seq` after the last moment with no open turn and an empty inbox.
     pub quiet_point: i64,
     pub last_turn: u32,
-    inbox: Inbox,
-    turn: Option<OpenTurn>,
+    pub(super) inbox: Inbox,
+    pub(super) turn: Option<OpenTurn>,
     /// The tasks whose answer the last turn was part of.
     last_members: Vec<String>,
     accounts: HashMap<String, Account>,
     /// The tasks that have had a turn, and so may have leftovers.
-    started: BTreeSet<String>,
+    pub(super) started: BTreeSet<String>,
     touched: BTreeSet<String>,
     /// An account that takes the turn with this number, whoever prompted it.
     observer: Option<(u32, String)>,
@@ -192,105 +180,10 @@ impl Fold {
         Some(account)
     }
 
-    pub fn is_in_a_turn(&self) -> bool {
-        self.turn.is_some()
-    }
-
-    /// Nothing runs, and nothing waits that would.
-    pub fn is_idle(&self) -> bool {
-        self.turn.is_none() && self.inbox.first_input().is_none()
-    }
-
     /// The tasks whose answer the open turn is part of.
     pub fn answering(&self) -> impl Iterator<Item = &String> {
         let members = self.turn.iter().flat_map(|turn| &turn.members);
         members.filter(|member| member.counts).map(|member| &member.task_id)
-    }
-
-    /// The open turn works for this task and for nobody else who has a say.
-    pub fn controls_turn(&self, task_id: &str) -> bool {
-        self.turn.as_ref().is_some_and(|turn| turn.member(task_id).is_some() && !turn.is_contested(task_id))
-    }
-
-    /// The open turn is part of this task's answer, but is not the task's to stop.
-    pub fn is_in_contested_turn(&self, task_id: &str) -> bool {
-        self.answering().any(|id| id == task_id) && !self.controls_turn(task_id)
-    }
-
-    /// The open turn has taken one of this task's prompts, or is the task's to stop.
-    pub fn is_held_by_turn(&self, task_id: &str) -> bool {
-        let member = self.turn.as_ref().and_then(|turn| turn.member(task_id));
-        member.is_some_and(|member| member.prompted) || self.controls_turn(task_id)
-    }
-
-    /// A message that waits although no turn is about to claim it: a task's, or else anyone's.
-    pub fn parked(&self, anyones: bool) -> Option<&Message> {
-        let is_wanted = |message: &&Message| {
-            self.owners(message)
-                .iter()
-                .any(|id| self.account(id).is_some_and(|it| it.wants_a_turn_for(&message.id)))
-        };
-        match self.turn {
-            Some(_) => None,
-            None => {
-                self.inbox.first_input().filter(|_| anyones).or_else(|| self.inbox.messages().find(is_wanted))
-            }
-        }
-    }
-
-    /// The subagents of every task, each with whether it is running.
-    pub fn subagents(&self) -> impl Iterator<Item = (&String, bool)> {
-        let leftovers =
-            self.started.iter().filter_map(|id| self.account(id)).flat_map(|it| it.leftovers.all());
-        leftovers.filter(|it| matches!(it.kind, Kind::Subagent { .. })).map(|it| (&it.id, it.running))
-    }
-
-    /// Never anything that would stop someone else's work.
-    pub fn stoppers(&self, task_id: &str) -> Vec<Stopper> {
-        let turn = self.controls_turn(task_id).then_some(Stopper::CancelTurn { seen: self.seen });
-        let leftovers = self.account(task_id).map(|account| account.leftovers.stoppers(&self.session_id));
-        turn.into_iter().chain(leftovers.into_iter().flatten()).collect()
-    }
-
-    pub fn activity(&self, task_id: &str) -> Option<String> {
-        let turn = self.turn.as_ref().filter(|turn| turn.member(task_id).is_some());
-        let awaited = || {
-            let background = self.account(task_id)?.background().into_iter();
-            background.map(|item| item.kind.to_string()).find(|kind| turn.is_none() || kind == "subagent")
-        };
-        turn.and_then(|turn| turn.calls.activity()).map(Into::into).or_else(awaited)
-    }
-
-    pub fn waiting(&self, task_id: &str) -> Vec<Waiting> {
-        let Some(account) = self.account(task_id) else { return Vec::new() };
-        let contested = self.is_in_contested_turn(task_id);
-        let turn = self.turn.iter().filter(|_| contested || self.controls_turn(task_id));
-        let own = turn.map(|turn| (&self.session_id, &turn.calls, self.seen, contested));
-        let subagents = account.leftovers.running().filter_map(|subagent| {
-            let child = subagent.child.as_ref()?;
-            Some((&subagent.id, &child.calls, child.seen, account.contested))
-        });
-        let mut waiting = Vec::new();
-        for (session_id, calls, seen, contested) in own.chain(subagents) {
-            let locate = |(pending, call_id)| Waiting {
-                pending,
-                call_id,
-                session_id: session_id.clone(),
-                seen,
-                contested,
-            };
-            waiting.extend(calls.pending().map(locate));
-        }
-        waiting
-    }
-
-    /// The outcome so far, with what the task is doing and waiting for.
-    pub fn progress(&self, task_id: &str) -> Outcome {
-        Outcome {
-            activity: self.activity(task_id),
-            pending: self.waiting(task_id).into_iter().map(|waiting| waiting.pending).collect(),
-            ..self.account(task_id).map_or_else(Outcome::not_started, Account::progress)
-        }
     }
 
     fn handle_turn_start(&mut self, number: u32, event: &Event) {
@@ -510,7 +403,7 @@ impl Fold {
     }
 
     /// The tasks that sent or caused a message that has been in the inbox.
-    fn owners(&self, message: &Message) -> Vec<String> {
+    pub(super) fn owners(&self, message: &Message) -> Vec<String> {
         let has_it =
             |id: &&str| self.account(id).is_some_and(|it| it.messages.iter().any(|own| own.id == message.id));
         match prompt_of(message) {

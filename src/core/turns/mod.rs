@@ -10,13 +10,15 @@ mod leftovers;
 mod open_calls;
 mod open_turn;
 mod spans;
+mod standing;
 #[cfg(test)]
 pub mod tests;
 mod transcript;
 
 pub use account::Account;
 pub use deed::Finding;
-pub use fold::{Fold, Waiting, request_id};
+pub use fold::{Fold, request_id};
 pub use leftovers::{STOP_REASON, Stopper};
 pub use spans::Spans;
+pub use standing::Waiting;
 pub use transcript::Spending;

@@ -1,22 +1,16 @@
-//! All of one activation's tasks and sessions. It routes each input, and lets them act until none has more to do.
+//! The machine's inputs, each routed to the task or the session that it concerns.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::sync::Arc;
-
-use super::effects::{Answer, Effect, Fetched, Reply, TaskEvent};
-use super::meter::Meter;
-use super::record::{Admission, Correction, Entry, Record, Spec, Stop};
-use super::rules::{Now, Rules};
-use super::scheduler::{Demand, Scheduler};
-use super::session::{SessionOwner, Word};
-use super::session_watch::{SessionWatch, WatchOutput};
-use super::task::{Context, Load, Task, settings_on_a_steer};
-use super::timers::Timers;
-use super::turns::{Fold, Spans, Waiting};
-use crate::api::{Code, Mode, RpcResult, TaskFrame, Usage};
-use crate::config::ApprovalMode;
+use super::state::{Machine, Sleeper};
+use crate::api::{Code, Mode, RpcResult};
+use crate::core::effects::{Answer, Effect, Fetched, Reply};
+use crate::core::record::{Admission, Correction, Entry, Record, Spec};
+use crate::core::rules::{Now, Rules};
+use crate::core::session_watch::SessionWatch;
+use crate::core::task::{Context, Task, settings_on_a_steer};
 use crate::host::Batch;
 use crate::host::calls::Start;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 pub struct NewTask {
     pub record: Record,
@@ -28,57 +22,7 @@ pub struct NewTask {
     pub session_is_running: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Sleeper {
-    Task(String),
-    Session(String),
-}
-
-/// After any `handle_*` call, drain [`Machine::poll_effect`], and arrange for
-/// [`Machine::handle_timeout`] to be called at [`Machine::poll_timeout`].
-pub struct Machine {
-    rules: Rules,
-    now: Now,
-    tasks: BTreeMap<String, Box<Task>>,
-    sessions: BTreeMap<String, Box<SessionOwner>>,
-    /// The owner that watches each session or subagent.
-    routes: HashMap<String, String>,
-    watches_opened: u64,
-    load: Load,
-    scheduler: Scheduler,
-    meter: Meter,
-    /// Their allowance has run out since the machine last came to rest.
-    newly_overspent: Vec<String>,
-    tasks_taken: u64,
-    /// They have asked for a permit since the machine last came to rest.
-    newly_waiting: Vec<String>,
-    timers: Timers<Sleeper>,
-    stirred_sessions: BTreeSet<String>,
-    effects: VecDeque<Effect>,
-}
-
 impl Machine {
-    pub fn new(rules: Rules) -> Self {
-        let (now, tasks, sessions, routes, load, timers, stirred_sessions, effects) = Default::default();
-        Self {
-            rules,
-            now,
-            tasks,
-            sessions,
-            routes,
-            watches_opened: 0,
-            load,
-            scheduler: Scheduler::default(),
-            meter: Meter::default(),
-            newly_overspent: Vec::new(),
-            tasks_taken: 0,
-            newly_waiting: Vec::new(),
-            timers,
-            stirred_sessions,
-            effects,
-        }
-    }
-
     /// Takes a task in, if there is room. Record the entry that it returns, then call [`Self::handle_recorded`].
     pub fn handle_new_task(&mut self, new: NewTask, now: Now) -> RpcResult<Entry> {
         self.now = now;
@@ -252,58 +196,6 @@ impl Machine {
         self.tasks.values_mut().for_each(|task| task.handle_unload(&mut cx));
     }
 
-    pub fn poll_effect(&mut self) -> Option<Effect> {
-        self.effects.pop_front()
-    }
-
-    /// The uptime at which something is due.
-    pub fn poll_timeout(&self) -> Option<u64> {
-        self.timers.next()
-    }
-
-    pub fn entry(&self, task_id: &str) -> Option<Entry> {
-        self.task(task_id).map(|(task, fold)| task.entry(fold))
-    }
-
-    pub fn frame(&self, task_id: &str) -> Option<TaskFrame> {
-        self.task(task_id).map(|(task, fold)| task.frame(fold))
-    }
-
-    pub fn spans(&self, task_id: &str) -> Option<Spans> {
-        let (task, fold) = self.task(task_id)?;
-        let account = fold.and_then(|fold| fold.account(task_id));
-        Some(account.map_or(&task.record.spans, |account| &account.spans).clone())
-    }
-
-    pub fn queue_position(&self, task_id: &str) -> Option<usize> {
-        self.scheduler.position(&self.tasks.get(task_id)?.ticket())
-    }
-
-    pub fn open_tasks(&self) -> usize {
-        self.load.open
-    }
-
-    pub fn is_held(&self, task_id: &str) -> bool {
-        self.tasks.get(task_id).is_some_and(|task| task.is_held())
-    }
-
-    /// What the task waits for, each with whether a caller may respond to it.
-    pub fn waiting(&self, task_id: &str) -> Vec<(Waiting, bool)> {
-        let Some((task, Some(fold))) = self.task(task_id) else { return Vec::new() };
-        let is_delegated = task.approval_mode() == ApprovalMode::Delegate;
-        let judge = |item: Waiting| {
-            let may_respond = is_delegated && !item.contested;
-            (item, may_respond)
-        };
-        fold.waiting(task_id).into_iter().map(judge).collect()
-    }
-
-    fn task(&self, id: &str) -> Option<(&Task, Option<&Fold>)> {
-        let task = self.tasks.get(id)?;
-        let session = task.record.session_id.as_ref().and_then(|id| self.sessions.get(id));
-        Some((task, session.filter(|it| it.watch.is_open()).map(|session| &session.watch.fold)))
-    }
-
     fn check_room(&self, is_held: bool) -> RpcResult<()> {
         let Rules { most_open, most_held, most_unsent_bytes, .. } = self.rules;
         let later = "retry later, or raise `maxSessions`";
@@ -317,39 +209,6 @@ impl Machine {
             return Ok(());
         };
         Err(Code::BUSY.error(message).over_limit(limit))
-    }
-
-    fn insert(&mut self, mut task: Task, start: Start, session_is_running: bool) {
-        if let Some(session_id) = task.record.session_id.clone() {
-            task.join(self.owner_of(&session_id, start), session_is_running);
-        }
-        if task.number == 0 {
-            self.tasks_taken += 1;
-            task.number = self.tasks_taken;
-        }
-        self.scheduler.set(task.ticket(), task.demand());
-        self.load.add(task.load());
-        self.tasks.insert(task.record.id.clone(), task.into());
-    }
-
-    fn remove(&mut self, task_id: &str) {
-        let Some(task) = self.tasks.remove(task_id) else { return };
-        self.load.subtract(task.load());
-        self.scheduler.set(task.ticket(), Demand::Nothing);
-        self.timers.set(Sleeper::Task(task_id.into()), None);
-        if let Some(session) = task.record.session_id.as_ref().and_then(|id| self.sessions.get_mut(id)) {
-            session.forget(task_id);
-            self.stirred_sessions.insert(session.id.clone());
-        }
-    }
-
-    fn owner_of(&mut self, session_id: &str, start: Start) -> &mut SessionOwner {
-        self.stirred_sessions.insert(session_id.into());
-        self.sessions.entry(session_id.into()).or_insert_with(|| {
-            self.watches_opened += 1;
-            let watch = SessionWatch::open(session_id, Fold::new(session_id), start, self.now.uptime);
-            SessionOwner::new(session_id, watch, self.watches_opened).into()
-        })
     }
 
     /// A session that already has an owner is folded again, from early enough for all of its tasks.
@@ -392,132 +251,5 @@ impl Machine {
             session.tasks.clone().iter().for_each(|id| self.stir(id));
         }
         self.stirred_sessions.insert(session_id);
-    }
-
-    fn apply<T>(
-        &mut self,
-        id: &str,
-        act: impl FnOnce(&mut Task, Option<&mut SessionOwner>, &mut Context) -> T,
-    ) -> Option<T> {
-        let spent_allowance = self.read_meter(id);
-        let task = self.tasks.get_mut(id)?;
-        let session = task.record.session_id.as_ref().and_then(|id| self.sessions.get_mut(id));
-        self.stirred_sessions.extend(task.record.session_id.clone());
-        let mut cx = Context {
-            now: self.now,
-            rules: &self.rules,
-            effects: &mut self.effects,
-            wake_at: None,
-            spent_allowance,
-        };
-        self.load.subtract(task.load());
-        let demand = task.demand();
-        let value = act(task, session.map(|session| &mut **session), &mut cx);
-        if task.demand() != demand {
-            self.scheduler.set(task.ticket(), task.demand());
-            self.newly_waiting.extend((task.demand() == Demand::Waiting).then(|| id.into()));
-        }
-        self.load.add(task.load());
-        Some(value)
-    }
-
-    /// Notes what a task has spent, and returns the stop that its allowance calls for.
-    fn read_meter(&mut self, id: &str) -> Option<Stop> {
-        let record = &self.tasks.get(id)?.record;
-        let day = &record.options.allowance.as_ref()?.day;
-        let account = self.task(id)?.1.and_then(|fold| fold.account(id));
-        let tokens = account.map_or(0, |account| account.spending.values().map(Usage::total).sum());
-        let was_spent = self.meter.stop_for(record).is_some();
-        self.meter.note(day, &record.scope, id, tokens);
-        let stop = self.meter.stop_for(record);
-        if stop.is_some() && !was_spent {
-            let fellows = self.tasks.iter().filter(|(_, task)| task.record.scope == record.scope);
-            self.newly_overspent.extend(fellows.map(|(id, _)| id.clone()));
-        }
-        stop
-    }
-
-    fn change<T>(
-        &mut self,
-        id: &str,
-        act: impl FnOnce(&mut Task, Option<&mut SessionOwner>, &mut Context) -> T,
-    ) -> Option<T> {
-        let value = self.apply(id, act);
-        self.stir(id);
-        value
-    }
-
-    /// Lets a task take whatever steps it can.
-    fn stir(&mut self, id: &str) {
-        match self.apply(id, |task, session, cx| (task.advance(session, cx), cx.wake_at)) {
-            Some((true, wake_at)) => self.timers.set(Sleeper::Task(id.into()), wake_at),
-            Some((false, _)) => {
-                let report = self
-                    .entry(id)
-                    .map(|entry| Effect::Report { task_id: id.into(), event: TaskEvent::Gone(entry) });
-                self.effects.extend(report);
-                self.remove(id);
-            }
-            None => {}
-        }
-    }
-
-    fn tell(&mut self, words: Vec<(String, Word)>) {
-        for (task_id, word) in words {
-            self.change(&task_id, |task, session, _| session.map(|session| task.handle_word(word, session)));
-        }
-    }
-
-    fn run(&mut self) {
-        loop {
-            self.run_sessions();
-            if let Some(id) = self.newly_overspent.pop() {
-                self.stir(&id);
-            } else if let Some(id) = self.scheduler.next(self.rules.most_running) {
-                self.change(&id, |task, session, _| task.handle_permit(session));
-            } else if let Some(id) = self.newly_waiting.pop() {
-                self.change(&id, |task, _, _| {
-                    (task.demand() == Demand::Waiting).then(|| task.handle_full_house())
-                });
-            } else {
-                return;
-            }
-        }
-    }
-
-    fn run_sessions(&mut self) {
-        while let Some(id) = self.stirred_sessions.pop_first() {
-            let Some(session) = self.sessions.get_mut(&id) else { continue };
-            let now = self.now.uptime;
-            let is_wanted = session.is_in_use();
-            while let Some(output) = session.watch.poll_output(now) {
-                self.effects.push_back(match output {
-                    WatchOutput::Watch(watched) => {
-                        self.routes.insert(watched.clone(), id.clone());
-                        Effect::Watch(watched)
-                    }
-                    WatchOutput::Unwatch(watched) => {
-                        self.routes.remove(&watched);
-                        Effect::Unwatch(watched)
-                    }
-                    WatchOutput::Fetch(_) if !is_wanted => continue,
-                    WatchOutput::Fetch(fetch) => {
-                        Effect::Fetch { session_id: id.clone(), watch: session.watch_number, fetch }
-                    }
-                    WatchOutput::Folded(folded) => Effect::Relay(folded),
-                });
-            }
-            if is_wanted {
-                let words = session.advance(now, &mut self.effects);
-                self.timers.set(Sleeper::Session(id.clone()), session.poll_timeout(now));
-                self.stirred_sessions.extend((!words.is_empty()).then_some(id));
-                self.tell(words);
-            } else {
-                self.routes.remove(&id);
-                self.sessions.remove(&id);
-                self.timers.set(Sleeper::Session(id.clone()), None);
-                self.effects.push_back(Effect::Unwatch(id));
-            }
-        }
     }
 }

@@ -1,0 +1,8 @@
+//! All of one activation's tasks and sessions.
+
+mod inputs;
+mod queries;
+mod state;
+
+pub use inputs::NewTask;
+pub use state::Machine;

@@ -1,0 +1,134 @@
+//! From a task's last turn to its stored ending, and the watch over what it leaves running.
+
+use super::context::Context;
+use super::ending::Abort;
+use super::state::{FollowUp, Phase, Task};
+use crate::api::{Outcome, Reason, Status};
+use crate::core::effects::Effect;
+use crate::core::session::SessionOwner;
+use crate::core::turns::request_id;
+use serde_json::Value;
+use std::sync::Arc;
+
+const CORRECTION: &str = "fix";
+
+impl Task {
+    pub(super) fn check(&mut self, outcome: Outcome, session: &mut SessionOwner, cx: &mut Context) {
+        let schema = self.record.policy.output_schema.clone().filter(|_| outcome.status == Status::Completed);
+        match schema.zip(session.watch.fold.account(&self.record.id)) {
+            Some((schema, account)) => {
+                let message = account.transcript.final_message();
+                cx.emit(Effect::CheckOutput { task_id: self.record.id.clone(), schema, message });
+                self.phase = Phase::Checking(outcome.into());
+            }
+            None => self.conclude(outcome, session),
+        }
+    }
+
+    pub(super) fn handle_check(
+        &mut self,
+        result: Result<Value, (Vec<String>, String)>,
+        session: &mut SessionOwner,
+    ) {
+        let Phase::Checking(outcome) = &self.phase else { return };
+        let (outcome, request_id) = (Outcome::clone(outcome), request_id(&self.record.id, CORRECTION));
+        self.phase = Phase::Working;
+        if !self.follow_ups.is_empty() {
+            return;
+        }
+        let was_corrected =
+            session.watch.fold.account(&self.record.id).is_some_and(|it| it.has_received(&request_id));
+        match result {
+            Ok(value) => self.conclude(Outcome { output: Some(value), ..outcome }, session),
+            // If the prompt is not taken, the next check finds the same answer and no second try.
+            Err((_, text))
+                if std::mem::take(&mut self.may_correct) && !was_corrected && self.record.stop.is_none() =>
+            {
+                self.follow_ups.push_back(FollowUp { request_id, text, is_steer: false, delivery: None });
+            }
+            Err((violations, _)) => {
+                let reason = Reason::new("invalid-output").with("violations", violations);
+                self.conclude(outcome.ended(Status::Error, Some(reason)), session);
+            }
+        }
+    }
+
+    pub(super) fn abort(&mut self, abort: Abort, mut session: Option<&mut SessionOwner>) {
+        if let Some(outcome) = self.ending().cloned() {
+            // Its session is gone, and with it whatever it left running.
+            session.into_iter().for_each(|session| session.release(&self.record.id));
+            (self.phase, self.inherited, self.is_admitted) = (Phase::Ended(outcome), None, true);
+            return self.note_leftovers(None);
+        }
+        let fold =
+            session.as_deref().filter(|session| session.watch.is_open()).map(|session| &session.watch.fold);
+        self.inherited.take_if(|_| fold.is_some());
+        let so_far = Arc::unwrap_or_clone(self.entry(fold).outcome);
+        let outcome = abort.outcome(so_far, &mut self.record);
+        match session.as_deref_mut().filter(|session| session.watch.failure().is_none()) {
+            // The removal of its prompt has to be on disk, like any other evidence.
+            Some(session) if !self.is_unsent() => self.conclude(outcome, session),
+            _ => {
+                let is_proven = self.record.stop.is_none() && outcome.status != Status::Unknown;
+                session.into_iter().for_each(|session| session.release(&self.record.id));
+                self.store(outcome.into(), is_proven, None);
+            }
+        }
+    }
+
+    fn conclude(&mut self, outcome: Outcome, session: &mut SessionOwner) {
+        session.release(&self.record.id);
+        session.flush_for(&self.record.id);
+        if let Some(account) = session.watch.fold.account(&self.record.id) {
+            (self.record.spans, self.record.ended_at) = (account.spans.clone(), account.last_event_at);
+            self.record.directory = account.directory.clone().or(self.record.directory.take());
+        }
+        (self.phase, self.spec) = (Phase::Flushing(outcome.into()), None);
+    }
+
+    pub(super) fn store(
+        &mut self,
+        outcome: Arc<Outcome>,
+        is_proven: bool,
+        session: Option<&mut SessionOwner>,
+    ) {
+        self.record.lingering = session.is_some_and(|session| self.has_work_in(session));
+        (self.record.crashed, self.spec, self.inherited) = (false, None, None);
+        self.record.corrections.retain(|correction| correction.text.is_none());
+        // The next activation would send a stored prompt, unless the ledger says that it was given up.
+        let is_proven = is_proven && !(self.record.options.is_durable && outcome.turn == 0);
+        self.phase = Phase::Storing { outcome, is_proven };
+        self.saving.request();
+    }
+
+    pub(super) fn linger(&mut self, session: &mut SessionOwner, cx: &mut Context) {
+        if self.record.lingering {
+            self.keep_limits(session, cx);
+            if session.is_current_for(&self.record.id) {
+                self.note_leftovers(Some(session));
+            }
+        }
+    }
+
+    /// Of an ending, only the list of what is still running ever changes.
+    fn note_leftovers(&mut self, session: Option<&SessionOwner>) {
+        let lingering = session.is_some_and(|session| self.has_work_in(session));
+        let account = self.account(session.map(|session| &session.watch.fold));
+        let background = account.map(|account| account.background()).unwrap_or_default();
+        let spending = account.map_or(&self.record.spending, |account| &account.spending);
+        let Phase::Ended(outcome) = &mut self.phase else { return };
+        if lingering != self.record.lingering
+            || background != outcome.background
+            || *spending != self.record.spending
+        {
+            (self.record.spending, self.record.lingering) = (spending.clone(), lingering);
+            Arc::make_mut(outcome).background = background;
+            self.saving.request();
+        }
+    }
+
+    pub(super) fn has_work_in(&self, session: &SessionOwner) -> bool {
+        let (fold, id) = (&session.watch.fold, &self.record.id);
+        fold.controls_turn(id) || fold.account(id).is_some_and(|account| account.has_leftovers())
+    }
+}
