@@ -90,6 +90,7 @@ export function sessionCalls(ctx, signal) {
       }
       return { preset: presetOf(ctx, agent), rootSessionId: root.session.header.id };
     },
+    title: async (sessionId) => (await controller.projections({ sessionId }, signal))?.values?.title ?? null,
     currentModel: async (sessionId) =>
       (await controller.projections({ sessionId }, signal))?.values?.modelSelection?.next,
     configure: async ({ sessionId, settings }) => applySettings(ctx, await load(ctx, sessionId), settings),

@@ -197,6 +197,12 @@ impl Service {
         Ok(recovery::locate(&self.cx, caller, &TaskRef::id(task_id)).await?.entry)
     }
 
+    /// What DSH now calls a task's session. Its search finds titles, and not ids.
+    pub async fn session_title(&self, caller: &Caller, task_id: &str) -> RpcResult<Option<String>> {
+        let Some(session_id) = self.task(caller, task_id).await?.record.session_id else { return Ok(None) };
+        Ok(self.cx.around.host.call(&crate::host::calls::Title(&session_id)).await?)
+    }
+
     pub async fn app_tasks(&self, caller: &Caller, unfinished: bool, limit: u32) -> RpcResult<Vec<Entry>> {
         tasks::of_app(&self.cx, caller, unfinished, limit).await
     }

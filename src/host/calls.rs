@@ -35,6 +35,7 @@ calls! {
     "archive": Archive<'_> => IgnoredAny;
     "promptIds": PromptIds<'_> => Vec<Option<String>>;
     "load": Load<'_> => Loaded;
+    "title": Title<'_> => Option<String>;
     "currentModel": CurrentModel<'_> => Option<Selection>;
     "currentPreset": CurrentPreset<'_> => Option<String>;
     "lineage": Lineage<'_> => Option<Ancestry>;
@@ -129,6 +130,10 @@ pub struct Loaded {
 /// Apart from [`Load`], because the host is slow to work it out and few asks need it.
 #[derive(Serialize)]
 pub struct CurrentPreset<'a>(pub &'a str);
+
+/// Null if the session has none yet, or is gone.
+#[derive(Serialize)]
+pub struct Title<'a>(pub &'a str);
 
 /// Null unless the session is loaded in this host.
 #[derive(Serialize)]

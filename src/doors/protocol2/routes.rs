@@ -1,4 +1,4 @@
-//! The five routes, each a thin wording of an service call.
+//! The routes, each a thin wording of a service call.
 
 use std::sync::Arc;
 
@@ -93,7 +93,7 @@ impl Routes {
     pub async fn route(&self, method: &Method, path: &str, body: &[u8]) -> Result<Response, Refusal> {
         let segments: Vec<_> = path.split('/').skip(1).collect();
         let (allowed, takes_body) = match segments[..] {
-            ["status"] | ["tasks", _] => (Method::GET, false),
+            ["status"] | ["tasks", _] | ["tasks", _, "session"] => (Method::GET, false),
             ["tasks", _, "cancel"] => (Method::POST, false),
             ["tasks"] | ["tasks", _, "resolve"] => (Method::POST, true),
             _ => return Err(Refusal(StatusCode::NOT_FOUND, "no such route".into())),
@@ -109,6 +109,10 @@ impl Routes {
             ["tasks", id] => (StatusCode::OK, self.service.task(&self.caller, id).await?),
             ["tasks", id, "cancel"] => {
                 (StatusCode::ACCEPTED, self.service.request_cancel(&self.caller, id).await?)
+            }
+            ["tasks", id, "session"] => {
+                let title = self.service.session_title(&self.caller, id).await?;
+                return Ok(http::json(StatusCode::OK, &json!({"title": title})));
             }
             ["tasks", id, _] => (StatusCode::OK, self.resolve(id, body).await?),
             _ => return Ok(self.status().await),

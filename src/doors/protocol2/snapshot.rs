@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::api::{Artifact, Outcome, PendingKind, Reason, Status, is_default};
+use crate::api::{Artifact, Outcome, PendingKind, Reason, Refusal, Status, is_default};
 use crate::clock::iso;
 use crate::core::{Admission, DesktopRequest, Entry, Record};
 
@@ -17,20 +17,27 @@ pub struct Snapshot {
     status: Phase,
     admission: Admission,
     progress: String,
+    /// The tool that is running now. With `questions` and `reason`, it lets an app use its own words.
+    activity: Option<String>,
     answer: String,
     #[serde(skip_serializing_if = "is_default")]
     answer_truncated: bool,
     error: Option<String>,
+    reason: Option<String>,
     session_id: Option<String>,
     turn: Option<u32>,
     cancel_requested: bool,
     /// The ids of the approvals that wait in DSH.
     approvals: Vec<String>,
+    questions: Vec<String>,
+    refusals: Vec<Refusal>,
     artifacts: Vec<Artifact>,
     #[serde(skip_serializing_if = "is_default")]
     resolved: bool,
     created_at: String,
     updated_at: String,
+    /// When its turn last did anything. A recovery or a verdict moves only `updated_at`.
+    ended_at: Option<String>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -48,8 +55,11 @@ enum Phase {
 
 impl Snapshot {
     pub fn of(Entry { record, outcome }: Entry) -> Self {
-        let approvals = outcome.pending.iter().filter(|pending| pending.kind == PendingKind::Approval);
-        let approvals: Vec<_> = approvals.map(|approval| approval.id.clone()).collect();
+        let waiting = |kind: PendingKind| -> Vec<String> {
+            outcome.pending.iter().filter(|it| it.kind == kind).map(|it| it.id.clone()).collect()
+        };
+        let (approvals, questions) = (waiting(PendingKind::Approval), waiting(PendingKind::Question));
+        let reason = outcome.reason.as_ref().filter(|_| record.resolution.is_none());
         let phase = match &outcome.status {
             Status::Queued | Status::Running if record.stop.is_some() => Phase::Cancelling,
             Status::Queued => Phase::Starting,
@@ -65,16 +75,21 @@ impl Snapshot {
             status: phase,
             admission: record.admission,
             progress: progress(phase, &outcome),
+            activity: outcome.activity.clone(),
             answer: answer.into(),
             answer_truncated: answer.len() < outcome.text.len(),
             error: error(phase, &record, &outcome),
+            reason: reason.map(|reason| reason.kind.clone()),
             turn: Some(outcome.turn).filter(|turn| *turn > 0),
             cancel_requested: record.stop.is_some(),
             approvals,
+            questions,
+            refusals: outcome.refusals.clone(),
             artifacts: outcome.artifacts.clone(),
             resolved: record.resolution.is_some(),
             created_at: iso(record.created_at),
             updated_at: iso(record.updated_at),
+            ended_at: record.ended_at.map(iso),
             session_id: record.session_id,
             request: record.desktop,
             id: record.id,
