@@ -109,6 +109,20 @@ test('a copy without changes is cleared away, and comes back for a follow-up', a
   assert.deepEqual([next.turn, next.checkout, paths((await diff(next)).files)], [2, checkout, ['README.md']]);
 });
 
+test('a copy that awaits review is listed under its project, and is not cleaned away', async () => {
+  const cwd = makeRepository();
+  const task = await isolated(cwd, write('a'));
+  assert.equal((await host.rpc('dsh.tasks.list', { directory: cwd })).items[0].copyOf, cwd);
+  const isCleaned = async () => {
+    const { items } = await host.rpc('dsh.sessions.clean', { olderThanMs: 1, dryRun: true });
+    return items.some(({ sessionId }) => sessionId === task.sessionId);
+  };
+  assert.equal(await isCleaned(), false);
+  await discard(task);
+  await until(isCleaned);
+  assert.match((await host.cli(['ask', '-c', 'more'], { cwd })).stderr, /was discarded; leave -c out/);
+});
+
 test('what cannot be isolated or applied yet is refused by name', async () => {
   const kind = async (call) => (await failure(call)).data?.kind;
   assert.equal(await kind(isolated(host.dir(), 'say:outside')), 'checkout/not-a-repository');

@@ -24,8 +24,10 @@ test("both kinds of client find DSH Desktop's home, past a dead host in the defa
     return replies.map(({ stdout, stderr }) => stderr || JSON.parse(stdout).pid);
   };
   assert.deepEqual(await pids(), [host.pid, host.pid]);
-  const status = `import { Bridge } from ${lib('task-client/bridge.mjs')}; console.log(await new Bridge({}).status())`;
-  assert.equal((await script(status)).stdout, '[]\n');
+  const status = `import { Bridge } from ${lib('task-client/bridge.mjs')};
+    console.log(await new Bridge({ acceptsHost: () => true }).status())`;
+  const { stdout, stderr } = await script(status);
+  assert.equal(stdout, '[]\n', stderr);
 
   // Its pid now belongs to another process, and its port to another program.
   const usual = join(home, '.dsh', 'dsh-rpc');

@@ -2,13 +2,13 @@
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { rpcCall } from '../lib/client.mjs';
 import { failure, startHeld, waitTask } from './support/helpers.mjs';
-import { bash, launch, until, useHost } from './support/host.mjs';
+import { bash, escalate, launch, until, useHost } from './support/host.mjs';
 import { onTerminal } from './support/terminal.mjs';
 
 const host = useHost();
@@ -134,6 +134,39 @@ test('tables and help fit 80 columns, with Chinese too', async () => {
   const asked = await onTerminal(host, ['ask', '--stream', '--verbose', `say:a ${bash('true')} say:b`]).lines;
   assert.ok(asked.includes('bash  true') && !asked.join().includes('tool/call'), asked.join('\n'));
   assert.match(asked.at(-1), /^completed · task \w{8} · \S+ · \d+\.\ds · 254 tokens$/);
+});
+
+test('a terminal shows who waits for what, once and without JSON, and a batch as answers', async () => {
+  const shown = async (args, options) => (await onTerminal(host, args, options).lines).join('\n');
+  const asked = await shown(['ask', '--return-on-pending', escalate('npm install')]);
+  assert.equal(asked.match(/approval of bash\n {2}command: npm install\n/g).length, 1);
+  assert.doesNotMatch(asked + (await shown(['pending'])), /\{"/);
+  assert.match(await shown(['tasks', 'list', '--limit', '1', '--since', 'today']), / waiting /);
+  await host.cli(['cancel', asked.match(/task (\w{8})/)[1]]);
+  assert.equal(await shown(['tasks', 'list', '--search', 'no such title']), 'No task matches.');
+
+  writeFileSync(join(host.root, 'list.txt'), 'a.js\n');
+  const batch = await shown(['batch', 'list.txt', '--template', 'say:fine-{}']);
+  assert.match(batch, /a\.js · completed · task \w{8}\n {2}fine-a\.js/);
+});
+
+test('--final prints nothing of a task that was cut short, and piped text stays out of the title', async () => {
+  const args = ['ask', '--final', '--max-tokens', '0.01k', `say:narration ${bash('sleep 60')}`];
+  const { code, stdout, stderr } = await host.cli(args);
+  assert.deepEqual([code, stdout, /limit of 10 tokens/.test(stderr)], [1, '', true]);
+  const piped = await host.cli(['ask', '--json', 'say:review', '-'], { input: 'the diff' });
+  assert.equal(JSON.parse(piped.stdout).title, 'say:review');
+});
+
+test('a wrong guess at a command, and a dead end, name the command that works', async () => {
+  const refusal = async (...args) => (await host.cli(args, { cwd })).stderr;
+  const cwd = host.dir();
+  assert.match(await refusal('diff', 'abc'), /did you mean: dsh-rpc tasks diff/);
+  assert.match(await refusal('修一下'), /did you mean: dsh-rpc ask/);
+  const { taskId, sessionId } = await host.ask('say:x', { cwd });
+  assert.match(await refusal('steer', taskId, 'more'), new RegExp(`dsh-rpc ask --session ${short(taskId)} `));
+  await host.rpc('dsh.sessions.archive', { sessionId });
+  assert.match(await refusal('ask', '-c', 'more'), /is archived; leave -c out/);
 });
 
 test('the Python example delegates a task', async () => {

@@ -34,8 +34,12 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
     }
 }
 
-/// Reads a timestamp, a local date or time, or a duration before now, as epoch milliseconds.
+/// Reads a timestamp, a local date or time, `today`, `yesterday`, or a duration before now, as epoch milliseconds.
 pub fn parse_moment(text: &str) -> Option<i64> {
+    if let Some(days_ago) = ["today", "yesterday"].iter().position(|day| *day == text) {
+        let today = Timestamp::now().to_zoned_datetime(TimeZone::system()).date();
+        return parse_moment(&if days_ago == 0 { today } else { today.yesterday().ok()? }.to_string());
+    }
     let local = || text.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();
     let ago = || Some(now_ms().saturating_sub(millis(parse_duration(text)?).try_into().ok()?));
     let exact = text.parse::<Timestamp>().ok().or_else(|| Some(local()?.timestamp()));
@@ -77,6 +81,8 @@ mod tests {
     #[test]
     fn a_date_is_local_and_a_timestamp_is_exact() {
         assert_eq!(local_day(parse_moment("2026-03-01").unwrap()), "2026-03-01");
+        assert_eq!(parse_moment("today"), parse_moment(&local_day(now_ms())));
+        assert!(parse_moment("yesterday") < parse_moment("today"));
         assert_eq!(parse_moment("1970-01-01T08:00:01+08:00"), Some(1000));
     }
 }

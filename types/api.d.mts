@@ -286,6 +286,13 @@ export interface RemoveClientParams {
   name: string;
 }
 
+export interface StopHostParams {
+  /** Stop it even while tasks are running, which interrupts them. */
+  force?: boolean;
+}
+
+export type OpenWindowParams = Record<string, never>;
+
 /** The prompt, and how it is to run. */
 export interface StreamAskParams {
   /** The prompt, forwarded untrimmed. */
@@ -397,6 +404,7 @@ export interface PingResult {
   uptimeMs: number;
   state: StateFiles;
   approvals: ApprovalSettings;
+  host: HostFacts;
   activeRuns: Array<ActiveRun>;
 }
 
@@ -425,6 +433,14 @@ export interface ApprovalSettings {
 
 /** Who decides approvals: the person at DSH's window (`off`), nobody (`deny`), or also the caller (`delegate`). */
 export type ApprovalMode = "off" | "deny" | "delegate";
+
+export interface HostFacts {
+  version: string | null;
+  /** This DSH is newer than the last one that the plugin was tested with. */
+  untested: boolean;
+  /** A client started it, and it has no window. */
+  background: boolean;
+}
 
 /** A call that is waiting for a turn. */
 export interface ActiveRun {
@@ -617,6 +633,8 @@ export interface TurnResult {
   client: string | null;
   /** Where the work happens. */
   directory: string | null;
+  /** For an isolated task, the user's directory that `directory` is a copy of. */
+  copyOf?: string | null;
   /** Its own running time, from the start of its first turn. */
   elapsedMs: number;
   /** While `maxRunning` keeps it waiting: 1 if it goes next. */
@@ -680,6 +698,8 @@ export interface Pending {
   reason?: string | null;
   /** The host's questions: `[{id, question, options}]`. */
   questions?: Array<unknown> | null;
+  /** How the person can get to it, if this host has no window. */
+  hint?: string | null;
 }
 
 export type PendingKind = "approval" | "question";
@@ -779,6 +799,8 @@ export interface TaskSummary {
   client: string | null;
   /** Where the work happens. */
   directory: string | null;
+  /** For an isolated task, the user's directory that `directory` is a copy of. */
+  copyOf?: string | null;
   /** Its own running time, from the start of its first turn. */
   elapsedMs: number;
   /** While `maxRunning` keeps it waiting: 1 if it goes next. */
@@ -847,6 +869,8 @@ export interface TaskPending {
   reason?: string | null;
   /** The host's questions: `[{id, question, options}]`. */
   questions?: Array<unknown> | null;
+  /** How the person can get to it, if this host has no window. */
+  hint?: string | null;
   taskId: string;
   sessionId: string;
 }
@@ -894,6 +918,15 @@ export interface NamedClient {
 export interface ClientRef {
   /** As `dsh.clients.list` gives it. */
   name: string;
+}
+
+export interface Stopping {
+  pid: number;
+}
+
+export interface Window {
+  /** Whoever opens it in a browser is logged in to DSH. */
+  url: string;
 }
 
 export type StreamLine = (NewSession & { type: "session" }) | { type: "progress"; frame: Frame; own?: boolean } | (Warned & { type: "result" }) | { type: "error"; error: StreamError };
@@ -961,6 +994,8 @@ export interface Warned {
   client: string | null;
   /** Where the work happens. */
   directory: string | null;
+  /** For an isolated task, the user's directory that `directory` is a copy of. */
+  copyOf?: string | null;
   /** Its own running time, from the start of its first turn. */
   elapsedMs: number;
   /** While `maxRunning` keeps it waiting: 1 if it goes next. */
@@ -1091,4 +1126,8 @@ export interface Methods {
   "dsh.clients.list": { params: ListClientsParams; result: ClientList };
   /** Remove a named client. Its token stops working at once. Needs the main token. */
   "dsh.clients.remove": { params: RemoveClientParams; result: ClientRef };
+  /** End this host, if it is a background one. Needs the main token. */
+  "dsh.host.stop": { params: StopHostParams; result: Stopping };
+  /** Return the address of a background host's window. Needs the main token. */
+  "dsh.host.window": { params: OpenWindowParams; result: Window };
 }

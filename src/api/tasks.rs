@@ -202,6 +202,9 @@ pub struct TaskLabels {
     pub client: Option<String>,
     /// Where the work happens.
     pub directory: Option<String>,
+    /// For an isolated task, the user's directory that `directory` is a copy of.
+    #[serde(skip_serializing_if = "is_default")]
+    pub copy_of: Option<String>,
     /// Its own running time, from the start of its first turn.
     pub elapsed_ms: u64,
     /// While `maxRunning` keeps it waiting: 1 if it goes next.

@@ -11,6 +11,7 @@ use super::batch_file::{Item, PLACEHOLDER, Reader};
 use super::exit::{Exit, Failure, Ran};
 use super::input;
 use super::results::exit_for;
+use crate::api::dialects::Dialect;
 use crate::api::methods as m;
 use crate::api::params::Warned;
 use crate::api::*;
@@ -28,6 +29,21 @@ struct Ending {
     result: Option<Warned<TurnResult>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<RpcError>,
+}
+
+impl Ending {
+    fn in_words(&self) -> String {
+        let id = self.id.as_str().map_or_else(|| self.id.to_string(), Into::into);
+        let Some(Warned { result, .. }) = &self.result else {
+            let why = self.error.as_ref().map(|error| Dialect::Cli.translate(&error.message));
+            return format!("{id} · refused\n  {}", why.unwrap_or_default());
+        };
+        let (outcome, task) = (&result.outcome, short_id(result.task_id.as_deref().unwrap_or_default()));
+        let text = outcome.explanation().unwrap_or_else(|| result.final_text.to_string());
+        let body: String =
+            text.lines().map(Into::into).chain(outcome.notes()).map(|it| format!("\n  {it}")).collect();
+        format!("{id} · {} · task {task}{body}", outcome.status)
+    }
 }
 
 impl App {
@@ -89,7 +105,11 @@ impl App {
                 Err(error) => return Err(Failure(Exit::Unreachable, format!("{error}\n{how_to_finish}"))),
             };
             (worst, failed) = (worst.max(exit), failed + usize::from(exit == Exit::Failure));
-            self.console.json_line(&Ending { id, result, error })?;
+            let ending = Ending { id, result, error };
+            match self.console.width().filter(|_| !self.json) {
+                Some(_) => self.console.line(ending.in_words()),
+                None => self.console.json_line(&ending),
+            }?;
             self.console.count_one(if failed == 0 { String::new() } else { format!("{failed} failed") });
         }
         self.console.stop_spinning();
@@ -129,10 +149,9 @@ impl App {
         match problems.len() {
             0 if items.is_empty() => Err(Failure(Exit::Usage, "the batch has no lines".into())),
             0 => Ok(items),
-            count => Err(Failure(
-                Exit::Usage,
-                format!("nothing was run, because {count} line(s) cannot be:{shown}"),
-            )),
+            count => {
+                Err(Failure(Exit::Usage, format!("nothing was run, because of {count} bad line(s):{shown}")))
+            }
         }
     }
 

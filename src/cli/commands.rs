@@ -7,7 +7,7 @@ use super::args::{Command, SubjectArgs, TaskCommand};
 use super::exit::{Exit, Failure, Ran};
 use super::ids::Subject;
 use super::input::{self, json};
-use super::progress::Progress;
+use super::progress::{Progress, in_words};
 use crate::api::methods as m;
 use crate::api::*;
 use crate::client::ClientError;
@@ -72,6 +72,9 @@ impl App {
                     task_id = Some(self.task_id(given).await?);
                 }
                 let line = |item: TaskPending| {
+                    if console.width().is_some() {
+                        return in_words(&item.pending, &format!("task {}", short_id(&item.task_id)));
+                    }
                     item.pending.hint.iter().for_each(|hint| console.note(hint));
                     format!("{}  {}", item.task_id, item.pending)
                 };
@@ -173,11 +176,9 @@ impl App {
         let status_line = |result: TurnResult| {
             let requested =
                 if result.cancel_requested { "  (stop requested, not yet confirmed)" } else { "" };
-            console.line(format!(
-                "{}  {}{requested}",
-                result.task_id.unwrap_or_default(),
-                result.outcome.status
-            ))
+            let id = result.task_id.unwrap_or_default();
+            let id = if console.width().is_some() { short_id(&id) } else { &id };
+            console.line(format!("{id}  {}{requested}", result.outcome.status))
         };
         match command {
             TaskCommand::List(args) => self.list_tasks(args).await,

@@ -78,7 +78,7 @@ pub struct WorkFlags {
     /// --until settled --deny-approvals, and exit with 4 if a completed task has refusals
     #[arg(long)]
     pub unattended: bool,
-    /// Cancel the task past this many tokens
+    /// Cancel the task past this many tokens, such as 200k
     #[arg(long, value_name = "N", value_parser = positive)]
     max_tokens: Option<NonZeroU64>,
     /// Cancel the task after this long, such as 5m
@@ -179,11 +179,13 @@ pub fn duration(text: &str) -> Result<NonZeroU64, &'static str> {
 pub fn since(text: &str) -> Result<Since, &'static str> {
     parse_moment(text)
         .map(|ms| Since::Text(iso(ms)))
-        .ok_or("expected a duration such as 7d, or a date such as 2026-12-31")
+        .ok_or("expected a duration such as 7d, a date such as 2026-12-31, today or yesterday")
 }
 
 pub fn positive(text: &str) -> Result<NonZeroU64, &'static str> {
-    let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    // As counts of tokens are printed.
+    let text = text.trim().replace(['k', 'K'], "e3").replace('M', "e6");
+    let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
     number.and_then(|number| NonZeroU64::new(number as u64)).ok_or("expected a positive number")
 }
 

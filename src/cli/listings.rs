@@ -6,7 +6,7 @@ use super::app::App;
 use super::args::ListArgs;
 use super::exit::{Exit, Ran};
 use super::flags::full_path;
-use super::table::{self, Fit, age, short_path};
+use super::table::{self, Fit, age, place_of, short_path};
 use crate::api::methods as m;
 use crate::api::*;
 use crate::clock::parse_moment;
@@ -29,6 +29,10 @@ impl App {
 
     pub(super) async fn list_tasks(&self, args: ListArgs) -> Ran {
         let ListArgs { search, since, directory, named: client, status, session, limit, before } = args;
+        let is_narrowed = [search.is_some(), since.is_some(), directory.is_some(), client.is_some()]
+            .into_iter()
+            .chain([status.is_some(), session.is_some(), before.is_some()])
+            .any(|is_given| is_given);
         let mut params = TaskListParams {
             directory: directory.as_deref().map(full_path),
             limit: limit.or(self.table_width().and(NonZeroU64::new(SCREENFUL))),
@@ -44,24 +48,37 @@ impl App {
         if let Some(before) = before {
             params.before = Some(self.task_id(before).await?);
         }
-        self.show::<m::ListTasks>(params, |list| self.print_tasks(&list)).await
+        let mut waiting = Vec::new();
+        if self.table_width().is_some() && !self.client.finds_dsh_closed() {
+            let pending = self.client.call::<m::ListPending>(&PendingParams { task_id: None }).await?;
+            waiting.extend(pending.result.pending.into_iter().map(|item| item.task_id));
+        }
+        let print = |list: TaskList| match self.table_width().filter(|_| list.items.is_empty()) {
+            Some(_) if is_narrowed => self.console.line("No task matches."),
+            Some(_) => self.console.line("No tasks yet. Start one with: dsh-rpc ask \"…\""),
+            None => self.print_tasks(&list, &waiting),
+        };
+        self.show::<m::ListTasks>(params, print).await
     }
 
-    fn print_tasks(&self, list: &TaskList) -> Ran {
+    /// `waiting` has the ids of those that wait for a person.
+    fn print_tasks(&self, list: &TaskList, waiting: &[String]) -> Ran {
         let labels = |task: &TaskSummary| {
             [&task.labels.title, &task.labels.directory].map(|it| it.clone().unwrap_or("-".into()))
         };
         let row = |task: &TaskSummary| {
-            let ([title, directory], age) =
-                (labels(task), parse_moment(&task.created_at).map(age).unwrap_or_default());
+            let [title, _] = labels(task);
+            let status = match task.labels.queue_position {
+                Some(place) => format!("queued #{place}"),
+                None if task.status.is_open() && waiting.contains(&task.task_id) => "waiting".into(),
+                None => task.status.to_string(),
+            };
             vec![
                 short_id(&task.task_id).into(),
                 title,
-                task.labels
-                    .queue_position
-                    .map_or_else(|| task.status.to_string(), |place| format!("queued #{place}")),
-                age,
-                short_path(&directory),
+                status,
+                parse_moment(&task.created_at).map(age).unwrap_or_default(),
+                place_of(&task.labels).unwrap_or("-".into()),
                 spent(task.usage),
             ]
         };
@@ -75,9 +92,6 @@ impl App {
             )
         };
         match self.table_width() {
-            Some(_) if list.items.is_empty() => {
-                self.console.line("No tasks found. Start one with: dsh-rpc ask \"…\"")
-            }
             Some(width) => {
                 self.console.styled(&table::render(&COLUMNS, list.items.iter().map(row).collect(), width))
             }

@@ -1,5 +1,6 @@
 //! From arguments to an exit code.
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Command, CommandFactory, FromArgMatches};
 
 use super::app::{App, Installation};
@@ -79,9 +80,32 @@ fn parse<P: FromArgMatches>(console: &Console, command: Command, args: Vec<Strin
     matches.and_then(|matches| P::from_arg_matches(&matches)).map_err(|error| {
         let text = error.to_string();
         let text = text.trim_end();
-        let usage = || Err(Failure(Exit::Usage, text.strip_prefix("error: ").unwrap_or(text).into()));
-        console.finish(if error.use_stderr() { usage() } else { console.line(text) })
+        let usage = |why: &str| Err(Failure(Exit::Usage, why.into()));
+        console.finish(match (error.kind(), tip_for(&error)) {
+            _ if !error.use_stderr() => console.line(text),
+            (_, Some(tip)) => usage(&tip),
+            (ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand, _) => {
+                console.note(text);
+                Ok(Exit::Usage)
+            }
+            _ => usage(text.strip_prefix("error: ").unwrap_or(text)),
+        })
     })
+}
+
+/// For a command that is one of `tasks`, or a prompt without `ask`.
+fn tip_for(error: &clap::Error) -> Option<String> {
+    let word =
+        error.get(ContextKind::InvalidSubcommand).filter(|_| error.kind() == ErrorKind::InvalidSubcommand)?;
+    let word = word.to_string();
+    let tip = if Cli::command().find_subcommand("tasks")?.find_subcommand(&word).is_some() {
+        format!("dsh-rpc tasks {word}")
+    } else if word.contains(' ') || !word.is_ascii() {
+        "dsh-rpc ask \"…\"".into()
+    } else {
+        return None;
+    };
+    Some(format!("unrecognized subcommand '{word}'; did you mean: {tip}"))
 }
 
 fn block_on(console: &Console, program: impl Future<Output = Ran>) -> u8 {

@@ -3,10 +3,12 @@
 use std::io::IsTerminal;
 
 use console::truncate_str;
+use serde_json::{Map, Value};
 
 use super::app::App;
 use super::exit::Ran;
-use crate::api::{Frame, Pending, PendingKind, Status, StreamLine, TaskFrame, doing};
+use crate::api::{Frame, Pending, PendingKind, Status, StreamLine, TaskFrame, doing, short_id};
+use crate::text::first_chars;
 
 #[derive(Default)]
 pub struct Progress {
@@ -86,6 +88,11 @@ impl App {
 
     pub(super) fn announce(&self, item: &Pending, session_id: Option<&str>) {
         let (id, session) = (&item.id, session_id.unwrap_or_default());
+        if self.console.is_watched() {
+            return self
+                .console
+                .note(&format!("waiting for {}", in_words(item, &format!("session {}", short_id(session)))));
+        }
         let commands = match item.kind {
             PendingKind::Approval => format!("dsh-rpc approve {id}, or dsh-rpc reject {id}"),
             PendingKind::Question => format!("dsh-rpc answer {id} <answer>"),
@@ -94,4 +101,37 @@ impl App {
         self.console.note(&format!("waiting for {item}\n  {how}"));
         item.hint.iter().for_each(|hint| self.console.note(&format!("  {hint}")));
     }
+}
+
+/// An approval or a question for a person to read, with the command that responds to it.
+pub fn in_words(item: &Pending, place: &str) -> String {
+    const LONGEST_VALUE: usize = 2000;
+    let shown = |value: &Value| {
+        let whole = value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let start = first_chars(&whole, LONGEST_VALUE);
+        let cut = if start.len() < whole.len() { "… (cut; DSH shows all of it)" } else { "" };
+        format!("{}{cut}", start.replace('\n', "\n    "))
+    };
+    let question = |question: &Value| {
+        let options = question["options"].as_array().into_iter().flatten();
+        options
+            .fold(shown(&question["question"]), |text, it| format!("{text}\n    - {}", shown(&it["label"])))
+    };
+    let (heading, mut lines, command): (_, Vec<_>, _) = match item.kind {
+        PendingKind::Approval => {
+            let arguments = serde_json::from_str::<Map<_, _>>(&item.arguments).map_or_else(
+                |_| vec![shown(&item.arguments.as_str().into())],
+                |all| all.iter().map(|(name, value)| format!("{name}: {}", shown(value))).collect(),
+            );
+            (format!("approval of {}", item.tool_name), arguments, format!("approve {} (or reject)", item.id))
+        }
+        PendingKind::Question => {
+            let questions = item.questions.iter().flatten().map(question).collect();
+            ("an answer".into(), questions, format!("answer {} <answer>", item.id))
+        }
+    };
+    lines
+        .push(format!("Respond in DSH ({place}), or, if approvals.mode is delegate:\n    dsh-rpc {command}"));
+    lines.extend(item.hint.clone());
+    format!("{heading}\n  {}", lines.join("\n  "))
 }

@@ -6,15 +6,20 @@ use super::app::App;
 use super::args::AnswerFlags;
 use super::exit::{Exit, Ran};
 use super::progress::Progress;
-use super::table::short_path;
+use super::table::place_of;
 use crate::api::params::Warned;
-use crate::api::{CheckoutState, Status, TurnResult, tokens};
+use crate::api::{CheckoutState, Pending, Status, TurnResult, tokens};
 use crate::clock::spoken;
 
 impl App {
     pub(super) fn report(&self, reply: &Warned<TurnResult>, shown: &Progress, answer: AnswerFlags) -> Ran {
         let result = &reply.result;
-        let text = if answer.final_only { &result.final_text } else { &result.outcome.text };
+        let text: &str = match answer.final_only {
+            // The last words of a task that was cut short are narration, and must not become a commit message.
+            true if !result.outcome.status.is_success() => "",
+            true => &result.final_text,
+            false => &result.outcome.text,
+        };
         match (shown.ends_a_line, &result.outcome.output) {
             _ if shown.echoes => Ok(Exit::Success),
             _ if self.json => self.console.json(reply),
@@ -25,11 +30,12 @@ impl App {
             (None, None) => self.console.line(text),
         }?;
         self.console.pass_on(&reply.warnings);
-        self.summarise(result);
+        self.summarise(result, &shown.announced);
         Ok(Exit::Success)
     }
 
-    pub(super) fn summarise(&self, result: &TurnResult) {
+    /// `announced` has the ids of the approvals and questions that have been shown already.
+    fn summarise(&self, result: &TurnResult, announced: &[String]) {
         let TurnResult { outcome, session_id, task_id, .. } = result;
         let note = |text: &str| self.console.note(text);
         if outcome.empty && outcome.status == Status::Completed {
@@ -40,7 +46,8 @@ impl App {
         }
         outcome.notes().iter().for_each(|line| note(line));
         if result.timed_out || task_id.is_none() {
-            outcome.pending.iter().for_each(|item| self.announce(item, session_id.as_deref()));
+            let is_new = |item: &&Pending| !self.console.is_watched() || !announced.contains(&item.id);
+            outcome.pending.iter().filter(is_new).for_each(|item| self.announce(item, session_id.as_deref()));
         }
         outcome
             .explanation()
@@ -53,14 +60,14 @@ impl App {
             .filter(|_| self.verbose)
             .for_each(|reason| note(&format!("reason: {}", json!(reason))));
         let id = task_id.as_deref().map(|id| self.shown_id(id));
-        if let Some(id) = id.filter(|_| outcome.status.needs_verdict()) {
+        if let Some(id) = id.filter(|_| outcome.status.needs_verdict() && !self.client.finds_dsh_closed()) {
             note(&format!(
                 "  see how far it got: dsh-rpc history {id}\n  have it go on:      dsh-rpc ask --session {id} \"Continue\"\n  or close it:        dsh-rpc tasks resolve {id} --status aborted"
             ));
         }
         let is_open = result.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open);
         if let Some(id) = id.filter(|_| is_open && !outcome.changes.is_empty()) {
-            note(&format!("your files are unchanged until: dsh-rpc tasks apply {id} (or diff, or discard)"));
+            note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, then apply or discard"));
         }
         let again = match id {
             Some(id) => format!("tasks wait {id}"),
@@ -82,13 +89,7 @@ impl App {
         let task = task_id.as_ref().map(|id| format!("task {}", self.shown_id(id)));
         let parts = if self.console.is_watched() {
             let spent = format!("{} tokens", tokens(outcome.usage.total()));
-            vec![
-                Some(outcome.status.to_string()),
-                task,
-                labels.directory.as_deref().map(short_path),
-                Some(spoken(ms)),
-                Some(spent),
-            ]
+            vec![Some(outcome.status.to_string()), task, place_of(labels), Some(spoken(ms)), Some(spent)]
         } else {
             vec![
                 Some(result.summary(ms)),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use console::{Alignment, Style, measure_text_width, pad_str, truncate_str};
 
+use crate::api::TaskLabels;
 use crate::text::{inert, one_line};
 
 const GAP: &str = "  ";
@@ -59,6 +60,7 @@ fn cell(text: &str, fit: Fit, width: usize, is_heading: bool) -> String {
         _ if is_heading => Style::new().dim(),
         (Fit::Status, "completed") => Style::new().green(),
         (Fit::Status, "running" | "queued") => Style::new().cyan(),
+        (Fit::Status, "waiting") => Style::new().yellow(),
         (Fit::Status, "error" | "interrupted" | "unknown") => Style::new().red(),
         _ => Style::new(),
     };
@@ -71,6 +73,12 @@ pub fn short_path(path: &str) -> String {
     let within = std::env::home_dir()
         .and_then(|home| Some(Path::new("~").join(Path::new(path).strip_prefix(home).ok()?)));
     within.map_or_else(|| path.into(), |path| path.to_string_lossy().trim_end_matches(['/', '\\']).into())
+}
+
+/// Where a task works, as its user thinks of it.
+pub fn place_of(labels: &TaskLabels) -> Option<String> {
+    let copy = labels.copy_of.as_deref().map(|directory| format!("{} (copy)", short_path(directory)));
+    copy.or_else(|| labels.directory.as_deref().map(short_path))
 }
 
 pub fn age(epoch_ms: i64) -> String {

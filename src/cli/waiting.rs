@@ -52,9 +52,14 @@ impl App {
             patience: wait.patience(),
         };
         if detach {
-            return self
-                .show::<m::Ask>(ask, |result| self.console.line(result.task_id.unwrap_or_default()))
-                .await;
+            let print = |result: TurnResult| match (result.task_id.unwrap_or_default(), self.console.width())
+            {
+                (id, Some(_)) => {
+                    self.console.line(format!("started; see it with: dsh-rpc wait {}", short_id(&id)))
+                }
+                (id, None) => self.console.line(id),
+            };
+            return self.show::<m::Ask>(ask, print).await;
         }
         // Half an answer before the JSON would spoil it.
         let mut progress = Progress {
@@ -70,12 +75,27 @@ impl App {
     }
 
     async fn latest_session(&self, directory: Option<String>) -> Ran<String> {
-        let none = || {
-            Failure(Exit::Failure, "no task has run in this directory; leave -c out, or pick one from `dsh-rpc tasks list` for --session".into())
+        let refusal = |why: &str| {
+            let advice = "leave -c out, or pick one from `dsh-rpc tasks list` for --session";
+            Failure(Exit::Failure, format!("{why}; {advice}"))
         };
+        let none = || refusal("no task has run in this directory");
         let directory = Some(directory.or_else(|| self.client.directory.clone()).ok_or_else(none)?);
         let tasks = self.latest_tasks(TaskListParams { directory, ..TaskListParams::default() }).await?;
-        tasks.into_iter().find_map(|task| task.session_id).ok_or_else(none)
+        let (session_id, task) =
+            tasks.into_iter().find_map(|task| Some((task.session_id.clone()?, task))).ok_or_else(none)?;
+        if task.labels.copy_of.is_some() {
+            let checkout = self.client.call::<m::GetTask>(&TaskRef::id(&task.task_id)).await?.result.checkout;
+            if checkout.is_some_and(|it| it.state == CheckoutState::Discarded) {
+                return Err(refusal("the copy of this directory's latest task was discarded"));
+            }
+        }
+        let all = SessionListParams { limit: Some(std::num::NonZeroU64::MAX) };
+        let sessions = self.client.call::<m::ListSessions>(&all).await?.result.items;
+        if sessions.iter().any(|it| it.session_id == session_id && it.archived) {
+            return Err(refusal("the session of this directory's latest task is archived"));
+        }
+        Ok(session_id)
     }
 
     pub(super) async fn follow(&self, task_id: String, after: Option<i64>, end: &EndFlags) -> Ran {

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::{background, confinement};
 use crate::api::{
-    ArchiveParams, CleanParams, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
+    ArchiveParams, CheckoutState, CleanParams, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
 };
 use crate::clock::since;
 use crate::core::Caller;
@@ -55,6 +55,7 @@ pub async fn clean(
         idle.into_iter().zip(facts)
     {
         let id = &session.session_id;
+        let is_in_use = is_in_use || session.cwd.as_deref().is_some_and(|cwd| awaits_review(cx, cwd));
         if !is_made_by_the_bridge || is_in_use || has_a_persons_input(cx, id).await.unwrap_or(true) {
             continue;
         }
@@ -65,6 +66,12 @@ pub async fn clean(
         }
     }
     Ok(SessionList { total: items.len(), items })
+}
+
+/// A copy without changes is removed when its task ends, so one that is still there and open has some.
+fn awaits_review(cx: &Context, directory: &str) -> bool {
+    cx.copies.id_of(directory).is_some_and(|id| cx.copies.state(&id) == CheckoutState::Open)
+        && std::path::Path::new(directory).exists()
 }
 
 async fn has_a_persons_input(cx: &Context, session_id: &str) -> RpcResult<bool> {

@@ -43,7 +43,9 @@ impl Request {
     }
 
     pub(super) fn title(&self) -> String {
-        one_line(self.work.title.as_ref().unwrap_or(&self.work.text), LONGEST_TITLE)
+        // Piped input follows the words after a blank line.
+        let opening = || self.work.text.trim_start().split("\n\n").next().unwrap_or_default();
+        one_line(self.work.title.as_deref().unwrap_or_else(opening), LONGEST_TITLE)
     }
 
     pub(super) fn binding_name(&self, caller: &Caller) -> Option<String> {

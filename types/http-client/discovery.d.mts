@@ -28,9 +28,12 @@ export type Endpoint = {
     path?: string;
     pid?: number;
     startedAt?: string;
+    updatedAt?: string;
     tokenFile?: string;
     profile?: string;
     pidNamespace?: string;
+    background?: boolean;
+    leaving?: boolean;
 };
 export type Connection = {
     url: string;
@@ -52,9 +55,12 @@ export type Connection = {
  * @property {string} [path]
  * @property {number} [pid]
  * @property {string} [startedAt]
+ * @property {string} [updatedAt]
  * @property {string} [tokenFile]
  * @property {string} [profile]
  * @property {string} [pidNamespace]
+ * @property {boolean} [background]
+ * @property {boolean} [leaving]
  */
 /** @typedef {{ url: string, token: string, endpoint: Endpoint | null }} Connection */
 /**
@@ -64,7 +70,12 @@ export type Connection = {
  */
 export declare function resolveConnection(options?: Options): Connection;
 /**
- * The other hosts of this home, unless the caller has chosen one.
+ * @param {number[]} dead The pids of hosts that have turned out to be gone.
+ * @param {Options} options
+ */
+export declare function connectionAvoiding(dead: number[], options: Options): Connection;
+/**
+ * The other hosts of this home. Once the caller has chosen one, only its background stand-in counts.
  * @param {Connection} tried
  * @param {Options} options
  */
@@ -72,7 +83,6 @@ export declare function otherConnections(tried: Connection, options: Options): C
 /**
  * Whether the host that published this may still be running. Only its own answer can say that it is.
  * @param {Endpoint} endpoint
+ * @param {number[]} dead
  */
-export declare function mayBeLive({ pid }: Endpoint): boolean;
-/** @param {string} name */
-export declare function env(name: string): string | undefined;
+export declare function mayBeLive({ pid }: Endpoint, dead: number[]): boolean;

@@ -19,7 +19,10 @@ export async function openDoors(host) {
     rpc: async (params) => (await host.rpc('ask', params)).taskId,
     durable: async (params) => (await host.rpc('ask', { ...params, durable: true, wait: false })).taskId,
     namedClient: async (params) => (await host.rpc('ask', params, { token })).taskId,
-    stream: async (params) => (await collect(host.stream(params))).at(-1).result.taskId,
+    async stream(params) {
+      const last = (await collect(host.stream(params))).at(-1);
+      return last.result?.taskId ?? assert.fail(JSON.stringify(last));
+    },
     async cli({ text, cwd, idempotencyKey }) {
       const { stdout, stderr } = await host.cli([
         'ask',

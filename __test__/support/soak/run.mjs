@@ -65,8 +65,9 @@ export async function soak({ seconds, seed, onStage }) {
       const [[, name], marker] = [deck.pop(), `soak-${dealt++}-x`];
       const { taskId, status, text, reason } = await ending(await all[name](marker));
       const context = JSON.stringify({ name, marker, taskId, status, text, reason });
-      const mayEndAs = ['completed', 'interrupted', ...(name.startsWith('cancel') ? ['aborted'] : [])];
-      assert.ok(mayEndAs.includes(status), context);
+      const neverStarted = reason?.kind === 'never-started' && !begun.has(marker) && name !== 'durable';
+      const mayAbort = name.startsWith('cancel') || neverStarted;
+      assert.ok(['completed', 'interrupted', ...(mayAbort ? ['aborted'] : [])].includes(status), context);
       if (status === 'completed')
         assert.deepEqual([text.match(/soak-\d+-x/g), begun.get(marker)], [[marker], 1], context);
       endings.set(taskId, { status, text });

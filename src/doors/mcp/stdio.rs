@@ -84,7 +84,8 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        async { tokio::task::spawn_blocking(|| write(message)).await? }
+        let write = || write(message);
+        async { tokio::task::spawn_blocking(write).await? }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
