@@ -1,11 +1,12 @@
 // Builds the addon for other platforms, on Debian x64. It installs its own toolchains under .host/cross.
 // Usage: node scripts/build/cross-build.mjs [--debug] PLATFORM…
 
-import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
-import { hostDir, installSystemPrograms, PATH, root, run } from './tools.mjs';
+import { napiBuild, targetDir } from './napi.mjs';
+import { hostDir, installPackages, installSystemPrograms, PATH, root, run } from './tools.mjs';
 
 // Pinned, because the Windows build uses unstable flags.
 const RUST = '1.94.0';
@@ -13,11 +14,11 @@ const ZIG = ['ziglang==0.17.1', 'cargo-zigbuild==0.24.1'];
 const toolsDir = join(hostDir, 'cross');
 
 const TARGETS = {
-  'win32-x64': { triple: 'x86_64-pc-windows-gnu', library: 'dsh_rpc_agent.dll', setUp: withMingw },
-  'linux-x64': { triple: 'x86_64-unknown-linux-gnu', library: 'libdsh_rpc_agent.so', setUp: withZig('.2.28') },
-  'linux-arm64': { triple: 'aarch64-unknown-linux-gnu', library: 'libdsh_rpc_agent.so', setUp: withZig('.2.28') },
-  'darwin-arm64': { triple: 'aarch64-apple-darwin', library: 'libdsh_rpc_agent.dylib', setUp: withZig('') },
-  'darwin-x64': { triple: 'x86_64-apple-darwin', library: 'libdsh_rpc_agent.dylib', setUp: withZig('') },
+  'win32-x64': { triple: 'x86_64-pc-windows-gnu', setUp: withMingw },
+  'linux-x64': { triple: 'x86_64-unknown-linux-gnu', setUp: withZig('.2.28') },
+  'linux-arm64': { triple: 'aarch64-unknown-linux-gnu', setUp: withZig('.2.28') },
+  'darwin-arm64': { triple: 'aarch64-apple-darwin', setUp: withZig('') },
+  'darwin-x64': { triple: 'x86_64-apple-darwin', setUp: withZig('') },
 };
 
 /** A Rust with the standard library of `triple`, or only with its source where conda-forge has no build. */
@@ -44,7 +45,7 @@ function withMingw(triple) {
   }
   // napi insists on linking libnode, though the addon finds Node-API at run time. Empty archives do.
   for (const name of ['libnode.dll', 'libnode.a']) writeFileSync(join(libDir, name), '!<arch>\n');
-  return { env, command: ['build', '-Zbuild-std=std,panic_unwind', '--target', triple] };
+  return { env, flags: ['--target', triple], cargoFlags: ['-Zbuild-std=std,panic_unwind'] };
 }
 
 function withZig(glibcSuffix) {
@@ -54,22 +55,18 @@ function withZig(glibcSuffix) {
     if (!existsSync(join(zig, 'bin', 'cargo-zigbuild'))) {
       run('python3', ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '--target', zig, ...ZIG]);
     }
-    const env = { PATH: [join(rust, 'bin'), join(zig, 'bin'), PATH].join(delimiter), PYTHONPATH: zig };
-    return { env, command: ['zigbuild', '--target', triple + glibcSuffix] };
+    const env = { PATH: [join(rust, 'bin'), join(zig, 'bin'), join(zig, 'ziglang'), PATH].join(delimiter) };
+    return { env, flags: ['--cross-compile', '--target', triple + glibcSuffix] };
   };
 }
 
 /** Compiles the addon for `platform`, and puts it in `dir`. */
 export function crossBuild(platform, profile, dir) {
-  const { triple, library, setUp } = TARGETS[platform];
-  const { env, command } = setUp(triple);
+  const { triple, setUp } = TARGETS[platform];
+  const { env, flags, cargoFlags } = setUp(triple);
   // Apart from the usual build, which another Rust version makes.
-  const targetDir = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target', 'cross');
-  const flags = ['--locked', '--target-dir', targetDir, ...(profile === 'release' ? ['--release'] : [])];
-  run('cargo', [...command, ...flags], { env });
-  const addon = join(dir, `dsh-rpc-agent.${platform}.node`);
-  copyFileSync(join(targetDir, triple, profile, library), addon);
-  return addon;
+  const apart = ['--target-dir', join(targetDir, 'cross')];
+  return napiBuild({ platform, profile, dir, env, flags: [...flags, ...apart], cargoFlags });
 }
 
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
@@ -78,5 +75,6 @@ if (import.meta.url === pathToFileURL(process.argv[1]).href) {
     console.error(`Name one or more of these platforms: ${Object.keys(TARGETS).join(', ')}.`);
     process.exit(2);
   }
+  installPackages();
   for (const platform of positionals) console.log(crossBuild(platform, values.debug ? 'debug' : 'release', root));
 }

@@ -1,9 +1,10 @@
 // Builds the addon, and lays the package out as it would be published, for a test host to install.
 
-import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { cpSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { platform } from '../../lib/addon.mjs';
 import { bundleUi } from './bundle.mjs';
+import { napiBuild, placeAddon, targetDir } from './napi.mjs';
 import { hostDir, root, run } from './tools.mjs';
 
 const LIBRARY =
@@ -12,14 +13,15 @@ const LIBRARY =
 /** @param {'debug' | 'release'} profile */
 export const stageDir = (profile) => join(hostDir, profile);
 
+/** Not `napi build`: that uses a target folder of its own, and would compile again what `cargo test` has compiled. */
+function debugBuild(dir) {
+  run('cargo', ['build', '--locked']);
+  return placeAddon(join(targetDir, 'debug', LIBRARY), platform, dir);
+}
+
 /** Compiles the addon for this machine, and puts it in `dir`. */
 export function buildAddon(profile, dir) {
-  run('cargo', ['build', '--locked', ...(profile === 'release' ? ['--release'] : [])]);
-  const addon = join(dir, `dsh-rpc-agent.${platform}.node`);
-  // Renamed into place, because writing over an addon that is loaded crashes the process that has it.
-  copyFileSync(join(resolve(root, process.env.CARGO_TARGET_DIR ?? 'target'), profile, LIBRARY), `${addon}.new`);
-  renameSync(`${addon}.new`, addon);
-  return addon;
+  return profile === 'release' ? napiBuild({ platform, profile, dir }) : debugBuild(dir);
 }
 
 export function stageFiles(profile) {

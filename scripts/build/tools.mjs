@@ -1,13 +1,14 @@
 // What the other scripts share: running programs, and installing those that are missing.
 
-import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
 
 export const root = dirname(dirname(import.meta.dirname));
 /** Git-ignored: the real host, and builds of the package for it. */
 export const hostDir = join(root, '.host');
 export const HOST_PACKAGE = 'deepseek-harness-runtime-bin==0.2.1rc2';
+const POWERSHELL_PACKAGE = 'powershell=7.6';
 /** With the project's own pnpm, which the host needs for installing plugins. */
 export const PATH = [join(root, 'node_modules', '.bin'), process.env.PATH].join(delimiter);
 
@@ -45,18 +46,50 @@ export function installPackages(dir = root) {
 
 export function installHost() {
   installPackages();
+  if (process.env.DSH_BIN) return console.error(`Using DSH ${hostVersion()} at ${hostExecutable()}`);
   const target = join(hostDir, 'runtime');
   const pip = ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '--upgrade', '--target', target];
   once(join(target, '.installed'), HOST_PACKAGE, () => run(isWindows ? 'python' : 'python3', [...pip, HOST_PACKAGE]));
 }
 
-/** The `dsh` executable itself, without the wheel's Python launcher in front of it. */
+/** `DSH_BIN` is a path, or the name of a command. */
+function chosenHost(choice) {
+  // npm runs scripts in the checkout, wherever the path was typed.
+  const path = choice === basename(choice) ? findProgram(choice) : resolve(process.env.INIT_CWD ?? '', choice);
+  if (path && statSync(path, { throwIfNoEntry: false })?.isFile()) return path;
+  console.error(`DSH_BIN is ${choice}, which is no program. Set it to the path of a dsh command, or unset it.`);
+  process.exit(1);
+}
+
+/** The DSH that `DSH_BIN` names, or else the pinned one, without the wheel's Python launcher in front of it. */
 export function hostExecutable() {
+  if (process.env.DSH_BIN) return chosenHost(process.env.DSH_BIN);
   const dir = join(hostDir, 'runtime', 'deepseek_harness_runtime', 'runtime');
   return join(
     dir,
     readdirSync(dir).find((name) => /^deepseek-harness-sdk-runtime-\w+-\w+(\.exe)?$/.test(name)),
   );
+}
+
+export function hostVersion() {
+  const env = { ...process.env, DSH_TELEMETRY_DISABLED: '1' };
+  return execFileSync(hostExecutable(), ['--version'], { env, encoding: 'utf8' }).trim();
+}
+
+/** The path of PowerShell 7: the machine's own, or else conda-forge's, which this installs. */
+export function installPowerShell() {
+  const own = findProgram('pwsh');
+  if (own) return own;
+  const prefix = join(hostDir, 'powershell');
+  once(join(prefix, '.installed'), POWERSHELL_PACKAGE, () => {
+    if (!findProgram('micromamba')) {
+      console.error('The tests of install.ps1 need PowerShell 7. Put pwsh or micromamba on PATH, then run this again.');
+      process.exit(1);
+    }
+    const channel = ['--override-channels', '--channel', 'conda-forge'];
+    run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, POWERSHELL_PACKAGE]);
+  });
+  return join(prefix, 'powershell', 'pwsh');
 }
 
 /** Installs the Debian packages, given by the program that each provides, that Linux lacks. */
