@@ -3,20 +3,20 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
 import { basename, delimiter, join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { platform } from '../lib/addon.mjs';
 import { packMain, packPlatform } from '../scripts/build/pack.mjs';
 import { stageDir } from '../scripts/build/stage.mjs';
 import { PATH, run } from '../scripts/build/tools.mjs';
-import { TestHost, until } from './support/host.mjs';
+import { until } from './support/host.mjs';
+import { assertAskWorks, emptyHost, inProfile, makeScratch, plugin } from './support/installing.mjs';
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
 const { name, version } = readJson(stageDir('debug'), 'package.json');
-const scratch = mkdtempSync(join(tmpdir(), 'dsh-rpc-install-'));
+const scratch = makeScratch();
 const hasCargo = (dir) => ['cargo', 'cargo.exe'].some((program) => existsSync(join(dir, program)));
 const pathWithoutCargo = PATH.split(delimiter)
   .filter((dir) => !hasCargo(dir))
@@ -33,7 +33,7 @@ before(() => {
 });
 after(() => rmSync(scratch, { recursive: true, force: true }));
 
-/** What `npm pack` gives in a checkout, less the release build that its `prepare` would start. */
+/** What `npm pack` gives in a checkout, less the release build that its `prepack` would start. */
 function packStagedBuild() {
   const dir = join(scratch, 'staged');
   cpSync(stageDir('debug'), dir, { recursive: true });
@@ -75,24 +75,11 @@ async function install(t, { plugins, published = [] }) {
     npm_config_cache_dir: join(scratch, 'cache'),
     npm_config_update_notifier: 'false',
   };
-  const host = new TestHost({ plugins, env });
+  const host = await emptyHost({ env });
   t.after(() => host.dispose());
-  await host.install();
+  for (const spec of plugins) await plugin(host, 'add', spec);
   host.packageDir = inProfile(host, 'node_modules', name);
   return host;
-}
-
-const inProfile = (host, ...path) => join(host.home, 'profiles', host.profile, ...path);
-
-async function plugin(host, ...args) {
-  const { code, stdout, stderr } = await host.dsh(['plugin', '--profile', host.profile, ...args]);
-  assert.equal(code, 0, stdout + stderr);
-  return stdout;
-}
-
-async function assertAskWorks(host) {
-  const { code, stdout, stderr } = await host.cli(['ask', '--cwd', host.dir(), 'say:安装好了']);
-  assert.deepEqual({ code, stdout }, { code: 0, stdout: '安装好了\n' }, stderr);
 }
 
 async function isPluginListed(host) {

@@ -72,7 +72,7 @@ export function hostExecutable() {
 }
 
 export function hostVersion() {
-  const env = { ...process.env, DSH_TELEMETRY_DISABLED: '1' };
+  const env = { ...process.env, DSH_HOME: join(hostDir, 'unused-home'), DSH_TELEMETRY_DISABLED: '1' };
   return execFileSync(hostExecutable(), ['--version'], { env, encoding: 'utf8' }).trim();
 }
 
