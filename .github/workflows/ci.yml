@@ -54,7 +54,11 @@ jobs:
         with:
           python-version: "3.12"
       - run: cargo test --locked --lib
-      - run: npm test -- install
+      - run: npm test -- install.test
+      - name: Check that Windows PowerShell 5.1 can parse install.ps1
+        if: runner.os == 'Windows'
+        shell: powershell
+        run: $null = [scriptblock]::Create((Get-Content -Raw windows/install.ps1))
 
       - name: Build the release binary
         if: runner.os != 'Linux'
@@ -65,8 +69,8 @@ jobs:
           TARGET: ${{ matrix.target }}
         run: |
           pip install ziglang==0.17.1 cargo-zigbuild==0.24.1
-          cargo zigbuild --locked --release --target "$TARGET.2.28"
-          cp "target/$TARGET/release/libdsh_rpc_agent.so" "$ADDON"
+          npx napi build --release --binary-only --cross-compile --target "$TARGET.2.28" --output-dir target/napi -- --locked
+          cp target/napi/dsh-rpc-agent.node "$ADDON"
 
       - name: Install the release binary in the real host
         run: |
