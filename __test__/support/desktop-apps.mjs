@@ -21,11 +21,15 @@ const ELECTRON = shell(
   `exec ${quote(process.execPath)} "$@"`,
 );
 
+// The host from npm is a script, so each app also lends it a `node`.
+const nodeOf = (executable) => shell(`exec ${quote(executable)} "$@"`);
+
 /** The official app. Gives the path of its executable. */
 export function layOutHarness(dir) {
   const executable = join(dir, 'DeepSeek Harness.exe');
   writeFiles(dir, {
     'DeepSeek Harness.exe': ELECTRON,
+    'resources/runtime/bin/node': nodeOf(executable),
     'resources/runtime/bin/pnpm': shell(`exec ${quote(executable)} ${quote(PNPM)} "$@"`),
     'resources/runtime/cli/bin/dsh.cmd': shell(
       `export ELECTRON_RUN_AS_NODE=1 PATH=${quote(join(dir, 'resources/runtime/bin'))}`,
@@ -55,6 +59,7 @@ export function layOutDesktop(dir, { version, hasCommand }) {
       if (!process.execArgv.includes('--expose-internals')) throw new Error('The harness needs --expose-internals.');
       process.argv.splice(1, 1);
       await import(process.argv[1]);`,
+    'resources/bin/node': nodeOf(executable),
     'resources/bin/pnpm': shell(`exec ${quote(executable)} "$DSH_DESKTOP_PNPM_RUNNER" "$@"`),
     [`${DESKTOP_MODULES}/@deepseek-ai/dsh/lib/bin.js`]: `
       const options = { stdio: 'inherit', env: { ...process.env, PATH: ${JSON.stringify(join(dir, 'resources/bin'))} } };
