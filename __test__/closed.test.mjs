@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterEach, test } from 'node:test';
-import { hostExecutable } from '../scripts/build/tools.mjs';
+import { hostExecutable, hostVersion } from '../scripts/build/tools.mjs';
 import { backgroundHosts, killBackgroundHosts, untilGone } from './support/background.mjs';
 import { range, startHeld, waitTask } from './support/helpers.mjs';
 import { escalate, until, useHost } from './support/host.mjs';
@@ -51,7 +51,7 @@ test('racing callers start one host, and MCP starts one too', async () => {
   const [{ pid }, ...others] = backgroundHosts(host);
   assert.deepEqual(
     [others, (await json('ping')).host],
-    [[], { version: '0.2.1-rc.2', untested: false, background: true }],
+    [[], { version: hostVersion(), untested: hostVersion() !== '0.2.1-rc.2', background: true }],
   );
   assert.match(await cli('start'), /already running in the background/);
   assert.match(await cli('stop'), /stopped the background DSH/);

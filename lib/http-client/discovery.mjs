@@ -12,20 +12,7 @@ import { env, liveInstances, readEndpoint, readText, stateDir } from './homes.mj
  * @property {AbortSignal} [signal] Replaces the timeout.
  */
 
-/**
- * @typedef {object} Endpoint
- * @property {string} [url]
- * @property {string} [origin]
- * @property {string} [path]
- * @property {number} [pid]
- * @property {string} [startedAt]
- * @property {string} [updatedAt]
- * @property {string} [tokenFile]
- * @property {string} [profile]
- * @property {string} [pidNamespace]
- * @property {boolean} [background]
- * @property {boolean} [leaving]
- */
+/** @typedef {import('./homes.mjs').Endpoint} Endpoint */
 
 /** @typedef {{ url: string, token: string, endpoint: Endpoint | null }} Connection */
 

@@ -4,7 +4,20 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
-/** @import { Endpoint } from './discovery.mjs' */
+/**
+ * @typedef {object} Endpoint
+ * @property {string} [url]
+ * @property {string} [origin]
+ * @property {string} [path]
+ * @property {number} [pid]
+ * @property {string} [startedAt]
+ * @property {string} [updatedAt]
+ * @property {string} [tokenFile]
+ * @property {string} [profile]
+ * @property {string} [pidNamespace]
+ * @property {boolean} [background]
+ * @property {boolean} [leaving]
+ */
 
 /** @param {string} name */
 export function env(name) {

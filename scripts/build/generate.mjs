@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { installPackages, root, run } from './tools.mjs';
 
-const CLIENTS = ['client', 'http-client/discovery', 'task-client', 'task-client/types'];
+const CLIENTS = ['client', 'http-client/discovery', 'http-client/homes', 'task-client', 'task-client/types'];
 
 /** Each client's declaration file, with the text that its JSDoc gives today. */
 export function clientDeclarations() {

@@ -15,7 +15,8 @@ export const stageDir = (profile) => join(hostDir, profile);
 
 /** Not `napi build`: that uses a target folder of its own, and would compile again what `cargo test` has compiled. */
 function debugBuild(dir) {
-  run('cargo', ['build', '--locked']);
+  // With the tests, whose features would otherwise have half of the dependencies compiled twice.
+  run('cargo', ['build', '--locked', '--lib', '--tests']);
   return placeAddon(join(targetDir, 'debug', LIBRARY), platform, dir);
 }
 

@@ -37,7 +37,7 @@ function buildGit() {
   const zlib = join(debian, 'usr', 'x86_64-w64-mingw32');
   const settings = [
     ...['uname_S=MINGW', 'MSYSTEM=MINGW64', 'CC=x86_64-w64-mingw32-gcc', 'AR=x86_64-w64-mingw32-ar'],
-    ...['RC=x86_64-w64-mingw32-windres', `CFLAGS=-O0 -w -I${zlib}/include`, `LDFLAGS=-static -L${zlib}/lib`],
+    ...['RC=x86_64-w64-mingw32-windres -O coff', `CFLAGS=-O0 -w -I${zlib}/include`, `LDFLAGS=-static -L${zlib}/lib`],
     ...['OPENSSL', 'CURL', 'EXPAT', 'GETTEXT', 'ICONV'].map((library) => `NO_${library}=1`),
     'USE_LIBPCRE=',
   ];

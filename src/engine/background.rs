@@ -2,52 +2,21 @@
 
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::blocking::blocking;
 use super::context::Context;
-use crate::api::{Code, RpcError, RpcResult, StopParams, Stopping, Window};
+use super::gate::{Gate, Pass};
+use crate::api::{Code, RpcResult, StopParams, Stopping, Window};
 use crate::host::calls::{Activity, Exit, WindowUrl};
 
 const CHECK_EVERY: Duration = Duration::from_millis(250);
 /// A client that has already chosen this host gets a refusal in this time, and not a broken connection.
 const LAST_CALLS: Duration = Duration::from_millis(300);
 
-/// Decides between a call and the exit, so that no call is half served.
-pub struct Gate(Mutex<Traffic>);
-
-struct Traffic {
-    open_calls: usize,
-    last_busy: Instant,
-    is_closed: bool,
-}
-
-pub struct Pass<'a>(&'a Gate);
-
-impl Default for Gate {
-    fn default() -> Self {
-        Self(Mutex::new(Traffic { open_calls: 0, last_busy: Instant::now(), is_closed: false }))
-    }
-}
-
-impl Drop for Pass<'_> {
-    fn drop(&mut self) {
-        let mut traffic = self.0.0.lock();
-        (traffic.open_calls, traffic.last_busy) = (traffic.open_calls - 1, Instant::now());
-    }
-}
-
 /// The host stays for as long as the pass does.
 pub fn enter(cx: &Context) -> RpcResult<Option<Pass<'_>>> {
-    let Some(gate) = &cx.gate else { return Ok(None) };
-    let mut traffic = gate.0.lock();
-    if traffic.is_closed {
-        let message = "this background DSH is exiting, and did nothing; send the request again";
-        return Err(Code::ABORTED.error(message).of_kind(RpcError::HOST_LEAVING));
-    }
-    traffic.open_calls += 1;
-    Ok(Some(Pass(gate)))
+    cx.gate.as_ref().map(Gate::enter).transpose()
 }
 
 pub async fn exit_when_done(cx: &Context) {
@@ -65,12 +34,8 @@ pub async fn exit_when_done(cx: &Context) {
         } else {
             Duration::from_millis(cx.around.config.background_idle_ms)
         };
-        let mut traffic = gate.0.lock();
-        if is_in_use || traffic.open_calls > 0 || cx.runner.inspect(|machine| machine.open_tasks()) > 0 {
-            traffic.last_busy = Instant::now();
-        }
-        traffic.is_closed |= traffic.last_busy.elapsed() > patience;
-        if traffic.is_closed {
+        if gate.close_if_idle(patience, || is_in_use || cx.runner.inspect(|machine| machine.open_tasks()) > 0)
+        {
             break;
         }
     }
@@ -82,16 +47,13 @@ pub async fn exit_when_done(cx: &Context) {
 }
 
 pub fn stop(cx: &Context, StopParams { force }: StopParams) -> RpcResult<Stopping> {
-    let mut traffic = gate(cx)?.0.lock();
-    match cx.runner.inspect(|machine| machine.open_tasks()) {
+    gate(cx)?.close_unless(|| match cx.runner.inspect(|machine| machine.open_tasks()) {
         open @ 1.. if !force => Err(Code::BUSY.error(format!(
             "{open} task(s) have not ended; wait for them, cancel them, or pass `force: true` to interrupt them"
         ))),
-        _ => {
-            traffic.is_closed = true;
-            Ok(Stopping { pid: cx.around.owner.pid })
-        }
-    }
+        _ => Ok(()),
+    })?;
+    Ok(Stopping { pid: cx.around.owner.pid })
 }
 
 pub async fn window(cx: &Context) -> RpcResult<Window> {

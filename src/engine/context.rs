@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::background::Gate;
 use super::copies::Copies;
+use super::gate::Gate;
 use super::keyed_lock::KeyedLock;
 use super::performer::Performer;
 use super::runner::Runner;

@@ -20,6 +20,7 @@ mod copies;
 mod destination;
 mod fetching;
 mod follower;
+mod gate;
 mod isolation;
 mod keyed_lock;
 mod live_answer;

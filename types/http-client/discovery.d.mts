@@ -22,19 +22,7 @@ export type Options = {
      */
     signal?: AbortSignal;
 };
-export type Endpoint = {
-    url?: string;
-    origin?: string;
-    path?: string;
-    pid?: number;
-    startedAt?: string;
-    updatedAt?: string;
-    tokenFile?: string;
-    profile?: string;
-    pidNamespace?: string;
-    background?: boolean;
-    leaving?: boolean;
-};
+export type Endpoint = import('./homes.mjs').Endpoint;
 export type Connection = {
     url: string;
     token: string;
@@ -48,20 +36,7 @@ export type Connection = {
  * @property {number} [timeoutMs] For the whole call. By default it gives up only after 90 s of silence.
  * @property {AbortSignal} [signal] Replaces the timeout.
  */
-/**
- * @typedef {object} Endpoint
- * @property {string} [url]
- * @property {string} [origin]
- * @property {string} [path]
- * @property {number} [pid]
- * @property {string} [startedAt]
- * @property {string} [updatedAt]
- * @property {string} [tokenFile]
- * @property {string} [profile]
- * @property {string} [pidNamespace]
- * @property {boolean} [background]
- * @property {boolean} [leaving]
- */
+/** @typedef {import('./homes.mjs').Endpoint} Endpoint */
 /** @typedef {{ url: string, token: string, endpoint: Endpoint | null }} Connection */
 /**
  * Works out which bridge to call, afresh each time.
