@@ -20,7 +20,11 @@ const GUIDES = ['docs/guide.md', 'docs/guide.zh.md'];
 const FILES = { 'README.md': 'hello\n', 'parser.py': 'old\n', '日志.py': 'log\n' };
 
 function shell(script, cwd, variables) {
-  const own = { PATH: `${host.dir('bin')}:${host.env.PATH}`, HOME: host.dir('user'), CLAUDE_CONFIG_DIR: host.dir('user') };
+  const own = {
+    PATH: `${host.dir('bin')}:${host.env.PATH}`,
+    HOME: host.dir('user'),
+    CLAUDE_CONFIG_DIR: host.dir('user'),
+  };
   return launch('bash', ['-euo', 'pipefail', '-c', script], { cwd, env: { ...host.env, ...own, ...variables } }).done;
 }
 
