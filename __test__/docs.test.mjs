@@ -212,13 +212,13 @@ test('the configuration example is accepted whole', async () => {
 test("the guides' last recipe works while DSH is closed", async (t) => {
   await host.stop();
   t.after(() => killBackgroundHosts(host));
-  for (const page of GUIDES) {
-    const reader = new Reader(page, whileClosed(page));
-    assert.match(await reader.type('tasks list'), /^rpc-\S+ +completed /m);
-    assert.equal(await reader.type('--start', 'say:Summarised'), 'Summarised');
-    assert.match(await reader.type('stop'), /^stopped/);
-    await until(() => backgroundHosts(host).length === 0);
-  }
+  // Side by side, so that one boot serves both.
+  const readers = GUIDES.map((page) => new Reader(page, whileClosed(page)));
+  for (const reader of readers) assert.match(await reader.type('tasks list'), /^rpc-\S+ +completed /m);
+  for (const reader of readers) assert.equal(await reader.type('--start', 'say:Summarised'), 'Summarised');
+  assert.match(await readers[0].type('stop'), /^stopped/);
+  await until(() => backgroundHosts(host).length === 0);
+  assert.match(await readers[1].type('stop'), /^no DSH is running/);
 });
 
 const manual = readdirSync(join(root, 'docs'))
