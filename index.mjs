@@ -14,6 +14,7 @@ export const inject = ['sessionController', 'agents'];
 let refusedEdit = null;
 /** @type {{ dispose(): unknown } | undefined} */
 let failureRoute;
+let isRunning = false;
 
 /** A Standard Schema, so that DSH keeps the running bridge when an edit to its row is invalid. */
 export const Config = {
@@ -24,7 +25,8 @@ export const Config = {
     validate(value) {
       const message = loadAddon().checkConfig(JSON.stringify(value ?? {}));
       refusedEdit = message ?? null;
-      return message ? { issues: [{ message }] } : { value: value ?? {} };
+      // With no bridge to keep, `apply` fails instead, since only that gets the cause to the page.
+      return message && isRunning ? { issues: [{ message }] } : { value: value ?? {} };
     },
   },
 };
@@ -67,6 +69,12 @@ async function activate(ctx, config) {
   ctx.effect(() => () => Promise.all([activation.stop(), host.close()]));
 
   await activation.start(JSON.stringify({ ...describeHost(ctx), config, packageDir }));
+  ctx.effect(() => {
+    isRunning = true;
+    return () => {
+      isRunning = false;
+    };
+  });
   servePage(
     ctx,
     (request) => activation.page(request),

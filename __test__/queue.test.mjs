@@ -161,7 +161,9 @@ test('a batch of 200 shows a bar, and the same command finishes it after Ctrl-C 
   await until(() => host.executions('item-') > 80);
   await host.restart('SIGKILL');
   assert.equal((await second.done).code, 3);
-  const results = linesOf((await host.cli(args)).stdout);
+  const { stdout, stderr } = await host.cli(args);
+  const results = linesOf(stdout);
+  assert.match(stderr, /\d+ came from an earlier run with this key/);
   assert.equal(new Set(results.map(({ id }) => id)).size, 200);
   assert.ok(results.filter(({ status }) => status !== 'completed').length <= 3);
   assert.deepEqual(

@@ -92,7 +92,7 @@ impl App {
         };
         let how_to_finish = format!("to finish the batch with nothing run twice, repeat {rerun}");
         self.console.on_interruption(how_to_finish.clone());
-        let (total, mut failed, mut worst) = (items.len(), 0, Exit::Success);
+        let (total, mut failed, mut replayed, mut worst) = (items.len(), 0, 0, Exit::Success);
         self.console.count_to(total);
         let run = async |item: Item| (item.id, self.run_line(item.ask, args.retry_failed).await);
         let mut endings = stream::iter(items).map(run).buffer_unordered(args.jobs.into());
@@ -105,6 +105,7 @@ impl App {
                 Err(error) => return Err(Failure(Exit::Unreachable, format!("{error}\n{how_to_finish}"))),
             };
             (worst, failed) = (worst.max(exit), failed + usize::from(exit == Exit::Failure));
+            replayed += usize::from(result.as_ref().is_some_and(|reply| reply.result.replayed));
             let ending = Ending { id, result, error };
             match self.console.width().filter(|_| !self.json) {
                 Some(_) => self.console.line(ending.in_words()),
@@ -118,6 +119,10 @@ impl App {
         } else {
             format!("; to run those that ended in error again, repeat {rerun} and add --retry-failed")
         };
+        if replayed > 0 {
+            let advice = "for other work, or in another directory, choose a new key";
+            self.console.note(&format!("{replayed} came from an earlier run with this key; {advice}"));
+        }
         self.console.note(&format!("{} of {total} completed{retry}", total - failed));
         Ok(worst)
     }

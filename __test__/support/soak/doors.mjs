@@ -21,7 +21,7 @@ export async function openDoors(host) {
     namedClient: async (params) => (await host.rpc('ask', params, { token })).taskId,
     async stream(params) {
       const last = (await collect(host.stream(params))).at(-1);
-      return last.result?.taskId ?? assert.fail(JSON.stringify(last));
+      return last.taskId ?? assert.fail(JSON.stringify(last));
     },
     async cli({ text, cwd, idempotencyKey }) {
       const { stdout, stderr } = await host.cli([

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::desk::Desk;
-use crate::api::methods::ListPending;
+use crate::api::methods::{GetTask, ListPending};
 use crate::api::{
-    Pending, PendingKind, PendingList, PendingParams, RpcResult, Status, TaskListParams, TaskSummary,
+    Checkout, Pending, PendingKind, PendingList, PendingParams, RpcResult, Status, TaskListParams, TaskRef,
+    TaskSummary,
 };
 
 const PAGE_SIZE: u64 = 25;
@@ -44,6 +45,7 @@ struct Row {
     tokens: u64,
     activity: Option<String>,
     waits_for: Option<Need>,
+    checkout: Option<Checkout>,
 }
 
 #[derive(Serialize)]
@@ -54,7 +56,7 @@ struct Need {
 
 impl Row {
     fn of(task: TaskSummary) -> Self {
-        Self { tokens: task.usage.total(), task, activity: None, waits_for: None }
+        Self { tokens: task.usage.total(), task, activity: None, waits_for: None, checkout: None }
     }
 }
 
@@ -84,6 +86,10 @@ pub async fn page(desk: &Desk, query: &Query) -> RpcResult<TaskPage> {
         if row.task.status == Status::Running {
             let entry = desk.service.task(&desk.person, &row.task.task_id).await;
             row.activity = entry.ok().and_then(|entry| entry.outcome.activity.clone());
+        }
+        if row.task.labels.copy_of.is_some() {
+            let task = desk.call::<GetTask>(TaskRef::id(&row.task.task_id)).await;
+            row.checkout = task.ok().and_then(|task| task.checkout);
         }
         rows.push(row);
     }
