@@ -40,7 +40,8 @@ export async function openDoors(host) {
       const client = await connect(transports.http(host));
       return overMcp(client, params).finally(() => client.close());
     },
-    async protocol2({ text, cwd, idempotencyKey: id }) {
+    async protocol2({ text, cwd, idempotencyKey }) {
+      const id = `00000000-0000-4000-8000-${idempotencyKey.replace(/\D/g, '').padStart(12, '0')}`;
       const { port, token } = JSON.parse(readFileSync(join(host.state, 'bridge.json'), 'utf8'));
       const request = {
         method: 'POST',
