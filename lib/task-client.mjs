@@ -21,8 +21,10 @@ import { Operations } from './task-client/operations.mjs';
  * @property {(taskId: string) => Promise<Task>} cancel Asks for a stop. The task's status tells whether it came.
  * @property {(taskId: string, status: 'completed' | 'cancelled' | 'failed') => Promise<Task>} resolve Records a person's verdict on an `unknown` task.
  * @property {(taskId: string) => Promise<void>} dismiss Forgets an attempt that the bridge has no record of.
- * @property {(taskId: string) => Promise<void>} hide Removes a settled task from the view for good. Its files and session remain.
+ * @property {(taskId: string) => Promise<void>} hide Removes a settled task from the view. Its files and session remain.
+ * @property {(taskId: string) => Promise<void>} unhide Undoes a `hide` made since this client was opened.
  * @property {(taskId: string, artifactId: string) => Promise<string>} artifactPath Rechecks a delivered file, and resolves to its real path. Keep that from the page.
+ * @property {(taskId: string, artifactId: string) => Promise<string>} artifactLocation The real path of a delivered file, changed or not, or of the nearest directory if it is gone. Show it in a file manager; never open it.
  * @property {() => Promise<void>} close Stops polling and drops the listeners. It cancels no task.
  */
 
@@ -90,7 +92,9 @@ export async function openTaskClient(options) {
     resolve: (taskId, status) => inTurn(() => operations.command(taskId, 'resolve', { status })),
     dismiss: (taskId) => inTurn(() => operations.dismiss(taskId)),
     hide: (taskId) => inTurn(() => operations.hide(taskId)),
+    unhide: (taskId) => inTurn(() => operations.unhide(taskId)),
     artifactPath: (taskId, artifactId) => inTurn(() => operations.artifactPath(taskId, artifactId)),
+    artifactLocation: (taskId, artifactId) => inTurn(() => operations.artifactLocation(taskId, artifactId)),
     async close() {
       isClosed = true;
       clearTimeout(timer);

@@ -40,13 +40,21 @@ export type TaskClient = {
      */
     dismiss: (taskId: string) => Promise<void>;
     /**
-     * Removes a settled task from the view for good. Its files and session remain.
+     * Removes a settled task from the view. Its files and session remain.
      */
     hide: (taskId: string) => Promise<void>;
+    /**
+     * Undoes a `hide` made since this client was opened.
+     */
+    unhide: (taskId: string) => Promise<void>;
     /**
      * Rechecks a delivered file, and resolves to its real path. Keep that from the page.
      */
     artifactPath: (taskId: string, artifactId: string) => Promise<string>;
+    /**
+     * The real path of a delivered file, changed or not, or of the nearest directory if it is gone. Show it in a file manager; never open it.
+     */
+    artifactLocation: (taskId: string, artifactId: string) => Promise<string>;
     /**
      * Stops polling and drops the listeners. It cancels no task.
      */

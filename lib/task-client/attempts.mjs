@@ -1,6 +1,8 @@
 // What the ledger's attempts mean: how snapshots update them, and how they look to a page.
 
-import { fingerprint, nameOf } from './files.mjs';
+import { relative } from 'node:path';
+import { fingerprint } from './files.mjs';
+import { nameOf } from './names.mjs';
 
 /** @typedef {import('./bridge.mjs').Snapshot} Snapshot */
 /** @typedef {import('./ledger.mjs').Attempt} Attempt */
@@ -18,7 +20,7 @@ export const statusOf = ({ snapshot, missing }) => (snapshot && !missing ? snaps
  * Takes in a snapshot, unless it is another client's or has been hidden.
  * @param {import('./ledger.mjs').Contents} ledger
  * @param {Snapshot} snapshot
- * @param {number} watchingSince When this client was opened.
+ * @param {number} watchingSince When the present run of successful polls began.
  */
 export async function absorb(ledger, snapshot, watchingSince) {
   if (snapshot.clientId !== ledger.clientId || ledger.hiddenIds.includes(snapshot.id)) return;
@@ -26,14 +28,13 @@ export async function absorb(ledger, snapshot, watchingSince) {
   if (!attempt) {
     const { id, text, cwd, purpose, characterId, createdAt } = snapshot;
     attempt = { request: { id, text, cwd, purpose, characterId, createdAt } };
-    ledger.attempts.push(attempt);
-    ledger.attempts.sort((a, b) => Date.parse(b.request.createdAt) - Date.parse(a.request.createdAt));
+    insert(ledger, attempt);
   }
   // A task may go on editing what it has presented, so fingerprints are final only once it has ended.
   const kept = attempt.snapshot && hasEnded(attempt.snapshot) ? attempt.fingerprints : {};
-  // Nobody saw the files of a task that ended while the app was closed; their own times must tell.
-  const updatedAt = Date.parse(snapshot.updatedAt);
-  const notAfter = hasEnded(snapshot) && updatedAt < watchingSince ? updatedAt : Infinity;
+  // Nobody saw the files of a task that ended while the app or DSH was closed; their own times must tell.
+  const endedAt = Date.parse(snapshot.endedAt ?? snapshot.updatedAt);
+  const notAfter = hasEnded(snapshot) && endedAt < watchingSince ? endedAt : Infinity;
   const fingerprints = { ...kept };
   for (const { artifactId, path } of snapshot.artifacts) {
     if (!(artifactId in fingerprints)) fingerprints[artifactId] = await fingerprint(snapshot.cwd, path, notAfter);
@@ -43,6 +44,25 @@ export async function absorb(ledger, snapshot, watchingSince) {
   ledger.attempts = ledger.attempts.filter((each) => !isSettled(statusOf(each)) || ++settled <= MOST_SETTLED_KEPT);
 }
 
+/**
+ * @param {import('./ledger.mjs').Contents} ledger
+ * @param {Attempt} attempt
+ */
+export function insert(ledger, attempt) {
+  ledger.attempts.push(attempt);
+  ledger.attempts.sort((a, b) => Date.parse(b.request.createdAt) - Date.parse(a.request.createdAt));
+}
+
+/**
+ * Whether a person must find the task's session in DSH. While they are awaited, its title may change.
+ * @param {Attempt} attempt
+ */
+export function needsTitle({ snapshot, missing, sessionTitle }) {
+  if (!snapshot?.sessionId || missing) return false;
+  if (['approval', 'unknown'].includes(snapshot.status) || snapshot.questions?.length) return true;
+  return isSettled(snapshot.status) && snapshot.answerTruncated && sessionTitle === undefined;
+}
+
 /** @param {Snapshot} snapshot */
 function hasEnded({ status }) {
   return isSettled(status) || status === 'unknown';
@@ -50,26 +70,36 @@ function hasEnded({ status }) {
 
 /**
  * @param {Attempt} attempt
+ * @param {{ directoryId: string | null, directoryName: string, isCurrent: boolean }} context
  * @returns {import('./types.mjs').Task}
  */
-export function describeTask(attempt) {
+export function describeTask(attempt, { directoryId, directoryName, isCurrent }) {
   const { request, snapshot, missing = false } = attempt;
+  const live = isCurrent && !missing ? snapshot : undefined;
   return {
     id: request.id,
     text: request.text,
     purpose: request.purpose,
     characterId: request.characterId,
-    directoryName: nameOf(request.cwd),
+    directoryId,
+    directoryName,
     createdAt: request.createdAt,
     status: statusOf(attempt),
-    progress: missing ? '' : (snapshot?.progress ?? ''),
+    stale: !isCurrent && !isSettled(statusOf(attempt)),
+    resolved: snapshot?.resolved ?? false,
+    refusals: (snapshot?.refusals ?? []).map(({ name, cause }) => ({ name, cause })),
+    progress: live?.progress ?? '',
+    activity: live?.activity ?? null,
+    hasQuestion: Boolean(live?.questions?.length),
     answer: snapshot?.answer ?? '',
     answerTruncated: snapshot?.answerTruncated ?? false,
-    error: errorOf(attempt),
+    ...troubleOf(attempt),
     sessionId: snapshot?.sessionId ?? null,
-    artifacts: (snapshot?.artifacts ?? []).map(({ artifactId, name, description }) => ({
+    sessionTitle: attempt.sessionTitle ?? null,
+    artifacts: (snapshot?.artifacts ?? []).map(({ artifactId, name, description, path }) => ({
       artifactId,
       name,
+      relativePath: relative(snapshot?.cwd ?? request.cwd, path),
       description,
     })),
     dismissible: missing,
@@ -77,10 +107,12 @@ export function describeTask(attempt) {
 }
 
 /** @param {Attempt} attempt */
-function errorOf({ request, snapshot, missing }) {
-  if (missing) return 'The bridge has no record of this task. Check in DSH whether it ran, then dismiss it.';
-  if (!snapshot) return 'The bridge has not confirmed this task. It will not be sent again.';
-  return snapshot.error ? withoutPath(snapshot.error, request.cwd) : null;
+function troubleOf({ request, snapshot, missing }) {
+  if (missing) {
+    return { reason: 'missing', error: 'DSH has no record of this task. Check there whether it ran, then dismiss it.' };
+  }
+  if (!snapshot) return { reason: 'unconfirmed', error: 'DSH has not confirmed this task. It will not be sent again.' };
+  return { reason: snapshot.reason ?? null, error: snapshot.error ? withoutPath(snapshot.error, request.cwd) : null };
 }
 
 /**

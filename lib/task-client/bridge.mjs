@@ -4,7 +4,7 @@ import { lstat, readFile } from 'node:fs/promises';
 import http from 'node:http';
 import { resolve } from 'node:path';
 import { env, stateDir } from '../http-client/homes.mjs';
-import { errno, TaskClientError } from './error.mjs';
+import { because, errno, TaskClientError } from './error.mjs';
 
 /**
  * @typedef {object} Snapshot
@@ -23,6 +23,12 @@ import { errno, TaskClientError } from './error.mjs';
  * @property {{ artifactId: string, name: string, description: string, path: string }[]} artifacts
  * @property {string} createdAt
  * @property {string} updatedAt
+ * @property {string | null} [endedAt] This and the rest are absent from older bridges and records.
+ * @property {string | null} [activity]
+ * @property {string | null} [reason]
+ * @property {string[]} [questions]
+ * @property {import('./types.mjs').Task['refusals']} [refusals]
+ * @property {boolean} [resolved]
  */
 
 /** @typedef {{ status: number, body: any }} Reply */
@@ -54,7 +60,10 @@ export class Bridge {
     if (correlation !== 'rpcId-turn' || recovery !== 'unknown-no-replay') {
       throw new TaskClientError('incompatible', 'the bridge lacks a capability that this app needs; update the plugin');
     }
-    if (body.storageHealthy !== true) throw unusable('the bridge cannot store tasks; run `dsh-rpc doctor`');
+    if (body.storageHealthy !== true) {
+      const command = 'dsh-rpc doctor';
+      throw unusable(`the bridge cannot store tasks; run \`${command}\``, { reason: 'storage', command });
+    }
     if (!Array.isArray(body.tasks)) throw unusable('the bridge sent no task list; update the plugin');
     return body.tasks.map(asSnapshot);
   }
@@ -68,6 +77,16 @@ export class Bridge {
     if (status === 404) return null;
     if (status !== 200) throw unusable(`DSH answered HTTP ${status}; restart DSH`);
     return asSnapshot(body);
+  }
+
+  /**
+   * What DSH now calls a task's session. Null if it has no title, or the bridge is too old to say.
+   * @param {string} id
+   * @returns {Promise<string | null>}
+   */
+  async sessionTitle(id) {
+    const { body } = await this.request('GET', `/tasks/${id}/session`);
+    return typeof body?.title === 'string' ? body.title : null;
   }
 
   /**
@@ -91,9 +110,9 @@ export class Bridge {
       return { status: response.statusCode ?? 0, body: JSON.parse(await readCapped(response)) };
     } catch (error) {
       if (error instanceof TaskClientError) throw error;
-      if (errno(error) === 'ECONNREFUSED') throw unusable('DSH is not running; start it', error);
+      if (errno(error) === 'ECONNREFUSED') throw notRunning('DSH is not running; start it', error);
       const what = signal.aborted ? `did not reply within ${this.#timeoutMs} ms` : `sent no readable reply`;
-      throw new TaskClientError('no-reply', `DSH ${what}; check that it is still running`, error);
+      throw new TaskClientError('no-reply', `DSH ${what}; check that it is still running`, { cause: error });
     }
   }
 
@@ -108,8 +127,8 @@ export class Bridge {
       published = JSON.parse(await readFile(path, 'utf8'));
     } catch (error) {
       if (error instanceof TaskClientError) throw error;
-      if (errno(error) !== 'ENOENT') throw malformed(`cannot be read (${errno(error)})`, error);
-      throw unusable('there is no bridge.json; start DSH with the dsh-rpc-agent plugin enabled', error);
+      if (errno(error) !== 'ENOENT') throw malformed(`cannot be read${because(error)}`, error);
+      throw notRunning('DSH was not found; start DSH with the dsh-rpc-agent plugin enabled', error);
     }
     this.#checkVersions(published);
     const { port, token } = published;
@@ -154,10 +173,18 @@ async function readCapped(response) {
 
 /**
  * @param {string} message
- * @param {unknown} [cause]
+ * @param {ConstructorParameters<typeof TaskClientError>[2]} [details]
  */
-function unusable(message, cause) {
-  return new TaskClientError('disconnected', message, cause);
+function unusable(message, details) {
+  return new TaskClientError('disconnected', message, details);
+}
+
+/**
+ * @param {string} message
+ * @param {unknown} cause
+ */
+function notRunning(message, cause) {
+  return unusable(message, { reason: 'not-running', cause });
 }
 
 /**
@@ -165,5 +192,5 @@ function unusable(message, cause) {
  * @param {unknown} [cause]
  */
 function malformed(fault, cause) {
-  return unusable(`bridge.json ${fault}; delete it and restart DSH`, cause);
+  return unusable(`bridge.json ${fault}; delete it and restart DSH`, { cause });
 }

@@ -3,13 +3,14 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, readFile, rename } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { errno, TaskClientError } from './error.mjs';
+import { because, errno, TaskClientError } from './error.mjs';
 
 /**
  * @typedef {object} Attempt
  * @property {Pick<import('./bridge.mjs').Snapshot, 'id' | 'text' | 'cwd' | 'purpose' | 'characterId' | 'createdAt'>} request
  * @property {import('./bridge.mjs').Snapshot} [snapshot] Absent until the bridge confirms the task.
  * @property {boolean} [missing] The bridge last answered 404.
+ * @property {string | null} [sessionTitle] Absent until a person has cause to look at the session.
  * @property {Record<string, string | null>} [fingerprints] By artifact id. Null if already gone or changed.
  */
 
@@ -42,7 +43,8 @@ export class Ledger {
     if (this.contents) return this.contents;
     this.#checkCipher();
     const bytes = await readFile(this.#file).catch((error) => {
-      if (errno(error) !== 'ENOENT') throw fault(`cannot be read (${errno(error)}); check its permissions`, error);
+      if (errno(error) === 'ENOENT') return;
+      throw fault('ledger', `cannot be read${because(error)}; check its permissions`, error);
     });
     const blank = { format: FORMAT, clientId: randomUUID(), directories: [], attempts: [], hiddenIds: [] };
     this.contents = bytes ? this.#decrypt(bytes) : await this.#write(blank);
@@ -62,7 +64,7 @@ export class Ledger {
 
   #checkCipher() {
     if (!this.#cipher.isEncryptionAvailable()) {
-      throw fault("cannot be used, because encryption is unavailable; unlock the system's key store");
+      throw fault('no-encryption', "cannot be used, because encryption is unavailable; unlock the system's key store");
     }
   }
 
@@ -76,12 +78,13 @@ export class Ledger {
     try {
       contents = JSON.parse(this.#cipher.decryptString(bytes));
     } catch (error) {
-      throw fault(damaged, error);
+      throw fault('damaged-ledger', damaged, error);
     }
     if (contents?.format > FORMAT) {
-      throw fault(`has format ${contents.format}, which a later release wrote, and was left as it is; update the app`);
+      const newer = `has format ${contents.format}, which a later release wrote, and was left as it is; update the app`;
+      throw fault('newer-ledger', newer);
     }
-    if (!isWellFormed(contents)) throw fault(damaged);
+    if (!isWellFormed(contents)) throw fault('damaged-ledger', damaged);
     return contents;
   }
 
@@ -101,7 +104,11 @@ export class Ledger {
       }
       await rename(temporary, this.#file);
     } catch (error) {
-      throw fault(`cannot be written (${errno(error)}); check the disk and the directory's permissions`, error);
+      throw fault(
+        'ledger',
+        `cannot be written${because(error)}; check the disk and the directory's permissions`,
+        error,
+      );
     }
     return contents;
   }
@@ -121,9 +128,10 @@ function isWellFormed(contents) {
 }
 
 /**
+ * @param {import('./types.mjs').Problem['reason']} reason
  * @param {string} what
  * @param {unknown} [cause]
  */
-function fault(what, cause) {
-  return new TaskClientError('ledger', `the task record ${NAME} ${what}`, cause);
+function fault(reason, what, cause) {
+  return new TaskClientError('ledger', `the task record ${NAME} ${what}`, { reason, cause });
 }

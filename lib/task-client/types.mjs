@@ -5,7 +5,7 @@
  * @property {string} dataDir Where `dsh-client.enc` is kept. Open one client at a time on it.
  * @property {{ isEncryptionAvailable(): boolean, encryptString(text: string): Uint8Array, decryptString(bytes: Buffer): string }} cipher Electron's `safeStorage`, or something of its shape.
  * @property {(version: string) => boolean} acceptsHost Whether the app works with this version of DSH.
- * @property {string} [discoveryDir] Where `bridge.json` is. By default `dsh-rpc` in `DSH_HOME`, or in `~/.dsh`.
+ * @property {string} [discoveryDir] Where `bridge.json` is. By default `dsh-rpc` in `DSH_HOME`, or else in `~/.dsh` or DSH Desktop's home.
  * @property {number} [timeoutMs] For each whole request. 5000 by default.
  */
 
@@ -13,7 +13,9 @@
  * Why something cannot be done. Errors that the client throws have these fields too.
  * @typedef {object} Problem
  * @property {'disconnected' | 'incompatible' | 'no-reply' | 'ledger' | 'busy' | 'directory' | 'artifact' | 'refused' | 'closed'} code
- * @property {string} message Safe to show in a page.
+ * @property {Problem['code'] | 'not-running' | 'storage' | 'no-encryption' | 'damaged-ledger' | 'newer-ledger' | 'unknown-task' | 'other-task' | 'other-unknown-task' | 'unauthorised' | 'long-text' | 'long-persona' | 'long-character'} reason The code, or something finer. An app chooses its own words by it.
+ * @property {string} message English, and safe to show in a page.
+ * @property {string | null} command A command that the message suggests.
  */
 
 /**
@@ -22,15 +24,23 @@
  * @property {string} text
  * @property {'chat' | 'task'} purpose
  * @property {string} characterId
+ * @property {string | null} directoryId Null while its directory is not authorised.
  * @property {string} directoryName
  * @property {string} createdAt
  * @property {'starting' | 'running' | 'approval' | 'cancelling' | 'completed' | 'cancelled' | 'failed' | 'unknown'} status
- * @property {string} progress
+ * @property {boolean} stale The last poll failed, so `status` is only what was last seen.
+ * @property {boolean} resolved `status` is a person's verdict.
+ * @property {{ name: string, cause: 'approval' | 'sandbox' | 'no-sandbox' }[]} refusals Tool calls that DSH did not let through.
+ * @property {string} progress In English. Empty while `stale`.
+ * @property {string | null} activity The tool that is running now.
+ * @property {boolean} hasQuestion The model waits for an answer in DSH.
  * @property {string} answer The model's own words. Show them as plain text.
  * @property {boolean} answerTruncated
  * @property {string | null} error
- * @property {string | null} sessionId Where to look in DSH.
- * @property {{ artifactId: string, name: string, description: string }[]} artifacts
+ * @property {string | null} reason Why it ended or is unknown, as a key such as `shared-turn`.
+ * @property {string | null} sessionId
+ * @property {string | null} sessionTitle What to search for in DSH. Null until a person has cause to look there.
+ * @property {{ artifactId: string, name: string, relativePath: string, description: string }[]} artifacts
  * @property {boolean} dismissible The bridge has no record of it, so it takes `dismiss` and not `resolve`.
  */
 
@@ -40,7 +50,7 @@
  * @property {boolean} connected
  * @property {Problem | null} problem Why nothing can be submitted now.
  * @property {string | null} clientId Null while the ledger cannot be read.
- * @property {{ directoryId: string, name: string }[]} directories
+ * @property {{ directoryId: string, name: string }[]} directories No two have the same name.
  * @property {Task[]} tasks This client's own, newest first.
  */
 
