@@ -8,7 +8,7 @@ async function start() {
   const client = await openTaskClient({
     dataDir: app.getPath('userData'),
     cipher: safeStorage,
-    acceptsHost: (version) => /^0\.2\.[12](-|$)/.test(version),
+    acceptsHost: (version) => version.startsWith('0.2.'),
   });
   const preload = join(import.meta.dirname, 'preload.cjs');
   const window = new BrowserWindow({ webPreferences: { preload, sandbox: true, contextIsolation: true } });
@@ -19,10 +19,8 @@ async function start() {
 
   const page = attachPage(client, {
     chooseDirectory: async () => (await dialog.showOpenDialog(window, { properties: ['openDirectory'] })).filePaths[0],
-    async openFile(path) {
-      // Electron's own message may hold the path.
-      if (await shell.openPath(path)) throw new Error('the file could not be opened; install an app for its type');
-    },
+    openFile: (path) => shell.openPath(path),
+    showInFolder: (path) => shell.showItemInFolder(path),
     showView: (view) => contents.send('tasks:view', view),
   });
   ipcMain.handle('tasks:invoke', (event, name, args) => {

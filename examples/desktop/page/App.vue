@@ -1,64 +1,61 @@
 <script setup lang="ts">
-import type { View } from '@punchact/dsh-rpc-agent/task-client';
-import { computed, onMounted, onUnmounted, ref, watchEffect } from 'vue';
-import { failure, perform } from './desktop';
+import type { Task } from '@punchact/dsh-rpc-agent/task-client';
+import { computed } from 'vue';
+import CharacterFields from './CharacterFields.vue';
+import ChatLog from './ChatLog.vue';
+import DirectoryList from './DirectoryList.vue';
+import { view } from './desktop';
+import SendForm from './SendForm.vue';
+import { directoryId, saved } from './saved';
 import TaskCard from './TaskCard.vue';
+import { isSettled } from './tasks';
+import UndoBar from './UndoBar.vue';
+import { language, words } from './words';
 
-const view = ref<View>();
-const directoryId = ref('');
-const text = ref('');
-const isSending = ref(false);
-const canSubmit = computed(() => !view.value?.problem && directoryId.value && text.value.trim() && !isSending.value);
+const tab = saved('tab', 'task');
+const typedName = saved('character');
+const character = computed(() => typedName.value.trim());
 
-onUnmounted(
-  window.desktop.onView((latest) => {
-    view.value = latest;
-  }),
-);
-onMounted(async () => {
-  view.value = await perform('view');
-});
-watchEffect(() => {
-  directoryId.value ||= view.value?.directories.at(-1)?.directoryId ?? '';
-});
-
-async function chooseDirectory() {
-  directoryId.value = (await perform('chooseDirectory')) ?? directoryId.value;
+function belongsHere(task: Task) {
+  if (task.purpose !== tab.value) return false;
+  return task.purpose === 'task' || (task.characterId === character.value && task.directoryId === directoryId.value);
 }
 
-async function submit() {
-  isSending.value = true;
-  if (await perform('submit', directoryId.value, text.value)) text.value = '';
-  isSending.value = false;
-}
+const here = computed(() => view.value.tasks.filter(belongsHere));
+// An unsettled task holds up every other, so it shows wherever the user is.
+const blocker = computed(() => view.value.tasks.find((task) => !isSettled(task) && !belongsHere(task)));
 </script>
 
 <template>
-  <main v-if="view">
-    <header>
-      <h1>DSH tasks</h1>
-      <span class="badge" :class="view.connected ? 'completed' : 'failed'">
-        {{ view.connected ? 'Connected' : 'Not connected' }}
+  <main>
+    <header class="row">
+      <h1>{{ words.title }}</h1>
+      <span class="badge" :class="view.connected ? 'good' : 'bad'">
+        {{ view.connected ? words.connected : words.notConnected }}
       </span>
+      <button type="button" class="end" :lang="words.otherLanguage.tag" @click="language = words.otherLanguage.tag">
+        {{ words.otherLanguage.name }}
+      </button>
     </header>
-    <form @submit.prevent="submit">
-      <div class="row">
-        <label for="directory">Directory</label>
-        <select id="directory" v-model="directoryId">
-          <option v-if="view.directories.length === 0" value="">None chosen yet</option>
-          <option v-for="directory in view.directories" :key="directory.directoryId" :value="directory.directoryId">
-            {{ directory.name }}
-          </option>
-        </select>
-        <button type="button" @click="chooseDirectory">Choose…</button>
-      </div>
-      <textarea v-model="text" aria-label="Task" rows="3" placeholder="What should DSH do?" />
-      <div class="row">
-        <button type="submit" :disabled="!canSubmit">Submit</button>
-        <span class="note" role="status">{{ view.problem?.message }}</span>
-      </div>
-    </form>
-    <p v-if="failure" class="error" role="alert">{{ failure }}</p>
-    <TaskCard v-for="task in view.tasks" :key="task.id" :task="task" />
+    <DirectoryList />
+    <nav>
+      <button v-for="(name, key) in words.tabs" :key="key" type="button" :aria-pressed="tab === key" @click="tab = key">
+        {{ name }}
+      </button>
+    </nav>
+    <template v-if="tab === 'chat'">
+      <CharacterFields v-model="typedName" />
+      <ChatLog v-if="here.length > 0" :key="directoryId + character" :messages="here" />
+      <SendForm v-if="character" :key="character" :character="character" />
+    </template>
+    <SendForm v-else />
+    <template v-if="blocker">
+      <h2>{{ words.elsewhere }}</h2>
+      <TaskCard :key="blocker.id" :task="blocker" />
+    </template>
+    <template v-if="tab === 'task'">
+      <TaskCard v-for="task in here" :key="task.id" :task="task" />
+    </template>
+    <UndoBar />
   </main>
 </template>
