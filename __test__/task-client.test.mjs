@@ -195,6 +195,34 @@ describe('the task client', () => {
       assert.deepEqual([app.client.view().directories, app.client.view().tasks], [[], []]);
     });
 
+    test('names directories by the shortest ending that tells them apart', async (t) => {
+      const app = await openApp(t);
+      await app.client.revoke(app.directoryId);
+      const names = ['one/src/docs', 'two/src/docs', 'site/docs', 'notes'].map((name) => join(name));
+      for (const name of names) await app.client.authorize(host.dir(join('projects', name)));
+      assert.deepEqual(
+        app.client.view().directories.map(({ name }) => name),
+        names,
+      );
+    });
+
+    test('says what is wrong in plain words, with a reason that an app can translate', async (t) => {
+      const app = await openApp(t);
+      await assert.rejects(app.client.authorize(join(app.cwd, 'absent')), {
+        reason: 'directory',
+        message: '"absent" cannot be opened, because it does not exist; choose another',
+      });
+      for (const [params, reason] of [
+        [{ text: 'x'.repeat(8001) }, 'long-text'],
+        [{ persona: 'x'.repeat(8001) }, 'long-persona'],
+        [{ characterId: 'x'.repeat(161) }, 'long-character'],
+      ]) {
+        await assert.rejects(app.submit('hi', params), { code: 'refused', reason, message: /characters.*shorten it/ });
+      }
+      await assert.rejects(app.submit('hi', { characterId: ' ' }), { reason: 'refused', message: /must not be empty/ });
+      assert.deepEqual(app.client.view().tasks, []);
+    });
+
     test('a refusal leaves no record', async (t) => {
       const app = await openApp(t);
       await assert.rejects(app.submit('😀'.repeat(4001)), { code: 'refused', message: /`text` takes at most 8000/ });
@@ -278,6 +306,17 @@ describe('the task client', () => {
       const bytes = fs.readFileSync(app.ledgerFile);
       for (const secret of [before.clientId, app.cwd, '你好']) assert.ok(!bytes.includes(secret));
       assert.ok(!cipher.decryptString(bytes).includes(published().token));
+    });
+
+    test('hiding can be undone until the client is closed', async (t) => {
+      const app = await openApp(t);
+      const [older, newer] = [await app.run(deliver('kept.txt')), await app.run('say:newer')];
+      for (const { id } of [older, newer]) await app.client.hide(id);
+      await app.client.unhide(older.id);
+      await app.reopen();
+      assert.deepEqual(app.client.view().tasks, [older]);
+      assert.equal(await app.client.artifactPath(older.id, older.artifacts[0].artifactId), join(app.cwd, 'kept.txt'));
+      await assert.rejects(app.client.unhide(newer.id), { code: 'refused' });
     });
 
     test('one in format 1 opens whole', async (t) => {
@@ -381,6 +420,17 @@ describe('the task client', () => {
       await assert.rejects(pathOf(app, task, '报告.md'), /leads somewhere else/);
       await app.client.revoke(app.directoryId);
       await assert.rejects(pathOf(app, task, '报告.md'), /no longer authorised/);
+    });
+
+    test('the location of one never follows a link out of its directory', async (t) => {
+      const app = await openApp(t);
+      const { id, artifacts } = await app.run(deliver('out/report.md'));
+      const locate = () => app.client.artifactLocation(id, artifacts[0].artifactId);
+      assert.equal(await locate(), join(app.cwd, artifacts[0].relativePath));
+      const outside = join(host.dir(), 'out');
+      fs.renameSync(join(app.cwd, 'out'), outside);
+      fs.symlinkSync(outside, join(app.cwd, 'out'), 'junction');
+      assert.equal(await locate(), app.cwd);
     });
 
     test('one that its own task edits after presenting it still opens', async (t) => {
