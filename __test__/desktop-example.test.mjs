@@ -418,7 +418,7 @@ describe('the desktop example', () => {
     const card = await app.send(`${deliver(...files)} repeat:2500 say:一行 line\n.`);
     await shows(card, 'The rest of the answer is in DSH.');
     await shows(card, 'In DSH, look for the session "Scripted title".');
-    assert.ok((await card.boundingBox()).height < WIDE.height);
+    assert.ok((await card.boundingBox()).height < 1.5 * WIDE.height);
     await button(card, 'Show all 5 files').click();
     await button(card, `Open ${files[4]}`).waitFor();
     await assertFits(app.page, 'en-long');

@@ -462,6 +462,14 @@ describe('the task client', () => {
     });
   });
 
+  test("the route for session titles reaches no other interface's task", async () => {
+    const { taskId } = await host.ask('say:private');
+    const { port, token } = published();
+    const headers = { authorization: `Bearer ${token}` };
+    const reply = await fetch(`http://127.0.0.1:${port}/tasks/${taskId}/session`, { headers });
+    assert.deepEqual([reply.status, await reply.json()], [404, { error: 'no such task' }]);
+  });
+
   test('a closed view hears no more, and its task goes on', async (t) => {
     const app = await openApp(t);
     const [closed, open] = [[], []];

@@ -54,13 +54,14 @@ export function insert(ledger, attempt) {
 }
 
 /**
- * Whether a person must find the task's session in DSH. While they are awaited, its title may change.
+ * Whether a person must find the task's session in DSH. Titles change, so the newest task's is read again.
  * @param {Attempt} attempt
+ * @param {number} position In the ledger, where the newest is first.
  */
-export function needsTitle({ snapshot, missing, sessionTitle }) {
+export function needsTitle({ snapshot, missing, sessionTitle }, position) {
   if (!snapshot?.sessionId || missing) return false;
   if (['approval', 'unknown'].includes(snapshot.status) || snapshot.questions?.length) return true;
-  return isSettled(snapshot.status) && snapshot.answerTruncated && sessionTitle === undefined;
+  return isSettled(snapshot.status) && snapshot.answerTruncated && (position === 0 || sessionTitle === undefined);
 }
 
 /** @param {Snapshot} snapshot */

@@ -28,11 +28,13 @@ const blocker = computed(() => view.value.tasks.find((task) => !isSettled(task) 
 
 <template>
   <main>
-    <header class="row">
+    <header class="line">
+<div class="row">
       <h1>{{ words.title }}</h1>
       <span class="badge" :class="view.connected ? 'good' : 'bad'">
         {{ view.connected ? words.connected : words.notConnected }}
       </span>
+</div>
       <button type="button" class="end" :lang="words.otherLanguage.tag" @click="language = words.otherLanguage.tag">
         {{ words.otherLanguage.name }}
       </button>

@@ -9,7 +9,7 @@ const action = useAction();
 </script>
 
 <template>
-  <li>
+  <li class="stack">
     <div class="row">
       <button type="button" :title="file.description" @click="action.run('openArtifact', taskId, file.artifactId)">
         {{ words.open(file.relativePath) }}

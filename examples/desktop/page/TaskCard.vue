@@ -33,9 +33,11 @@ async function dismiss() {
 
 <template>
   <article class="box">
-    <div class="row">
-      <span class="badge" :class="badge.tone">{{ badge.text }}</span>
-      <span class="note">{{ origin }}</span>
+    <div class="line">
+      <div class="row">
+        <span class="badge" :class="badge.tone">{{ badge.text }}</span>
+        <span class="note">{{ origin }}</span>
+      </div>
       <button v-if="isSettled(task)" type="button" class="link end" :disabled="action.isRunning" @click="hide">
         {{ words.hide }}
       </button>
