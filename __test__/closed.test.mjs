@@ -103,6 +103,31 @@ test('when the user opens DSH, the background host finishes its tasks and hands 
   await host.stop();
 });
 
+test('during the handover, approvals, waits, cancels and removals reach the background host', async () => {
+  host.writeConfig({ approvals: { mode: 'delegate' } });
+  await cli('start');
+  await cli('clients', 'add', 'doomed', '--max-running', '1');
+  const detached = (...args) => json('ask', '--detach', ...args);
+  const asking = await detached(`${escalate('true')} say:allowed`);
+  const held = await detached('--client', 'doomed', `${host.model.gate()} say:held`);
+  const queued = await detached('--client', 'doomed', 'say:after-its-removal');
+  await until(async () => /dsh-rpc window/.test((await host.cli(['tasks', 'get', asking.taskId])).stderr));
+  assert.match((await host.cli(['tasks', 'get', held.taskId, '--profile', 'other'])).stderr, /no running DSH has/);
+  await host.start();
+
+  assert.equal((await json('wait', '--session', held.sessionId, '--timeout', '1s')).status, 'timeout');
+  await assert.rejects(host.rpc('dsh.sessions.archive', { sessionId: held.sessionId }), /is at work/);
+  await cli('clients', 'remove', 'doomed');
+  assert.equal((await waitTask(host, queued.taskId)).reason.kind, 'never-started');
+  await cli('cancel', '--session', held.sessionId);
+  assert.equal((await waitTask(host, held.taskId)).status, 'aborted');
+  const [{ id, hint }] = (await json('pending')).pending;
+  assert.match(hint, /dsh-rpc window/);
+  await cli('approve', id);
+  assert.equal((await waitTask(host, asking.taskId)).text, 'allowed');
+  await host.stop();
+});
+
 test('an idle host exits, and a task that arrives at that moment runs once', async () => {
   host.writeConfig({ backgroundIdleMs: 700 });
   await cli('start');
@@ -132,8 +157,8 @@ test('a host that cannot start says why, and without a record `dsh` on PATH is u
   host.writeConfig();
   assert.match(await failure(['--profile', 'missing']), /missing/);
 
-  writeFileSync(join(host.state, 'launch.json'), JSON.stringify({ isDesktop: true }));
-  assert.match(await failure([]), /open the app/);
+  writeFileSync(join(host.state, 'launch.json'), JSON.stringify({ isDesktop: true, profile: 'web' }));
+  for (const args of [[], ['--profile', 'web']]) assert.match(await failure(args), /open the app/);
   renameSync(join(host.state, 'launch.json'), join(host.root, 'launch.json'));
   assert.match(await failure([], { PATH: host.dir() }), /`dsh` is not on PATH/);
   mkdirSync(join(host.root, 'bin'));

@@ -123,6 +123,30 @@ test('a copy that awaits review is listed under its project, and is not cleaned 
   assert.match((await host.cli(['ask', '-c', 'more'], { cwd })).stderr, /was discarded; leave -c out/);
 });
 
+test('an ignored file that a task wrote is named by diff and apply, and keeps its copy', async () => {
+  const task = await isolated(makeRepository({ '.gitignore': 'dist/\n' }), `${write('dist/report.md')} ${write('a')}`);
+  const report = join(task.checkout.path, 'dist', 'report.md');
+  for (const call of [diff, apply]) {
+    const { files, warnings } = await call(task);
+    assert.deepEqual([paths(files), warnings.map((warning) => warning.endsWith(report))], [['a'], [true]]);
+  }
+  await host.ask('say:only-a-question', { sessionId: task.sessionId });
+  assert.deepEqual([(await diff(task)).warnings.length, existsSync(report)], [1, true]);
+});
+
+test('a wait for several tasks flags a shared turn, recalls unapplied changes, and fits one page', async (t) => {
+  const mcp = await connect(transports.stdio(host));
+  t.after(() => mcp.close());
+  const wait = async (task_ids) => (await mcp.call('dsh_wait', { task_ids })).structuredContent;
+  const { sessionId } = await isolated(makeRepository(), write('a'));
+  const { taskId, gate } = await startHeld(host, 'say:mine', { sessionId });
+  await host.guiPrompt(sessionId, 'say:theirs', 'steer');
+  gate.open();
+  assert.match((await wait([taskId])).tasks[0].advice, /someone else's input.*only in its private copy/);
+  const twenty = await wait(range(20).map(() => taskId));
+  assert.ok(JSON.stringify(twenty).length <= 16_000 && twenty.tasks.every(({ answer }) => answer.startsWith('mine')));
+});
+
 test('what cannot be isolated or applied yet is refused by name', async () => {
   const kind = async (call) => (await failure(call)).data?.kind;
   assert.equal(await kind(isolated(host.dir(), 'say:outside')), 'checkout/not-a-repository');

@@ -108,11 +108,18 @@ test('every line of a batch is checked before any runs', async () => {
     '{"text":"x","model":"no"}',
     '{"id":1,"text":"x"}',
     '{"id":1,"text":"y"}',
+    '{"text":"x","sessionId":"none"}',
+    '{"text":"x","workspaceId":"none"}',
+    '{"text":"x","reasoningEffort":"none such"}',
+    '{"text":"x","cwd":".","isolate":true}',
+    '{"text":"x","wait":false}',
+    '{"text":"x","idempotencyKey":"k"}',
+    '{"text":"y","idempotencyKey":"k"}',
   ];
   const { code, stderr } = await host.cli(['batch', file(lines.join('\n'))]);
   assert.deepEqual(
-    [code, stderr.match(/^ {2}line \d/gm).join(), host.executions('unchecked')],
-    [2, [3, 4, 5, 6, 8].map((n) => `  line ${n}`).join(), 0],
+    [code, stderr.match(/^ {2}line \d+/gm).join(), host.executions('unchecked')],
+    [2, [3, 4, 5, 6, 8, 9, 10, 11, 12, 13, 15].map((n) => `  line ${n}`).join(), 0],
   );
   assert.match((await host.cli(['batch', file(GBK)])).stderr, /not valid UTF-8/);
 });
@@ -130,7 +137,7 @@ test('a list as Windows saves it is the same batch', async () => {
       ['b c', '<b c>'],
     ],
   );
-  for (const bytes of Object.values(savedForms('甲.md \nb c\n\n'))) {
+  for (const bytes of [...Object.values(savedForms('甲.md \nb c\n\n')), '甲.md\rb c\r']) {
     assert.deepEqual(
       (await run(bytes)).map(({ taskId }) => taskId),
       clean.map(({ taskId }) => taskId),
@@ -149,6 +156,31 @@ test('--retry-failed runs only the lines that ended in error, and the exit code 
   for (const _ of range(2)) assert.deepEqual(await run(), [1, '1 completed', '1 error']);
   const retried = await run('--retry-failed');
   assert.deepEqual([retried[2][0], await run(), host.executions('say:once')], ['2', retried, 1]);
+});
+
+test('a line that ended in error can be mended and retried, once', async () => {
+  const run = async (text, ...args) => {
+    const input = JSON.stringify({ id: 'line', text });
+    return (await host.cli(['batch', '-', '--idempotency-key', 'mended', ...args], { input })).code;
+  };
+  const codes = [await run('fail:401'), await run('say:mended'), await run('say:mended', '--retry-failed')];
+  assert.deepEqual([...codes, await run('say:mended'), host.executions('say:mended')], [1, 1, 0, 0, 1]);
+});
+
+test("the lines of one project run in the file's order, and a timeout starts no more", async () => {
+  const batch = (...args) => host.cli(['batch', '-', ...args], { input: range(6).join('\n') });
+  const { stdout } = await batch('--template', 'say:{}', '--project', 'in-order');
+  assert.deepEqual(
+    linesOf(stdout).map(({ text, turn }) => turn - Number(text)),
+    [1, 1, 1, 1, 1, 1],
+  );
+
+  const gate = host.model.gate();
+  const slow = await batch('--template', `${gate} say:slow-{}`, '-j', '1', '--timeout', '1s');
+  gate.open();
+  assert.match(slow.stderr, /0 of 6 completed; 5 not started, 1 timeout/);
+  assert.doesNotMatch(slow.stderr, /--retry-failed/);
+  await waitTask(host, linesOf(slow.stdout)[0].taskId);
 });
 
 test('a batch of 200 shows a bar, and the same command finishes it after Ctrl-C and a kill', async () => {

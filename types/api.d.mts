@@ -1023,7 +1023,7 @@ export interface Warned {
   resolved?: boolean;
   /** The note that came with the verdict. */
   note?: string | null;
-  /** Names the params that were ignored, and says if the work fell to DSH's own directory. */
+  /** What a caller would not expect, such as an ignored param, or work that fell to DSH's own directory. */
   warnings?: Array<string>;
 }
 

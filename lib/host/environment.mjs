@@ -47,7 +47,7 @@ export function describeHost(ctx) {
     runtime: {
       executable: process.execPath,
       script: 'pkg' in process ? [] : [...process.execArgv, process.argv[1]],
-      isElectron: Boolean(process.versions.electron || process.env.ELECTRON_RUN_AS_NODE),
+      isElectron: Boolean(process.versions.electron),
     },
   };
 }

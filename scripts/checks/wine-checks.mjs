@@ -152,6 +152,8 @@ test('while DSH is closed its tasks can be read, and a background host starts, a
 
   assert.match(await cli(['start']), /now running in the background/);
   assert.equal(await cli(['ask', '--cwd', host.dir(), 'say:后台']), '后台\n');
+  const [pid] = await livePids();
   assert.match(await cli(['stop']), /stopped the background DSH/);
+  await until(() => assert.throws(() => process.kill(pid, 0)) ?? true);
   assert.deepEqual(await livePids(), []);
 });

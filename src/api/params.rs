@@ -19,7 +19,7 @@ const MOST_WARNINGS: usize = 32;
 pub struct Warned<T> {
     #[serde(flatten)]
     pub result: T,
-    /// Names the params that were ignored, and says if the work fell to DSH's own directory.
+    /// What a caller would not expect, such as an ignored param, or work that fell to DSH's own directory.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }

@@ -55,6 +55,10 @@ fn copy_all(
             let place = to.join(directory);
             if !files::is_directory(&place) {
                 fs::create_dir(&place).cannot("make the directory", &place)?;
+            } else if spelled_otherwise(&place) {
+                return Err(CheckoutError::Unsupported(format!(
+                    "git knows the directory {directory} in two spellings that differ only in case; make them one, with `git mv`"
+                )));
             }
             real.insert(directory);
         }

@@ -76,6 +76,19 @@ impl Checkouts {
         self.compare(id, |comparison| Ok(Diff { patch: comparison.patch()?, files: comparison.summary()? }))
     }
 
+    /// Those of `paths` that are in the copy, but that `apply` would not bring, since git ignores them.
+    pub fn left_behind(&self, id: &str, mut paths: Vec<String>) -> Result<Vec<String>> {
+        let folder = Folder::new(&self.root, id)?;
+        let _lock = folder.lock()?;
+        let Some(base) = folder.base()? else { return Ok(Vec::new()) };
+        paths.retain(|path| !base.files.contains_key(path) && files::is_file(&folder.copy().join(path)));
+        if !paths.is_empty() {
+            let brought = scan::walk(&self.git()?, &folder, &base)?;
+            paths.retain(|path| !brought.contains(path));
+        }
+        Ok(paths)
+    }
+
     /// Merges the changes into the user's files, and returns them. A repeat returns none.
     pub fn apply(&self, id: &str) -> Result<Vec<FileChange>> {
         let folder = Folder::new(&self.root, id)?;

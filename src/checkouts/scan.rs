@@ -57,7 +57,7 @@ pub fn has_work_aside(folder: &Folder) -> Result<bool> {
 }
 
 /// Every file and link in the copy that is tracked, or not ignored. Git is asked once for each level.
-fn walk(git: &Git, folder: &Folder, base: &Base) -> Result<BTreeSet<String>> {
+pub fn walk(git: &Git, folder: &Folder, base: &Base) -> Result<BTreeSet<String>> {
     let copy = folder.copy();
     let staged = staged(git, folder);
     let tracked = base.files.keys().map(String::as_str).chain(fields(&staged).flat_map(str::from_utf8));

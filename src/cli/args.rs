@@ -283,7 +283,7 @@ pub struct BatchArgs {
     /// Run them all in the lasting session with this label, one after another
     #[arg(long, value_name = "LABEL")]
     pub project: Option<String>,
-    /// Stop waiting for a task after this long [default: wait until it ends]
+    /// Stop waiting for a task after this long, and start no more [default: wait until it ends]
     #[arg(long, alias = "timeout-ms", value_name = "TIME", value_parser = duration)]
     pub timeout: Option<NonZeroU64>,
     #[command(flatten)]

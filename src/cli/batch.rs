@@ -1,8 +1,14 @@
 //! `dsh-rpc batch`: one task for each line, a few at a time.
 
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashMap};
+use std::num::NonZeroU64;
+
+use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::Value;
+use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use super::app::App;
@@ -16,7 +22,7 @@ use crate::api::methods as m;
 use crate::api::params::Warned;
 use crate::api::*;
 use crate::client::{ClientError, ClientResult};
-use crate::engine::precheck;
+use crate::engine::{Offer, precheck};
 
 const MOST_LINES: usize = 10_000;
 const MOST_PROBLEMS_SHOWN: usize = 20;
@@ -92,11 +98,34 @@ impl App {
         };
         let how_to_finish = format!("to finish the batch with nothing run twice, repeat {rerun}");
         self.console.on_interruption(how_to_finish.clone());
-        let (total, mut failed, mut replayed, mut worst) = (items.len(), 0, 0, Exit::Success);
+        self.run_all(items, &args, &rerun, &how_to_finish).await
+    }
+
+    async fn run_all(&self, items: Vec<Item>, args: &BatchArgs, rerun: &str, how_to_finish: &str) -> Ran {
+        let (total, mut counts, mut replayed, mut worst) = (items.len(), BTreeMap::new(), 0, Exit::Success);
         self.console.count_to(total);
-        let run = async |item: Item| (item.id, self.run_line(item.ask, args.retry_failed).await);
+        // The lines of one session run in the file's order, since a lock is given in the order of asking.
+        let thread = |ask: &AskParams| ask.place.session_id.clone().or(ask.place.project.clone());
+        let threads: HashMap<_, _> =
+            items.iter().filter_map(|item| Some((thread(&item.ask)?, Mutex::new(())))).collect();
+        // A task that has outlasted --timeout goes on, and so still counts towards -j.
+        let has_timed_out = Cell::new(false);
+        let run = async |item: Item| {
+            let _turn =
+                OptionFuture::from(thread(&item.ask).and_then(|it| threads.get(&it)).map(Mutex::lock)).await;
+            if has_timed_out.get() {
+                return None;
+            }
+            let ending = self.run_line(item.ask, args.retry_failed).await;
+            has_timed_out.update(|had| had || ending.as_ref().is_ok_and(|reply| reply.result.timed_out));
+            Some((item.id, ending))
+        };
         let mut endings = stream::iter(items).map(run).buffer_unordered(args.jobs.into());
-        while let Some((id, ending)) = endings.next().await {
+        while let Some(ending) = endings.next().await {
+            let Some((id, ending)) = ending else {
+                *counts.entry("not started".to_owned()).or_insert(0) += 1;
+                continue;
+            };
             let (exit, result, error) = match ending {
                 Ok(reply) => (exit_for(&reply.result, args.work.unattended), Some(reply), None),
                 Err(ClientError::Rpc(error)) if error.code != Code::ABORTED => {
@@ -104,26 +133,39 @@ impl App {
                 }
                 Err(error) => return Err(Failure(Exit::Unreachable, format!("{error}\n{how_to_finish}"))),
             };
-            (worst, failed) = (worst.max(exit), failed + usize::from(exit == Exit::Failure));
+            worst = worst.max(exit);
+            if exit == Exit::Failure {
+                let status =
+                    result.as_ref().map_or("refused".into(), |it| it.result.outcome.status.to_string());
+                *counts.entry(status).or_insert(0) += 1;
+            }
             replayed += usize::from(result.as_ref().is_some_and(|reply| reply.result.replayed));
             let ending = Ending { id, result, error };
             match self.console.width().filter(|_| !self.json) {
                 Some(_) => self.console.line(ending.in_words()),
                 None => self.console.json_line(&ending),
             }?;
-            self.console.count_one(if failed == 0 { String::new() } else { format!("{failed} failed") });
+            self.console.count_one(in_words(&counts));
         }
         self.console.stop_spinning();
-        let retry = if failed == 0 {
-            String::new()
-        } else {
-            format!("; to run those that ended in error again, repeat {rerun} and add --retry-failed")
-        };
-        if replayed > 0 {
-            let advice = "for other work, or in another directory, choose a new key";
-            self.console.note(&format!("{replayed} came from an earlier run with this key; {advice}"));
-        }
-        self.console.note(&format!("{} of {total} completed{retry}", total - failed));
+        let advice = [
+            (
+                replayed > 0,
+                format!(
+                    "{replayed} came from an earlier run with this key; for other work, or in another directory, choose a new key"
+                ),
+            ),
+            (
+                counts.contains_key("error"),
+                format!("to run those that ended in error again, repeat {rerun} and add --retry-failed"),
+            ),
+            (has_timed_out.get(), how_to_finish.into()),
+        ];
+        advice.iter().filter(|(applies, _)| *applies).for_each(|(_, advice)| self.console.note(advice));
+        let completed = total - counts.values().sum::<usize>();
+        self.console.note(
+            format!("{completed} of {total} completed; {}", in_words(&counts)).trim_end_matches([';', ' ']),
+        );
         Ok(worst)
     }
 
@@ -134,12 +176,19 @@ impl App {
                 format!("a batch takes at most {MOST_LINES} lines; split the file"),
             ));
         }
-        let models = self.client.call::<m::Models>(&NoParams {}).await?.result;
-        let presets = self.client.call::<m::Permissions>(&NoParams {}).await?.result;
+        let (client, all) = (&self.client, SessionListParams { limit: Some(NonZeroU64::MAX) });
+        let sessions = client.call::<m::ListSessions>(&all).await?.result.items;
+        let workspaces = client.call::<m::ListWorkspaces>(&NoParams {}).await?.result.items;
+        let offer = Offer {
+            models: client.call::<m::Models>(&NoParams {}).await?.result,
+            presets: client.call::<m::Permissions>(&NoParams {}).await?.result,
+            session_ids: sessions.into_iter().map(|it| it.session_id).collect(),
+            workspace_ids: workspaces.into_iter().map(|it| it.name.id).collect(),
+        };
         let (mut items, mut problems) = (Vec::new(), Vec::new());
         for read in reader.read(text) {
             match read {
-                Ok(item) => match precheck(&item.ask, &models, &presets).await {
+                Ok(item) => match precheck(&item.ask, &offer).await {
                     Ok(()) => items.push(item),
                     Err(error) => problems.push((item.line, error.message)),
                 },
@@ -167,18 +216,30 @@ impl App {
         ask.patience.timeout_ms.get_or_insert(LONGEST_WAIT_MS as f64);
         let mut attempt = 1;
         loop {
-            let reply = match self.client.call::<m::Ask>(&ask).await {
+            let (failed_earlier, reply) = match self.client.call::<m::Ask>(&ask).await {
                 Ok(reply) if is_patient && reply.result.timed_out => continue,
                 Err(ClientError::Rpc(error)) if is_patient && error.code == Code::QUEUE_TIMEOUT => continue,
-                reply => reply?,
+                // A line that ended in error may have been mended since.
+                Err(ClientError::Rpc(error)) if error.kind() == Some("task/key-reused") => {
+                    let key = TaskRef { task_id: None, idempotency_key: ask.idempotency_key.clone() };
+                    let earlier = self.client.call::<m::GetTask>(&key).await?;
+                    (earlier.result.outcome.status == Status::Error, Err(error.into()))
+                }
+                reply => {
+                    let reply = reply?;
+                    (reply.result.replayed && reply.result.outcome.status == Status::Error, Ok(reply))
+                }
             };
             attempt += 1;
             ask.idempotency_key = Some(format!("{first_key}:{attempt}"));
             let next = TaskRef { task_id: None, idempotency_key: ask.idempotency_key.clone() };
-            let failed_earlier = reply.result.replayed && reply.result.outcome.status == Status::Error;
             if !failed_earlier || !(retries || self.client.call::<m::GetTask>(&next).await.is_ok()) {
-                return Ok(reply);
+                return reply;
             }
         }
     }
+}
+
+fn in_words(counts: &BTreeMap<String, usize>) -> String {
+    counts.iter().map(|(status, count)| format!("{count} {status}")).collect::<Vec<_>>().join(", ")
 }

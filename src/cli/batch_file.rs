@@ -29,9 +29,15 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     /// Each line that is not blank, as its item or as its number and what is wrong with it.
     pub fn read(&self, text: &str) -> Vec<Result<Item, (usize, String)>> {
-        let (shape, mut keys) = (Shape::of::<AskParams>(), HashMap::new());
+        let (shape, mut keys, mut given_keys) = (Shape::of::<AskParams>(), HashMap::new(), HashMap::new());
         let mut item = |line: usize, text: &str| {
             let (id, mut ask) = self.ask(text, &shape)?;
+            if ask.wait == Some(false) {
+                return Err("a batch waits for every task; leave `wait` out".into());
+            }
+            if let Some(first) = ask.idempotency_key.clone().and_then(|key| given_keys.insert(key, line)) {
+                return Err(format!("it has the same idempotencyKey as line {first}; change one"));
+            }
             // A line without an id is known by its text, so that the file can be edited between runs.
             let identity = id
                 .as_ref()
@@ -45,7 +51,9 @@ impl Reader<'_> {
             ask.idempotency_key = ask.idempotency_key.or_else(|| Some(format!("{}:{digest}", self.name)));
             Ok(Item { line, id: id.unwrap_or_else(|| line.into()), ask })
         };
-        let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, text)| !text.is_empty());
+        let lines = (1..)
+            .zip(text.lines().flat_map(|line| line.trim_end().split('\r')).map(str::trim))
+            .filter(|(_, text)| !text.is_empty());
         lines.map(|(line, text)| item(line, text).map_err(|why| (line, why))).collect()
     }
 

@@ -45,10 +45,9 @@ impl App {
             note("replayed: this is the task that the idempotency key already named");
         }
         outcome.notes().iter().for_each(|line| note(line));
-        if result.timed_out || task_id.is_none() {
-            let is_new = |item: &&Pending| !self.console.is_watched() || !announced.contains(&item.id);
-            outcome.pending.iter().filter(is_new).for_each(|item| self.announce(item, session_id.as_deref()));
-        }
+        let repeats = result.timed_out && !self.console.is_watched();
+        let is_new = |item: &&Pending| repeats || !announced.contains(&item.id);
+        outcome.pending.iter().filter(is_new).for_each(|item| self.announce(item, session_id.as_deref()));
         outcome
             .explanation()
             .iter()
@@ -66,7 +65,7 @@ impl App {
             ));
         }
         let is_open = result.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open);
-        if let Some(id) = id.filter(|_| is_open && !outcome.changes.is_empty()) {
+        if let Some(id) = id.filter(|_| is_open && (!outcome.changes.is_empty() || !result.created)) {
             note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, then apply or discard"));
         }
         let again = match id {

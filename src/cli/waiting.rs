@@ -80,7 +80,11 @@ impl App {
             Failure(Exit::Failure, format!("{why}; {advice}"))
         };
         let none = || refusal("no task has run in this directory");
-        let directory = Some(directory.or_else(|| self.client.directory.clone()).ok_or_else(none)?);
+        // Where a new session would go.
+        let default = self.client.call::<m::Ping>(&NoParams {}).await?.result.overview.config.default_cwd;
+        let default = default.map(|cwd| super::flags::full_path(cwd.as_ref()));
+        let directory =
+            Some(directory.or(default).or_else(|| self.client.directory.clone()).ok_or_else(none)?);
         let tasks = self.latest_tasks(TaskListParams { directory, ..TaskListParams::default() }).await?;
         let (session_id, task) =
             tasks.into_iter().find_map(|task| Some((task.session_id.clone()?, task))).ok_or_else(none)?;

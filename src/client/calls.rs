@@ -54,10 +54,14 @@ impl Client {
 
     async fn read_ledger(&self, method: &str, params: &Value) -> Option<ClientResult<Box<RawValue>>> {
         let (method, params) = (MethodId::find(method)?.0, params.as_object()?);
-        if !offline::METHODS.contains(&method) || !self.finds_dsh_closed() {
+        if !offline::METHODS.contains(&method) || self.given_url().is_some() {
             return None;
         }
         let home = Home::from_env();
+        // A host of any profile may be running the task.
+        if home.live_instances().iter().any(|host| !host.leaving) {
+            return None;
+        }
         let token = self.token(None).ok().filter(|token| Home::is_client_token(token));
         let role =
             match token.as_ref().and_then(|token| Some((home.client_with_token(token)?, token.clone()))) {

@@ -67,6 +67,7 @@ pub async fn start(home: &Home, profile: Option<String>, is_served: impl Fn() ->
             None => tokio::time::sleep(LOOK_EVERY).await,
         }
     };
+    kill_tree(&host);
     let _ = host.kill().and_then(|()| host.wait());
     Err(failed(why + &excerpt(&String::from_utf8_lossy(&printed))))
 }
@@ -74,7 +75,8 @@ pub async fn start(home: &Home, profile: Option<String>, is_served: impl Fn() ->
 /// The command up to DSH's own arguments, and the profile to run.
 fn command(home: &Home, profile: Option<String>) -> ClientResult<(Command, String)> {
     let last = home.launch().unwrap_or_default();
-    if profile.as_deref().map_or(last.is_desktop, |profile| profile == "desktop") {
+    let is_the_apps = last.is_desktop && (profile.is_none() || profile == last.profile);
+    if is_the_apps || profile.as_deref() == Some("desktop") {
         return Err(ClientError::Refused(
             "DSH is closed, and only its desktop app can start it; open the app".into(),
         ));
@@ -124,6 +126,18 @@ fn detach(command: &mut Command) -> io::Result<Child> {
     // Node ends the job of its children when it exits, and some jobs let no process leave.
     let free = command.creation_flags(NEW_GROUP_WITHOUT_WINDOW | BREAKAWAY_FROM_JOB).spawn();
     free.or_else(|_| command.creation_flags(NEW_GROUP_WITHOUT_WINDOW).spawn())
+}
+
+/// `dsh` may be a script, whose own child is the host.
+#[cfg(unix)]
+fn kill_tree(host: &Child) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    let _ = kill_process_group(Pid::from_child(host), Signal::KILL);
+}
+
+#[cfg(windows)]
+fn kill_tree(host: &Child) {
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &host.id().to_string()]).output();
 }
 
 /// Two hosts would overwrite each other's workspaces, and both run the reminders. This one gets a copy of the first.

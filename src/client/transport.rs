@@ -93,3 +93,18 @@ fn cut_off(error: hyper::Error) -> ClientError {
         "the connection broke ({error}); the request may have arrived, so see `dsh-rpc tasks list`"
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_client_gives_up_on_silence_and_not_on_a_long_wait() {
+        for _heartbeat in 0..1000 {
+            assert!(unless_silent(tokio::time::sleep(Duration::from_secs(20))).await.is_ok());
+        }
+        let mute = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let reply = send(&format!("http://{}/", mute.local_addr().unwrap()), None).await;
+        assert!(matches!(reply, Err(ClientError::Unreachable(why)) if why.contains("silent for 90 s")));
+    }
+}

@@ -7,10 +7,10 @@ use tokio::time::{sleep, timeout};
 
 use super::context::Context;
 use super::live_task::LiveTask;
-use super::recovery::{self, locate};
+use super::recovery::{self, Found, locate};
 use crate::api::{
-    AnswerParams, ApprovalParams, Code, Decision, PendingKind, PendingList, PendingParams, Responded,
-    RpcResult, TaskFrame, TaskPending, TaskRef, bad_params,
+    AnswerParams, ApprovalParams, Code, Decision, Pending, PendingKind, PendingList, PendingParams,
+    Responded, RpcResult, TaskFrame, TaskPending, TaskRef, bad_params,
 };
 use crate::config::ApprovalMode;
 use crate::core::Caller;
@@ -18,6 +18,7 @@ use crate::core::turns::Waiting;
 use crate::host::calls::{Guard, Guarded, Respond, Response};
 
 pub async fn list(cx: &Context, caller: &Caller, params: PendingParams) -> RpcResult<PendingList> {
+    let mut pending = Vec::new();
     let tasks = match params.task_id {
         Some(id) => {
             let found = locate(cx, caller, &TaskRef::id(&id)).await?;
@@ -28,10 +29,18 @@ pub async fn list(cx: &Context, caller: &Caller, params: PendingParams) -> RpcRe
         }
         None => {
             recovery::catch_up(cx).await;
+            for Found { entry, .. } in visible_elsewhere(cx, caller).await {
+                let hint =
+                    "another DSH runs this task; `dsh-rpc window` opens it, if it is the background one";
+                pending.extend(entry.outcome.pending.iter().map(|item| TaskPending {
+                    pending: Pending { hint: Some(hint.into()), ..item.clone() },
+                    task_id: entry.record.id.clone(),
+                    session_id: entry.record.session_id.clone().unwrap_or_default(),
+                }));
+            }
             visible_tasks(cx, caller)
         }
     };
-    let mut pending = Vec::new();
     for TaskFrame { task_id, session_id, pending: items, .. } in
         tasks.iter().filter_map(|task| task.look(|it| it.frame.clone()))
     {
@@ -85,6 +94,11 @@ async fn respond(
         || Code::NOT_FOUND.error(format!("nothing is waiting under the id {id}; it may have been decided"));
     loop {
         let Some((task, item, may_respond)) = find_waiting(cx, visible_tasks(cx, caller), id, kind) else {
+            for task in visible_elsewhere(cx, caller).await {
+                if task.entry.outcome.pending.iter().any(|item| item.id == id) {
+                    task.ours()?;
+                }
+            }
             let outsider =
                 caller.client().filter(|_| find_waiting(cx, cx.runner.all_live(), id, kind).is_some());
             return Err(
@@ -116,6 +130,12 @@ fn visible_tasks(cx: &Context, caller: &Caller) -> Vec<Arc<LiveTask>> {
     if caller.client().is_some() {
         tasks.retain(|task| cx.runner.entry(task).is_some_and(|entry| caller.may_see(&entry.record)));
     }
+    tasks
+}
+
+async fn visible_elsewhere(cx: &Context, caller: &Caller) -> Vec<Found> {
+    let mut tasks = recovery::elsewhere(cx, None).await;
+    tasks.retain(|task| caller.may_see(&task.entry.record));
     tasks
 }
 

@@ -1,7 +1,7 @@
 //! Puts sessions away. Nothing is deleted: DSH's window can bring an archived session back.
 
 use super::context::Context;
-use super::{background, confinement};
+use super::{background, confinement, recovery};
 use crate::api::{
     ArchiveParams, CheckoutState, CleanParams, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
 };
@@ -18,6 +18,7 @@ pub async fn archive(
     let busy = || {
         Code::BUSY.error("this session is at work; wait for it, or cancel its task").of_kind("session/active")
     };
+    recovery::catch_up(cx).await;
     let latest = cx
         .around
         .ledger
@@ -25,12 +26,7 @@ pub async fn archive(
         .await;
     let is_running =
         cx.around.host.call(&Sessions).await?.iter().any(|it| it.session_id == session_id && it.running);
-    if is_running
-        || latest
-            .iter()
-            .flatten()
-            .any(|task| cx.runner.live(&task.task_id).is_some() && task.status.is_open())
-    {
+    if is_running || latest.iter().flatten().any(|task| task.status.is_open()) {
         return Err(busy().with(|data| data.session_id = Some(session_id)));
     }
     cx.around.host.call(&Archive(&session_id)).await?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::blocking::blocking;
+use super::clients;
 use super::context::Context;
 use super::gate::{Gate, Pass};
 use crate::api::{Code, RpcResult, StopParams, Stopping, Window};
@@ -24,7 +25,15 @@ pub async fn exit_when_done(cx: &Context) {
     loop {
         sleep(CHECK_EVERY).await;
         let home = cx.around.home.clone();
-        let is_replaced = blocking(move || home.has_users_own_host()).await;
+        let hosts = blocking(move || home.live_instances()).await;
+        // One of another profile that was there first is not what this host stands in for.
+        let is_replaced = hosts.iter().any(|it| {
+            !it.background
+                && (it.profile == cx.around.environment.profile || it.started_at > cx.around.owner.started_at)
+        });
+        if hosts.len() > 1 {
+            clients::cancel_queued_of_removed(cx).await;
+        }
         let activity = cx.around.host.call(&Activity).await;
         let is_in_use =
             activity.is_ok_and(|it| it.has_running_session || (it.has_open_window && !is_replaced));

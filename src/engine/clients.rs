@@ -67,16 +67,21 @@ pub async fn remove(cx: &Context, ClientRef { name }: ClientRef) -> RpcResult<Cl
             .of_kind("client/not-found"));
     }
     cx.client_removed.notify_waiters();
-    for task in cx.runner.all_live() {
-        if cx
-            .runner
-            .entry(&task)
-            .is_some_and(|it| it.record.scope == name && it.outcome.status == Status::Queued)
-        {
-            let _ = cx.runner.drive(|machine, now| machine.handle_cancel(&task.id, now));
-        }
-    }
+    cancel_queued_of_removed(cx).await;
     Ok(ClientRef { name })
+}
+
+pub async fn cancel_queued_of_removed(cx: &Context) {
+    let mut tasks: Vec<_> = cx.runner.all_live().iter().filter_map(|task| cx.runner.entry(task)).collect();
+    tasks.retain(|it| !it.record.scope.is_empty() && it.outcome.status == Status::Queued);
+    let home = cx.around.home.clone();
+    let tasks = blocking(move || {
+        tasks.retain(|it| home.client_token_path(&it.record.scope).try_exists().is_ok_and(|exists| !exists));
+        tasks
+    });
+    for task in tasks.await {
+        let _ = cx.runner.drive(|machine, now| machine.handle_cancel(&task.record.id, now));
+    }
 }
 
 pub async fn identify(cx: &Context, token: String) -> Option<Role> {

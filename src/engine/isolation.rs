@@ -1,19 +1,21 @@
 //! Gives a task its private checkout, and clears copies away once they hold nothing.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::confinement;
 use super::context::Context;
 use super::keyed_lock::Guard;
-use crate::api::{Location, RpcResult, TASK_PREFIX, bad_params};
+use crate::api::{Location, RpcResult, TASK_PREFIX, TaskSummary, bad_params};
 use crate::checkouts::Checkout;
 use crate::clock::{now_ms, parse_moment};
-use crate::core::{Caller, CheckoutRef};
+use crate::core::{Caller, CheckoutRef, Entry};
 use crate::host::calls::{Sessions, Workspaces};
-use crate::ledger::Filter;
+use crate::ledger::{Filter, Lookup};
 
 /// Enough of the first task's id to be unique, and little enough for Windows' limit on paths.
 const ID_LENGTH: usize = 13;
+const LATEST_TASKS: usize = 50;
 
 /// A copy that is ready for a task. It is not removed while this is held.
 pub struct Entered {
@@ -78,15 +80,20 @@ pub async fn is_at_work(cx: &Context, id: &str) -> RpcResult<bool> {
         let tasks = cx
             .around
             .ledger
-            .list(Filter { session_id: Some(session.session_id), ..Filter::default() }, 50)
+            .list(Filter { session_id: Some(session.session_id), ..Filter::default() }, LATEST_TASKS)
             .await?;
         let is_elsewhere =
-            |task: &crate::api::TaskSummary| task.status.is_open() && cx.runner.live(&task.task_id).is_none();
+            |task: &TaskSummary| task.status.is_open() && cx.runner.live(&task.task_id).is_none();
         if session.running || tasks.iter().any(is_elsewhere) {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// The one that the copy is named after.
+async fn first_task(cx: &Context, id: &str) -> RpcResult<Option<TaskSummary>> {
+    Ok(cx.around.ledger.list(Filter { id_prefix: Some(id.into()), ..Filter::default() }, 1).await?.pop())
 }
 
 /// Removes the copy if it holds no unapplied change. Returns whether it is gone.
@@ -97,18 +104,34 @@ pub async fn tidy(cx: &Context, id: &str) -> RpcResult<bool> {
         live.any(|it| it.record.lingering && it.record.checkout.is_some_and(|it| it.id == id));
     Ok(!has_leftovers
         && !is_at_work(cx, id).await?
+        && left_behind(cx, first_task(cx, id).await?.and_then(|task| task.session_id)).await?.is_empty()
         && cx.copies.run(move |checkouts| checkouts.tidy(&name)).await?)
+}
+
+/// The full paths of the ignored files that a session's tasks wrote or presented. Only its copy has them.
+pub async fn left_behind(cx: &Context, session_id: Option<String>) -> RpcResult<Vec<String>> {
+    let (ledger, mut paths, mut copy) = (&cx.around.ledger, BTreeSet::new(), None);
+    let filter = Filter { session_id: Some(session_id.unwrap_or_default()), ..Filter::default() };
+    for task in ledger.list(filter, LATEST_TASKS).await? {
+        let Some(Entry { record, outcome }) = ledger.find(Lookup::Id(task.task_id)).await? else { continue };
+        let Some(checkout) = record.checkout else { continue };
+        let changed = outcome.changes.iter().map(|it| &it.path);
+        for path in changed.chain(outcome.artifacts.iter().map(|it| &it.path)) {
+            let full = Path::new(&checkout.path).join(path);
+            let names = full.strip_prefix(&checkout.path).into_iter().flatten();
+            paths.insert(names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"));
+        }
+        copy = Some(checkout);
+    }
+    let Some(CheckoutRef { id, path: root }) = copy else { return Ok(Vec::new()) };
+    let left = cx.copies.run(move |checkouts| checkouts.left_behind(&id, Vec::from_iter(paths))).await?;
+    Ok(left.iter().map(|path| Path::new(&root).join(path).to_string_lossy().into()).collect())
 }
 
 /// Tidies the copies that are a day old. The task of one that has to stay is kept from being pruned.
 pub async fn keep_house(cx: &Context) -> RpcResult<()> {
     for id in cx.copies.run(|checkouts| Ok(checkouts.ids())).await? {
-        let task = cx
-            .around
-            .ledger
-            .list(Filter { id_prefix: Some(id.clone()), ..Filter::default() }, 1)
-            .await?
-            .pop();
+        let task = first_task(cx, &id).await?;
         // A copy without a task may be one that another host is admitting a task to.
         let made_at = task
             .as_ref()

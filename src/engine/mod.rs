@@ -48,7 +48,7 @@ mod waiting;
 
 pub use context::Surroundings;
 pub use follower::Follower;
-pub use precheck::precheck;
+pub use precheck::{Offer, precheck};
 pub use reports::TaskTally;
 pub use request::Request;
 pub use service::{Service, Subscription};

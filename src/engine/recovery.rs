@@ -112,6 +112,31 @@ pub async fn catch_up(cx: &Context) {
     let _ = tokio::time::timeout(LONGEST_WAIT, all).await;
 }
 
+/// The unfinished tasks of the other hosts of this home, or only those of one session.
+pub async fn elsewhere(cx: &Context, session_id: Option<&str>) -> Vec<Found> {
+    let (ledger, us) = (&cx.around.ledger, &cx.around.owner);
+    let mut found = Vec::new();
+    // Sessions can be used while the ledger cannot.
+    for task in ledger.orphans(Some(us)).await.unwrap_or_default() {
+        if session_id.is_none_or(|id| task.session_id.as_deref() == Some(id))
+            && cx.runner.live(&task.id).is_none()
+            && let Ok(Some(entry)) = ledger.find(Lookup::Id(task.id)).await
+        {
+            found.push(Found { entry, live: None });
+        }
+    }
+    found
+}
+
+/// This host would take a turn that another is running for one that was cut short.
+pub async fn check_session_is_ours(cx: &Context, session_id: &str) -> RpcResult<()> {
+    if elsewhere(cx, Some(session_id)).await.is_empty() {
+        return Ok(());
+    }
+    catch_up(cx).await;
+    elsewhere(cx, Some(session_id)).await.iter().try_for_each(|task| task.ours().map(drop))
+}
+
 /// Hands the machine every task that needs an owner and has none. It does not wait for the outcome:
 /// a session's owner sends no new prompt until its old ones have been dealt with.
 pub async fn take_over_orphans(cx: &Context) -> RpcResult<()> {

@@ -1,9 +1,10 @@
 //! The calls that read, apply or discard what an isolated task has changed.
 
 use super::context::Context;
-use super::isolation::is_at_work;
+use super::isolation::{is_at_work, left_behind};
 use super::keyed_lock::Guard;
 use super::recovery::locate;
+use crate::api::params::Warned;
 use crate::api::{Change, CheckoutParams, CheckoutResult, Code, RpcResult, TaskDiff, TaskRef, bad_params};
 use crate::checkouts::FileChange;
 use crate::core::{Caller, CheckoutRef};
@@ -12,21 +13,26 @@ pub async fn diff(
     cx: &Context,
     caller: &Caller,
     CheckoutParams { task_id }: CheckoutParams,
-) -> RpcResult<TaskDiff> {
+) -> RpcResult<Warned<TaskDiff>> {
     let CheckoutRef { id, .. } = checkout_of(cx, caller, &task_id).await?;
     let diff = cx.copies.run(move |checkouts| checkouts.diff(&id)).await?;
-    Ok(TaskDiff { files: changes(diff.files), patch: diff.patch })
+    let warnings = warnings(cx, caller, &task_id).await;
+    Ok(Warned { result: TaskDiff { files: changes(diff.files), patch: diff.patch }, warnings })
 }
 
 pub async fn apply(
     cx: &Context,
     caller: &Caller,
     CheckoutParams { task_id }: CheckoutParams,
-) -> RpcResult<CheckoutResult> {
+) -> RpcResult<Warned<CheckoutResult>> {
     let checkout = checkout_of(cx, caller, &task_id).await?;
     let (_door, id) = (at_rest(cx, &checkout).await?, checkout.id.clone());
     let files = changes(cx.copies.run(move |checkouts| checkouts.apply(&id)).await?);
-    Ok(CheckoutResult { task_id, checkout: cx.copies.describe(&checkout), files })
+    let warnings = warnings(cx, caller, &task_id).await;
+    Ok(Warned {
+        result: CheckoutResult { task_id, checkout: cx.copies.describe(&checkout), files },
+        warnings,
+    })
 }
 
 pub async fn discard(
@@ -50,6 +56,14 @@ async fn checkout_of(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<
     let message = "this task was not isolated, so its changes are already in its directory; next time pass `isolate: true`";
     let checkout = locate(cx, caller, &TaskRef::id(task_id)).await?.entry.record.checkout;
     checkout.ok_or_else(|| bad_params(message).of_kind("checkout/none"))
+}
+
+async fn warnings(cx: &Context, caller: &Caller, task_id: &str) -> Vec<String> {
+    const MOST_NAMED: usize = 20;
+    let task = locate(cx, caller, &TaskRef::id(task_id)).await;
+    let left = left_behind(cx, task.ok().and_then(|task| task.entry.record.session_id)).await;
+    let warning = |path| format!("git ignores this file, so it is not applied; fetch it yourself: {path}");
+    left.unwrap_or_default().into_iter().take(MOST_NAMED).map(warning).collect()
 }
 
 async fn at_rest(cx: &Context, checkout: &CheckoutRef) -> RpcResult<Guard> {

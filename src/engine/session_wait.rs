@@ -7,8 +7,8 @@ use futures_util::stream::FuturesUnordered;
 use tokio::time::{sleep, timeout_at};
 
 use super::context::Context;
-use super::fetching;
 use super::waiting::Wait;
+use super::{fetching, recovery};
 use crate::api::{Code, Outcome, RpcResult, SessionWaitParams, Status, TaskLabels, TurnResult};
 use crate::bounded_channel::Overflow;
 use crate::clock::now_ms;
@@ -23,6 +23,7 @@ const MOST_FAILED_READS: u32 = 3;
 pub async fn wait(cx: &Context, caller: &Caller, params: SessionWaitParams) -> RpcResult<TurnResult> {
     let SessionWaitParams { session_id, patience } = params;
     let wait = Wait::begin(cx, caller, patience);
+    recovery::check_session_is_ours(cx, &session_id).await?;
     let _waiter = cx.waiters.begin(caller, false, Some(&session_id))?;
     // A watch of its own, because the turn may have begun before its session's owner did.
     let mut watch = Box::new(SessionWatch::of_last_turn(&session_id, OBSERVER, cx.runner.now().uptime));

@@ -88,6 +88,7 @@ pub async fn configure(cx: &Context, caller: &Caller, params: ConfigureParams) -
 }
 
 pub async fn cancel(cx: &Context, params: SessionCancelParams) -> RpcResult<SessionCancelResult> {
+    super::recovery::check_session_is_ours(cx, &params.session_id).await?;
     cx.around.host.call(&params).await?;
     Ok(SessionCancelResult { accepted: true, session_id: params.session_id })
 }

@@ -177,3 +177,24 @@ async fn format_1_gains_the_labels_and_options_that_its_rows_imply() {
     drop(ledger);
     assert!(!String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("agent-preset/not-found"));
 }
+
+#[tokio::test]
+async fn a_search_that_is_under_way_holds_up_no_write_and_no_lookup() {
+    let (_dir, _, ledger) = fresh();
+    ledger.insert(entry("old", None, Status::Completed), None).await.unwrap();
+    let ((began, has_begun), (release, released)) = (std::sync::mpsc::channel(), std::sync::mpsc::channel());
+    let scan = ledger.scan(move |connection| {
+        connection.query_row("SELECT id FROM tasks", [], |_| Ok(began.send(()).map(|()| released.recv())))
+    });
+    has_begun.recv().unwrap();
+    let mut search = ledger.list(Filter { search: Some("x".into()), ..Filter::default() }, 1);
+    assert!(
+        ledger.insert(entry("new", None, Status::Queued), None).await.unwrap() && has(&ledger, "new").await
+    );
+    assert!(
+        futures_util::FutureExt::now_or_never(&mut search).is_none(),
+        "a search shares the scan's thread"
+    );
+    release.send(()).unwrap();
+    assert!(scan.await.is_ok() && search.await.is_ok());
+}

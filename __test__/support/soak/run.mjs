@@ -55,14 +55,17 @@ export async function soak({ seconds, seed, onStage }) {
     const ending = (taskId) => persist(() => waitTask(host, taskId, { timeoutMs: 120_000 }));
     const { all, cwd } = scenarios(host, entrance.doors, { persist, ending });
     const [order, random] = [seededRandom(seed), seededRandom(seed + 1)];
-    let [deck, dealt] = [[], 0];
+    let [deck, dealt, appIsBusy] = [[], 0, false];
 
     async function runOne() {
       if (deck.length === 0)
         deck = Object.keys(all)
           .map((name) => [order(), name])
           .sort();
-      const [[, name], marker] = [deck.pop(), `soak-${dealt++}-x`];
+      const [[, card], marker] = [deck.pop(), `soak-${dealt++}-x`];
+      // Protocol 2 takes one task at a time, and none beside one that waits for a verdict.
+      const name = card === 'protocol2' && appIsBusy ? 'rpc' : card;
+      appIsBusy ||= name === 'protocol2';
       const { taskId, status, text, reason } = await ending(await all[name](marker));
       const context = JSON.stringify({ name, marker, taskId, status, text, reason });
       const neverStarted = reason?.kind === 'never-started' && !begun.has(marker) && name !== 'durable';
@@ -72,10 +75,11 @@ export async function soak({ seconds, seed, onStage }) {
         assert.deepEqual([text.match(/soak-\d+-x/g), begun.get(marker)], [[marker], 1], context);
       endings.set(taskId, { status, text });
       for (const what of [name, status]) tally(counts, what);
-      // Protocol 2 takes no new task beside one that waits for a verdict.
       if (name === 'protocol2' && status === 'interrupted') {
-        await persist(() => host.rpc('dsh.tasks.resolve', { taskId, status: 'failed' }));
+        await persist(() => host.rpc('dsh.tasks.resolve', { taskId, status: 'aborted' }));
+        endings.set(taskId, { status: 'aborted', text });
       }
+      if (name === 'protocol2') appIsBusy = false;
     }
 
     for (const [stage, kinds] of STAGES.entries()) {

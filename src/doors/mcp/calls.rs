@@ -11,6 +11,7 @@ use super::tools::*;
 use super::turn_view;
 use crate::api::dialects::Dialect;
 use crate::api::methods as m;
+use crate::api::params::Warned;
 use crate::api::params::{Author, Object, Shape, parse};
 use crate::api::*;
 use crate::text::first_chars;
@@ -62,14 +63,16 @@ impl Mcp {
     }
 
     async fn diff(&self, DiffArgs { task_id, offset }: DiffArgs) -> RpcResult<String> {
-        let TaskDiff { files, patch } =
-            self.call::<m::DiffTask>(CheckoutParams { task_id: task_id.clone() }).await?;
+        let Warned { result: TaskDiff { files, patch }, warnings } =
+            self.call_with_warnings::<m::DiffTask>(CheckoutParams { task_id: task_id.clone() }).await?;
+        let warnings = lines_of(&warnings);
         if files.is_empty() {
-            return Ok("Nothing has changed since the copy was made or last applied.".into());
+            return Ok(format!("{warnings}Nothing has changed since the copy was made or last applied."));
         }
         let rest = &patch[first_chars(&patch, offset).len()..];
         // Room is left for the last line.
-        let page = &rest[..rest.floor_char_boundary(turn_view::PAGE_BYTES - 300)];
+        let page = &rest[..rest
+            .floor_char_boundary(turn_view::PAGE_BYTES.saturating_sub(300 + warnings.len()).max(1000))];
         let next = match page.len() < rest.len() {
             true => format!(
                 "The diff is cut here. Next, call dsh_diff with {}",
@@ -80,7 +83,7 @@ impl Mcp {
                 json!({"task_id": task_id})
             ),
         };
-        Ok(format!("{page}\n[{} file(s) changed. {next}]", files.len()))
+        Ok(format!("{page}\n{warnings}[{} file(s) changed. {next}]", files.len()))
     }
 
     async fn apply(&self, ApplyArgs { task_id, discard }: ApplyArgs) -> RpcResult<String> {
@@ -88,12 +91,14 @@ impl Mcp {
             self.call::<m::DiscardTask>(CheckoutParams { task_id }).await?;
             return Ok("The copy and its unapplied changes are discarded.".into());
         }
-        let files = self.call::<m::ApplyTask>(CheckoutParams { task_id }).await?.files;
+        let Warned { result: CheckoutResult { files, .. }, warnings } =
+            self.call_with_warnings::<m::ApplyTask>(CheckoutParams { task_id }).await?;
         let names = files.iter().take(50).map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
-        Ok(match files.len() {
+        let outcome = match files.len() {
             0 => "There was nothing new to apply.".into(),
             count => format!("Applied to {count} of the user's files, and not committed: {names}"),
-        })
+        };
+        Ok(lines_of(&warnings) + &outcome)
     }
 
     async fn steer(&self, SteerArgs { task_id, text, idempotency_key }: SteerArgs) -> RpcResult<String> {
@@ -263,4 +268,8 @@ fn lines(items: &[impl ToString], if_none: &str) -> String {
     } else {
         items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
     }
+}
+
+fn lines_of(warnings: &[String]) -> String {
+    warnings.iter().map(|warning| format!("[{warning}]\n")).collect()
 }

@@ -14,6 +14,8 @@ use crate::text::first_chars;
 /// Codex cuts the middle out of a result above about 40,000 bytes, and may count the answer twice.
 pub const PAGE_BYTES: usize = 16_000;
 const LONGEST_LIST: usize = 50;
+/// A view with less room than this spends it on the answer, and not on paths and counts.
+const SMALL_VIEW_BYTES: usize = 1200;
 
 /// What a view depends on besides the result.
 #[derive(Default)]
@@ -191,7 +193,11 @@ impl TurnView {
         loop {
             let mut view = Self::of(turn, Reading { approvals, room: Some(room), ..Reading::default() });
             let longest = room / 200;
-            (view.notes, view.pending) = Default::default();
+            view.notes.retain(|note| note.starts_with("empty:") || note.starts_with("shared:"));
+            view.pending.clear();
+            if bytes < SMALL_VIEW_BYTES {
+                (view.directory, view.checkout, view.usage) = (None, None, None);
+            }
             for (what, count) in [
                 ("changes", turn.outcome.changes.len()),
                 ("refusals", turn.outcome.refusals.len()),
@@ -271,15 +277,19 @@ fn advice(turn: &TurnResult, can_respond: bool, next_call: Option<&NextCall>) ->
             .find_map(|item| item.hint.as_ref())
             .map(|hint| format!("For the user: {hint}.")),
     );
+    if outcome.shared_turn {
+        sentences.push("Its turn took in someone else's input, so part of the text may answer that.".into());
+    }
     if !outcome.refusals.is_empty() {
         let count = outcome.refusals.len();
         sentences.push(format!("DSH refused {count} of its tool calls, so the work may not be done whatever the answer says. Check it, or tell the user."));
     }
     let is_in_a_copy = turn.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open);
-    if is_in_a_copy && !outcome.changes.is_empty() && !outcome.status.is_open() {
-        sentences.push(
-            "Its changes are only in its private copy: read them with dsh_diff, then call dsh_apply.".into(),
-        );
+    if is_in_a_copy && !outcome.status.is_open() && (!outcome.changes.is_empty() || !turn.created) {
+        let whose = if outcome.changes.is_empty() { "Any unapplied" } else { "Its" };
+        sentences.push(format!(
+            "{whose} changes are only in its private copy: read them with dsh_diff, then call dsh_apply."
+        ));
     }
     if !outcome.background.is_empty() && !outcome.status.is_open() {
         sentences.push("It has left work running, which dsh_cancel stops.".into());

@@ -84,7 +84,7 @@ fn commands(PingResult { overview, state, .. }: PingResult, config: &Config, hos
             + &shell.script(&node, runtime.is_electron, &[&[bin("dsh-rpc.mjs").as_str()], words].concat())
     };
     let token = if is_in_file { shell.read_file(&state.token_path) } else { YOUR_TOKEN.into() };
-    let server = ["--", &node, &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string()];
+    let server = ["--", &node, &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string(), "--start"];
     let url = format!("{}{}/mcp", overview.origin, config.path);
     let add = ["claude", "mcp", "add", "--scope", "user", "dsh"];
     Commands {
