@@ -118,7 +118,7 @@ test('during the handover, approvals, waits, cancels and removals reach the back
   assert.equal((await json('wait', '--session', held.sessionId, '--timeout', '1s')).status, 'timeout');
   await assert.rejects(host.rpc('dsh.sessions.archive', { sessionId: held.sessionId }), /is at work/);
   await cli('clients', 'remove', 'doomed');
-  assert.equal((await waitTask(host, queued.taskId)).reason.kind, 'never-started');
+  assert.deepEqual([(await waitTask(host, queued.taskId)).status, host.executions('its-removal')], ['aborted', 0]);
   await cli('cancel', '--session', held.sessionId);
   assert.equal((await waitTask(host, held.taskId)).status, 'aborted');
   const [{ id, hint }] = (await json('pending')).pending;

@@ -49,9 +49,12 @@ struct Row {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Need {
     id: String,
     kind: PendingKind,
+    /// Another host runs the task, so this one's window has no card for it.
+    is_elsewhere: bool,
 }
 
 impl Row {
@@ -126,7 +129,13 @@ async fn waiting(desk: &Desk, query: &Query) -> RpcResult<Vec<Row>> {
         // A protocol 2 app picks its own ids, so one may be the start of another.
         let mut alike = desk.list(params, PAGE_SIZE).await?.items.into_iter();
         if let Some(task) = alike.find(|task| task.task_id == item.task_id) {
-            rows.push(Row { activity: Some(tool_name), waits_for: Some(Need { id, kind }), ..Row::of(task) });
+            let entry = desk.service.task(&desk.person, &task.task_id).await;
+            let is_elsewhere = entry.is_ok_and(|entry| entry.record.owner.pid != std::process::id());
+            rows.push(Row {
+                activity: Some(tool_name),
+                waits_for: Some(Need { id, kind, is_elsewhere }),
+                ..Row::of(task)
+            });
         }
     }
     rows.sort_by(|a, b| a.task.created_at.cmp(&b.task.created_at));
