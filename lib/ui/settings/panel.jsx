@@ -59,6 +59,7 @@ function Header({ value: settings, failure }) {
       <ReadFailure failure={failure} />
       {ledgerProblem && <Problem summary={t('ledgerProblem')} message={ledgerProblem} />}
       {settings?.refusedEdit && <Problem summary={t('editRefused')} message={settings.refusedEdit} />}
+      {settings?.untestedHost && <Problem summary={t('untestedHost', { version: settings.untestedHost })} />}
       {settings?.tasksWaiting ? <Problem summary={t('waiting', { count: settings.tasksWaiting })} /> : null}
     </header>
   );

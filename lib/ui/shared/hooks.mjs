@@ -43,7 +43,7 @@ export function poll(read, show, everyMs = POLL_MS) {
 export function usePoll(read, key = '', everyMs = POLL_MS) {
   const [reading, setReading] = useState({});
   const [round, setRound] = useState(0);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: `key` stands for `read`, and `round` forces a read.
+  // `key` stands for `read`, and `round` forces a read.
   useEffect(() => poll(read, (next) => setReading({ ...next, key }), everyMs), [key, round, everyMs]);
   return { ...reading, refresh: () => setRound((count) => count + 1) };
 }

@@ -68,6 +68,8 @@ export interface Settings {
   ledgerProblem: string | null;
   readProblem: string | null;
   refusedEdit: string | null;
+  /** DSH's version, if it is newer than the last one tested. */
+  untestedHost: string | null;
   commands: Record<'cli' | 'example' | 'setup' | 'mcpStdio' | 'mcpHttp', string>;
   patchRow: string;
 }

@@ -22,7 +22,7 @@ export function TokenChart({ chart: { days, series } }) {
   return (
     <figure>
       <figcaption className="meta">
-        <strong>{t('chart', { days: days.length })}</strong>
+        <span className="caption">{t('chart', { days: days.length })}</span>
         {parts.map(({ name, colour, tokens }) => (
           <span key={colour} className={`light ${colour}`}>
             {name} {count(sum(tokens))}

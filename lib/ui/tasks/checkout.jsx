@@ -69,7 +69,6 @@ function Diff({ diff: { files, lines, isCut } }) {
       {isCut && <Hint>{t('diffCut')}</Hint>}
       <figure className="diff" aria-label={t('diff')}>
         {lines.map(([kind, text], at) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a line has no identity but its place.
           <div key={at} className={kind}>
             {text}
           </div>

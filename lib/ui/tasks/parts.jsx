@@ -39,7 +39,7 @@ export const Files = ({ files }) => (
     {files.map(({ path, added, deleted }) => (
       <li key={path}>
         <code>{path}</code>
-        <span>
+        <span className="counts">
           +{added} −{deleted}
         </span>
       </li>

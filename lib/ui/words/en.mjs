@@ -82,6 +82,8 @@ export const en = {
   countedSince: 'Counted since the plugin started, at {time}.',
   startFailed: 'The bridge could not start.',
   editRefused: 'Your edit to the configuration was refused, and the earlier settings still apply.',
+  untestedHost:
+    'DSH {version} is newer than any that this plugin was tested with. If tasks misbehave, look for a newer plugin.',
   impaired: 'Needs attention',
   'cause.port': 'Its port cannot be used. Free the port, or change “listen” in the configuration.',
   'cause.config': 'A setting is invalid. Correct it in this profile’s cordis.patch.yml.',

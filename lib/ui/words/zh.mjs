@@ -81,6 +81,7 @@ export const zh = {
   countedSince: '自插件于 {time} 启动以来的统计。',
   startFailed: '桥接未能启动。',
   editRefused: '对配置的修改未被接受，仍在使用之前的设置。',
+  untestedHost: 'DSH {version} 比本插件测试过的版本更新。如果任务出现异常，请查看插件是否有新版本。',
   impaired: '需要处理',
   'cause.port': '端口无法使用。请释放该端口，或修改配置中的 listen。',
   'cause.config': '有设置无效。请在当前 profile 的 cordis.patch.yml 中更正。',
