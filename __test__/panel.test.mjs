@@ -77,7 +77,7 @@ describe('the settings panel', () => {
     await ask('fail:401');
     await assert.rejects(host.rpc('dsh.tasks.get', { taskId: 'none' }));
     await shows('Tasks', /Completed\s+2\s+Failed\s+1/);
-    await shows('Recent calls', /Time\s+dsh\.tasks\.get\s+-32003/);
+    await shows('Recent calls', /Time\s+dsh\.tasks\.get\s+Not found/);
     await shows('Calls by method', /dsh\.sessions\.ask\s+3\s+0/);
     await shows('Connection', /Calls\s+6\s+Failures\s+1/);
   });

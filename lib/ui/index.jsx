@@ -2,7 +2,7 @@
 
 import { Panel } from './settings/panel.jsx';
 import { ShellContext } from './shared/shell.mjs';
-import { HeaderMark, RowMark, SidebarIcon, Toast } from './signs.jsx';
+import { HeaderMark, HoverMark, RowMark, SidebarIcon, Toast } from './signs.jsx';
 import style from './style.css';
 import { TasksPage } from './tasks/page.jsx';
 import { en } from './words/en.mjs';
@@ -51,5 +51,6 @@ export function apply(ctx) {
   place('sidebar.panellist', SidebarIcon, { id: ID, order: 20, label: () => t('page') });
   place('shell.overlay', Toast);
   place('sidebar.session.row.leading', RowMark);
+  place('sidebar.session.row.hover', HoverMark);
   place('conversation.session.header.actions', HeaderMark);
 }

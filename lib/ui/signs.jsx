@@ -4,7 +4,7 @@ import { useState } from 'react';
 import { Button, Icon } from './shared/parts.jsx';
 import { useShell } from './shared/shell.mjs';
 import { OpenSession } from './tasks/parts.jsx';
-import { useSender, useWaiting } from './watch.mjs';
+import { useInView, useSender, useWaiting, useWaitingOutOfView } from './watch.mjs';
 
 /** @param {{ size?: number }} props */
 export function SidebarIcon({ size }) {
@@ -21,15 +21,15 @@ export function SidebarIcon({ size }) {
 export function Toast() {
   const { t, openTasks } = useShell();
   const [seen, setSeen] = useState(/** @type {(string | undefined)[]} */ ([]));
-  const waiting = useWaiting();
+  const waiting = useWaitingOutOfView();
   const [task, ...others] = waiting.filter(({ waitsFor }) => !seen.includes(waitsFor?.id));
   const dismiss = () => setSeen(waiting.map(({ waitsFor }) => waitsFor?.id));
   return (
     <div aria-live="polite">
       {task && (
         <aside className="dsh-rpc-toast dsh-rpc-ui" aria-label={t('page')}>
-          <strong>{t(`toast.${task.waitsFor?.kind}`, { client: task.client ?? t('unnamed') })}</strong>
-          <p className="clipped">{task.title}</p>
+          <strong>{t(`toast.${task.waitsFor?.kind}`, { client: task.client ?? t('aProgram') })}</strong>
+          <p className="clipped">{task.title ?? t('untitled')}</p>
           <div className="actions">
             <OpenSession key={task.taskId} task={task} isUrgent onOpen={() => setSeen([...seen, task.waitsFor?.id])} />
             {others.length > 0 && <Button onPress={openTasks}>{t('moreWaiting', { count: others.length })}</Button>}
@@ -45,8 +45,7 @@ export function Toast() {
 function useMark(sessionId) {
   const { t } = useShell();
   const client = useSender(sessionId);
-  if (client === undefined) return undefined;
-  return client ? t('sentBy', { client }) : t('delegated');
+  return client === undefined ? undefined : t('sentBy', { client: client ?? t('aProgram') });
 }
 
 /** @param {{ sessionId: string }} props */
@@ -61,9 +60,26 @@ export function RowMark({ sessionId }) {
   );
 }
 
+/**
+ * DSH puts its own dot in the place of `RowMark` while a session is busy or unread. Its hover card always has room.
+ * @param {{ sessionId: string }} props
+ */
+export function HoverMark({ sessionId }) {
+  const label = useMark(sessionId);
+  return (
+    label && (
+      <span className="dsh-rpc-mark on-card">
+        <Icon size={14} />
+        <span>{label}</span>
+      </span>
+    )
+  );
+}
+
 /** @param {{ sessionId: string }} props */
 export function HeaderMark({ sessionId }) {
   const label = useMark(sessionId);
+  useInView(sessionId);
   return (
     label && (
       <span className="dsh-rpc-mark worded" title={label}>

@@ -8,13 +8,22 @@ import { poll } from './shared/hooks.mjs';
 
 const SESSIONS_PER_CALL = 200;
 
-/** @type {{ waiting: Row[], senders: Senders }} */
-let state = { waiting: [], senders: {} };
+/** Stands for every session, in `useInView`. */
+export const ALL_SESSIONS = '*';
+
+/** @type {{ waiting: Row[], senders: Senders, inView: string[] }} */
+let state = { waiting: [], senders: {}, inView: [] };
 /** @type {Set<() => void>} */
 const listeners = new Set();
 /** The sessions that have a place for a mark, and whether the bridge has been asked about each. */
 const sessions = /** @type {Map<string, boolean>} */ (new Map());
 let stop = () => {};
+
+/** @param {Partial<typeof state>} changes */
+function update(changes) {
+  state = { ...state, ...changes };
+  for (const listener of listeners) listener();
+}
 
 async function read() {
   const sessionIds = [...sessions].flatMap(([id, isAsked]) => (isAsked ? [] : id)).slice(0, SESSIONS_PER_CALL);
@@ -27,8 +36,7 @@ function start() {
   stop = poll(read, ({ value }) => {
     // Tasks may come and go unseen during an outage, so every session is asked about again.
     for (const id of value?.sessionIds ?? sessions.keys()) sessions.set(id, Boolean(value));
-    state = { waiting: value?.waiting ?? [], senders: { ...state.senders, ...value?.senders } };
-    for (const listener of listeners) listener();
+    update({ waiting: value?.waiting ?? [], senders: { ...state.senders, ...value?.senders } });
   });
 }
 
@@ -43,6 +51,24 @@ function subscribe(listener) {
 }
 
 export const useWaiting = () => useSyncExternalStore(subscribe, () => state.waiting);
+
+/** The waiting tasks that the person does not already have before them. */
+export function useWaitingOutOfView() {
+  const { waiting, inView } = useSyncExternalStore(subscribe, () => state);
+  return inView.includes(ALL_SESSIONS) ? [] : waiting.filter(({ sessionId }) => !inView.includes(sessionId ?? ''));
+}
+
+/**
+ * Says that the caller shows what this session waits for, so that no toast has to.
+ * @param {string | null | undefined} sessionId
+ */
+export function useInView(sessionId) {
+  useEffect(() => {
+    if (!sessionId) return;
+    update({ inView: [...state.inView, sessionId] });
+    return () => update({ inView: state.inView.toSpliced(state.inView.indexOf(sessionId), 1) });
+  }, [sessionId]);
+}
 
 /**
  * Who sent the session's latest task: null if it gave no name, and undefined if there is no task.

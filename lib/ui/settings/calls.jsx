@@ -34,7 +34,7 @@ export function Calls({ settings: { activeRuns, calls } }) {
   function result({ code, status }) {
     const words = status ? nameOf(t, 'status', status) : t('ok');
     return (
-      <span className={code || status === 'error' ? 'failed' : undefined}>
+      <span className={code || status === 'error' ? 'light error' : undefined}>
         {code ? nameOf(t, 'error', code) : words}
       </span>
     );

@@ -1,6 +1,6 @@
 import { ask } from '../shared/door.mjs';
 import { useAct } from '../shared/hooks.mjs';
-import { Button } from '../shared/parts.jsx';
+import { Button, Hint } from '../shared/parts.jsx';
 import { ActFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 
@@ -26,6 +26,9 @@ function clientOf(form) {
   };
 }
 
+/** @param {HTMLElement | null} element */
+const focus = (element) => element?.focus();
+
 /** @param {{ onClose: (added?: Answers['addClient']) => void }} props */
 export function ClientForm({ onClose }) {
   const { t } = useShell();
@@ -40,7 +43,7 @@ export function ClientForm({ onClose }) {
     <form className="stack" aria-label={t('addClient')} onSubmit={submit}>
       <label>
         {t('name')}
-        <input name="name" required autoComplete="off" />
+        <input ref={focus} name="name" required autoComplete="off" />
       </label>
       <label>
         {t('directories')}
@@ -61,11 +64,12 @@ export function ClientForm({ onClose }) {
         <input name="approve" type="checkbox" />
         {t('approve')}
       </label>
+      <Hint>{t('approveHelp')}</Hint>
       <div className="actions">
         <button type="submit" className="primary" aria-disabled={isBusy}>
           {t('add')}
         </button>
-        <Button onPress={() => onClose()}>{t('close')}</Button>
+        <Button onPress={() => onClose()}>{t('giveUp')}</Button>
       </div>
       <ActFailure failure={failure} />
     </form>

@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { useRef, useState } from 'react';
 import { ask } from '../shared/door.mjs';
 import { count } from '../shared/format.mjs';
 import { useAct, usePoll } from '../shared/hooks.mjs';
@@ -14,20 +14,24 @@ export function Clients() {
   const { value: clients, failure, refresh } = usePoll(() => ask('clients'));
   const [isAdding, setAdding] = useState(false);
   const [added, setAdded] = useState(/** @type {Answers['addClient'] | undefined} */ (undefined));
+  const opener = useRef(/** @type {HTMLDivElement | null} */ (null));
+  const focusOpener = () => opener.current?.querySelector('button')?.focus();
   /** @param {Answers['addClient']} [client] */
   function closeForm(client) {
     setAdding(false);
-    setAdded(client);
+    if (client) setAdded(client);
+    else focusOpener();
     refresh();
   }
   /** @param {string} name */
   function forget(name) {
     if (added?.name === name) setAdded(undefined);
+    focusOpener();
     refresh();
   }
   return (
     <Section title={t('clients')}>
-      <div className="row">
+      <div className="row" ref={opener}>
         <Hint>{t('clientsHelp')}</Hint>
         <Button aria-expanded={isAdding} onPress={() => setAdding(!isAdding)}>
           {t('addClient')}
@@ -36,6 +40,8 @@ export function Clients() {
       {isAdding && <ClientForm onClose={closeForm} />}
       {added && (
         <Snippet
+          key={added.name}
+          hasFocus
           title={t('newToken', { name: added.name })}
           help={t('newTokenHelp', { name: added.name })}
           text={added.token}

@@ -22,10 +22,13 @@ export function Panel() {
           {!settings.readProblem && <TaskCounts settings={settings} />}
           <Connection settings={settings} />
           <Commands settings={settings} />
-          <Clients />
-          <Calls settings={settings} />
         </>
       )}
+      {/* Hidden and not removed, so that one failed read loses neither a form nor a new token. */}
+      <div hidden={!settings}>
+        <Clients />
+      </div>
+      {settings && <Calls settings={settings} />}
     </div>
   );
 }

@@ -56,8 +56,15 @@ export function Confirm({ label, question, yes, isBusy, onConfirm }) {
     close();
     onConfirm();
   }
+  /** @param {import('react').KeyboardEvent} event */
+  function closeOnEscape(event) {
+    if (event.key !== 'Escape') return;
+    event.preventDefault();
+    event.stopPropagation();
+    close();
+  }
   return (
-    <fieldset className="actions" aria-label={question}>
+    <fieldset className="actions" aria-label={question} onKeyDown={closeOnEscape}>
       <span>{question}</span>
       <Button autoFocus onPress={close}>
         {t('keep')}
@@ -69,8 +76,8 @@ export function Confirm({ label, question, yes, isBusy, onConfirm }) {
   );
 }
 
-/** @param {{ title: string, help: string, text: string }} props */
-export function Snippet({ title, help, text }) {
+/** @param {{ title: string, help: string, text: string, hasFocus?: boolean }} props */
+export function Snippet({ title, help, text, hasFocus }) {
   const { t } = useShell();
   const [label, setLabel] = useState('copy');
   const block = useRef(/** @type {HTMLPreElement | null} */ (null));
@@ -91,7 +98,7 @@ export function Snippet({ title, help, text }) {
           <p>{title}</p>
           <Hint>{help}</Hint>
         </div>
-        <Button onPress={copy} onBlur={() => setLabel('copy')}>
+        <Button autoFocus={hasFocus} onPress={copy} onBlur={() => setLabel('copy')}>
           {t(label)}
         </Button>
       </div>
@@ -106,7 +113,7 @@ export function Snippet({ title, help, text }) {
  */
 export function FocusedHeading({ children }) {
   const heading = useRef(/** @type {HTMLHeadingElement | null} */ (null));
-  useEffect(() => heading.current?.focus(), []);
+  useEffect(() => heading.current?.focus({ preventScroll: true }), []);
   return (
     <h2 ref={heading} tabIndex={-1}>
       {children}

@@ -22,7 +22,8 @@ export interface Reading<T> {
 interface Extras {
   tokens: number;
   checkout?: { path: string; state: 'open' | 'applied' | 'discarded' };
-  queuePosition?: number;
+  /** The directory that the caller named. For an isolated task, `directory` is the copy. */
+  madeFor: string | null;
 }
 
 export type Row = TaskSummary & Extras & { activity: string | null; waitsFor: { id: string; kind: string } | null };

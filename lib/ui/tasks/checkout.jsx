@@ -1,7 +1,8 @@
+import { useState } from 'react';
 import { ask } from '../shared/door.mjs';
 import { useAct, usePoll } from '../shared/hooks.mjs';
 import { Button, Confirm, Hint, Section } from '../shared/parts.jsx';
-import { ActFailure, ReadFailure } from '../shared/problems.jsx';
+import { ActFailure, Problem, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { Files } from './parts.jsx';
 
@@ -15,6 +16,7 @@ export function Checkout({ task, refresh }) {
   return (
     <Section title={t('checkout')}>
       {state !== 'open' && <p role="status">{t(`${state}Help`)}</p>}
+      {state === 'open' && <Hint>{t('openHelp')}</Hint>}
       {state !== 'discarded' &&
         (isWorking ? <Hint>{t('checkoutBusy')}</Hint> : <Review task={task} refresh={refresh} />)}
     </Section>
@@ -30,13 +32,20 @@ function Review({ task: { taskId, checkout }, refresh }) {
     refresh();
     reading.refresh();
   });
+  const [isOutdated, setOutdated] = useState(false);
   const diff = reading.value;
   const hasChanges = Boolean(diff?.files.length);
+  /** A follow-up in the same session may have changed the copy since the person read it. */
+  async function applyWhatIsShown() {
+    const isCurrent = JSON.stringify(await ask('diff', { taskId })) === JSON.stringify(diff);
+    setOutdated(!isCurrent);
+    if (isCurrent) await ask('apply', { taskId });
+  }
   return (
     <>
       <div className="actions">
         {hasChanges && (
-          <Button className="primary" isBusy={isBusy} onPress={() => run(() => ask('apply', { taskId }))}>
+          <Button className="primary" isBusy={isBusy} onPress={() => run(applyWhatIsShown)}>
             {t('apply')}
           </Button>
         )}
@@ -50,6 +59,7 @@ function Review({ task: { taskId, checkout }, refresh }) {
           />
         )}
       </div>
+      {isOutdated && <Problem summary={t('diffOutdated')} />}
       <ActFailure failure={failure} />
       <ReadFailure failure={reading.failure} />
       {diff && hasChanges && <Diff diff={diff} />}

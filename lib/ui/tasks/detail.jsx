@@ -1,9 +1,11 @@
+import { useEffect, useRef } from 'react';
 import { ask } from '../shared/door.mjs';
 import { count, duration, moment, nameOf } from '../shared/format.mjs';
 import { useAct, usePoll } from '../shared/hooks.mjs';
 import { Button, Definitions, FocusedHeading, Hint, Section } from '../shared/parts.jsx';
 import { ActFailure, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
+import { useInView } from '../watch.mjs';
 import { Checkout } from './checkout.jsx';
 import { Files, OpenSession, StatusLight } from './parts.jsx';
 
@@ -13,8 +15,19 @@ import { Files, OpenSession, StatusLight } from './parts.jsx';
 export function TaskDetail({ taskId, onBack }) {
   const { t } = useShell();
   const { value: task, failure, refresh } = usePoll(() => ask('task', { taskId }), taskId);
+  useInView(task?.pending?.length ? task.sessionId : null);
+  const article = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => {
+    /** The focus falls to the body when a button goes away, as Apply and Cancel do once pressed. */
+    function leave(/** @type {KeyboardEvent} */ { key, target }) {
+      const isHere = target === document.body || article.current?.contains(/** @type {Node} */ (target));
+      if (key === 'Escape' && isHere) onBack();
+    }
+    document.addEventListener('keydown', leave);
+    return () => document.removeEventListener('keydown', leave);
+  }, [onBack]);
   return (
-    <article aria-label={t('detail')} onKeyDown={(event) => event.key === 'Escape' && onBack()}>
+    <article ref={article} aria-label={t('detail')}>
       <Button onPress={onBack}>← {t('back')}</Button>
       <ReadFailure failure={failure} />
       {task && (
@@ -39,7 +52,7 @@ function Summary({ task, refresh }) {
     <header>
       <FocusedHeading>{task.title ?? t('untitled')}</FocusedHeading>
       <p className="meta">
-        <StatusLight status={task.status ?? 'unknown'} need={need} />
+        <StatusLight task={task} need={need} />
         {task.activity && !need && <span>{t('using', { tool: task.activity })}</span>}
         {task.queuePosition && <span>{t('inLine', { position: task.queuePosition })}</span>}
         <code>{task.taskId}</code>
@@ -47,7 +60,7 @@ function Summary({ task, refresh }) {
       <Definitions
         look="facts"
         entries={[
-          [t('directory'), task.directory ?? '–'],
+          [t('directory'), task.madeFor ?? task.directory ?? '–'],
           [t('client'), task.client ?? t('unnamed')],
           [t('started'), task.createdAt ? moment(task.createdAt) : '–'],
           [t('took'), duration(t, task.elapsedMs ?? 0)],

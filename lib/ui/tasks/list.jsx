@@ -4,6 +4,7 @@ import { usePoll } from '../shared/hooks.mjs';
 import { Button, Hint } from '../shared/parts.jsx';
 import { ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
+import { ALL_SESSIONS, useInView } from '../watch.mjs';
 import { TokenChart } from './chart.jsx';
 import { FirstTask } from './first-task.jsx';
 import { TaskRow } from './row.jsx';
@@ -35,6 +36,7 @@ export function TaskList({ query, onQuery, lastChosen, onChoose }) {
   const { value: page, failure, key } = usePoll(() => ask('tasks', params), wanted);
   const hasNoTasks = key === '{}' && page?.rows.length === 0;
   const { value: chart } = usePoll(() => ask('chart'), `${hasNoTasks}`, CHART_POLL_MS);
+  useInView(wanted === '{}' ? ALL_SESSIONS : null);
   // Only the first list after coming back from a task gives that task the focus.
   const toFocus = useRef(lastChosen);
   useEffect(() => {

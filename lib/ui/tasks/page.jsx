@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { useRef, useState } from 'react';
 import { useShell } from '../shared/shell.mjs';
 import { TaskDetail } from './detail.jsx';
 import { NO_QUERY, TaskList } from './list.jsx';
@@ -8,18 +8,24 @@ export function TasksPage() {
   const { t } = useShell();
   const [query, setQuery] = useState(NO_QUERY);
   const [{ taskId, isOpen }, setChoice] = useState({ taskId: '', isOpen: false });
+  const scroller = useRef(/** @type {HTMLElement | null} */ (null));
+  /** @param {typeof query} next */
+  function changeQuery(next) {
+    if (next.cursors.length !== query.cursors.length) scroller.current?.scrollTo(0, 0);
+    setQuery(next);
+  }
+  /** @param {string} chosen */
+  function choose(chosen) {
+    scroller.current?.scrollTo(0, 0);
+    setChoice({ taskId: chosen, isOpen: true });
+  }
   return (
-    <section className="dsh-rpc-tasks dsh-rpc-ui" aria-label={t('page')}>
+    <section ref={scroller} className="dsh-rpc-tasks dsh-rpc-ui" aria-label={t('page')}>
       <div className="column">
         {isOpen ? (
           <TaskDetail taskId={taskId} onBack={() => setChoice({ taskId, isOpen: false })} />
         ) : (
-          <TaskList
-            query={query}
-            onQuery={setQuery}
-            lastChosen={taskId}
-            onChoose={(chosen) => setChoice({ taskId: chosen, isOpen: true })}
-          />
+          <TaskList query={query} onQuery={changeQuery} lastChosen={taskId} onChoose={choose} />
         )}
       </div>
     </section>

@@ -4,13 +4,12 @@ import { Button } from '../shared/parts.jsx';
 import { Problem } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 
-/** @param {{ status: string, need?: string }} props */
-export function StatusLight({ status, need }) {
+/** @param {{ task: { status: string, resolved?: boolean }, need?: string }} props */
+export function StatusLight({ task: { status, resolved }, need }) {
   const { t } = useShell();
+  const name = need ? t(`need.${need}`) : nameOf(t, 'status', status);
   return (
-    <span className={`light ${need ? 'waiting' : status}`}>
-      {need ? t(`need.${need}`) : nameOf(t, 'status', status)}
-    </span>
+    <span className={`light ${need ? 'waiting' : status}`}>{resolved ? t('resolved', { status: name }) : name}</span>
   );
 }
 

@@ -6,7 +6,8 @@ import { OpenSession, StatusLight } from './parts.jsx';
 /** @param {{ task: import('../shared/types.mjs').Row, hasFocus: boolean, onChoose: (taskId: string) => void }} props */
 export function TaskRow({ task, hasFocus, onChoose }) {
   const { t } = useShell();
-  const { taskId, title, client, directory, status, waitsFor, activity, queuePosition, checkout, elapsedMs } = task;
+  const { taskId, title, client, waitsFor, activity, queuePosition, checkout, elapsedMs } = task;
+  const directory = task.madeFor ?? task.directory;
   return (
     <li className={waitsFor ? 'urgent' : undefined}>
       <div>
@@ -14,7 +15,7 @@ export function TaskRow({ task, hasFocus, onChoose }) {
           {title ?? t('untitled')}
         </Button>
         <p className="meta">
-          <StatusLight status={status} need={waitsFor?.kind} />
+          <StatusLight task={task} need={waitsFor?.kind} />
           {activity && <span>{waitsFor ? activity : t('using', { tool: activity })}</span>}
           {queuePosition && <span>{t('inLine', { position: queuePosition })}</span>}
           <span>{client ?? t('unnamed')}</span>
