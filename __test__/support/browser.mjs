@@ -1,10 +1,11 @@
-// DSH's real web UI in Chromium.
+// DSH's real web UI in Chromium. Set SCREENSHOTS to a directory to see what the tests see.
 
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, before } from 'node:test';
 import { chromium } from 'playwright-core';
 import { findProgram } from '../../scripts/build/tools.mjs';
-import { TestHost } from './host.mjs';
+import { TestHost, until } from './host.mjs';
 
 const patch = readFileSync(new URL('./web-ui-fix.patch.yml', import.meta.url), 'utf8');
 const LOOPBACK_ONLY = ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
@@ -15,16 +16,18 @@ export function useGui(options) {
     host: new TestHost({ patch, ...options }),
     /** A page with a browser profile of its own, not yet logged in. */
     async newPage(contextOptions) {
-      const page = await gui.browser.newPage({
+      const context = await gui.browser.newContext({
         locale: 'en-US',
         viewport: { width: 1200, height: 860 },
         ...contextOptions,
       });
-      page.setDefaultTimeout(60_000);
-      return page;
+      context.setDefaultTimeout(60_000);
+      return context.newPage();
     },
-    async logIn(contextOptions) {
+    /** `prepare` gets the page before DSH is loaded into it. */
+    async logIn(contextOptions, prepare) {
       const page = await gui.newPage(contextOptions);
+      await prepare?.(page);
       await page.goto(gui.host.loginUrl);
       // The host remembers that its preview notice was read.
       if (!gui.noticeRead) await page.getByRole('button', { name: /^(Continue|继续)$/ }).click();
@@ -44,4 +47,100 @@ export function useGui(options) {
     await gui.host.dispose();
   });
   return gui;
+}
+
+export const screenshot = (target, name) =>
+  process.env.SCREENSHOTS && target.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+
+/** Waits until the element's text matches. */
+export async function shows(locator, pattern) {
+  let text;
+  await until(async () => {
+    text = await locator.innerText();
+    return pattern.test(text);
+  }, 60_000).catch((cause) => {
+    throw new Error(`${locator} never matched ${pattern}. It shows:\n${text}`, { cause });
+  });
+}
+
+export const hasFocus = (locator) => until(() => locator.evaluate((element) => element === document.activeElement));
+
+/** Opens the plugin's page in DSH's settings, in either language. */
+export async function openSettings(page) {
+  await page.getByRole('button', { name: /^(Account menu|账[号户]菜单)$/ }).click();
+  await page.getByText(/^(Settings|设置)$/).click();
+  await page.getByRole('button', { name: /^RPC (bridge|桥接)$/ }).click();
+  return page.locator('.dsh-rpc');
+}
+
+export async function openTasks(page) {
+  await page
+    .getByRole('navigation')
+    .getByRole('button', { name: /^(Delegated tasks|委派任务)$/ })
+    .click();
+  return page.locator('.dsh-rpc-tasks');
+}
+
+/** Runs in the browser. Lists each text that is too faint by WCAG's measure, sticks out, or touches another. */
+function illegibleTexts(root) {
+  const canvas = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
+  function luminance(layers) {
+    for (const colour of ['white', ...layers]) {
+      canvas.fillStyle = colour;
+      canvas.fillRect(0, 0, 1, 1);
+    }
+    const linear = (part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4);
+    const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map((byte) => linear(byte / 255));
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+  }
+  const backgrounds = (element) =>
+    element ? [...backgrounds(element.parentElement), getComputedStyle(element).backgroundColor] : [];
+  const [faults, placed, frame] = [[], [], root.getBoundingClientRect()];
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    const { parentElement: element, data: text } = walker.currentNode;
+    if (!text.trim() || !element.checkVisibility() || element.closest('option, [aria-disabled=true]')) continue;
+    const behind = backgrounds(element);
+    const [one, other] = [luminance(behind), luminance([...behind, getComputedStyle(element).color])];
+    const contrast = (Math.max(one, other) + 0.05) / (Math.min(one, other) + 0.05);
+    if (contrast < 4.5) faults.push(`${text} has a contrast of ${contrast.toFixed(1)}`);
+    // These two cut off or scroll what does not fit, on purpose.
+    if (element.closest('.clipped, pre')) continue;
+    const range = new Range();
+    range.selectNode(walker.currentNode);
+    const cell = element.closest('td, th, dt, dd, .meta > *, .bars > *');
+    for (const box of range.getClientRects()) {
+      if (box.left < frame.left - 1 || box.right > frame.right + 1) faults.push(`${text} sticks out`);
+      const touches = (it) =>
+        it.cell !== cell &&
+        Math.abs(it.box.top - box.top) < 4 &&
+        it.box.right + 2 > box.left &&
+        box.right + 2 > it.box.left;
+      if (cell && placed.some(touches)) faults.push(`${text} touches its neighbour`);
+      if (cell) placed.push({ cell, box });
+    }
+  }
+  return faults;
+}
+
+/** What is hard to read in the element, in either theme, wide or narrow. */
+export async function illegible(locator, name) {
+  const [page, faults] = [locator.page(), []];
+  const size = page.viewportSize();
+  const isStill = () => document.getAnimations().every((animation) => !(animation instanceof CSSTransition));
+  for (const colorScheme of ['dark', 'light']) {
+    const colour = () => locator.evaluate((element) => getComputedStyle(element).color);
+    const previous = await colour();
+    await page.emulateMedia({ colorScheme });
+    await until(async () => (await colour()) !== previous);
+    for (const width of [420, size.width]) {
+      await page.setViewportSize({ ...size, width });
+      // DSH folds its sidebar a frame after the window has changed.
+      await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+      await page.waitForFunction(isStill);
+      await screenshot(page, `${name}-${colorScheme}-${width}`);
+      faults.push(...(await locator.evaluate(illegibleTexts)).map((fault) => `${colorScheme}, ${width} px: ${fault}`));
+    }
+  }
+  return faults;
 }

@@ -38,6 +38,12 @@ export const Button = ({ onPress, isBusy, ...rest }) => (
 );
 
 /**
+ * The second click of a double click must not move the focus from the safe choice.
+ * @param {import('react').MouseEvent} event
+ */
+const keepFocus = (event) => event.detail > 1 && event.preventDefault();
+
+/**
  * A button that asks before it acts.
  * @param {{ label: string, question: string, yes: string, isBusy?: boolean, onConfirm: () => void }} props
  */
@@ -64,7 +70,7 @@ export function Confirm({ label, question, yes, isBusy, onConfirm }) {
     close();
   }
   return (
-    <fieldset className="actions" aria-label={question} onKeyDown={closeOnEscape}>
+    <fieldset className="actions" aria-label={question} onKeyDown={closeOnEscape} onMouseDown={keepFocus}>
       <span>{question}</span>
       <Button autoFocus onPress={close}>
         {t('keep')}

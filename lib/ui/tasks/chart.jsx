@@ -21,13 +21,15 @@ export function TokenChart({ chart: { days, series } }) {
     );
   return (
     <figure>
-      <figcaption className="meta">
-        <span className="caption">{t('chart', { days: days.length })}</span>
-        {parts.map(({ name, colour, tokens }) => (
-          <span key={colour} className={`light ${colour}`}>
-            {name} {count(sum(tokens))}
-          </span>
-        ))}
+      <figcaption className="row">
+        <span className="hint">{t('chart', { days: days.length })}</span>
+        <span className="meta">
+          {parts.map(({ name, colour, tokens }) => (
+            <span key={colour} className={`light ${colour}`}>
+              {name} {count(sum(tokens))}
+            </span>
+          ))}
+        </span>
       </figcaption>
       <div className="bars">
         {days.map((date, day) => (

@@ -85,7 +85,8 @@ export const en = {
   untestedHost:
     'DSH {version} is newer than any that this plugin was tested with. If tasks misbehave, look for a newer plugin.',
   impaired: 'Needs attention',
-  'cause.port': 'Its port cannot be used. Free the port, or change “listen” in the configuration.',
+  'cause.port':
+    'Its port cannot be used. Free the port or change “listen” in the configuration, then reload the plugin.',
   'cause.config': 'A setting is invalid. Correct it in this profile’s cordis.patch.yml.',
   'cause.damaged': 'The task ledger is damaged. Restore it or move it away, then reload the plugin.',
   'cause.full': 'The disk is full. Free some space.',

@@ -83,7 +83,7 @@ export const zh = {
   editRefused: '对配置的修改未被接受，仍在使用之前的设置。',
   untestedHost: 'DSH {version} 比本插件测试过的版本更新。如果任务出现异常，请查看插件是否有新版本。',
   impaired: '需要处理',
-  'cause.port': '端口无法使用。请释放该端口，或修改配置中的 listen。',
+  'cause.port': '端口无法使用。请释放该端口或修改配置中的 listen，然后重新加载插件。',
   'cause.config': '有设置无效。请在当前 profile 的 cordis.patch.yml 中更正。',
   'cause.damaged': '任务账本已损坏。请恢复或移走该文件，然后重新加载插件。',
   'cause.full': '磁盘已满，请释放空间。',
