@@ -22,16 +22,7 @@ export type Options = {
      */
     signal?: AbortSignal;
 };
-export type Endpoint = {
-    url?: string;
-    origin?: string;
-    path?: string;
-    pid?: number;
-    startedAt?: string;
-    tokenFile?: string;
-    profile?: string;
-    pidNamespace?: string;
-};
+export type Endpoint = import('./homes.mjs').Endpoint;
 export type Connection = {
     url: string;
     token: string;
@@ -45,17 +36,7 @@ export type Connection = {
  * @property {number} [timeoutMs] For the whole call. By default it gives up only after 90 s of silence.
  * @property {AbortSignal} [signal] Replaces the timeout.
  */
-/**
- * @typedef {object} Endpoint
- * @property {string} [url]
- * @property {string} [origin]
- * @property {string} [path]
- * @property {number} [pid]
- * @property {string} [startedAt]
- * @property {string} [tokenFile]
- * @property {string} [profile]
- * @property {string} [pidNamespace]
- */
+/** @typedef {import('./homes.mjs').Endpoint} Endpoint */
 /** @typedef {{ url: string, token: string, endpoint: Endpoint | null }} Connection */
 /**
  * Works out which bridge to call, afresh each time.
@@ -64,7 +45,12 @@ export type Connection = {
  */
 export declare function resolveConnection(options?: Options): Connection;
 /**
- * The other hosts of this home, unless the caller has chosen one.
+ * @param {number[]} dead The pids of hosts that have turned out to be gone.
+ * @param {Options} options
+ */
+export declare function connectionAvoiding(dead: number[], options: Options): Connection;
+/**
+ * The other hosts of this home. Once the caller has chosen one, only its background stand-in counts.
  * @param {Connection} tried
  * @param {Options} options
  */
@@ -72,7 +58,6 @@ export declare function otherConnections(tried: Connection, options: Options): C
 /**
  * Whether the host that published this may still be running. Only its own answer can say that it is.
  * @param {Endpoint} endpoint
+ * @param {number[]} dead
  */
-export declare function mayBeLive({ pid }: Endpoint): boolean;
-/** @param {string} name */
-export declare function env(name: string): string | undefined;
+export declare function mayBeLive({ pid }: Endpoint, dead: number[]): boolean;

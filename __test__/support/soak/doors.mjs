@@ -19,7 +19,10 @@ export async function openDoors(host) {
     rpc: async (params) => (await host.rpc('ask', params)).taskId,
     durable: async (params) => (await host.rpc('ask', { ...params, durable: true, wait: false })).taskId,
     namedClient: async (params) => (await host.rpc('ask', params, { token })).taskId,
-    stream: async (params) => (await collect(host.stream(params))).at(-1).result.taskId,
+    async stream(params) {
+      const last = (await collect(host.stream(params))).at(-1);
+      return last.taskId ?? assert.fail(JSON.stringify(last));
+    },
     async cli({ text, cwd, idempotencyKey }) {
       const { stdout, stderr } = await host.cli([
         'ask',
@@ -37,7 +40,8 @@ export async function openDoors(host) {
       const client = await connect(transports.http(host));
       return overMcp(client, params).finally(() => client.close());
     },
-    async protocol2({ text, cwd, idempotencyKey: id }) {
+    async protocol2({ text, cwd, idempotencyKey }) {
+      const id = `00000000-0000-4000-8000-${idempotencyKey.replace(/\D/g, '').padStart(12, '0')}`;
       const { port, token } = JSON.parse(readFileSync(join(host.state, 'bridge.json'), 'utf8'));
       const request = {
         method: 'POST',
