@@ -116,7 +116,7 @@ describe("the plugin's pages", () => {
       await shows(form.getByRole('alert'), /^A name may hold only letters/);
 
       await form.getByLabel('Name').fill('docs');
-      await button('Add').dblclick();
+      await button('Add').click();
       const shown = panel.getByRole('group', { name: 'Token of docs' });
       await hasFocus(button('Copy', shown));
       const token = await shown.locator('pre').innerText();

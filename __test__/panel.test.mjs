@@ -5,7 +5,7 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import { useGui } from './support/browser.mjs';
+import { screenshot, useGui } from './support/browser.mjs';
 import { escalate, launch, until } from './support/host.mjs';
 import { connect, texts, transports } from './support/mcp.mjs';
 
@@ -21,8 +21,6 @@ describe('the settings panel', () => {
   const ask = (text, params) => host.ask(text, { agentPreset: 'standard', workspaceId: gui.workspaceId, ...params });
   const route = () => `${host.webOrigin}/dsh-rpc/status`;
   const payload = async () => (await fetch(route(), { headers: { cookie: host.cookie } })).text();
-  const screenshot = (target, name) =>
-    process.env.SCREENSHOTS && target.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
 
   async function openPanel(page, words) {
     await page.getByRole('button', { name: words.menu }).click();

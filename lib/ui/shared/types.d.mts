@@ -22,8 +22,6 @@ export interface Reading<T> {
 interface Extras {
   tokens: number;
   checkout?: { path: string; state: 'open' | 'applied' | 'discarded' };
-  /** The directory that the caller named. For an isolated task, `directory` is the copy. */
-  madeFor: string | null;
 }
 
 export type Row = TaskSummary & Extras & { activity: string | null; waitsFor: { id: string; kind: string } | null };

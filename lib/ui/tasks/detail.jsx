@@ -60,7 +60,7 @@ function Summary({ task, refresh }) {
       <Definitions
         look="facts"
         entries={[
-          [t('directory'), task.madeFor ?? task.directory ?? '–'],
+          [t('directory'), task.copyOf ?? task.directory ?? '–'],
           [t('client'), task.client ?? t('unnamed')],
           [t('started'), task.createdAt ? moment(task.createdAt) : '–'],
           [t('took'), duration(t, task.elapsedMs ?? 0)],

@@ -7,7 +7,7 @@ import { OpenSession, StatusLight } from './parts.jsx';
 export function TaskRow({ task, hasFocus, onChoose }) {
   const { t } = useShell();
   const { taskId, title, client, waitsFor, activity, queuePosition, checkout, elapsedMs } = task;
-  const directory = task.madeFor ?? task.directory;
+  const directory = task.copyOf ?? task.directory;
   return (
     <li className={waitsFor ? 'urgent' : undefined}>
       <div>
