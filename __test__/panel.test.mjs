@@ -5,7 +5,7 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import { useGui } from './support/browser.mjs';
+import { screenshot, useGui } from './support/browser.mjs';
 import { escalate, launch, until } from './support/host.mjs';
 import { connect, texts, transports } from './support/mcp.mjs';
 
@@ -21,8 +21,6 @@ describe('the settings panel', () => {
   const ask = (text, params) => host.ask(text, { agentPreset: 'standard', workspaceId: gui.workspaceId, ...params });
   const route = () => `${host.webOrigin}/dsh-rpc/status`;
   const payload = async () => (await fetch(route(), { headers: { cookie: host.cookie } })).text();
-  const screenshot = (target, name) =>
-    process.env.SCREENSHOTS && target.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
 
   async function openPanel(page, words) {
     await page.getByRole('button', { name: words.menu }).click();
@@ -77,7 +75,7 @@ describe('the settings panel', () => {
     await ask('fail:401');
     await assert.rejects(host.rpc('dsh.tasks.get', { taskId: 'none' }));
     await shows('Tasks', /Completed\s+2\s+Failed\s+1/);
-    await shows('Recent calls', /Time\s+dsh\.tasks\.get\s+-32003/);
+    await shows('Recent calls', /Time\s+dsh\.tasks\.get\s+Not found/);
     await shows('Calls by method', /dsh\.sessions\.ask\s+3\s+0/);
     await shows('Connection', /Calls\s+6\s+Failures\s+1/);
   });

@@ -22,10 +22,13 @@ export function Panel() {
           {!settings.readProblem && <TaskCounts settings={settings} />}
           <Connection settings={settings} />
           <Commands settings={settings} />
-          <Clients />
-          <Calls settings={settings} />
         </>
       )}
+      {/* Hidden and not removed, so that one failed read loses neither a form nor a new token. */}
+      <div hidden={!settings}>
+        <Clients />
+      </div>
+      {settings && <Calls settings={settings} />}
     </div>
   );
 }
@@ -59,6 +62,7 @@ function Header({ value: settings, failure }) {
       <ReadFailure failure={failure} />
       {ledgerProblem && <Problem summary={t('ledgerProblem')} message={ledgerProblem} />}
       {settings?.refusedEdit && <Problem summary={t('editRefused')} message={settings.refusedEdit} />}
+      {settings?.untestedHost && <Problem summary={t('untestedHost', { version: settings.untestedHost })} />}
       {settings?.tasksWaiting ? <Problem summary={t('waiting', { count: settings.tasksWaiting })} /> : null}
     </header>
   );

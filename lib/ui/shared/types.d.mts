@@ -22,7 +22,6 @@ export interface Reading<T> {
 interface Extras {
   tokens: number;
   checkout?: { path: string; state: 'open' | 'applied' | 'discarded' };
-  queuePosition?: number;
 }
 
 export type Row = TaskSummary & Extras & { activity: string | null; waitsFor: { id: string; kind: string } | null };
@@ -68,6 +67,8 @@ export interface Settings {
   ledgerProblem: string | null;
   readProblem: string | null;
   refusedEdit: string | null;
+  /** DSH's version, if it is newer than the last one tested. */
+  untestedHost: string | null;
   commands: Record<'cli' | 'example' | 'setup' | 'mcpStdio' | 'mcpHttp', string>;
   patchRow: string;
 }
