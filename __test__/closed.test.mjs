@@ -9,6 +9,7 @@ import { backgroundHosts, killBackgroundHosts, untilGone } from './support/backg
 import { range, startHeld, waitTask } from './support/helpers.mjs';
 import { escalate, until, useHost } from './support/host.mjs';
 import { connect, texts, transports } from './support/mcp.mjs';
+import { page } from './support/soak/doors.mjs';
 
 const host = useHost();
 afterEach(() => killBackgroundHosts(host));
@@ -123,6 +124,7 @@ test('during the handover, approvals, waits, cancels and removals reach the back
   assert.equal((await waitTask(host, held.taskId)).status, 'aborted');
   const [{ id, hint }] = (await json('pending')).pending;
   assert.match(hint, /dsh-rpc window/);
+  assert.equal((await page(host, { want: 'watch' })).waiting[0].waitsFor.isElsewhere, true);
   await cli('approve', id);
   assert.equal((await waitTask(host, asking.taskId)).text, 'allowed');
   await host.stop();

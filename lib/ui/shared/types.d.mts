@@ -24,7 +24,8 @@ interface Extras {
   checkout?: { path: string; state: 'open' | 'applied' | 'discarded' };
 }
 
-export type Row = TaskSummary & Extras & { activity: string | null; waitsFor: { id: string; kind: string } | null };
+export type Row = TaskSummary &
+  Extras & { activity: string | null; waitsFor: { id: string; kind: string; isElsewhere: boolean } | null };
 export type Detail = TurnResult &
   Extras & { taskId: string; isCut: boolean; canCancel: boolean; needsVerdict: boolean };
 export type Senders = Record<string, string | null>;

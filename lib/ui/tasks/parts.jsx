@@ -13,11 +13,15 @@ export function StatusLight({ task: { status, resolved }, need }) {
   );
 }
 
-/** @param {{ task: { sessionId?: string | null, title?: string | null }, isUrgent?: boolean, onOpen?: () => void }} props */
-export function OpenSession({ task: { sessionId, title }, isUrgent, onOpen }) {
+/**
+ * @typedef {{ sessionId?: string | null, title?: string | null, waitsFor?: { isElsewhere: boolean } | null }} Openable
+ * @param {{ task: Openable, isUrgent?: boolean, onOpen?: () => void }} props
+ */
+export function OpenSession({ task: { sessionId, title, waitsFor }, isUrgent, onOpen }) {
   const { t, openSession } = useShell();
   const { run, failure } = useAct();
   if (!sessionId) return null;
+  if (waitsFor?.isElsewhere) return <span>{t('waitsElsewhere')}</span>;
   return (
     <>
       <Button

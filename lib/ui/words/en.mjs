@@ -190,6 +190,7 @@ export const en = {
   firstTask: 'Delegate your first task',
   firstTaskHelp: 'Tasks from Claude Code, Codex and your scripts appear here. Settings has more under “RPC bridge”.',
   firstMcpHelp: 'Or add DSH to Claude Code, and ask it to hand DSH a task.',
+  waitsElsewhere: 'It waits in the background DSH. To open that, run: dsh-rpc window',
   'toast.approval': 'A task from {client} needs your approval',
   'toast.question': 'A task from {client} has a question',
   moreWaiting: '{count} more waiting',

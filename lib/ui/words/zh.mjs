@@ -187,6 +187,7 @@ export const zh = {
   firstTask: '委派第一个任务',
   firstTaskHelp: '来自 Claude Code、Codex 和脚本的任务会显示在这里。更多方式见设置中的“RPC 桥接”。',
   firstMcpHelp: '也可以把 DSH 添加到 Claude Code，再让它把任务交给 DSH。',
+  waitsElsewhere: '它在后台的 DSH 中等待。运行 dsh-rpc window 即可打开。',
   'toast.approval': '来自 {client} 的任务等待你审批',
   'toast.question': '来自 {client} 的任务等待你回答',
   moreWaiting: '另有 {count} 个在等待',
