@@ -60,7 +60,7 @@ class Reader {
 }
 
 before(() => {
-  symlinkSync(join(host.packageDir, 'bin', 'dsh-rpc.mjs'), join(host.dir('bin'), 'dsh-rpc'));
+  symlinkSync(join(host.packageDir, 'bin', 'dsh-rpc.cjs'), join(host.dir('bin'), 'dsh-rpc'));
   // scripts/checks/claude-code.mjs runs the real one.
   writeFileSync(join(host.dir('bin'), 'claude'), '#!/bin/sh\necho "$@" > "$HOME/claude-was-given"\n', { mode: 0o755 });
 });

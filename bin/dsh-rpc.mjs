@@ -1,6 +1,3 @@
 #!/usr/bin/env node
-import { launch, packageDir } from '../lib/addon.mjs';
-
-// The addon handles these. Without a listener, Node would exit before it could.
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
-launch('dsh-rpc', (addon, args) => addon.runCli(args, process.execPath, packageDir));
+// For those who run the command by this path.
+process.getBuiltinModule('node:module').createRequire(import.meta.url)('./dsh-rpc.cjs');

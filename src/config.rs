@@ -176,7 +176,13 @@ impl Reader {
             Value::String(text) => text.trim().into(),
             other => other,
         };
-        T::deserialize(value).map_err(|error| self.problems.push(format!("`{key}`: {error}"))).ok()
+        let in_words = |error: serde_json::Error| match error.to_string().split_once("expected a nonzero") {
+            Some((what, _type_name)) => format!("{what}expected a positive whole number"),
+            None => error.to_string(),
+        };
+        T::deserialize(value)
+            .map_err(|error| self.problems.push(format!("`{key}`: {}", in_words(error))))
+            .ok()
     }
 
     fn token(&mut self) -> Option<String> {

@@ -182,7 +182,7 @@ export class TestHost {
   }
 
   launchCli(args, { env, ...options } = {}) {
-    const launcher = join(this.packageDir, 'bin', 'dsh-rpc.mjs');
+    const launcher = join(this.packageDir, 'bin', 'dsh-rpc.cjs');
     return launch(process.execPath, [launcher, ...args], { cwd: this.root, env: { ...this.env, ...env }, ...options });
   }
 

@@ -30,7 +30,7 @@ export async function cliPing(host) {
     (...args) =>
     () =>
       timed(() => succeeds(launch(process.execPath, args, { env: host.env }).done));
-  const ours = node(join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'ping');
+  const ours = node(join(host.packageDir, 'bin', 'dsh-rpc.cjs'), 'ping');
   const pair = await sideBySide(60, ours, node('-e', ''), { warmUp: 5 });
   return [atMostTimes(1.25, '`dsh-rpc ping`, against `node -e ""`', pair, 'ms')];
 }

@@ -36,7 +36,8 @@ pub struct Fold {
     pub(super) turn: Option<OpenTurn>,
     /// The tasks whose answer the last turn was part of.
     last_members: Vec<String>,
-    accounts: HashMap<String, Account>,
+    /// Boxed, because a map makes room for four, and most sessions have one task.
+    accounts: HashMap<String, Box<Account>>,
     /// The tasks that have had a turn, and so may have leftovers.
     pub(super) started: BTreeSet<String>,
     touched: BTreeSet<String>,
@@ -56,12 +57,13 @@ impl Fold {
 
     /// The same tasks, about which nothing is known yet.
     pub fn blank(&self) -> Self {
-        let blank = |(id, account): (&String, &Account)| (id.clone(), Account::new(account.until));
+        let blank =
+            |(id, account): (&String, &Box<Account>)| (id.clone(), Account::new(account.until).into());
         Self { accounts: self.accounts.iter().map(blank).collect(), ..Self::new(&self.session_id) }
     }
 
     pub fn track(&mut self, task_id: &str, until: Until) {
-        self.accounts.entry(task_id.into()).or_insert_with(|| Account::new(until));
+        self.accounts.entry(task_id.into()).or_insert_with(|| Account::new(until).into());
     }
 
     pub fn observe_turn(&mut self, name: &str, number: u32) {
@@ -166,11 +168,11 @@ impl Fold {
     }
 
     pub fn account(&self, task_id: &str) -> Option<&Account> {
-        self.accounts.get(task_id)
+        self.accounts.get(task_id).map(Box::as_ref)
     }
 
     pub fn account_mut(&mut self, task_id: &str) -> Option<&mut Account> {
-        self.accounts.get_mut(task_id)
+        self.accounts.get_mut(task_id).map(Box::as_mut)
     }
 
     /// An account that is about to change in a way that its task must hear of.
@@ -390,7 +392,7 @@ impl Fold {
     /// `tell` returns whether the news concerned that account.
     fn tell_started(&mut self, mut tell: impl FnMut(&mut Account) -> bool) {
         for task_id in &self.started {
-            if self.accounts.get_mut(task_id).is_some_and(&mut tell) {
+            if self.accounts.get_mut(task_id).is_some_and(|account| tell(account)) {
                 self.touched.insert(task_id.clone());
             }
         }
