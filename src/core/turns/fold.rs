@@ -57,9 +57,11 @@ impl Fold {
 
     /// The same tasks, about which nothing is known yet.
     pub fn blank(&self) -> Self {
-        let blank =
-            |(id, account): (&String, &Box<Account>)| (id.clone(), Account::new(account.until).into());
-        Self { accounts: self.accounts.iter().map(blank).collect(), ..Self::new(&self.session_id) }
+        let mut blank = Self::new(&self.session_id);
+        for (task_id, account) in &self.accounts {
+            blank.track(task_id, account.until);
+        }
+        blank
     }
 
     pub fn track(&mut self, task_id: &str, until: Until) {
