@@ -16,19 +16,36 @@ let refusedEdit = null;
 let failureRoute;
 let isRunning = false;
 
-/** A Standard Schema, so that DSH keeps the running bridge when an edit to its row is invalid. */
-export const Config = {
+/**
+ * A Standard Schema for the plugin's row.
+ * @param {(fault: string | null) => string | null} report Gives the message to refuse the row with, if any.
+ */
+const schema = (report) => ({
   '~standard': {
     version: 1,
     vendor: 'dsh-rpc-agent',
     /** @param {unknown} value */
     validate(value) {
-      const message = loadAddon().checkConfig(JSON.stringify(value ?? {}));
-      refusedEdit = message ?? null;
-      // With no bridge to keep, `apply` fails instead, since only that gets the cause to the page.
-      return message && isRunning ? { issues: [{ message }] } : { value: value ?? {} };
+      const message = report(loadAddon().checkConfig(JSON.stringify(value ?? {})) ?? null);
+      return message ? { issues: [{ message }] } : { value: value ?? {} };
     },
   },
+});
+
+export const Config = schema((fault) => fault);
+
+/**
+ * What DSH loads. Refusing an invalid edit makes DSH keep the running bridge. With no bridge to keep,
+ * `apply` fails instead, since only that gets the cause to the page.
+ */
+export default {
+  name,
+  inject,
+  apply,
+  Config: schema((fault) => {
+    refusedEdit = fault;
+    return isRunning ? fault : null;
+  }),
 };
 
 /**
