@@ -72,7 +72,7 @@ impl Target {
         });
         let url = &self.url;
         ClientError::Refused(format!(
-            "DSH is not running. {HOW_TO_START}.\n  nothing is listening for DSH at {url}{publisher}; `dsh-rpc health --wait 30000` waits for it"
+            "DSH is not running: nothing is listening for it. {HOW_TO_START}.\n  The address is {url}{publisher}; `dsh-rpc health --wait 30000` waits for it"
         ))
     }
 }
