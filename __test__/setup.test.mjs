@@ -158,7 +158,7 @@ describe('setup cursor', () => {
     const dsh = { url: 'old', env: { MINE: 'kept', DSH_HOME: 'old' } };
     const theirs = { z: 1, mcpServers: { other: { command: '其他' }, dsh }, a: [null] };
     const home = homeFor(t, 'cursor', { contents: JSON.stringify(theirs) });
-    theirs.mcpServers.dsh = { env: { MINE: 'kept' }, command: process.execPath, args: [LAUNCHER] };
+    theirs.mcpServers.dsh = { env: { MINE: 'kept' }, command: process.execPath, args: [LAUNCHER, '--start'] };
     for (const _ of ['first', 'again']) {
       await home.write({ DSH_HOME: '' });
       assert.equal(home.text(), `${JSON.stringify(theirs, null, 2)}\n`);
