@@ -15,9 +15,10 @@ if (only.length === 0) {
   run('tsc', []);
   run('cargo', ['fmt', '--check']);
   run('cargo', ['clippy', '--locked', '--all-targets', '--', '--deny', 'warnings']);
-  run('cargo', ['test', '--locked', '--lib'], shown);
 }
+// This compiles the unit tests beside the addon, which is quicker than one after the other.
 stage('debug');
+if (only.length === 0) run('cargo', ['test', '--locked', '--lib'], shown);
 
 const wanted = (name) => name.endsWith('.test.mjs') && (only.length === 0 || only.some((part) => name.includes(part)));
 const files = readdirSync(join(root, '__test__')).filter(wanted);

@@ -90,14 +90,18 @@ export class TestHost {
   }
 
   get env() {
-    const inherited = Object.entries(process.env).filter(([name]) => !/^(DSH_|NODE_TEST|path$)/i.test(name));
+    // Reading extra certificates adds 0.1 s to each start of Node, and loopback needs none.
+    const unwanted = /^(DSH_|NODE_TEST|NODE_EXTRA_CA_CERTS$|path$)/i;
+    const inherited = Object.entries(process.env).filter(([name]) => !unwanted.test(name));
     const scripted = { DEEPSEEK_API_KEY: 'scripted', DEEPSEEK_BASE_URL: this.model.url };
     const own = { PATH, DSH_HOME: this.home, DSH_TELEMETRY_DISABLED: '1', ...(this.options.realModel ? {} : scripted) };
     return { ...Object.fromEntries(inherited), ...own, ...this.options.env };
   }
 
   dsh(args, options) {
-    return launch(hostExecutable(), args, { env: this.env, cwd: this.root, ...options }).done;
+    // Installing a plugin may ask the registry.
+    const certificates = args[0] === 'plugin' && { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
+    return launch(hostExecutable(), args, { env: { ...this.env, ...certificates }, cwd: this.root, ...options }).done;
   }
 
   /** A running host picks this up within a few seconds. */
