@@ -4,7 +4,8 @@ import { until } from './host.mjs';
 
 export function isAlive(pid) {
   try {
-    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    // A killed process shows as a zombie while its other threads still keep its port open.
+    return !/State:\s+Z.*Threads:\s+1\n/s.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
   } catch {
     return false;
   }
