@@ -50,7 +50,17 @@ export async function cliBatch(host) {
   const pair = await sideBySide(1, ours, () =>
     answersAll(() => launch('xargs', xargs, { env: host.env, cwd: host.root, input }).done),
   );
-  return [atLeastTimesFaster(15, '`dsh-rpc batch -j 4` of 20 prompts, against `xargs -P4 dsh headless`', pair, 'ms')];
+  async function bareTurns() {
+    for (const _ of range(COUNT / 4)) {
+      const { sessionId } = await host.web('session/create', { request: { cwd: host.root } });
+      await probe(host, 'turn', { sessionId, text: TEXT, flush: true });
+    }
+  }
+  const inside = await sideBySide(4, ours, () => timed(() => Promise.all(range(4).map(bareTurns))));
+  return [
+    atLeastTimesFaster(15, '`dsh-rpc batch -j 4` of 20 prompts, against `xargs -P4 dsh headless`', pair, 'ms'),
+    atMostTimes(undefined, 'That batch, against the same sessions and turns inside the host', inside, 'ms'),
+  ];
 }
 
 export async function coldStart(host) {
