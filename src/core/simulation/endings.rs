@@ -25,7 +25,7 @@ impl World {
         let task = &mut self.tasks[number];
         if let Some(first) = task.ending.replace(entry.clone()) {
             let was_stored = !self.ledger.rows[id].outcome.status.is_open();
-            return check_unchanged(&mut self.env, &first, entry, was_stored);
+            return check_unchanged(&mut self.env, &self.host, &first, entry, was_stored);
         }
         task.was_told_unsent |= outcome.turn == 0 && !task.lacks_a_flush;
         self.check_durable(entry);
@@ -59,7 +59,7 @@ impl World {
 }
 
 /// Only the list of what is still running may change.
-fn check_unchanged(env: &mut Env, first: &Entry, later: &Entry, was_stored: bool) {
+fn check_unchanged(env: &mut Env, host: &Host, first: &Entry, later: &Entry, was_stored: bool) {
     env.meet_if(!was_stored && !first.never_ran(), "an ending is reported before the ledger has it");
     // A ledger that takes no write must not keep a refusal from its caller. The next activation
     // then knows that the task did not run, but not why.
@@ -68,7 +68,9 @@ fn check_unchanged(env: &mut Env, first: &Entry, later: &Entry, was_stored: bool
         return;
     }
     let (id, old, new) = (&first.record.id, &first.outcome, &*later.outcome);
-    let is_same = Outcome { background: new.background.clone(), ..Outcome::clone(old) } == *new;
+    let is_counted_again = !was_stored && blurs_subagents(env, host);
+    let usage = if is_counted_again { new.usage } else { old.usage };
+    let is_same = Outcome { background: new.background.clone(), usage, ..Outcome::clone(old) } == *new;
     let (from, to) = ((&old.status, reason_of(old)), (&new.status, reason_of(new)));
     env.require(
         is_same,
@@ -141,7 +143,8 @@ impl Ending<'_> {
         let on_disk = |end: usize| task.lacks_a_flush || end <= session.flushed;
         match &outcome.status {
             Status::Unknown => require(false, "its log was there to be read"),
-            Status::Interrupted => require(task.saw_a_crash, "nothing crashed"),
+            // A run of its subagent that an earlier crash cut short can pass for this task's.
+            Status::Interrupted => require(task.saw_a_crash || is_blurred, "nothing crashed"),
             Status::Error if reason_of(outcome) == "error" => {
                 let has_failed = session.turns().any(|it| it.heard.has(number) && it.ending == "error");
                 require(has_failed, "no turn of its own failed");
@@ -154,7 +157,9 @@ impl Ending<'_> {
                 for turn in prompted {
                     require(turn.ending == "completed", "its turn did not complete");
                     require(on_disk(turn.end), "its turn is not on disk");
-                    let mut words = session.words().filter(|word| word.turn == turn.number);
+                    // A correction can land in someone else's turn, whose earlier words stay theirs.
+                    let is_its = |word: &Word| word.turn == outcome.turn || word.heard.has(number);
+                    let mut words = session.words().filter(|word| word.turn == turn.number && is_its(word));
                     let said = |word: &Word| outcome.text.split_whitespace().any(|it| it == word.text);
                     require(words.all(said), "some of its answer is missing");
                 }

@@ -1,5 +1,6 @@
 //! Checks the cap on running tasks, and that a stored task is never lost.
 
+use super::host::Session;
 use super::journal::Invariant::{NoDurableTaskLost, NoWorkOutsideLimits};
 use super::parties::{task_id, task_number};
 use super::world::World;
@@ -20,8 +21,14 @@ impl World {
                     .sessions
                     .iter()
                     .any(|it| it.turn.as_ref().is_some_and(|turn| turn.prompted.has(*number)));
+            // The person may have removed its prompt from the inbox.
+            let is_there = |session: &Session| {
+                session.turns().any(|turn| turn.prompted.has(*number))
+                    || session.mail().any(|(.., mail)| mail.cause.has(*number))
+            };
             task.ending.is_none()
                 && has_survived
+                && self.host.sessions.iter().any(is_there)
                 && self.host.accepted.iter().any(|(accepted, _)| *accepted == id)
         };
         let running = (0..self.tasks.len()).filter(is_with_the_host).count();

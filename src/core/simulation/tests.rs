@@ -100,3 +100,19 @@ fn every_promise_holds_in_seeded_histories() {
         assert!(missing.is_empty(), "no seed led to {missing:?}");
     }
 }
+
+fn assert_sound(seeds: &[u64]) {
+    for seed in seeds {
+        assert_eq!(run(*seed, false).violation.map(|(_, message)| message), None, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_correction_that_outlasts_a_failed_turn_does_not_complete_its_task() {
+    assert_sound(&[5000, 5291, 8295, 9593, 13025, 16388]);
+}
+
+#[test]
+fn a_subagents_earlier_tokens_count_when_they_are_read_during_a_message_to_it() {
+    assert_sound(&[5848, 71869]);
+}

@@ -333,12 +333,14 @@ impl Account {
     /// Returns whether it is one of this task's subagents. `session_id` is the task's own session.
     pub(super) fn handle_subagent_event(&mut self, id: &str, event: &Event, session_id: &str) -> bool {
         let is_at_work = self.in_counted_turn || self.awaits_follow_up(session_id);
-        let Some(subagent) = self.leftovers.get_mut(id).filter(|it| it.kind != Kind::Recipient) else {
-            return false;
-        };
+        let Some(subagent) = self.leftovers.get_mut(id) else { return false };
         let Some(child) = subagent.child.as_mut().filter(|child| event.seq > child.seen) else {
             return false;
         };
+        // Until a message is known to have reached it, only what it did before is this task's.
+        if subagent.kind == Kind::Recipient && !child.is_of_an_earlier_run(event) {
+            return false;
+        }
         // It is offered again if the task's own log turns out to have set the subagent going.
         if !child.takes(event) {
             return false;

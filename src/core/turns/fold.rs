@@ -245,8 +245,11 @@ impl Fold {
         for task_id in owners {
             let Some(account) = self.accounts.get_mut(&task_id) else { continue };
             let awaits_follow_up = account.awaits_follow_up(&self.session_id);
+            // A correction that outlasts a stopped or failed turn must not give its task a new ending.
+            let is_stale = account.ended_badly() && prompt_of(message).is_some_and(|(_, id)| id != task_id);
             let Some(own) = account.handle_removal(&message.id, Place::Claimed) else { continue };
-            if let Some(member) = self.join(&task_id, own.is_prompt || awaits_follow_up, own.is_prompt) {
+            let by_prompt = own.is_prompt && !is_stale;
+            if let Some(member) = self.join(&task_id, by_prompt || awaits_follow_up, by_prompt) {
                 member.unanswered.push(own.id);
             }
         }

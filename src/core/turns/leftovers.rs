@@ -47,15 +47,18 @@ impl Child {
     /// Whether its next event is part of its work for this task. Only the wall clock orders two
     /// sessions' events, and that can jump, so a turn that began as the task's stays so.
     pub fn takes(&mut self, event: &Event) -> bool {
-        let is_own = self.is_in_own_turn
-            || self.period().contains(&event.time)
-            || self.earlier.iter().any(|period| period.contains(&event.time));
+        let is_own =
+            self.is_in_own_turn || self.period().contains(&event.time) || self.is_of_an_earlier_run(event);
         match event.kind {
             EventKind::TurnStart(_) => self.is_in_own_turn = is_own,
             EventKind::TurnEnd(_) => self.is_in_own_turn = false,
             _ => {}
         }
         is_own
+    }
+
+    pub fn is_of_an_earlier_run(&self, event: &Event) -> bool {
+        self.earlier.iter().any(|period| period.contains(&event.time))
     }
 
     fn period(&self) -> RangeInclusive<i64> {

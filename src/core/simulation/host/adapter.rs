@@ -83,7 +83,11 @@ impl Host {
             let Some((lane, place, mail)) = self.sessions[at].mail().find(|(.., mail)| mail.id == *id) else {
                 continue;
             };
-            let is_a_tasks = mail.cause != Parties::PERSON;
+            // If the person revives a subagent that died with its host, its report passes for the owed one.
+            let is_blurred = matches!(mail.sender, Sender::Subagent { .. })
+                && self.has_reused_a_subagent
+                && env.journal.situations.contains("the host crashes");
+            let is_a_tasks = mail.cause != Parties::PERSON || is_blurred;
             env.require(is_a_tasks, OthersAreLeftAlone, format_args!("the person's {id} was removed"));
             self.log(env, at, Fact::Discarded(lane, place));
         }
