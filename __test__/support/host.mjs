@@ -90,18 +90,14 @@ export class TestHost {
   }
 
   get env() {
-    // Reading extra certificates adds 0.1 s to each start of Node, and loopback needs none.
-    const unwanted = /^(DSH_|NODE_TEST|NODE_EXTRA_CA_CERTS$|path$)/i;
-    const inherited = Object.entries(process.env).filter(([name]) => !unwanted.test(name));
+    const inherited = Object.entries(process.env).filter(([name]) => !/^(DSH_|NODE_TEST|path$)/i.test(name));
     const scripted = { DEEPSEEK_API_KEY: 'scripted', DEEPSEEK_BASE_URL: this.model.url };
     const own = { PATH, DSH_HOME: this.home, DSH_TELEMETRY_DISABLED: '1', ...(this.options.realModel ? {} : scripted) };
     return { ...Object.fromEntries(inherited), ...own, ...this.options.env };
   }
 
   dsh(args, options) {
-    // Installing a plugin may ask the registry.
-    const certificates = args[0] === 'plugin' && { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
-    return launch(hostExecutable(), args, { env: { ...this.env, ...certificates }, cwd: this.root, ...options }).done;
+    return launch(hostExecutable(), args, { env: this.env, cwd: this.root, ...options }).done;
   }
 
   /** A running host picks this up within a few seconds. */
@@ -187,7 +183,9 @@ export class TestHost {
 
   launchCli(args, { env, ...options } = {}) {
     const launcher = join(this.packageDir, 'bin', 'dsh-rpc.cjs');
-    return launch(process.execPath, [launcher, ...args], { cwd: this.root, env: { ...this.env, ...env }, ...options });
+    // Reading extra certificates adds 0.1 s to each start of Node, and the CLI speaks only plain HTTP.
+    const variables = { ...this.env, NODE_EXTRA_CA_CERTS: undefined, ...env };
+    return launch(process.execPath, [launcher, ...args], { cwd: this.root, env: variables, ...options });
   }
 
   cli(args, options) {
