@@ -132,6 +132,8 @@ impl Ending<'_> {
         let Self { env, host, session, number, task, entry } = self;
         let (outcome, number) = (&entry.outcome, *number);
         let is_blurred = blurs_subagents(env, host);
+        // A run of its subagent that an earlier crash cut short can pass for this task's.
+        let may_inherit_a_crash = is_blurred && env.journal.situations.contains("the host crashes");
         let mut require = |holds: bool, otherwise: &str| {
             env.require(
                 holds,
@@ -143,8 +145,7 @@ impl Ending<'_> {
         let on_disk = |end: usize| task.lacks_a_flush || end <= session.flushed;
         match &outcome.status {
             Status::Unknown => require(false, "its log was there to be read"),
-            // A run of its subagent that an earlier crash cut short can pass for this task's.
-            Status::Interrupted => require(task.saw_a_crash || is_blurred, "nothing crashed"),
+            Status::Interrupted => require(task.saw_a_crash || may_inherit_a_crash, "nothing crashed"),
             Status::Error if reason_of(outcome) == "error" => {
                 let has_failed = session.turns().any(|it| it.heard.has(number) && it.ending == "error");
                 require(has_failed, "no turn of its own failed");
