@@ -10,6 +10,8 @@ use crate::home::{Home, env};
 
 /// How long a request waits for a background host to exit, and free its sessions.
 const LONGEST_HANDOVER: Duration = Duration::from_secs(15);
+/// An exiting host can hold its sessions for a moment after its record has gone.
+const LONGEST_RELEASE: Duration = Duration::from_secs(2);
 
 impl Client {
     /// Whether no host of this home could take a request now. A given URL may be any other home's.
@@ -37,7 +39,7 @@ impl Client {
     where
         F: Future<Output = ClientResult<T>>,
     {
-        let mut deadline = None;
+        let (mut deadline, mut released_by) = (None, None);
         loop {
             self.start_if_allowed().await?;
             let (result, met_background_host) = self.try_each_host(&attempt).await?;
@@ -48,8 +50,14 @@ impl Client {
                     is_elsewhere(result) && Home::from_env().live_instances().iter().any(|it| it.leaving)
                 }
             };
-            let deadline = *deadline.get_or_insert_with(|| Instant::now() + LONGEST_HANDOVER);
-            if !is_in_handover || Instant::now() > deadline {
+            let now = Instant::now();
+            if is_in_handover {
+                released_by = None;
+            }
+            let may_be_released = is_elsewhere(&result)
+                && self.given_url().is_none()
+                && now < *released_by.get_or_insert(now + LONGEST_RELEASE);
+            if !(is_in_handover || may_be_released) || now > *deadline.get_or_insert(now + LONGEST_HANDOVER) {
                 return result;
             }
             tokio::time::sleep(LOOK_EVERY * 10).await;
