@@ -75,7 +75,7 @@ jobs:
       - name: Install the release binary in the real host
         run: |
           cp "$ADDON" .host/debug/
-          node --test __test__/install.test.mjs
+          node --test __test__/install/install.test.mjs
       - uses: actions/upload-artifact@v4
         with:
           name: addon-${{ matrix.platform }}

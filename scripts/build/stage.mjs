@@ -1,5 +1,6 @@
 // Builds the addon, and lays the package out as it would be published, for a test host to install.
 
+import { spawn } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { platform } from '../../lib/addon.mjs';
@@ -13,10 +14,15 @@ const LIBRARY =
 /** @param {'debug' | 'release'} profile */
 export const stageDir = (profile) => join(hostDir, profile);
 
+/** With the tests, whose features would otherwise have half of the dependencies compiled twice. */
+const DEBUG_BUILD = ['build', '--locked', '--lib', '--tests'];
+
+/** Starts the debug build in a child process, for a caller that has other work to do meanwhile. */
+export const compileDebugBuild = () => spawn('cargo', DEBUG_BUILD, { cwd: root, stdio: ['ignore', 2, 2] });
+
 /** Not `napi build`: that uses a target folder of its own, and would compile again what `cargo test` has compiled. */
 function debugBuild(dir) {
-  // With the tests, whose features would otherwise have half of the dependencies compiled twice.
-  run('cargo', ['build', '--locked', '--lib', '--tests']);
+  run('cargo', DEBUG_BUILD);
   return placeAddon(join(targetDir, 'debug', LIBRARY), platform, dir);
 }
 

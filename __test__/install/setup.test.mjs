@@ -1,0 +1,205 @@
+// `dsh-rpc setup`, in temporary homes. Stand-ins record what the clients' own commands are given;
+// scripts/checks/codex.mjs runs the real Codex.
+
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { describe, test } from 'node:test';
+import { stageDir } from '../../scripts/build/stage.mjs';
+import { launch } from '../support/host.mjs';
+import { connect, LAUNCHER, texts, transports } from '../support/mcp.mjs';
+
+const FILES = {
+  claude: '.claude.json',
+  codex: '.codex/config.toml',
+  cursor: '.cursor/mcp.json',
+  opencode: '.config/opencode/opencode.json',
+  generic: 'none',
+};
+const LONG_WAIT = [LAUNCHER, '--wait-ms', '600000', '--start'];
+const ENCODINGS = {
+  'UTF-8 with a byte-order mark': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`),
+  'UTF-16': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
+};
+
+/** A home for one client. Its own command, unless `command` is null, logs its arguments and then runs `command`. */
+function homeFor(t, client, { contents, command = '' } = {}) {
+  const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "dsh-rpc it's 家 ")));
+  t.after(() => fs.rmSync(dir, { recursive: true }));
+  const [file, log, dshHome] = [FILES[client], 'calls', 'dsh home'].map((name) => join(dir, name));
+  fs.mkdirSync(dirname(file), { recursive: true });
+  if (contents !== undefined) fs.writeFileSync(file, contents);
+  const script = `#!/bin/sh\nprintf '%s\\t' "$@" >> "$HOME/calls"; echo >> "$HOME/calls"\n${command}\n`;
+  if (command !== null) fs.writeFileSync(join(dir, client), script, { mode: 0o755 });
+  const run = (program, args, env) =>
+    launch(program, args, { env: { HOME: dir, PATH: dir, DSH_HOME: dshHome, ...env } }).done;
+  const setup = (args = [], env = {}) =>
+    run(process.execPath, [join(stageDir('debug'), 'bin', 'dsh-rpc.mjs'), 'setup', client, ...args], env);
+  const text = () => fs.readFileSync(file, 'utf8');
+  async function write(env) {
+    const { code, stderr } = await setup(['--write'], env);
+    assert.equal(code, 0, stderr);
+  }
+  const lines = () => (fs.existsSync(log) ? fs.readFileSync(log, 'utf8').split('\t\n').slice(0, -1) : []);
+  return { dir, file, dshHome, run, setup, write, text, calls: () => lines().map((line) => line.split('\t')) };
+}
+
+describe('setup claude', () => {
+  const add = (...variables) => [
+    ...['mcp', 'add', '--scope', 'user', 'dsh'],
+    ...variables.flatMap((variable) => ['--env', variable]),
+    ...['--', process.execPath, ...LONG_WAIT],
+  ];
+
+  test('prints a command that sh takes as --write would run it', async (t) => {
+    const home = homeFor(t, 'claude');
+    const { stdout } = await home.setup();
+    assert.deepEqual(home.calls(), []);
+    await home.run('/bin/sh', ['-c', stdout]);
+    await home.write();
+    assert.deepEqual(home.calls(), Array(2).fill(add(`DSH_HOME=${home.dshHome}`)));
+  });
+
+  test('leaves the default DSH_HOME out', async (t) => {
+    const home = homeFor(t, 'claude');
+    await home.write({ DSH_HOME: join(home.dir, '.dsh') });
+    assert.deepEqual(home.calls(), [add()]);
+  });
+
+  test("replaces its entry, and keeps the user's variables", async (t) => {
+    const contents = JSON.stringify({ mcpServers: { dsh: { env: { DSH_HOME: '/old', MINE: 'kept' } } } });
+    const home = homeFor(t, 'claude', { contents });
+    await home.write({ DSH_HOME: '' });
+    assert.deepEqual(home.calls(), [['mcp', 'remove', '--scope', 'user', 'dsh'], add('MINE=kept')]);
+    assert.equal(home.text(), contents);
+  });
+
+  test('says when the command is missing or fails', async (t) => {
+    for (const [command, message] of [
+      [null, /`claude` is not on PATH/],
+      ['echo no room >&2; exit 1', /failed: no room/],
+    ]) {
+      const { code, stderr } = await homeFor(t, 'claude', { command }).setup(['--write']);
+      assert.equal(code, 1);
+      assert.match(stderr, message);
+    }
+  });
+});
+
+describe('setup codex', () => {
+  const theirs = '# mine\nmodel = "x" # why\n\n[mcp_servers.other]\ncommand = "other"\n';
+
+  test('adds what it prints, with a time limit above the wait, and keeps the rest', async (t) => {
+    const home = homeFor(t, 'codex', { contents: theirs });
+    const { stdout } = await home.setup();
+    assert.equal(home.text(), theirs);
+    const entry = `[mcp_servers.dsh]\ncommand = "${process.execPath}"\nargs = ["${LONG_WAIT.join('", "')}"]`;
+    assert.equal(stdout, `${entry}\ntool_timeout_sec = 660\n\n[mcp_servers.dsh.env]\nDSH_HOME = "${home.dshHome}"\n`);
+    await home.write();
+    await home.write();
+    assert.equal(home.text(), `${theirs}\n${stdout}`);
+    assert.deepEqual(home.calls(), []);
+  });
+
+  test('needs neither the command nor the file, and follows CODEX_HOME', async (t) => {
+    const home = homeFor(t, 'codex', { command: null });
+    await home.write({ CODEX_HOME: join(home.dir, 'elsewhere') });
+    assert.equal(fs.readFileSync(join(home.dir, 'elsewhere', 'config.toml'), 'utf8'), (await home.setup()).stdout);
+  });
+
+  test("keeps the user's additions to its entry, and drops an old address", async (t) => {
+    const own = 'default_tools_approval_mode = "approve"\ntool_timeout_sec = 3600.0\n';
+    const contents = `[mcp_servers.dsh]\nurl = "old"\n${own}env = { DSH_HOME = "old", MINE = "kept" }\n`;
+    const home = homeFor(t, 'codex', { contents });
+    await home.write({ DSH_HOME: '' });
+    assert.ok(home.text().includes(own) && home.text().includes('MINE = "kept"') && home.text().includes(LAUNCHER));
+    assert.doesNotMatch(home.text(), /"old"/);
+  });
+});
+
+test('setup opencode adds a local server, and keeps the rest', async (t) => {
+  const home = homeFor(t, 'opencode', { contents: '{"theme": "x", "mcp": {"dsh": {"type": "remote", "url": "old"}}}' });
+  await home.write();
+  const dsh = {
+    type: 'local',
+    command: [process.execPath, LAUNCHER, '--start'],
+    environment: { DSH_HOME: home.dshHome },
+  };
+  assert.deepEqual(JSON.parse(home.text()), { theme: 'x', mcp: { dsh } });
+});
+
+test('setup names Node by the entry of PATH that leads to it, which outlasts an upgrade', async (t) => {
+  const home = homeFor(t, 'generic');
+  fs.symlinkSync(process.execPath, join(home.dir, 'node'));
+  assert.equal(JSON.parse((await home.setup()).stdout).mcpServers.dsh.command, join(home.dir, 'node'));
+  assert.match((await homeFor(t, 'claude').setup()).stderr, /--allowedTools mcp__dsh/);
+});
+
+test("setup keeps a desktop app's runtime in Node mode, and --no-start leaves --start out", async (t) => {
+  const { stdout } = await homeFor(t, 'generic').setup(['--no-start'], { ELECTRON_RUN_AS_NODE: '1' });
+  const { args, env } = JSON.parse(stdout).mcpServers.dsh;
+  assert.deepEqual([args, env.ELECTRON_RUN_AS_NODE], [[LAUNCHER], '1']);
+});
+
+describe('setup cursor', () => {
+  test('prints an entry that starts the server', async (t) => {
+    const home = homeFor(t, 'cursor');
+    const { dsh } = JSON.parse((await home.setup(['--profile', 'work'])).stdout).mcpServers;
+    const env = { DSH_HOME: home.dshHome, DSH_RPC_PROFILE: 'work' };
+    assert.deepEqual(dsh, { command: process.execPath, args: [LAUNCHER, '--start'], env });
+    assert.ok(!fs.existsSync(home.file));
+    const mcp = await connect(transports.stdio({}, { launcher: dsh.args[0], env: dsh.env }));
+    t.after(() => mcp.close());
+    assert.match(texts(await mcp.call('dsh_status'))[0], /profile "work"/);
+  });
+
+  test('keeps everything else, in order, and can be repeated', async (t) => {
+    const dsh = { url: 'old', env: { MINE: 'kept', DSH_HOME: 'old' } };
+    const theirs = { z: 1, mcpServers: { other: { command: '其他' }, dsh }, a: [null] };
+    const home = homeFor(t, 'cursor', { contents: JSON.stringify(theirs) });
+    theirs.mcpServers.dsh = { env: { MINE: 'kept' }, command: process.execPath, args: [LAUNCHER, '--start'] };
+    for (const _ of ['first', 'again']) {
+      await home.write({ DSH_HOME: '' });
+      assert.equal(home.text(), `${JSON.stringify(theirs, null, 2)}\n`);
+    }
+  });
+
+  test('writes through a link, and keeps the mode', async (t) => {
+    const home = homeFor(t, 'cursor');
+    const target = join(home.dir, 'dotfile');
+    fs.writeFileSync(target, '');
+    fs.chmodSync(target, 0o640);
+    fs.symlinkSync(target, home.file);
+    await home.write();
+    assert.equal(fs.readFileSync(target, 'utf8'), (await home.setup()).stdout);
+    assert.equal(fs.statSync(target).mode & 0o777, 0o640);
+  });
+});
+
+for (const [client, clean, broken] of [
+  ['claude', '{\n"name": "项目"\n}\n', ['{"a":', '[]']],
+  ['codex', '# 项目\nmodel = "x"\n', ['[unclosed', 'mcp_servers = 3']],
+  ['cursor', '{\n"name": "项目"\n}\n', ['// comment\n{}', '{"mcpServers": []}']],
+]) {
+  describe(`${client}'s file`, () => {
+    test('is left untouched when it cannot be parsed', async (t) => {
+      for (const contents of [...broken, [0xc4, 0xe3]].map((it) => Buffer.from(it))) {
+        const home = homeFor(t, client, { contents });
+        const { code, stderr } = await home.setup(['--write']);
+        assert.equal(code, 1);
+        assert.ok(stderr.includes(home.file) && stderr.includes('left untouched'), stderr);
+        assert.deepEqual([fs.readFileSync(home.file), home.calls()], [contents, []]);
+      }
+    });
+
+    for (const [name, encode] of Object.entries(ENCODINGS)) {
+      test(`in ${name} and CRLF ends up as a clean one does`, async (t) => {
+        const homes = [clean, encode(clean)].map((contents) => homeFor(t, client, { contents }));
+        for (const home of homes) await home.write({ DSH_HOME: '' });
+        assert.equal(homes[1].text().replaceAll('\r', ''), homes[0].text());
+        assert.deepEqual(homes[1].calls(), homes[0].calls());
+      });
+    }
+  });
+}

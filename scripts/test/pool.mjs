@@ -1,0 +1,48 @@
+// Runs commands a few at a time, in the order given, and prints each one's output in one piece.
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { PATH, root } from '../build/tools.mjs';
+
+/** A test file waits for its host about a third of the time, so one job more than there are cores keeps them busy. */
+const WORKERS = Math.min(availableParallelism() + 1, 8);
+const LONGEST_JOB_MS = 600_000;
+
+const secondsSince = (started) => Math.round((performance.now() - started) / 1000);
+
+async function runJob({ name, command: [program, ...args], env }, { isAlone }) {
+  const started = performance.now();
+  const stdio = isAlone ? ['ignore', 'inherit', 'inherit'] : ['ignore', 'pipe', 'pipe'];
+  const child = spawn(program, args, {
+    cwd: root,
+    env: { ...process.env, PATH, ...env },
+    stdio,
+    timeout: LONGEST_JOB_MS,
+  });
+  const output = [];
+  for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk) => output.push(chunk));
+  const [exitCode] = await once(child, 'exit');
+  // A host that a failed test left behind may hold the pipes open, so their end is not awaited for long.
+  await once(child, 'close', { signal: AbortSignal.timeout(isAlone ? 0 : 200) }).catch(() => {});
+  for (const stream of [child.stdout, child.stderr]) stream?.destroy();
+  const passed = exitCode === 0;
+  console.log(`${Buffer.concat(output)}${passed ? 'PASS' : 'FAIL'} ${name} (${secondsSince(started)} s)\n`);
+  return passed;
+}
+
+/** Resolves to whether every job passed. A job is `{ name, command, env }`. */
+export async function runJobs(jobs) {
+  const started = performance.now();
+  const waiting = [...jobs];
+  const failed = [];
+  async function work() {
+    for (let job = waiting.shift(); job; job = waiting.shift()) {
+      if (!(await runJob(job, { isAlone: jobs.length === 1 }))) failed.push(job.name);
+    }
+  }
+  await Promise.all(Array.from({ length: WORKERS }, work));
+  console.log(`${jobs.length - failed.length} of ${jobs.length} passed in ${secondsSince(started)} s.`);
+  if (failed.length > 0) console.log(`Failed: ${failed.join(', ')}`);
+  return failed.length === 0;
+}

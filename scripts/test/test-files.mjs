@@ -1,0 +1,29 @@
+// Which real-host test files run, and in what order.
+
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { root } from '../build/tools.mjs';
+
+/** These start first, longest first, so that no core is left idle at the end. */
+const SLOWEST = ['tasks/background', 'checkouts/isolation', 'pages/page', 'tasks/recovery', 'doors/protocol2'];
+
+function rank(name) {
+  const place = SLOWEST.indexOf(name);
+  return place === -1 ? SLOWEST.length : place;
+}
+
+/** A job for each test file whose name, such as `doors/http`, holds one of `words`; with no words, for all. */
+export function testJobs(words) {
+  const files = readdirSync(join(root, '__test__'), { recursive: true }).filter((file) => file.endsWith('.test.mjs'));
+  const names = files.map((file) => file.replaceAll('\\', '/').replace('.test.mjs', ''));
+  const wanted = names.filter((name) => words.length === 0 || words.some((word) => name.includes(word)));
+  if (wanted.length === 0) {
+    console.error(`No test file's name holds ${words.join(' or ')}. The names are:\n${names.sort().join('\n')}`);
+    process.exit(2);
+  }
+  wanted.sort((a, b) => rank(a) - rank(b) || a.localeCompare(b));
+  return wanted.map((name) => ({
+    name,
+    command: [process.execPath, '--test-reporter=spec', join('__test__', `${name}.test.mjs`)],
+  }));
+}
