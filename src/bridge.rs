@@ -17,7 +17,7 @@ use crate::doors::page::Page;
 use crate::doors::{http, protocol2, rpc};
 use crate::engine::{Service, Surroundings};
 use crate::home::{self, Endpoint, Home, Launch, Registration, Token, TokenError};
-use crate::host::{Environment, Host};
+use crate::host::{Adapter, Environment, Host, Switchboard};
 use crate::ledger::Ledger;
 use crate::lifetime::Lifetime;
 use crate::log::Log;
@@ -91,10 +91,12 @@ impl Bridge {
     /// All or nothing. Blocks.
     pub fn start(
         mut environment: Environment,
-        host: Host,
+        adapter: Arc<dyn Adapter>,
+        switchboard: Arc<Switchboard>,
         shutdown: CancellationToken,
     ) -> Result<Self, StartError> {
         let config = Config::parse(environment.config.take())?;
+        let host = Host::new(adapter, switchboard, config.host_timeout());
         let home = Home::at(&environment.dsh_home);
         let in_home = |error| StartError::Io(home.dir().into(), error);
         home::create_private_dir(home.dir()).map_err(in_home)?;

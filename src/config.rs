@@ -34,6 +34,7 @@ pub struct Config {
     pub log_requests: bool,
     pub task_retention_days: u64,
     pub background_idle_ms: u64,
+    pub host_timeout_ms: u64,
     pub approvals: Approvals,
     pub allowed_permission_presets: Option<Vec<String>>,
     pub protocol2: Protocol2,
@@ -92,6 +93,10 @@ impl Config {
         }
     }
 
+    pub fn host_timeout(&self) -> Duration {
+        Duration::from_millis(self.host_timeout_ms)
+    }
+
     pub fn timeout(&self, patience: WaitOptions) -> Duration {
         let asked = patience.timeout_ms.map(|ms| ms.clamp(1e3, 3.6e6) as u64);
         Duration::from_millis(asked.unwrap_or(self.default_timeout_ms))
@@ -139,6 +144,8 @@ impl Reader {
             log_requests: self.read("logRequests").unwrap_or(false),
             task_retention_days: self.read("taskRetentionDays").map_or(30, NonZeroU64::get),
             background_idle_ms: self.read("backgroundIdleMs").map_or(600_000, NonZeroU64::get),
+            // Loading a long session or taking in 20 images needs seconds.
+            host_timeout_ms: self.read("hostTimeoutMs").map_or(60_000, NonZeroU64::get),
             approvals: Approvals {
                 mode: self.read("approvals.mode").unwrap_or_default(),
                 deadline_ms: self.read("approvals.deadlineMs").map_or(300_000, NonZeroU64::get),

@@ -8,7 +8,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { resolveConnection, rpcCall, rpcStream } from '../../lib/client.mjs';
-import { clientDeclarations } from '../../scripts/build/generate.mjs';
+import { clientDeclarations, manifestFiles } from '../../scripts/build/generate.mjs';
 import { root } from '../../scripts/build/tools.mjs';
 import { collect, failure } from '../support/helpers.mjs';
 import { launch, useHost } from '../support/host.mjs';
@@ -91,8 +91,8 @@ test('a line that is not JSON is passed on as malformed', async (t) => {
   ]);
 });
 
-test('the declarations are fresh, and catch mistakes in a program that uses the package', async () => {
-  for (const [path, text] of clientDeclarations()) {
+test('the generated files are fresh, and the declarations catch mistakes in a program that uses the package', async () => {
+  for (const [path, text] of [...clientDeclarations(), ...manifestFiles()]) {
     assert.equal(readFileSync(path, 'utf8'), text, `${path} is stale; run \`npm run generate\``);
   }
   const app = host.dir();

@@ -10,7 +10,8 @@ import { after, before } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
 import { rpcCall, rpcStream } from '../../lib/client.mjs';
 import { stageDir } from '../../scripts/build/stage.mjs';
-import { hostExecutable, PATH } from '../../scripts/build/tools.mjs';
+import { hostDir, hostExecutable, PATH, root } from '../../scripts/build/tools.mjs';
+import { copyInstalledHome } from './profiles.mjs';
 import { startScriptedModel } from './scripted-model.mjs';
 
 /** Polls until `check` gives something truthy, and returns that. A throw counts as "not yet". */
@@ -82,18 +83,27 @@ export class TestHost {
     const onRequest = (request) => request.title || this.requests.push(request);
     this.model = sharing?.model ?? (await startScriptedModel({ onRequest, ...model }));
     if (sharing && sharing.profile === this.profile) return;
+    const addPlugins = (home) => this.#addPlugins(plugins, home);
+    const isUsual = !sharing && plugins.length > 0 && plugins.every((plugin) => plugin.startsWith(root));
+    await (isUsual ? copyInstalledHome([this.profile, plugins], this.home, addPlugins) : addPlugins(this.home));
+    if (config || this.options.patch) this.writeConfig(config);
+  }
+
+  async #addPlugins(plugins, home) {
     for (const plugin of plugins) {
-      const { code, stdout, stderr } = await this.dsh(['plugin', '--profile', this.profile, 'add', plugin]);
+      const args = ['plugin', '--profile', this.profile, 'add', plugin];
+      const { code, stdout, stderr } = await this.dsh(args, { env: { ...this.env, DSH_HOME: home } });
       if (code !== 0) throw new Error(`could not install ${plugin}:\n${stdout}${stderr}`);
     }
-    if (config || this.options.patch) this.writeConfig(config);
   }
 
   get env() {
     const inherited = Object.entries(process.env).filter(([name]) => !/^(DSH_|NODE_TEST|path$)/i.test(name));
     const scripted = { DEEPSEEK_API_KEY: 'scripted', DEEPSEEK_BASE_URL: this.model.url };
     const own = { PATH, DSH_HOME: this.home, DSH_TELEMETRY_DISABLED: '1', ...(this.options.realModel ? {} : scripted) };
-    return { ...Object.fromEntries(inherited), ...own, ...this.options.env };
+    // Both shorten each start of Node. Nothing here speaks TLS, so the extra certificates are not missed.
+    const quicker = { NODE_COMPILE_CACHE: join(hostDir, 'compile-cache'), NODE_EXTRA_CA_CERTS: undefined };
+    return { ...Object.fromEntries(inherited), ...quicker, ...own, ...this.options.env };
   }
 
   dsh(args, options) {
@@ -183,9 +193,7 @@ export class TestHost {
 
   launchCli(args, { env, ...options } = {}) {
     const launcher = join(this.packageDir, 'bin', 'dsh-rpc.cjs');
-    // Reading extra certificates adds 0.1 s to each start of Node, and the CLI speaks only plain HTTP.
-    const variables = { ...this.env, NODE_EXTRA_CA_CERTS: undefined, ...env };
-    return launch(process.execPath, [launcher, ...args], { cwd: this.root, env: variables, ...options });
+    return launch(process.execPath, [launcher, ...args], { cwd: this.root, env: { ...this.env, ...env }, ...options });
   }
 
   cli(args, options) {

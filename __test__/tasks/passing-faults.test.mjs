@@ -20,9 +20,9 @@ import { bash, tool, until, untilGo, useHost } from '../support/host.mjs';
 import { probe, withProbe } from '../support/probe.mjs';
 
 describe('passing faults', { concurrency: true }, () => {
-  // On a host of its own, because it spends a minute doing nothing.
   describe('a host that is frozen', () => {
-    const host = useHost(withProbe());
+    const hostTimeoutMs = 4000;
+    const host = useHost({ ...withProbe(), config: { hostTimeoutMs } });
 
     test('for longer than a call may take leaves its handover never-started, and the key free', async () => {
       const path = join(host.dir(), 'notes.txt');
@@ -34,7 +34,7 @@ describe('passing faults', { concurrency: true }, () => {
       await stalled;
       process.kill(host.pid, 'SIGSTOP');
       // The length of the freeze is the fault itself.
-      await delay(62_000);
+      await delay(hostTimeoutMs + 500);
       process.kill(host.pid, 'SIGCONT');
       await until(() => probe(host, 'finishUpload').then(() => true));
       assert.deepEqual((await asking).reason, { kind: 'never-started' });

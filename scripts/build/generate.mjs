@@ -1,9 +1,10 @@
-// Rewrites the generated files: the OpenRPC document, and the types of the API and the JS clients.
+// Rewrites the generated files: the OpenRPC document, the types of the API and the JS clients, and `npm/`.
 
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { createManifests } from './napi.mjs';
 import { installPackages, root, run } from './tools.mjs';
 
 const CLIENTS = ['client', 'http-client/discovery', 'http-client/homes', 'task-client', 'task-client/types'];
@@ -21,10 +22,17 @@ export function clientDeclarations() {
   }
 }
 
+/** Each platform package's manifest, with the text that package.json gives it today. */
+export const manifestFiles = () =>
+  Object.entries(createManifests()).map(([platform, manifest]) => [
+    join(root, 'npm', platform, 'package.json'),
+    `${JSON.stringify(manifest, null, 2)}\n`,
+  ]);
+
 if (import.meta.url === pathToFileURL(process.argv[1]).href) {
   installPackages();
   run('cargo', ['test', '--lib', 'api::generated'], { env: { UPDATE_GENERATED: '1' } });
-  for (const [path, text] of clientDeclarations()) {
+  for (const [path, text] of [...clientDeclarations(), ...manifestFiles()]) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   }

@@ -36,25 +36,24 @@ export function napiBuild({ platform, profile, dir, flags = [], cargoFlags = [],
   return placeAddon(join(outputDir, `${config.binaryName}.node`), platform, dir);
 }
 
-function createManifests() {
+/** The manifest that each platform's package should have, by platform. `npm run generate` writes them to `npm/`. */
+export function createManifests() {
   // With our keywords, plugin catalogues would list each binary as a plugin.
   const { name, version, license } = readManifest();
   const description = `The binary of ${name} for one platform`;
   const dir = mkdtempSync(join(tmpdir(), 'dsh-rpc-napi-'));
   writeFileSync(join(dir, 'package.json'), JSON.stringify({ name, version, description, license, napi: config }));
   napi(['create-npm-dirs', '--cwd', dir]);
-  const entries = readdirSync(join(dir, 'npm')).map((platform) => {
-    const libc = platform.startsWith('linux') ? ['glibc'] : undefined;
-    return [platform, { ...readManifest(join(dir, 'npm', platform)), libc }];
-  });
+  const entries = Object.entries(platformManifests(dir)).map(([platform, manifest]) => [
+    platform,
+    platform.startsWith('linux') ? { ...manifest, libc: ['glibc'] } : manifest,
+  ]);
   rmSync(dir, { recursive: true });
   return Object.fromEntries(entries);
 }
 
-let manifests;
-
-/** The manifest of each platform's package, by platform. */
-export function platformManifests() {
-  manifests ??= createManifests();
-  return manifests;
+/** The manifests in the `npm` folder of `dir`, by platform. */
+export function platformManifests(dir = root) {
+  const platforms = readdirSync(join(dir, 'npm'));
+  return Object.fromEntries(platforms.map((platform) => [platform, readManifest(join(dir, 'npm', platform))]));
 }

@@ -1,7 +1,7 @@
 // Builds the addon, and lays the package out as it would be published, for a test host to install.
 
 import { spawn } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { platform } from '../../lib/addon.mjs';
 import { bundleUi } from './bundle.mjs';
@@ -13,6 +13,9 @@ const LIBRARY =
 
 /** @param {'debug' | 'release'} profile */
 export const stageDir = (profile) => join(hostDir, profile);
+
+/** Homes in which a test host has installed a staged package. They go stale when it is staged again. */
+export const installedHomesDir = join(hostDir, 'installed-homes');
 
 /** With the tests, whose features would otherwise have half of the dependencies compiled twice. */
 const DEBUG_BUILD = ['build', '--locked', '--lib', '--tests'];
@@ -33,6 +36,7 @@ export function buildAddon(profile, dir) {
 
 export function stageFiles(profile) {
   bundleUi();
+  rmSync(installedHomesDir, { recursive: true, force: true });
   const { files } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
   for (const name of ['package.json', ...files].filter((name) => existsSync(join(root, name)))) {
     mkdirSync(dirname(join(stageDir(profile), name)), { recursive: true });

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::calls::{Calls, Dispatch};
 use super::promise::{Settler, off_thread, to_js};
 use crate::bridge::Bridge;
-use crate::host::{Host, Switchboard};
+use crate::host::Switchboard;
 use crate::text::parse_json;
 
 /// One activation of the plugin.
@@ -32,15 +32,14 @@ impl Activation {
 
     #[napi(catch_unwind)]
     pub fn start<'env>(&self, env: &'env Env, environment: String) -> Result<Object<'env>> {
-        let host = Host::new(Arc::new(self.calls.clone()), self.switchboard.clone());
+        let (adapter, switchboard) = (Arc::new(self.calls.clone()), self.switchboard.clone());
         let (bridge, shutdown) = (self.bridge.clone(), self.shutdown.clone());
         off_thread(env, move || {
             let mut bridge = bridge.lock();
             // A stop that overtook this start has found nothing to stop.
             if !shutdown.is_cancelled() {
-                *bridge = Some(
-                    Bridge::start(parse_json(&environment).map_err(to_js)?, host, shutdown).map_err(to_js)?,
-                );
+                let environment = parse_json(&environment).map_err(to_js)?;
+                *bridge = Some(Bridge::start(environment, adapter, switchboard, shutdown).map_err(to_js)?);
             }
             Ok(())
         })

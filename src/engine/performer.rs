@@ -8,12 +8,11 @@ use futures_util::future::BoxFuture;
 use super::blocking::blocking;
 use super::{fetching, output_schema, settings};
 use crate::api::{Applied, PendingKind};
-use crate::clock::millis;
 use crate::config::Config;
 use crate::core::turns::{STOP_REASON, Stopper, Waiting};
 use crate::core::{Answer, CallFailure, Effect, Prompt, Reply};
+use crate::host::Host;
 use crate::host::calls::{self, Guard, Handover, Response};
-use crate::host::{CALL_TIMEOUT, Host};
 use crate::ledger::{Durability, Ledger};
 
 #[derive(Clone)]
@@ -114,7 +113,7 @@ impl Performer {
             request_id: &prompt.request_id,
             mode: prompt.mode,
             content: &prompt.content,
-            patience_ms: millis(CALL_TIMEOUT / 2),
+            patience_ms: self.config.host_timeout_ms / 2,
             seen: prompt.seen,
             settings: applied.as_ref(),
             allowed_presets,

@@ -12,9 +12,6 @@ use super::error::{HostError, Thrown};
 use super::switchboard::Switchboard;
 use crate::text::parse_json;
 
-/// How long one call may take. Loading a long session or taking in 20 images needs seconds.
-pub const CALL_TIMEOUT: Duration = Duration::from_secs(60);
-
 /// Carries calls to the host adapter, in the order in which they are made.
 pub trait Adapter: Send + Sync {
     /// Sends the call at once. The future gives the adapter's reply, and may be dropped.
@@ -25,6 +22,8 @@ pub trait Adapter: Send + Sync {
 pub struct Host {
     adapter: Arc<dyn Adapter>,
     pub(super) switchboard: Arc<Switchboard>,
+    /// How long one call may take.
+    timeout: Duration,
 }
 
 #[derive(Deserialize)]
@@ -35,8 +34,8 @@ enum Reply<T> {
 }
 
 impl Host {
-    pub fn new(adapter: Arc<dyn Adapter>, switchboard: Arc<Switchboard>) -> Self {
-        Self { adapter, switchboard }
+    pub fn new(adapter: Arc<dyn Adapter>, switchboard: Arc<Switchboard>, timeout: Duration) -> Self {
+        Self { adapter, switchboard, timeout }
     }
 
     /// Sends `call` at once, whether or not the reply is awaited.
@@ -60,9 +59,10 @@ impl Host {
         args: serde_json::Result<String>,
     ) -> BoxFuture<'static, Result<T, HostError>> {
         let sent = args.map(|args| self.adapter.send(op, args));
+        let timeout = self.timeout;
         Box::pin(async move {
             let malformed = |error: serde_json::Error| HostError::Malformed(op, error.to_string());
-            let reply = tokio::time::timeout(CALL_TIMEOUT, sent.map_err(malformed)?).await;
+            let reply = tokio::time::timeout(timeout, sent.map_err(malformed)?).await;
             match parse_json(&reply.map_err(|_| HostError::Silent(op))??).map_err(malformed)? {
                 Reply::Ok(value) => Ok(value),
                 Reply::Error(thrown) => Err(HostError::Thrown(thrown)),

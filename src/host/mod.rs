@@ -13,7 +13,7 @@ mod inventory;
 mod message;
 mod switchboard;
 
-pub use connection::{Adapter, CALL_TIMEOUT, Host};
+pub use connection::{Adapter, Host};
 pub use environment::Environment;
 pub use error::HostError;
 pub use events::*;

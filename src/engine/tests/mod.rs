@@ -15,6 +15,7 @@ use super::{admission, asks, recovery, tasks};
 use crate::api::{
     Code, RpcResult, Status, TaskListParams, TaskRef, TokenSource, TurnResult, WaitOptions, params,
 };
+use crate::config::Config;
 use crate::core::{Caller, Options, Owner};
 use crate::home::Home;
 use crate::host::{Environment, Host};
@@ -57,7 +58,11 @@ impl World {
         let around = Surroundings {
             config: Arc::default(),
             environment: Environment::default(),
-            host: Host::new(self.host.clone(), self.host.switchboard.clone()),
+            host: Host::new(
+                self.host.clone(),
+                self.host.switchboard.clone(),
+                Config::default().host_timeout(),
+            ),
             ledger: Ledger::open(&self.dir.path().join("ledger.sqlite")),
             home: Home::at(self.dir.path()),
             owner: Owner { pid, ..Owner::default() },
