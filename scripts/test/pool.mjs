@@ -3,6 +3,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
+import { setTimeout as delay } from 'node:timers/promises';
 import { PATH, root } from '../build/tools.mjs';
 
 /** A test file waits for its host about a third of the time, so one job more than there are cores keeps them busy. */
@@ -22,9 +23,10 @@ async function runJob({ name, command: [program, ...args], env }, { isAlone }) {
   });
   const output = [];
   for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk) => output.push(chunk));
+  const closed = once(child, 'close');
   const [exitCode] = await once(child, 'exit');
   // A host that a failed test left behind may hold the pipes open, so their end is not awaited for long.
-  await once(child, 'close', { signal: AbortSignal.timeout(isAlone ? 0 : 200) }).catch(() => {});
+  await Promise.race([closed, delay(200)]);
   for (const stream of [child.stdout, child.stderr]) stream?.destroy();
   const passed = exitCode === 0;
   console.log(`${Buffer.concat(output)}${passed ? 'PASS' : 'FAIL'} ${name} (${secondsSince(started)} s)\n`);

@@ -5,7 +5,22 @@ import { join } from 'node:path';
 import { root } from '../build/tools.mjs';
 
 /** These start first, longest first, so that no core is left idle at the end. */
-const SLOWEST = ['tasks/background', 'checkouts/isolation', 'pages/page', 'tasks/recovery', 'doors/protocol2'];
+const SLOWEST = [
+  'hosts/broken-calls',
+  'tasks/recovery',
+  'clients/desktop-example',
+  'tasks/queue',
+  'cli/closed',
+  'pages/page',
+  'pages/page-settings',
+  'install/install',
+  'install/lifecycle',
+  'tasks/passing-faults',
+  'hosts/later',
+  'tasks/background',
+  'tasks/soak',
+  'tasks/unattended',
+];
 
 function rank(name) {
   const place = SLOWEST.indexOf(name);
