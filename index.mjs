@@ -2,7 +2,7 @@
 
 import { loadAddon, packageDir } from './lib/addon.mjs';
 import { connectHost } from './lib/host/adapter.mjs';
-import { checkHost, describeHost } from './lib/host/environment.mjs';
+import { describeHost } from './lib/host/environment.mjs';
 import { serveFailure, servePage } from './lib/host/page.mjs';
 import { exit, exitOnceOrphaned, isBackground } from './lib/host/process.mjs';
 
@@ -49,7 +49,7 @@ export default {
 };
 
 /**
- * @param {import('./lib/host/context.mjs').Context} ctx
+ * @param {import('./lib/host/calling.mjs').Context} ctx
  * @param {{ enabled?: boolean }} [config]
  */
 export async function apply(ctx, config = {}) {
@@ -70,11 +70,10 @@ export async function apply(ctx, config = {}) {
 }
 
 /**
- * @param {import('./lib/host/context.mjs').Context} ctx
+ * @param {import('./lib/host/calling.mjs').Context} ctx
  * @param {object} config
  */
 async function activate(ctx, config) {
-  checkHost(ctx);
   if (isBackground) exitOnceOrphaned(ctx);
   const activation = new (loadAddon().Activation)((id, op, args) => {
     host.call(op, args, (reply) => activation.settle(id, reply));

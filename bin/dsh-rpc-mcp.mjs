@@ -1,4 +1,4 @@
 #!/usr/bin/env node
-import { launch } from '../lib/addon.mjs';
+import { launch, packageDir } from '../lib/addon.mjs';
 
-launch('dsh-rpc-mcp', (addon, args) => addon.runMcp(args));
+launch('dsh-rpc-mcp', (addon, args) => addon.runMcp(args, process.execPath, packageDir));

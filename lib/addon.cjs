@@ -16,7 +16,7 @@ const { dirname, join } = require('node:path');
  * @property {() => string} version
  * @property {(json: string) => string | null} checkConfig
  * @property {(args: string[], node: string, packageDir: string) => number} runCli
- * @property {(args: string[]) => number} runMcp
+ * @property {(args: string[], node: string, packageDir: string) => number} runMcp
  * @property {new (dispatch: (id: number, op: string, args: string) => void) => Activation} Activation
  */
 

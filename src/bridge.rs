@@ -20,7 +20,7 @@ use crate::home::{self, Endpoint, Home, Launch, Registration, Token, TokenError}
 use crate::host::{Adapter, Environment, Host, Switchboard};
 use crate::ledger::Ledger;
 use crate::lifetime::Lifetime;
-use crate::log::Log;
+use crate::log::{COULD_NOT_START, Log};
 
 /// For each of the two stages of a stop. The host gives all its plugins 5 s together.
 const STOP_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -31,6 +31,8 @@ pub enum StartError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Token(#[from] TokenError),
+    #[error("this DSH lacks {}, without which no task can run; upgrade the plugin", .0.join(", "))]
+    MissingCalls(Vec<String>),
     #[error("cannot listen on {0}: {1}; free the port, or change `listen`")]
     Listen(SocketAddr, io::Error),
     #[error("cannot start in {0}: {1}")]
@@ -103,7 +105,7 @@ impl Bridge {
         let log = Arc::new(Log::open(&home.log_path()).map_err(in_home)?);
         let _logging = tracing::dispatcher::set_default(&log.dispatch);
         let started = Self::open(config, environment, &home, host, log.clone(), shutdown);
-        started.inspect_err(|error| tracing::error!(%error, "could not start"))
+        started.inspect_err(|error| tracing::error!(%error, "{COULD_NOT_START}"))
     }
 
     fn open(
@@ -114,6 +116,9 @@ impl Bridge {
         log: Arc<Log>,
         shutdown: CancellationToken,
     ) -> Result<Self, StartError> {
+        if !environment.missing_calls.is_empty() {
+            return Err(StartError::MissingCalls(environment.missing_calls));
+        }
         let in_home = |error| StartError::Io(home.dir().into(), error);
         let path = config
             .token_file
@@ -121,6 +126,7 @@ impl Bridge {
             .map_or_else(|| home.token_path(), |file| home::absolute(file.as_ref()));
         let (token, token_source) =
             Token::establish(config.token.as_deref(), environment.env_token.take().as_deref(), &path)?;
+        environment.has_other_node = environment.runtime.is_electron && home::node_on_path().is_some();
         let workers = Workers::start(&log, shutdown).map_err(in_home)?;
         let handle = workers.handle.clone();
         let _inside = handle.enter();

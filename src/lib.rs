@@ -32,6 +32,7 @@ mod clock;
 mod config;
 mod home;
 mod log;
+mod paths;
 mod shell;
 mod stdio;
 mod text;

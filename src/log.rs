@@ -72,6 +72,15 @@ fn append(path: &Path, line: &[u8]) -> io::Result<()> {
     private_file().append(true).open(path)?.write_all(line)
 }
 
+pub const COULD_NOT_START: &str = "could not start";
+
+/// Why the plugin did not start, if that is the last thing that the log says.
+pub fn last_start_failure(path: &Path) -> Option<String> {
+    let log = std::fs::read_to_string(path).ok()?;
+    let (_, fields) = log.lines().last()?.split_once(COULD_NOT_START)?;
+    Some(fields.trim().trim_start_matches("error=").into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,6 +3,9 @@
 /// With this set to 1, a desktop app's executable runs a script as Node would.
 pub const AS_NODE: &str = "ELECTRON_RUN_AS_NODE";
 
+/// Windows PowerShell 5.1 would otherwise read and write a program's pipes in the system's code page.
+const USE_UTF8: &str = "$OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Shell {
     /// sh, bash and zsh
@@ -44,10 +47,12 @@ impl Shell {
         match (self, is_electron) {
             (Self::Sh, false) => command,
             (Self::Sh, true) => format!("{AS_NODE}=1 {command}"),
-            (Self::Powershell, false) => format!("& {command}"),
+            (Self::Powershell, false) => format!("{USE_UTF8}; & {command}"),
             // Only a pipe makes PowerShell wait for a windowed program. Left set, the variable would keep the app from opening.
             (Self::Powershell, true) => {
-                format!("$env:{AS_NODE} = '1'; & {command} | Write-Output; $env:{AS_NODE} = $null")
+                format!(
+                    "{USE_UTF8}; $env:{AS_NODE} = '1'; & {command} | Write-Output; $env:{AS_NODE} = $null"
+                )
             }
         }
     }
@@ -78,6 +83,13 @@ fn escape_in_double_quotes(c: char) -> impl Iterator<Item = char> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn powershell_is_told_to_use_utf8() {
+        for is_electron in [false, true] {
+            assert!(Shell::Powershell.script("node", is_electron, &["ask"]).starts_with(USE_UTF8));
+        }
+    }
 
     #[test]
     fn awkward_paths_stay_one_word() {

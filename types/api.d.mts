@@ -461,9 +461,19 @@ export interface Diagnosis {
   ledgerProblem: string | null;
   /** Why commands cannot be sandboxed; null when they can. */
   sandboxProblem: string | null;
+  features: Array<FeatureState>;
   unknownConfigKeys: Array<string>;
   logPath: string;
 }
+
+export interface FeatureState {
+  feature: Feature;
+  /** Why it is lost; null while it works. */
+  cause: string | null;
+}
+
+/** A part of the bridge that a change in DSH can take away. Only `tasks` is essential. */
+export type Feature = "tasks" | "history" | "session-list" | "titles" | "models" | "permissions" | "workspaces" | "archiving" | "attachments" | "changes" | "sandbox" | "directories" | "isolation" | "subagents" | "jobs" | "goals" | "reminders" | "window" | "page";
 
 /** The host's model catalog, passed through. */
 export interface ModelCatalog {
@@ -576,8 +586,16 @@ export interface CreateResult {
   sessionId: string;
   cwd: string | null;
   agentPreset: string | null;
+  /** What was asked for and cannot be done on this DSH. */
+  lost?: Array<Loss>;
   selected?: Selection | null;
   permissionPreset?: string | null;
+}
+
+/** A feature that does not work on this DSH. */
+export interface Loss {
+  feature: Feature;
+  cause: string;
 }
 
 /** Settings as checked against the host's catalogs. */
@@ -624,6 +642,8 @@ export interface TurnResult {
   changes?: Array<Change>;
   /** Whatever it started that is still going. */
   background?: Array<Background>;
+  /** What it needed of DSH and did not get. The rest of the result may lack what these would have given. */
+  lost?: Array<Loss>;
   /** The final message as a value that satisfies `outputSchema`. */
   output?: unknown;
   /** Its own last message, without the narration before it or a reply to someone else's input. */
@@ -935,6 +955,8 @@ export interface NewSession {
   sessionId: string;
   cwd: string | null;
   agentPreset: string | null;
+  /** What was asked for and cannot be done on this DSH. */
+  lost?: Array<Loss>;
 }
 
 export type Frame = { type: "snapshot"; cursor: number; turn: number; running: boolean; records: Array<unknown> } | { type: "event"; event: unknown } | { type: "assistant-stream"; frame: unknown } | (TaskFrame & { type: "task" }) | { type: "tool"; name: string; detail: string } | { type: "text"; text: string } | { type: "text-discarded"; length: number } | { type: "heartbeat" };
@@ -985,6 +1007,8 @@ export interface Warned {
   changes?: Array<Change>;
   /** Whatever it started that is still going. */
   background?: Array<Background>;
+  /** What it needed of DSH and did not get. The rest of the result may lack what these would have given. */
+  lost?: Array<Loss>;
   /** The final message as a value that satisfies `outputSchema`. */
   output?: unknown;
   /** Its own last message, without the narration before it or a reply to someone else's input. */

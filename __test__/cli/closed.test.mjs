@@ -61,6 +61,9 @@ test('racing callers start one host, and MCP starts one too', async () => {
   const mcp = await connect(transports.stdio(host, { env: { ...host.env, DSH_RPC_START: '1' } }));
   assert.deepEqual(backgroundHosts(host), []);
   assert.equal((await mcp.call('dsh_ask', { prompt: 'say:through-mcp' })).structuredContent.answer, 'through-mcp');
+  // A client that ends its server's process tree must not find the host in it.
+  const parentOf = (pid) => Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/PPid:\s+(\d+)/)[1]);
+  for (let { pid } = backgroundHosts(host)[0]; pid > 1; pid = parentOf(pid)) assert.notEqual(pid, mcp.transport.pid);
   const waiting = await mcp.call('dsh_ask', { prompt: escalate('true') });
   assert.match(texts(waiting).join('\n'), /no window; `dsh-rpc window`/);
   await mcp.close();

@@ -7,7 +7,6 @@ import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, w
 import http from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { checkHost } from '../../lib/host/environment.mjs';
 import { escalate, launch, tool, until, useHost } from '../support/host.mjs';
 
 const ACTIVE = ['starting', 'running', 'approval', 'cancelling'];
@@ -79,15 +78,6 @@ describe('protocol 2', () => {
       const { code, stdout, stderr } = await host.dsh(['plugin', '--profile', 'web', 'add', copy], { env });
       assert.notEqual(code, 0);
       assert.match(stdout + stderr, />=99\.0\.0/);
-    });
-
-    test('is refused at load, by the name of the call that it lacks', () => {
-      const lacking = (absent) => ({
-        get: (service) => new Proxy({}, { get: (_, name) => (`${service}.${name}` === absent ? undefined : () => {}) }),
-      });
-      checkHost(lacking('nothing'));
-      assert.throws(() => checkHost(lacking('sessionController.prompt')), /lacks sessionController\.prompt\. Use/);
-      assert.throws(() => checkHost({ get: () => undefined }), /lacks sessionController\.create, .*agents\.get/);
     });
   });
 

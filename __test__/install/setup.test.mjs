@@ -140,6 +140,8 @@ test("setup keeps a desktop app's runtime in Node mode, and --no-start leaves --
   const { stdout } = await homeFor(t, 'generic').setup(['--no-start'], { ELECTRON_RUN_AS_NODE: '1' });
   const { args, env } = JSON.parse(stdout).mcpServers.dsh;
   assert.deepEqual([args, env.ELECTRON_RUN_AS_NODE], [[LAUNCHER], '1']);
+  const withNode = { ELECTRON_RUN_AS_NODE: '1', PATH: dirname(process.execPath) };
+  assert.doesNotMatch((await homeFor(t, 'generic').setup([], withNode)).stdout, /ELECTRON/);
 });
 
 describe('setup cursor', () => {

@@ -6,6 +6,7 @@ import { after, before } from 'node:test';
 import { chromium } from 'playwright-core';
 import { findProgram } from '../../scripts/build/tools.mjs';
 import { TestHost, until } from './host.mjs';
+import { useReact19 } from './react-19.mjs';
 
 const patch = readFileSync(new URL('./web-ui-fix.patch.yml', import.meta.url), 'utf8');
 const LOOPBACK_ONLY = ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
@@ -21,6 +22,7 @@ export function useGui(options) {
         viewport: { width: 1200, height: 860 },
         ...contextOptions,
       });
+      if (gui.host.wears('react-19')) await useReact19(context);
       context.setDefaultTimeout(60_000);
       return context.newPage();
     },

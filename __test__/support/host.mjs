@@ -11,11 +11,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { rpcCall, rpcStream } from '../../lib/client.mjs';
 import { stageDir } from '../../scripts/build/stage.mjs';
 import { hostDir, hostExecutable, PATH, root } from '../../scripts/build/tools.mjs';
+import { changesNamed, DRESSING } from './later.mjs';
 import { copyInstalledHome } from './profiles.mjs';
 import { startScriptedModel } from './scripted-model.mjs';
 
 /** Polls until `check` gives something truthy, and returns that. A throw counts as "not yet". */
-export async function until(check, patienceMs = 90_000) {
+export async function until(check, patienceMs = Number(process.env.TEST_PATIENCE_MS ?? 90_000)) {
   const deadline = Date.now() + patienceMs;
   for (let cause; ; await delay(25)) {
     try {
@@ -60,12 +61,19 @@ export class TestHost {
   /**
    * Options: `config` for the plugin's row; `patch`, more YAML for the profile; `env`; `build`
    * ('debug' or 'release'); `plugins`, what to install; `wrapper`, a command to run DSH under;
-   * `sharing`, another host whose home and model to use; `profile`; `model` and `realModel`.
+   * `sharing`, another host whose home and model to use; `profile`; `model` and `realModel`;
+   * `later`, the changes of a later DSH to dress it in, which the variable LATER_DSH gives for every host.
    */
   constructor(options = {}) {
     this.options = options;
     this.packageDir = stageDir(options.build ?? 'debug');
     this.profile = options.profile ?? 'web';
+    const later = options.later ?? (process.env.LATER_DSH || undefined);
+    this.changes = options.sharing?.changes ?? (later === undefined ? undefined : changesNamed(later));
+  }
+
+  wears(change) {
+    return this.changes?.includes(change) ?? false;
   }
 
   async open() {
@@ -75,7 +83,8 @@ export class TestHost {
   }
 
   async install() {
-    const { sharing, plugins = [this.packageDir], config, model } = this.options;
+    const { sharing, plugins: asked = [this.packageDir], config, model } = this.options;
+    const plugins = this.changes && asked.length > 0 ? [...asked, DRESSING] : asked;
     this.root = sharing?.root ?? realpathSync(mkdtempSync(join(tmpdir(), 'dsh-rpc-test-')));
     this.home = this.dir('home');
     this.state = join(this.home, 'dsh-rpc');
@@ -86,6 +95,7 @@ export class TestHost {
     const addPlugins = (home) => this.#addPlugins(plugins, home);
     const isUsual = !sharing && plugins.length > 0 && plugins.every((plugin) => plugin.startsWith(root));
     await (isUsual ? copyInstalledHome([this.profile, plugins], this.home, addPlugins) : addPlugins(this.home));
+    if (plugins.includes(DRESSING)) writeFileSync(join(this.home, 'later-dsh.json'), JSON.stringify(this.changes));
     if (config || this.options.patch) this.writeConfig(config);
   }
 

@@ -1,12 +1,14 @@
 // Whatever a task sets going is the task's: awaited, counted, and stopped with it.
 
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { root } from '../../scripts/build/tools.mjs';
+import { assertCancelStopsEverything } from '../support/cancelling.mjs';
 import { causes, getTask, go, leftovers, untilTurnEnds, waitTask } from '../support/helpers.mjs';
-import { bash, escalate, subagent, TestHost, tool, until, untilGo, useHost, write } from '../support/host.mjs';
+import { bash, escalate, subagent, TestHost, tool, until, untilGo, useHost } from '../support/host.mjs';
+import { reminder, sendMessage } from '../support/later.mjs';
 import { probe, withProbe } from '../support/probe.mjs';
 
 const host = useHost({ ...withProbe(), config: { approvals: { mode: 'delegate' } } });
@@ -19,7 +21,6 @@ const workflow = (prompt, extra) =>
     meta: { name: 'w', description: 'w' },
     ...extra,
   });
-const reminder = (after_seconds) => tool('schedule_create', { prompt: 'wake', title: 'Wake', after_seconds });
 const activity = (sessionId) => probe(host, 'activity', { sessionId });
 const cancel = (taskId) => host.rpc('dsh.tasks.cancel', { taskId });
 const answersTo = (kind, marker) => host.requests.filter(({ on, prompt }) => on === kind && prompt.includes(marker));
@@ -113,32 +114,13 @@ test('a message to an earlier subagent is awaited', async () => {
   const first = await host.ask(`${subagent(`${child} say:first`)} say:started`);
   child.open();
   await untilTurnEnds(host, first.sessionId, 2);
-  const message = tool('send_message', { agent_id: first.background[0].id, message: 'sleep:500 say:say:replied' });
+  const message = sendMessage(host, first.background[0].id, 'sleep:500 say:say:replied');
   const result = await host.ask(`${message} say:sent`, { sessionId: first.sessionId, until: 'settled' });
   assert.deepEqual(
     [result.text, result.sharedTurn, result.usage.totalTokens],
     ['sent\n\nreplied', undefined, 4 * STEP_TOKENS],
   );
 });
-
-async function assertCancelStopsEverything(on, ended) {
-  const [child, grandchild, own, cwd] = [on.model.gate(), on.model.gate(), on.model.gate(), on.dir()];
-  const family = subagent(`${subagent(`${grandchild} say:never`)} ${child} say:never`);
-  const work = [untilGo({ run_in_background: true }), family, reminder(3600), goal(9)];
-  const script = `${work.join(' also ')} ${own} say:started on:job ${write('woken')} on:goal ${write('woken')}`;
-  const { taskId, sessionId } = await on.ask(script, { wait: false, cwd });
-  await Promise.all([child.reached, own.reached]);
-  if (ended) own.open();
-  const before = await (ended ? waitTask : getTask)(on, taskId);
-  assert.deepEqual([...new Set(leftovers(before))].sort(), ['goal', 'job', 'reminder', 'subagent']);
-
-  await on.rpc('dsh.tasks.cancel', { taskId });
-  await until(async () => (await waitTask(on, taskId)).background === undefined);
-  assert.equal((await getTask(on, taskId)).status, ended ? 'completed' : 'aborted');
-  assert.deepEqual(await probe(on, 'activity', { sessionId }), []);
-  const next = await on.ask('say:usable', { sessionId });
-  assert.deepEqual([next.text, next.sharedTurn, existsSync(join(cwd, 'woken'))], ['usable', undefined, false]);
-}
 
 test('a cancel stops every kind of work, and nothing wakes', () => assertCancelStopsEverything(host, false));
 
@@ -157,7 +139,7 @@ test("a leftover's turn stays under its task's denyApprovals, also after a reloa
 });
 
 test("a reminder is listed, is not awaited, and fires under its task's denyApprovals", async () => {
-  const result = await host.ask(`${reminder(2)} say:set on:reminder ${escalate('true')}`, {
+  const result = await host.ask(`${reminder(host, 2)} say:set on:reminder ${escalate('true')}`, {
     until: 'all',
     denyApprovals: true,
   });
@@ -273,12 +255,6 @@ test('the inventory lists every tool and event type that this DSH has', async ()
     [...Object.values(tools).flat(), ...events].filter((name) => !listed.has(name)),
     [],
   );
-});
-
-test('without drainChildren, as on DSH 0.2.2, a cancel still stops every kind of work', async () => {
-  await probe(host, 'hideDrainChildren');
-  await assertCancelStopsEverything(host, false);
-  await assertCancelStopsEverything(host, true);
 });
 
 test('without a sandbox, run_code and the minimal shell are refused', async (t) => {

@@ -1,17 +1,20 @@
-// This folder is the only code that calls DSH's services. It hides the differences between host
-// versions, and leaves the decisions to the addon: `src/host/calls.rs` documents each call.
+// This folder is the only code that calls DSH's services. It leaves the decisions to the addon:
+// `src/host/calls.rs` documents each call that the addon makes to it.
 
+import { protectCopies } from './copies.mjs';
+import { examine } from './features.mjs';
 import { guardForks } from './forks.mjs';
-import { sealHostGit } from './git.mjs';
 import { logCalls } from './log.mjs';
 import { processCalls } from './process.mjs';
 import { promptCalls } from './prompts.mjs';
+import { nameRecipients } from './recipients.mjs';
+import { guardReminders } from './reminders.mjs';
 import { interceptRequests } from './requests.mjs';
 import { sessionCalls } from './sessions.mjs';
 import { stopCalls } from './stopping.mjs';
 import { watchSessions } from './watch.mjs';
 
-/** @import { Context } from './context.mjs' */
+/** @import { Context } from './calling.mjs' */
 
 /**
  * @param {Context} ctx
@@ -20,19 +23,23 @@ import { watchSessions } from './watch.mjs';
 export function connectHost(ctx, deliver) {
   const closing = new AbortController();
   const { signal } = closing;
-  const watches = watchSessions(ctx, deliver);
+  const recipients = nameRecipients(ctx);
+  const watches = watchSessions(ctx, recipients, deliver);
+  const reminders = guardReminders(ctx, watches);
   const requests = interceptRequests(ctx, watches);
   const forks = guardForks(ctx);
-  sealHostGit(ctx);
+  protectCopies(ctx);
   const prompts = promptCalls(ctx, watches, signal, forks.remember);
 
   /** @type {Record<string, (args: any) => unknown>} */
   const calls = {
     ...sessionCalls(ctx, signal),
-    ...logCalls(ctx, watches, signal),
+    ...logCalls(ctx, watches, recipients, signal),
     ...processCalls(ctx),
     ...prompts.calls,
     ...stopCalls(ctx, watches),
+    examine: ({ triesCalls, patienceMs }) => examine(ctx, triesCalls, signal, patienceMs),
+    guardReminder: reminders.guard,
     watch: watches.open,
     unwatch: watches.close,
     respond: (response) => (watches.isStale(response) ? 'stale' : requests.respond(response)),
@@ -63,6 +70,7 @@ export function connectHost(ctx, deliver) {
       watches.dispose();
       requests.dispose();
       forks.dispose();
+      reminders.dispose();
       await prompts.settled();
     },
   };

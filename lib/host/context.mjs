@@ -1,17 +1,16 @@
-// What every part of the host adapter needs of DSH.
+// What several parts of the host adapter need of DSH's agents.
 
-/** @typedef {any} Context DSH's plugin context. The host ships no types for plugins to check against. */
+import { call } from './calling.mjs';
+
+/** @import { Context } from './calling.mjs' */
 /** @typedef {{ sessionId: string, seen: number }} Guard */
 
 /**
+ * The session's agent, if it is loaded.
  * @param {Context} ctx
- * @param {string} name
+ * @param {string} sessionId
  */
-export function service(ctx, name) {
-  const found = ctx.get(name);
-  if (!found) throw new Error(`this DSH profile has no ${name} service`);
-  return found;
-}
+export const agentOf = (ctx, sessionId) => call(ctx, 'agents.get', sessionId);
 
 /**
  * The session's agent, loaded if need be. That starts no turn.
@@ -19,7 +18,7 @@ export function service(ctx, name) {
  * @param {string} sessionId
  */
 export async function load(ctx, sessionId) {
-  const { agent, error } = await ctx.sessionController.resolveAgent(sessionId);
+  const { agent, error } = await call(ctx, 'sessionController.resolveAgent', sessionId);
   if (error) throw error;
   return agent;
 }
@@ -28,7 +27,16 @@ export async function load(ctx, sessionId) {
  * @param {Context} ctx
  * @param {string} sessionId
  */
-export const isRunning = (ctx, sessionId) => ctx.agents.get(sessionId)?.status === 'running';
+export const isRunning = (ctx, sessionId) => agentOf(ctx, sessionId)?.status === 'running';
 
 /** @param {{ nextTurn: any[], nextStep: any[] }} inbox */
 export const queued = ({ nextTurn, nextStep }) => [...nextStep, ...nextTurn];
+
+/**
+ * Null in a profile without permission presets.
+ * @param {Context} ctx
+ * @param {any} agent
+ * @returns {string | null}
+ */
+export const presetOf = (ctx, agent) =>
+  ctx.get('permissionPresets') ? (call(ctx, 'permissionPresets.current', agent.session) ?? null) : null;

@@ -4,29 +4,10 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { missingEssentials } from './features.mjs';
 import { isBackground } from './process.mjs';
 
-/** @import { Context } from './context.mjs' */
-
-const CONTROLLER_CALLS = 'create prompt cancel updateQueue page list projections resolveAgent modelCatalog';
-const NEEDED_CALLS = [
-  ...CONTROLLER_CALLS.split(' ').map((call) => ['sessionController', call]),
-  ['agents', 'get'],
-  ['sessions', 'flush'],
-  ['sessionQuery', 'observeSession'],
-];
-
-/**
- * Throws unless the host has every call that the bridge cannot work without.
- * @param {Context} ctx
- */
-export function checkHost(ctx) {
-  const missing = NEEDED_CALLS.filter(([service, call]) => typeof ctx.get(service)?.[call] !== 'function');
-  if (missing.length > 0) {
-    const names = missing.map((pair) => pair.join('.')).join(', ');
-    throw new Error(`dsh-rpc-agent cannot start: this DSH lacks ${names}. Use a DSH version in its engines.dsh.`);
-  }
-}
+/** @import { Context } from './calling.mjs' */
 
 /** @param {Context} ctx */
 export function describeHost(ctx) {
@@ -44,6 +25,7 @@ export function describeHost(ctx) {
     processStartedAt: Math.floor(performance.timeOrigin),
     uptimeMs: Math.floor(performance.now()),
     isBackground,
+    missingCalls: missingEssentials(ctx),
     runtime: {
       executable: process.execPath,
       script: 'pkg' in process ? [] : [...process.execArgv, process.argv[1]],

@@ -2,10 +2,11 @@
 //
 // This cannot be left to the addon: a stored fork is loaded and prompted within one tick.
 
+import { call, ifPossible } from './calling.mjs';
 import { queued } from './context.mjs';
 import { removeFromInbox } from './prompts.mjs';
 
-/** @import { Context } from './context.mjs' */
+/** @import { Context } from './calling.mjs' */
 
 const TASK_PREFIX = 'rpc-';
 const MOST_REMEMBERED = 1000;
@@ -30,7 +31,7 @@ export function guardForks(ctx) {
     }
   }
 
-  ctx.agents.list?.().forEach(dropInheritedTasks);
+  ifPossible(() => call(ctx, 'agents.list'))?.forEach(dropInheritedTasks);
   return {
     /** @param {string} requestId */
     remember(requestId) {

@@ -1,8 +1,11 @@
 // The calls that read a session's log.
 
-import { isRunning, service } from './context.mjs';
+import { call, onTheSide } from './calling.mjs';
+import { agentOf, isRunning } from './context.mjs';
+import { listReminders } from './versions.mjs';
 
-/** @import { Context } from './context.mjs' */
+/** @import { Context } from './calling.mjs' */
+/** @import { Recipients } from './recipients.mjs' */
 /** @import { Watches } from './watch.mjs' */
 
 /** @param {string} sessionId */
@@ -21,11 +24,11 @@ export async function readLog(ctx, sessionId) {
   const translate = (error) => {
     throw error?.code === 'SESSION_QUERY_SESSION_NOT_FOUND' ? notFound(sessionId) : error;
   };
-  const seen = await ctx.get('sessionQuery').observeSession(sessionId, { projectionMode: 'none' }).catch(translate);
+  const seen = await call(ctx, 'sessionQuery.observeSession', sessionId, { projectionMode: 'none' }).catch(translate);
   try {
     return { events: seen.events, inherited: seen.inheritedEventCount, cwd: seen.header.cwd };
   } finally {
-    seen[Symbol.dispose]();
+    seen[Symbol.dispose]?.();
   }
 }
 
@@ -51,28 +54,43 @@ function locate(events) {
 }
 
 /**
- * The ids of what is alive in a session, or null if its log has grown past `length`.
+ * What is alive in a session, or null if its log has grown past `events`.
  * @param {Context} ctx
  * @param {string} sessionId
- * @param {number} length
+ * @param {readonly any[]} events
  */
-async function liveWork(ctx, sessionId, length) {
-  const reminders = (await ctx.get('schedule')?.list({ sessionId })) ?? [];
-  const agent = ctx.agents.get(sessionId);
-  if (agent && agent.session.seq !== length) return null;
-  const jobs = ctx.get('jobs')?.list(sessionId) ?? [];
-  const goal = agent && ctx.get('goals')?.get(agent);
-  const running = jobs.filter((/** @type {any} */ { status }) => status === 'running' || status === 'stopping');
-  return [...reminders, ...running, ...(goal?.activation === 'armed' ? [goal] : [])].map(({ id }) => id);
+async function liveWork(ctx, sessionId, events) {
+  /** @type {import('./calling.mjs').Loss[]} */
+  const lost = [];
+  // Listing reminders can mean listing everyone's, so it is done only for a session that has set one.
+  const hasSetReminder = events.some(({ data }) => data?.name === 'schedule_create');
+  const reminders = hasSetReminder ? await onTheSide('schedule.list', lost, () => listReminders(ctx, sessionId)) : [];
+  const agent = agentOf(ctx, sessionId);
+  if (agent && agent.session.seq !== events.length) return null;
+  // Both are read at once, before the log can grow. A session that is not loaded has neither.
+  const [jobs, goal] = await Promise.all([
+    agent && onTheSide('jobs.list', lost, () => call(ctx, 'jobs.list', sessionId)),
+    agent && onTheSide('goals.get', lost, () => call(ctx, 'goals.get', agent)),
+  ]);
+  const alive = [
+    ...(reminders ?? []).filter(({ isLive }) => isLive),
+    ...(jobs ?? []).filter((/** @type {any} */ { status }) => status === 'running' || status === 'stopping'),
+    ...(goal?.activation === 'armed' ? [goal] : []),
+  ];
+  const reminded = (reminders ?? []).flatMap(({ id, sessionIds }) =>
+    sessionIds.map((other) => ({ reminderId: id, sessionId: other })),
+  );
+  return { ids: alive.map(({ id }) => id), reminded, lost };
 }
 
 /**
  * @param {Context} ctx
  * @param {Watches} watches
+ * @param {Recipients} recipients
  * @param {AbortSignal} signal
  * @returns {Record<string, (args: any) => unknown>}
  */
-export const logCalls = (ctx, watches, signal) => ({
+export const logCalls = (ctx, watches, recipients, signal) => ({
   async read({ sessionId, from, withLiveWork }) {
     // Asked first: a subagent that had stopped by then has all of its events in the log.
     const running = watches.isRunningSubagent(sessionId) || isRunning(ctx, sessionId);
@@ -85,14 +103,16 @@ export const logCalls = (ctx, watches, signal) => ({
     /** @type {Record<string, number>} */
     const starts = { ...points, ownEvents: inherited };
     const start = starts[from] ?? from;
-    const live = withLiveWork ? await liveWork(ctx, sessionId, events.length) : null;
-    return { from: start, events: events.slice(start), turn, running, cwd, liveWork: live };
+    const live = withLiveWork ? await liveWork(ctx, sessionId, events) : null;
+    for (const event of events) recipients.note(sessionId, event);
+    const wanted = events.slice(start).map((/** @type {any} */ event) => recipients.withRecipient(sessionId, event));
+    return { from: start, events: wanted, turn, running, cwd, liveWork: live };
   },
   async history({ sessionId, maxMessages }) {
     const { events } = await readLog(ctx, sessionId);
     const cursor = events.length - 1;
-    const address = { kind: 'session', sessionId };
-    const { records, hasMore } = await ctx.sessionController.page({ address, throughSeq: cursor, maxMessages }, signal);
+    const request = { address: { kind: 'session', sessionId }, throughSeq: cursor, maxMessages };
+    const { records, hasMore } = await call(ctx, 'sessionController.page', request, signal);
     const window = records.map((/** @type {any} */ record) => record.event);
     return { cursor, turn: locate(events).turn, running: isRunning(ctx, sessionId), hasMore, records: window };
   },
@@ -104,9 +124,9 @@ export const logCalls = (ctx, watches, signal) => ({
     const typed = messages.filter(({ source }) => source.kind === 'user' || source.kind === 'user-question-reply');
     return typed.map(({ source }) => source.rpcId ?? null);
   },
-  changes: ({ sessionId, seq }) => ctx.get('workspaceChanges')?.summary(sessionId, seq)?.files ?? [],
+  changes: ({ sessionId, seq }) => call(ctx, 'workspaceChanges.summary', sessionId, seq)?.files ?? [],
   async flush(sessionId) {
-    const agent = ctx.agents.get(sessionId);
-    if (agent) await service(ctx, 'sessions').flush(agent.session);
+    const agent = agentOf(ctx, sessionId);
+    if (agent) await call(ctx, 'sessions.flush', agent.session);
   },
 });

@@ -1,6 +1,9 @@
 // The page's routes, on the host's own web server and behind its login and origin checks.
 
-/** @import { Context } from './context.mjs' */
+import { call } from './calling.mjs';
+import { loginRefusal, rootOf } from './versions.mjs';
+
+/** @import { Context } from './calling.mjs' */
 
 const HEADERS = { 'content-type': 'application/json; charset=utf-8', 'cache-control': 'no-store' };
 
@@ -38,13 +41,25 @@ export function servePage(ctx, answer, refusedEdit) {
   ctx.inject(['webServer', 'connection'], (/** @type {Context} */ web) => {
     /** @type {import('node:http').RequestListener} */
     async function handler(request, response) {
-      // Where this call is missing, the host demands the login on every route by itself.
-      const refusal = web.connection.requestRejection?.(request);
+      const refusal = refusalOf(web, request);
       const body = refusal ? null : await settings().catch(() => null);
       response.writeHead(refusal ?? (body ? 200 : 503), HEADERS).end(body ?? '{"ok":false}');
     }
-    web.effect(() => web.webServer.register({ kind: 'exact', path: '/dsh-rpc/status', handler }));
+    web.effect(() => call(web, 'webServer.register', { kind: 'exact', path: '/dsh-rpc/status', handler }));
   });
+}
+
+/**
+ * A login that cannot be checked is refused.
+ * @param {Context} ctx
+ * @param {import('node:http').IncomingMessage} request
+ */
+function refusalOf(ctx, request) {
+  try {
+    return loginRefusal(ctx, request);
+  } catch {
+    return 503;
+  }
 }
 
 /**
@@ -56,5 +71,5 @@ export function servePage(ctx, answer, refusedEdit) {
  */
 export function serveFailure(ctx, error) {
   const cause = error instanceof Error ? error.message : String(error);
-  return servePost(ctx.root, '/api/dsh-rpc/failure', async () => JSON.stringify({ cause }));
+  return servePost(rootOf(ctx), '/api/dsh-rpc/failure', async () => JSON.stringify({ cause }));
 }

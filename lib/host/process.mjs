@@ -1,11 +1,14 @@
 // What a background host needs of its own process.
 
-import { service } from './context.mjs';
+import { call, ifPossible } from './calling.mjs';
+import { loginUrl, rootOf } from './versions.mjs';
 
-/** @import { Context } from './context.mjs' */
+/** @import { Context } from './calling.mjs' */
 
 /** How long a background host outlasts the plugin, which may only be reloading. */
 const ORPHANED_MS = 10_000;
+/** DSH gives its plugins 5 s to stop. If it is still there long after that, it is not going to exit. */
+const LONGEST_EXIT_MS = 30_000;
 
 /** A client started this host, and nobody is there to end it. */
 export const isBackground = process.env.DSH_RPC_BACKGROUND === '1';
@@ -20,10 +23,10 @@ let orphaned;
 export function processCalls(ctx) {
   return {
     activity: () => ({
-      hasRunningSession: ctx.agents.list().some((/** @type {any} */ agent) => agent.status === 'running'),
-      hasOpenWindow: ctx.get('typertGateway')?.hasLiveClient() ?? false,
+      hasRunningSession: call(ctx, 'agents.list').some((/** @type {any} */ agent) => agent.status === 'running'),
+      hasOpenWindow: ifPossible(() => call(ctx, 'typertGateway.hasLiveClient')) ?? false,
     }),
-    windowUrl: () => service(ctx, 'connection').authenticatedUrl(`http://127.0.0.1:${service(ctx, 'webServer').port}`),
+    windowUrl: () => loginUrl(ctx),
     exit: () => exit(ctx, 0),
   };
 }
@@ -33,7 +36,8 @@ export function processCalls(ctx) {
  * @param {number} code
  */
 export function exit(ctx, code) {
-  setImmediate(ctx.root.get('appExit') ?? process.exit, code);
+  setImmediate(ifPossible(() => rootOf(ctx).get('appExit')) ?? process.exit, code);
+  setTimeout(process.exit, LONGEST_EXIT_MS, code).unref();
 }
 
 /**

@@ -1,8 +1,12 @@
 // The calls that hand a prompt over, and that tend a session's inbox.
 
-import { load, queued, service } from './context.mjs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { call } from './calling.mjs';
+import { load, presetOf, queued } from './context.mjs';
+import { requireEnforcement } from './features.mjs';
+import { selectModel } from './versions.mjs';
 
-/** @import { Context } from './context.mjs' */
+/** @import { Context } from './calling.mjs' */
 /** @import { Watches } from './watch.mjs' */
 /** @typedef {{ selected?: object, permissionPreset?: string }} Settings */
 /**
@@ -14,26 +18,20 @@ import { load, queued, service } from './context.mjs';
  * @property {number} [seen]
  * @property {Settings} [settings]
  * @property {string[]} [allowedPresets]
+ * @property {string[]} needs
  */
 
-/**
- * @param {Context} ctx
- * @param {any} agent
- */
-export const presetOf = (ctx, agent) => ctx.get('permissionPresets')?.current(agent.session) ?? null;
+/** The plugin's next activation waits for this one's prompts, but not for one that the host never answers. */
+const LONGEST_CLOSE_MS = 10_000;
 
 /**
- * `selectModel` would also change the profile's default, so these per-session calls stand in.
  * @param {Context} ctx
  * @param {any} agent
  * @param {Settings} settings
  */
 export function applySettings(ctx, agent, { selected, permissionPreset }) {
-  if (selected) {
-    if (agent.model?.select) agent.model.select(selected);
-    else ctx.sessionController.agents.selectForNextRequest(agent, selected);
-  }
-  if (permissionPreset) service(ctx, 'permissionPresets').set(agent.session, permissionPreset);
+  if (selected) selectModel(ctx, agent, selected);
+  if (permissionPreset) call(ctx, 'permissionPresets.set', agent.session, permissionPreset);
 }
 
 /**
@@ -43,36 +41,45 @@ export function applySettings(ctx, agent, { selected, permissionPreset }) {
  * @param {(requestId: string) => void} onHandover
  */
 export function promptCalls(ctx, watches, signal, onHandover) {
-  /** @type {Map<string, Promise<unknown>>} */
-  const underWay = new Map();
+  /** The prompts that are being made ready. Taking one out of here keeps it from being sent. */
+  const preparing = new Set();
+  /**
+   * The prompts that the host has been given, and has not answered.
+   * @type {Map<string, Promise<unknown>>}
+   */
+  const sending = new Map();
 
   /** @param {Handover} handover */
-  async function handOver({ settings, allowedPresets, patienceMs, seen, ...request }) {
+  async function handOver({ settings, allowedPresets, patienceMs, seen, needs, ...request }) {
     const deadline = performance.now() + patienceMs;
-    const { sessionId } = request;
+    const { sessionId, requestId } = request;
+    requireEnforcement(ctx, needs);
     const agent = await load(ctx, sessionId);
     /** @param {any} part */
     const upload = async ({ type, ...file }) => {
-      const { receiptId } = await service(ctx, 'fileUploads').upload(agent, file, signal);
+      const { receiptId } = await call(ctx, 'fileUploads.upload', agent, file, signal);
       return { type, receiptId };
     };
     const content = await Promise.all(request.content.map((part) => (part.type === 'file' ? upload(part) : part)));
     signal.throwIfAborted();
-    if (performance.now() > deadline) return 'late';
+    if (performance.now() > deadline || !preparing.has(requestId)) return 'late';
     if (seen !== undefined && watches.isStale({ sessionId, seen })) return 'busy';
     if (settings && (agent.status !== 'idle' || hasInput(agent.inbox))) return 'busy';
-    if (allowedPresets && !allowedPresets.includes(settings?.permissionPreset ?? presetOf(ctx, agent))) {
+    if (allowedPresets && !allowedPresets.includes(settings?.permissionPreset ?? presetOf(ctx, agent) ?? '')) {
       return { forbidden: presetOf(ctx, agent) };
     }
     const earlierPreset = settings?.permissionPreset && presetOf(ctx, agent);
     if (settings) applySettings(ctx, agent, settings);
-    onHandover(request.requestId);
+    onHandover(requestId);
     try {
-      await ctx.sessionController.prompt({ ...request, content }, signal);
+      sending.set(requestId, call(ctx, 'sessionController.prompt', { ...request, content }, signal));
+      await sending.get(requestId);
     } catch (error) {
       // A refused prompt must not leave the session with wider permissions.
       if (earlierPreset && agent.status === 'idle') applySettings(ctx, agent, { permissionPreset: earlierPreset });
       throw error;
+    } finally {
+      sending.delete(requestId);
     }
     return 'accepted';
   }
@@ -80,11 +87,13 @@ export function promptCalls(ctx, watches, signal, onHandover) {
   /** @type {Record<string, (args: any) => unknown>} */
   const calls = {
     prompt(request) {
-      const handover = handOver(request).finally(() => underWay.delete(request.requestId));
-      underWay.set(request.requestId, handover);
-      return handover;
+      preparing.add(request.requestId);
+      return handOver(request).finally(() => preparing.delete(request.requestId));
     },
-    withdraw: async (requestId) => void (await Promise.allSettled([underWay.get(requestId)])),
+    async withdraw(requestId) {
+      preparing.delete(requestId);
+      await Promise.allSettled([sending.get(requestId)]);
+    },
     async restartQueue({ sessionId, messageId }) {
       const agent = await load(ctx, sessionId);
       const isParked = () => queued(agent.inbox).some((message) => message.id === messageId);
@@ -102,7 +111,9 @@ export function promptCalls(ctx, watches, signal, onHandover) {
       removeFromInbox((await load(ctx, sessionId)).inbox, (message) => unwanted.has(message.id));
     },
   };
-  return { calls, settled: () => Promise.allSettled(underWay.values()) };
+  const settled = () =>
+    Promise.race([Promise.allSettled(sending.values()), delay(LONGEST_CLOSE_MS, 0, { ref: false })]);
+  return { calls, settled };
 }
 
 /**

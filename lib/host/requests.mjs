@@ -1,7 +1,7 @@
 // The part of the host adapter that lets the addon respond to approvals and questions. The GUI
 // always gets them too, and whoever responds first wins.
 
-/** @import { Context } from './context.mjs' */
+/** @import { Context } from './calling.mjs' */
 /** @typedef {{ sessionId: string, kind: string, callId?: string | null, allow?: boolean, answers?: object[] | null }} Response */
 
 const declined = () =>

@@ -1,6 +1,9 @@
 // The part of the host adapter that listens: it passes on what happens in watched sessions.
 
-/** @import { Context, Guard } from './context.mjs' */
+import { call, ifPossible } from './calling.mjs';
+
+/** @import { Context } from './calling.mjs' */
+/** @import { Guard } from './context.mjs' */
 /** @typedef {ReturnType<typeof watchSessions>} Watches */
 
 /** The events that change whose turn it is. */
@@ -11,13 +14,14 @@ const idIfSubagent = ({ id, session }) => (session.header.origin === 'subagent' 
 
 /**
  * @param {Context} ctx
+ * @param {import('./recipients.mjs').Recipients} recipients
  * @param {(sessionId: string, notices: string) => void} deliver
  */
-export function watchSessions(ctx, deliver) {
+export function watchSessions(ctx, recipients, deliver) {
   /** @type {Map<string, { watchers: number, ownershipSeq: number }>} */
   const watched = new Map();
   /** @type {Set<string>} */
-  const runningSubagents = new Set(ctx.agents.list?.().flatMap(idIfSubagent));
+  const runningSubagents = new Set(ifPossible(() => call(ctx, 'agents.list').flatMap(idIfSubagent)));
   /** @type {{ sessionId: string, notices: unknown[] }[]} */
   let batches = [];
   let awaitsPolicy = false;
@@ -51,6 +55,7 @@ export function watchSessions(ctx, deliver) {
   /** @type {Record<string, (...args: any[]) => void>} */
   const listeners = {
     'session/event'(session, event) {
+      recipients.note(session.id, event);
       const watch = watched.get(session.id);
       if (!watch) return;
       if (OWNERSHIP_EVENTS.has(event.type)) watch.ownershipSeq = event.seq;
@@ -59,7 +64,7 @@ export function watchSessions(ctx, deliver) {
         awaitsPolicy = true;
         setImmediate(flush);
       }
-      notify(session.id, { event });
+      notify(session.id, { event: recipients.withRecipient(session.id, event) });
       // A caller is waiting for this one, and the host's other listeners take a millisecond over it.
       if (event.type === 'turn/end') flush();
     },

@@ -4,6 +4,7 @@ use napi::Result;
 use napi_derive::napi;
 
 use super::promise::to_js;
+use crate::cli::Installation;
 use crate::config::Config;
 use crate::text::parse_json;
 
@@ -21,11 +22,11 @@ pub fn check_config(json: String) -> Result<Option<String>> {
 /// Runs `dsh-rpc` to its end, and returns the exit code.
 #[napi(catch_unwind)]
 pub fn run_cli(args: Vec<String>, node: String, package_dir: String) -> u8 {
-    crate::cli::run(args, crate::cli::Installation { node: node.into(), package_dir: package_dir.into() })
+    crate::cli::run(args, Installation { node: node.into(), package_dir: package_dir.into() })
 }
 
 /// Runs `dsh-rpc-mcp` to its end, and returns the exit code.
 #[napi(catch_unwind)]
-pub fn run_mcp(args: Vec<String>) -> u8 {
-    crate::cli::run_mcp(args)
+pub fn run_mcp(args: Vec<String>, node: String, package_dir: String) -> u8 {
+    crate::cli::run_mcp(args, Installation { node: node.into(), package_dir: package_dir.into() })
 }

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::FeatureState;
+
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NoParams {}
 
@@ -171,6 +173,8 @@ pub struct Diagnosis {
     pub ledger_problem: Option<String>,
     /// Why commands cannot be sandboxed; null when they can.
     pub sandbox_problem: Option<String>,
+    #[serde(default)]
+    pub features: Vec<FeatureState>,
     pub unknown_config_keys: Vec<String>,
     pub log_path: String,
 }

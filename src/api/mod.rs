@@ -12,6 +12,7 @@ mod describe;
 pub mod dialects;
 mod endings;
 mod error;
+mod features;
 #[cfg(test)]
 mod generated;
 mod host_versions;
@@ -33,6 +34,7 @@ pub use clients::*;
 pub use conversation::Remark;
 pub use describe::discover;
 pub use error::*;
+pub use features::*;
 pub use host_versions::*;
 pub use names::*;
 pub use outcome::*;

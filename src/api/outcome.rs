@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use super::is_default;
+use super::{Loss, is_default};
 
 /// `queued` and `running` will change, `timeout` and `idle` describe one call, and the rest are final.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -125,6 +125,9 @@ pub struct Outcome {
     /// Whatever it started that is still going.
     #[serde(skip_serializing_if = "is_default")]
     pub background: Vec<Background>,
+    /// What it needed of DSH and did not get. The rest of the result may lack what these would have given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lost: Vec<Loss>,
     /// The final message as a value that satisfies `outputSchema`.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "present")]
     pub output: Option<Value>,

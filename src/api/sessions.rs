@@ -204,6 +204,9 @@ pub struct NewSession {
     pub session_id: String,
     pub cwd: Option<String>,
     pub agent_preset: Option<String>,
+    /// What was asked for and cannot be done on this DSH.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<super::Loss>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -137,6 +137,7 @@ impl Outcome {
         notes.extend(list("still running", &self.background, |item| {
             format!("{} ({})", first_chars(&item.label, 200), item.id)
         }));
+        notes.extend(list("lost on this DSH", &self.lost, ToString::to_string));
         notes
     }
 }

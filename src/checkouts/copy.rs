@@ -16,8 +16,8 @@ const FEWEST_FILES_PER_THREAD: usize = 256;
 
 pub fn make(git: &Git, origin: &Origin, folder: &Folder, record: &Record) -> Result<()> {
     let _shared = folder.share_origin(record)?;
-    folder.remove_copy()?;
-    fill(git, origin, folder).inspect_err(|_| drop(folder.remove_copy()))
+    folder.clear_copy()?;
+    fill(git, origin, folder).inspect_err(|_| drop(folder.clear_copy()))
 }
 
 fn fill(git: &Git, origin: &Origin, folder: &Folder) -> Result<()> {
@@ -33,7 +33,18 @@ fn fill(git: &Git, origin: &Origin, folder: &Folder) -> Result<()> {
     // These stay ignored, so they are no part of the base.
     copy_all(&contents, &origin.root, &copy, &listing.included)?;
     contents.truncate(base.end).cannot("write to", &folder.path)?;
+    index_for_the_host(git, folder)?;
     folder.save_base(&base)
+}
+
+/// DSH lists a turn's changed files with our git directory, and gives up after a few seconds.
+/// With an index it reads only the files that have changed.
+fn index_for_the_host(git: &Git, folder: &Folder) -> Result<()> {
+    let known_objects = folder.copy().join(".git").join("objects");
+    let add =
+        git.sealed(&folder.git_dir(), &folder.copy()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", known_objects);
+    // Whatever git cannot index here, the host's git could not either.
+    add.args(["add", "--all", "--ignore-errors"]).output().map(drop)
 }
 
 fn copy_all(

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::error::{Context, Result};
 use super::{faults, names, platform};
+use crate::paths::despite_passing_locks;
 
 /// What is at `path` itself, if anything.
 pub fn inspect(path: &Path) -> Result<Option<Metadata>> {
@@ -52,7 +53,7 @@ pub fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
         file.write_all(bytes)?;
         file.sync_data()?;
         drop(file);
-        fs::rename(&draft, path)
+        despite_passing_locks(|| fs::rename(&draft, path))
     };
     attempt().cannot("write", path)
 }
@@ -60,16 +61,13 @@ pub fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Moves `from` over the file at `to`, if there is one.
 pub fn replace(from: &Path, to: &Path) -> Result<()> {
     faults::step().cannot("replace", to)?;
-    let mut outcome = fs::rename(from, to);
     // Windows will not replace a read-only file.
-    if cfg!(windows)
-        && outcome.is_err()
-        && let Some(found) = inspect(to)?.filter(|found| found.is_file() && found.permissions().readonly())
-    {
-        make_writable(to);
-        outcome = fs::rename(from, to).inspect_err(|_| drop(fs::set_permissions(to, found.permissions())));
-    }
-    outcome.cannot("replace", to)
+    let read_only =
+        inspect(to)?.filter(|found| cfg!(windows) && found.is_file() && found.permissions().readonly());
+    read_only.iter().for_each(|_| make_writable(to));
+    let restore =
+        |_: &io::Error| read_only.iter().for_each(|found| drop(fs::set_permissions(to, found.permissions())));
+    despite_passing_locks(|| fs::rename(from, to)).inspect_err(restore).cannot("replace", to)
 }
 
 /// Removes whatever is at `path`, read-only or not.
@@ -82,9 +80,14 @@ pub fn remove(path: &Path) -> Result<()> {
     };
     let retry = |_: io::Error| {
         make_writable(path);
-        attempt()
+        despite_passing_locks(attempt)
     };
     attempt().or_else(retry).cannot("remove", path)
+}
+
+/// Removes all that is in a directory, and leaves the directory.
+pub fn empty(directory: &Path) -> Result<()> {
+    list(directory)?.iter().try_for_each(|entry| remove(&entry.path()))
 }
 
 fn make_writable(root: &Path) {

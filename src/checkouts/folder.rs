@@ -93,9 +93,24 @@ impl Folder {
         files::remove(&self.path.join("scratch"))
     }
 
-    /// The base goes first, so that half a copy is never read as deletions.
     pub fn remove_copy(&self) -> Result<()> {
-        let parts = ["base.json", "base.draft", "contents", "git", "scratch", "copy"];
+        self.remove_records()?;
+        files::remove(&self.copy())
+    }
+
+    /// For a copy that may be made again. DSH's sandbox on Windows grants access to a path once, and
+    /// remembers that it has, so a new directory at the same path would not be writable.
+    pub fn clear_copy(&self) -> Result<()> {
+        if !(cfg!(windows) && files::is_directory(&self.copy())) {
+            return self.remove_copy();
+        }
+        self.remove_records()?;
+        files::empty(&self.copy())
+    }
+
+    /// These go before the copy, so that half a copy is never read as deletions.
+    fn remove_records(&self) -> Result<()> {
+        let parts = ["base.json", "base.draft", "contents", "git", "scratch"];
         parts.iter().try_for_each(|part| files::remove(&self.path.join(part)))
     }
 

@@ -15,12 +15,11 @@ use super::{files, names};
 const FOR_BOTH: [&str; 3] = ["core.excludesfile", "core.ignorecase", "core.precomposeunicode"];
 
 /// How files compare with the index, and who commits. An entry that ends in a dot is a whole section.
-const FOR_THE_TASK: [&str; 11] = [
+const FOR_THE_TASK: [&str; 10] = [
     "core.attributesfile",
     "core.autocrlf",
     "core.eol",
     "core.filemode",
-    "core.longpaths",
     "core.quotepath",
     "core.sparsecheckout",
     "core.sparsecheckoutcone",
@@ -32,7 +31,8 @@ const FOR_THE_TASK: [&str; 11] = [
 pub fn make(git: &Git, origin: &Origin, folder: &Folder) -> Result<()> {
     let ask = |args: &[&str]| git.at(&origin.root).args(args);
     let settings = ask(&["config", "--list", "-z"]).run()?;
-    let shared = format_section(origin) + &select(&settings, &FOR_BOTH);
+    // A copy's paths are longer than the original's, and Git for Windows stops at 260 characters.
+    let shared = format_section(origin) + "[core]\nlongpaths = true\n" + &select(&settings, &FOR_BOTH);
 
     let ours = folder.git_dir();
     lay_out(&ours, origin, b"ref: refs/heads/main\n", &shared)?;

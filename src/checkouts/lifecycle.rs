@@ -25,7 +25,7 @@ impl Checkouts {
     pub(super) fn with_environment(root: PathBuf, environment: Environment) -> Self {
         // Git runs in other directories, and cannot read a `\\?\` path.
         let root = std::path::absolute(&root).unwrap_or(root);
-        Self { root: dunce::simplified(&root).to_owned(), environment }
+        Self { root: crate::paths::plain(root), environment }
     }
 
     /// Copies the repository that holds `cwd`. If `id` has a copy already, that one is returned.
@@ -139,7 +139,7 @@ impl Checkouts {
                 return contents.truncate(base.end).cannot("write to", &folder.path).map(|()| false);
             }
         }
-        folder.remove_copy().map(|()| true)
+        folder.clear_copy().map(|()| true)
     }
 
     pub fn ids(&self) -> Vec<String> {
@@ -155,7 +155,7 @@ impl Checkouts {
     pub fn forget(&self, id: &str) {
         if let Ok(folder) = Folder::new(&self.root, id)
             && let Ok(_lock) = folder.lock()
-            && let Ok(None) = files::inspect(&folder.copy())
+            && files::list(&folder.copy()).unwrap_or_default().is_empty()
         {
             let _ = files::remove(&folder.path);
         }
@@ -197,8 +197,7 @@ fn live_record(folder: &Folder) -> Result<Record> {
 }
 
 fn subdirectory(origin: &Origin, cwd: &Path) -> Result<String> {
-    // Not `dunce`, which would give the two paths different forms if only one were long.
-    let real = |path: &Path| path.canonicalize().cannot("find", path);
+    let real = |path: &Path| crate::paths::real(path).cannot("find", path);
     let (root, real_cwd) = (real(&origin.root)?, real(cwd)?);
     let inside =
         real_cwd.strip_prefix(root).map_err(|_| CheckoutError::NotARepository(cwd.display().to_string()))?;

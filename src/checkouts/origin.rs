@@ -42,7 +42,7 @@ impl Origin {
                 "the path {cwd:?} holds a line break; rename it"
             )));
         };
-        let real = |path: &str| dunce::canonicalize(path).cannot("find", Path::new(path));
+        let real = |path: &str| crate::paths::real(path).cannot("find", Path::new(path));
         Ok(Self {
             root: real(root)?,
             git_dir: real(git_dir)?,
@@ -63,7 +63,7 @@ impl Origin {
 
     /// Directories that are not the user's files, even when they lie among them.
     pub fn off_limits(&self, checkouts: &Path) -> Result<Vec<PathBuf>> {
-        let ours = dunce::canonicalize(checkouts).cannot("find", checkouts)?;
+        let ours = crate::paths::real(checkouts).cannot("find", checkouts)?;
         let all = [self.git_dir.clone(), self.common_dir.clone(), ours];
         Ok(all.into_iter().filter(|directory| directory.starts_with(&self.root)).collect())
     }

@@ -54,6 +54,10 @@ mod this {
 
     pub fn make_link(target: &str, path: &Path, to_directory: bool) -> io::Result<()> {
         let target = target.replace('/', "\\");
+        // A junction needs no privilege, as a symbolic link does, but it can only name an absolute path.
+        if to_directory && Path::new(&target).is_absolute() {
+            return junction::create(crate::paths::plain(target.into()), path);
+        }
         if to_directory { symlink_dir(target, path) } else { symlink_file(target, path) }
     }
 

@@ -3,11 +3,17 @@ use std::path::PathBuf;
 use super::console::Console;
 use super::exit::Ran;
 use crate::api::methods::Method;
-use crate::client::Client;
+use crate::client::{Client, Relay};
 
 pub struct Installation {
     pub node: PathBuf,
     pub package_dir: PathBuf,
+}
+
+impl Installation {
+    pub fn relay(&self) -> Relay {
+        Relay { node: self.node.clone(), script: self.package_dir.join("bin").join("dsh-rpc.cjs") }
+    }
 }
 
 /// What every command has at hand.

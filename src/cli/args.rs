@@ -175,7 +175,11 @@ pub enum Command {
         wait: Option<NonZeroU64>,
     },
     /// Start DSH in the background, unless it is running
-    Start,
+    Start {
+        /// Start it as a child of this process, and print nothing
+        #[arg(long, hide = true)]
+        here: bool,
+    },
     /// End the DSH that runs in the background
     Stop {
         /// Even while tasks are running, which interrupts them

@@ -8,10 +8,11 @@ use super::app::App;
 use super::exit::{Exit, Ran};
 use crate::api::methods::{Diagnose, Ping};
 use crate::api::{
-    Diagnosis, NoParams, PingResult, SUPPORTED_HOSTS, VERSION, is_supported_host, is_untested_host,
-    untested_host_warning,
+    Diagnosis, Feature, FeatureState, NoParams, PingResult, SUPPORTED_HOSTS, VERSION, is_supported_host,
+    is_untested_host, untested_host_warning,
 };
 use crate::home::{Home, env};
+use crate::log::last_start_failure;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -23,15 +24,15 @@ enum Verdict {
 
 #[derive(Serialize)]
 struct Check {
-    name: &'static str,
+    name: String,
     verdict: Verdict,
     detail: String,
 }
 
 /// `problem` says what is wrong and what to do. Without one, the check passes with `fine`.
-fn check(name: &'static str, severity: Verdict, problem: Option<String>, fine: impl Into<String>) -> Check {
+fn check(name: impl ToString, severity: Verdict, problem: Option<String>, fine: impl Into<String>) -> Check {
     Check {
-        name,
+        name: name.to_string(),
         verdict: problem.as_ref().map_or(Verdict::Ok, |_| severity),
         detail: problem.unwrap_or_else(|| fine.into()),
     }
@@ -42,6 +43,7 @@ impl App {
         let mut checks = Vec::new();
         let ping = self.check_connection(&mut checks).await;
         checks.insert(0, self.check_installation(ping.as_ref()));
+        checks.insert(1, check_system(ping.as_ref()));
         if ping.is_some() {
             match self.client.call::<Diagnose>(&NoParams {}).await {
                 Ok(diagnosis) => checks.extend(check_bridge(diagnosis.result)),
@@ -49,6 +51,13 @@ impl App {
                     checks.push(check("bridge", Verdict::Failed, Some(format!("{error}; restart DSH")), ""))
                 }
             }
+        } else if let Some(cause) = last_start_failure(&Home::from_env().log_path()) {
+            checks.push(check(
+                "start",
+                Verdict::Failed,
+                Some(format!("the plugin did not start: {cause}")),
+                "",
+            ));
         }
         checks.push(check_proxies());
         if self.json {
@@ -59,10 +68,15 @@ impl App {
                 Verdict::Warning => "warn",
                 Verdict::Failed => "FAIL",
             };
-            self.console.lines(
-                checks.iter().map(|it| format!("{}  {:<12}  {}", mark(it.verdict), it.name, it.detail)),
-            )?;
-            self.console.line(format!("\nThe log is {}", Home::from_env().log_path().display()))?;
+            let mut report: Vec<_> = checks
+                .iter()
+                .map(|it| format!("{}  {:<16}  {}", mark(it.verdict), it.name, it.detail))
+                .collect();
+            report.push(format!("\nThe log is {}", Home::from_env().log_path().display()));
+            report.push(
+                "This report holds no token and no prompt, so you can paste it into a bug report.".into(),
+            );
+            self.console.lines(report.into_iter().map(without_home))?;
         }
         Ok(if checks.iter().any(|check| check.verdict == Verdict::Failed) {
             Exit::Failure
@@ -111,7 +125,12 @@ impl App {
     }
 }
 
-fn check_bridge(diagnosis: Diagnosis) -> [Check; 4] {
+fn check_system(ping: Option<&PingResult>) -> Check {
+    let node = ping.map(|ping| format!(", with DSH on Node {}", ping.overview.node)).unwrap_or_default();
+    check("system", Verdict::Ok, None, format!("{} {}{node}", std::env::consts::OS, std::env::consts::ARCH))
+}
+
+fn check_bridge(diagnosis: Diagnosis) -> Vec<Check> {
     let version = diagnosis.host_version.unwrap_or_else(|| "of an unknown version".into());
     let (severity, host) = match is_supported_host(&version) {
         true => (Verdict::Warning, is_untested_host(&version).then(|| untested_host_warning(&version))),
@@ -127,12 +146,25 @@ fn check_bridge(diagnosis: Diagnosis) -> [Check; 4] {
     let keys = Some(diagnosis.unknown_config_keys.join(", ")).filter(|keys| !keys.is_empty());
     let keys = keys
         .map(|keys| format!("these keys are ignored: {keys}; correct or remove them in cordis.patch.yml"));
-    [
+    let general = [
         check("host", severity, host, format!("DSH {version}")),
         check("ledger", Verdict::Failed, diagnosis.ledger_problem, "no fault seen"),
         check("sandbox", Verdict::Failed, sandbox, "commands can be confined"),
         check("config", Verdict::Warning, keys, "every key is known"),
-    ]
+    ];
+    general.into_iter().chain(diagnosis.features.into_iter().map(check_feature)).collect()
+}
+
+fn check_feature(FeatureState { feature, cause }: FeatureState) -> Check {
+    let severity = if feature == Feature::Tasks { Verdict::Failed } else { Verdict::Warning };
+    let problem = cause.map(|cause| format!("lost: {}", feature.lost(cause)));
+    check(format!("dsh:{feature}"), severity, problem, feature.purpose())
+}
+
+/// The report is for pasting, and the home directory's path usually holds the user's name.
+fn without_home(text: String) -> String {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    home.map_or_else(|| text.clone(), |home| text.replace(&*home.to_string_lossy(), "~"))
 }
 
 fn check_proxies() -> Check {
@@ -172,6 +204,7 @@ mod tests {
                 sandbox_problem,
                 unknown_config_keys,
                 log_path,
+                features: Vec::new(),
             };
             assert!(check_bridge(diagnosis)[0].verdict == verdict, "{version}");
         }

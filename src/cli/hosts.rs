@@ -32,6 +32,11 @@ impl App {
         self.show::<m::Ping>(NoParams {}, print).await
     }
 
+    pub(super) async fn start_here(&self) -> Ran {
+        Client { relay: None, ..self.client.clone() }.start_host().await?;
+        Ok(Exit::Success)
+    }
+
     pub(super) async fn stop(&self, force: bool) -> Ran {
         let Some((host, client)) = self.background_host() else {
             let own = if Home::from_env().has_users_own_host() { "; your own DSH is left alone" } else { "" };

@@ -27,7 +27,12 @@ pub fn run(args: Vec<String>, installation: Installation) -> u8 {
         client.named.take_if(|name| !Home::from_env().client_token_path(name).exists());
     }
     let app = App {
-        client: Client { name: Some("cli".into()), directory: current_directory(), ..client },
+        client: Client {
+            name: Some("cli".into()),
+            directory: current_directory(),
+            relay: Some(installation.relay()),
+            ..client
+        },
         console,
         json,
         verbose,
@@ -50,11 +55,13 @@ pub fn run(args: Vec<String>, installation: Installation) -> u8 {
     })
 }
 
-pub fn run_mcp(args: Vec<String>) -> u8 {
+pub fn run_mcp(args: Vec<String>, installation: Installation) -> u8 {
     let console = Console::new("dsh-rpc-mcp");
     match parse(&console, McpCli::command(), args) {
         Ok(McpCli { client, wait_ms }) => block_on(&console, async {
-            crate::doors::mcp::serve_stdio(Client { directory: current_directory(), ..client }, wait_ms)
+            let client =
+                Client { directory: current_directory(), relay: Some(installation.relay()), ..client };
+            crate::doors::mcp::serve_stdio(client, wait_ms)
                 .await
                 .map_err(|why| Failure(Exit::Failure, why))?;
             Ok(Exit::Success)

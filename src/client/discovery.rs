@@ -32,6 +32,9 @@ pub struct Client {
     /// Where a new session goes if the request names no directory.
     #[arg(skip)]
     pub directory: Option<String>,
+    /// Starts a background host for it. Without one, it starts the host as its own child.
+    #[arg(skip)]
+    pub relay: Option<super::relay::Relay>,
 }
 
 #[derive(Clone)]

@@ -3,7 +3,10 @@
 mod calls;
 mod discovery;
 mod error;
+#[cfg(windows)]
+mod job;
 mod reaching;
+mod relay;
 mod starting;
 mod transport;
 mod waiting;
@@ -11,3 +14,4 @@ mod waiting;
 pub use calls::within;
 pub use discovery::Client;
 pub use error::{ClientError, ClientResult};
+pub use relay::Relay;

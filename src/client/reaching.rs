@@ -20,11 +20,11 @@ impl Client {
     }
 
     pub async fn start_host(&self) -> ClientResult<()> {
-        match self.finds_dsh_closed() {
-            true => {
-                starting::start(&Home::from_env(), self.chosen_profile(), || !self.finds_dsh_closed()).await
-            }
-            false => Ok(()),
+        let is_served = || !self.finds_dsh_closed();
+        match &self.relay {
+            _ if is_served() => Ok(()),
+            Some(relay) => relay.start_host(self.chosen_profile(), is_served).await,
+            None => starting::start(&Home::from_env(), self.chosen_profile(), is_served).await,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::home::{Home, Launch, create_private_dir, env, private_file, publish};
 
 pub const LOOK_EVERY: Duration = Duration::from_millis(10);
 /// A boot takes seconds, and many more on a machine that is busy.
-const LONGEST_BOOT: Duration = Duration::from_secs(90);
+pub const LONGEST_BOOT: Duration = Duration::from_secs(90);
 /// DSH prints its address once its plugins have loaded.
 const LONGEST_AFTER_BOOT: Duration = Duration::from_secs(3);
 const LINES_SHOWN: usize = 12;
@@ -114,15 +114,18 @@ fn spawn(command: &mut Command, home: &Home, profile: &str, lock: &File) -> io::
 }
 
 #[cfg(unix)]
-fn detach(command: &mut Command) -> io::Result<Child> {
+pub fn detach(command: &mut Command) -> io::Result<Child> {
     std::os::unix::process::CommandExt::process_group(command, 0).spawn()
 }
 
 #[cfg(windows)]
-fn detach(command: &mut Command) -> io::Result<Child> {
+pub const NEW_GROUP_WITHOUT_WINDOW: u32 = 0x0000_0200 | 0x0800_0000;
+#[cfg(windows)]
+pub const BREAKAWAY_FROM_JOB: u32 = 0x0100_0000;
+
+#[cfg(windows)]
+pub fn detach(command: &mut Command) -> io::Result<Child> {
     use std::os::windows::process::CommandExt;
-    const NEW_GROUP_WITHOUT_WINDOW: u32 = 0x0000_0200 | 0x0800_0000;
-    const BREAKAWAY_FROM_JOB: u32 = 0x0100_0000;
     // Node ends the job of its children when it exits, and some jobs let no process leave.
     let free = command.creation_flags(NEW_GROUP_WITHOUT_WINDOW | BREAKAWAY_FROM_JOB).spawn();
     free.or_else(|_| command.creation_flags(NEW_GROUP_WITHOUT_WINDOW).spawn())

@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::record::{Binding, Entry};
 use super::turns::{Stopper, Waiting};
-use crate::api::{Applied, Artifact, Change, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame};
+use crate::api::{
+    Applied, Artifact, Change, Feature, Loss, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame,
+};
 use crate::host::calls::{Create, Guarded, Handover, Log, Part, Start};
 use crate::host::{Batch, HostError, PresentedFile};
 
@@ -67,6 +69,11 @@ pub enum Effect {
         session_id: String,
         message_ids: Vec<String>,
     },
+    /// Keeps a task's reminder from running with more than the task was given.
+    GuardReminder {
+        session_id: String,
+        id: String,
+    },
     Watch(String),
     Unwatch(String),
     Relay(Folded),
@@ -94,7 +101,7 @@ pub enum Answer {
     },
     Stopped {
         stopper: Stopper,
-        succeeded: bool,
+        result: Result<(), RpcError>,
     },
     Declined {
         id: String,
@@ -144,6 +151,8 @@ pub struct Prompt {
     pub seen: Option<i64>,
     pub sends_time_zone: bool,
     pub presets: Option<Vec<String>>,
+    /// The features without which the task's limits could not be kept.
+    pub needs: Vec<Feature>,
 }
 
 /// A look at the host or the disk that changes nothing.
@@ -179,6 +188,8 @@ pub enum Fetched {
     Artifacts(String, Vec<Artifact>),
     Changes(String, Vec<Change>),
     Denial(String, Option<Refusal>),
+    /// The host could not answer. The task goes on, and its result says what is missing.
+    Lost(String, Loss),
 }
 
 /// Notices of a session that the fold has taken in, for followers.

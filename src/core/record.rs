@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::turns::{Spans, Spending};
 use crate::api::{
-    Applied, Location, Mode, NewSession, Outcome, Policy, Reason, RpcError, Settings, Status, TaskLabels,
-    TaskSummary, Usage,
+    Applied, Feature, Location, Mode, NewSession, Outcome, Policy, Reason, RpcError, Settings, Status,
+    TaskLabels, TaskSummary, Usage,
 };
 use crate::clock::iso;
 use crate::host::calls::Part;
@@ -93,6 +93,16 @@ pub struct Record {
 }
 
 impl Record {
+    /// The features of the host without which this task's limits could not be kept.
+    pub fn needs(&self) -> Vec<Feature> {
+        let has_budget = self.policy.max_tokens.is_some()
+            || self.policy.max_duration_ms.is_some()
+            || self.options.allowance.is_some();
+        let stoppable = [Feature::Subagents, Feature::Jobs, Feature::Goals, Feature::Reminders];
+        let isolation = self.checkout.is_some().then_some(Feature::Isolation);
+        stoppable.into_iter().filter(|_| has_budget).chain(isolation).collect()
+    }
+
     pub fn pass_to(&mut self, owner: &Owner) {
         if self.owner != *owner {
             (self.owner, self.crashed, self.created_uptime) = (owner.clone(), true, None);

@@ -15,6 +15,10 @@ pub struct Rules {
     pub most_running: Option<usize>,
     /// Of prompts and attachments that are in memory.
     pub most_unsent_bytes: usize,
+    /// How long a call that keeps failing is tried again.
+    pub failing_patience_ms: u64,
+    /// How long the host may leave a call unanswered or without effect, or a session unreadable.
+    pub longest_patience_ms: u64,
     /// Goes with each approval and question.
     pub pending_hint: Option<&'static str>,
 }
@@ -31,6 +35,8 @@ impl Rules {
             most_open: config.max_sessions.saturating_add(SPARE_TASKS),
             most_running: config.max_running,
             most_unsent_bytes: 256 << 20,
+            failing_patience_ms: config.host_timeout_ms / 4,
+            longest_patience_ms: config.host_timeout_ms.saturating_mul(5),
             pending_hint: is_background.then_some(NO_WINDOW),
         }
     }

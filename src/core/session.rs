@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
 use super::effects::Effect;
-use super::rules::retry_delay;
+use super::rules::{Rules, retry_delay};
 use super::session_watch::SessionWatch;
 
 /// The agent turns idle a moment after its turn ends, and the log does not show when.
@@ -35,6 +35,13 @@ pub struct SessionOwner {
     busy_until: u64,
     /// The message, turn and read for which the queue was last restarted.
     last_restart: Option<(String, u32, u64)>,
+    stall: Option<Stall>,
+}
+
+/// Attempts to get a turn going that have added nothing to the log.
+struct Stall {
+    seen: i64,
+    since: u64,
 }
 
 pub struct Held {
@@ -69,6 +76,8 @@ pub enum Word {
     Send,
     /// Its settings would change the turn that it wants to join.
     SettingsOnASteer,
+    /// The host has input for the session and starts no turn, however often it is woken.
+    Stalled,
     Flushed {
         succeeded: bool,
     },
@@ -91,6 +100,7 @@ impl SessionOwner {
             flush: Flush::default(),
             busy_until: 0,
             last_restart: None,
+            stall: None,
         }
     }
 
@@ -100,6 +110,14 @@ impl SessionOwner {
 
     pub fn hold(&mut self, held: Held) {
         self.held.push_back(held);
+    }
+
+    /// Notes an attempt to get a turn going, and returns whether such attempts have failed for too long.
+    pub fn is_stalled(&mut self, now: u64, rules: &Rules) -> bool {
+        let seen = self.watch.fold.seen;
+        self.stall.take_if(|stall| stall.seen != seen);
+        let since = self.stall.get_or_insert(Stall { seen, since: now }).since;
+        self.stall.take_if(|_| now - since > rules.longest_patience_ms).is_some()
     }
 
     /// The host was too busy for the task that was told to send. It keeps its place.
@@ -179,7 +197,12 @@ impl SessionOwner {
     }
 
     /// Call it again after the tasks have heard what it returns, until that is nothing.
-    pub fn advance(&mut self, now: u64, effects: &mut VecDeque<Effect>) -> Vec<(String, Word)> {
+    pub fn advance(
+        &mut self,
+        now: u64,
+        rules: &Rules,
+        effects: &mut VecDeque<Effect>,
+    ) -> Vec<(String, Word)> {
         let mut look = self.watch.fold.take_touched();
         if self.watch.is_current() {
             look.append(&mut self.waiting_for_watch);
@@ -199,7 +222,9 @@ impl SessionOwner {
         if !self.watch.is_current() || !self.recovering.is_empty() {
             return Vec::new();
         }
-        self.restart_if_parked(effects);
+        if self.restart_if_parked(effects) && self.is_stalled(now, rules) {
+            return self.tasks.iter().map(|id| (id.clone(), Word::Stalled)).collect();
+        }
         self.choose_next(now)
     }
 
@@ -208,19 +233,20 @@ impl SessionOwner {
         retries.chain(self.watch.poll_timeout()).min()
     }
 
-    /// A cancel or an error leaves the queue behind it parked until the next prompt.
-    fn restart_if_parked(&mut self, effects: &mut VecDeque<Effect>) {
+    /// A cancel or an error leaves the queue behind it parked until the next prompt. Returns whether
+    /// it has asked for a restart.
+    fn restart_if_parked(&mut self, effects: &mut VecDeque<Effect>) -> bool {
         let fold = &self.watch.fold;
         let blocks_a_task = self.lease.is_empty() && self.held.iter().any(|held| held.has_settings);
-        let Some(message) = fold.parked(blocks_a_task) else { return };
+        let Some(message) = fold.parked(blocks_a_task) else { return false };
         let restart = Some((message.id.clone(), fold.last_turn, self.watch.reads));
-        if self.last_restart != restart {
-            self.last_restart = restart;
-            effects.push_back(Effect::RestartQueue {
-                session_id: self.id.clone(),
-                message_id: message.id.clone(),
-            });
+        if self.last_restart == restart {
+            return false;
         }
+        self.last_restart = restart;
+        effects
+            .push_back(Effect::RestartQueue { session_id: self.id.clone(), message_id: message.id.clone() });
+        true
     }
 
     fn choose_next(&mut self, now: u64) -> Vec<(String, Word)> {

@@ -21,6 +21,7 @@ pub enum WatchOutput {
     Watch(String),
     Unwatch(String),
     Fetch(Fetch),
+    GuardReminder { session_id: String, id: String },
     Folded(Folded),
 }
 
@@ -145,7 +146,10 @@ impl SessionWatch {
 
     pub fn handle_fetched(&mut self, fetched: Fetched, now: u64) {
         let task_id = match &fetched {
-            Fetched::Artifacts(id, _) | Fetched::Changes(id, _) | Fetched::Denial(id, _) => id.clone(),
+            Fetched::Artifacts(id, _)
+            | Fetched::Changes(id, _)
+            | Fetched::Denial(id, _)
+            | Fetched::Lost(id, _) => id.clone(),
             Fetched::Log(_) => String::new(),
         };
         match (fetched, self.fold.touch(&task_id)) {
@@ -160,6 +164,7 @@ impl SessionWatch {
                     }
                     Fetched::Changes(_, found) => found.into_iter().for_each(|it| transcript.add_change(it)),
                     Fetched::Denial(_, Some(refusal)) => transcript.add_refusal(refusal),
+                    Fetched::Lost(_, loss) => account.add_loss(loss),
                     Fetched::Denial(_, None) | Fetched::Log(_) => {}
                 }
             }
@@ -201,7 +206,8 @@ impl SessionWatch {
             _ => Start::OwnEvents,
         };
         self.reading = Some(session_id.clone());
-        let with_live_work = is_root && from != Start::LastQuietPoint;
+        let with_live_work =
+            if is_root { from != Start::LastQuietPoint } else { self.fold.has_lasting_work_in(&session_id) };
         self.output.push_back(WatchOutput::Fetch(Fetch::Log { session_id, from, with_live_work }));
     }
 
@@ -263,11 +269,12 @@ impl SessionWatch {
             self.fold_in(Arc::new(Batch { session_id: self.session_id.clone(), notices, bytes }));
             self.fold.assume_questions_were_asked();
         }
-        log.live_work.iter().for_each(|live| self.fold.handle_live_work(live));
+        log.live_work.iter().for_each(|live| self.fold.handle_live_work(live, &self.session_id));
     }
 
     fn handle_subagent_log(&mut self, id: &str, log: &Log) {
         log.events.iter().for_each(|event| self.fold.handle_subagent_event(id, event));
+        log.live_work.iter().for_each(|live| self.fold.handle_live_work(live, id));
         // A task that adopts it meanwhile needs it read from the start.
         if let Some(seen) = self.subagents.get_mut(id).filter(|_| !self.unread.iter().any(|it| it == id)) {
             *seen = Some(log.events.last().map_or(log.from - 1, |event| event.seq));
@@ -315,6 +322,7 @@ impl SessionWatch {
                 Notice::Questions(questions) if is_root => self.fold.handle_questions(questions),
                 // Its log and the host say more than the notice, which may be about an earlier run.
                 Notice::SubagentStopped => self.read(id),
+                Notice::Reminded(reminded) => self.fold.handle_reminded(reminded),
                 Notice::Disposed if is_root => self.read_again(),
                 _ => {}
             }
@@ -339,6 +347,10 @@ impl SessionWatch {
                 }
                 Finding::SubagentReported(id) => {
                     self.read(&id);
+                    continue;
+                }
+                Finding::Reminder { session_id, id } => {
+                    self.output.push_back(WatchOutput::GuardReminder { session_id, id });
                     continue;
                 }
                 Finding::Presented(files) => {

@@ -13,9 +13,9 @@ pub async fn archive(cx: &Context, entry: &Entry) {
         .as_ref()
         .filter(|_| entry.record.policy.archive && cx.gate.is_none() && !entry.needs_an_owner());
     if let Some(session) = session
-        && !cx.around.host.succeeds(&Archive(&session.session_id)).await
+        && let Err(error) = cx.around.host.run(&Archive(&session.session_id)).await
     {
-        tracing::info!(task = entry.record.id, "its session is at work again, and was not archived");
+        tracing::info!(task = entry.record.id, %error, "its session was not archived");
     }
 }
 

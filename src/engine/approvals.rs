@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::context::Context;
 use super::live_task::LiveTask;
@@ -92,6 +92,7 @@ async fn respond(
     recovery::catch_up(cx).await;
     let gone =
         || Code::NOT_FOUND.error(format!("nothing is waiting under the id {id}; it may have been decided"));
+    let deadline = Instant::now() + cx.around.config.host_timeout();
     loop {
         let Some((task, item, may_respond)) = find_waiting(cx, visible_tasks(cx, caller), id, kind) else {
             for task in visible_elsewhere(cx, caller).await {
@@ -120,6 +121,9 @@ async fn respond(
                 return Ok(Responded { accepted: true, task_id: task.id.clone() });
             }
             Guarded::Gone => return Err(refuse("only DSH's own window has this request now; respond there")),
+            Guarded::Stale if Instant::now() > deadline => {
+                return Err(Code::BUSY.error("the session keeps changing; respond in DSH's own window"));
+            }
             Guarded::Stale => sleep(Duration::from_millis(20)).await,
         }
     }

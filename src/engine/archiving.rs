@@ -56,7 +56,7 @@ pub async fn clean(
             continue;
         }
         // One that has just gone back to work is refused by the host, and left out.
-        if dry_run || host.succeeds(&Archive(id)).await {
+        if dry_run || host.run(&Archive(id)).await.is_ok() {
             (session.archived, session.latest_task_id, session.usage) = (!dry_run, latest_task_id, usage);
             items.push(session);
         }

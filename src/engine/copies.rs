@@ -52,7 +52,7 @@ impl Copies {
         let folder = Path::new(directory).parent()?;
         let is_ours = |root: &Path| {
             root.file_name() == self.root.file_name()
-                && dunce::canonicalize(root).ok() == dunce::canonicalize(&self.root).ok()
+                && crate::paths::real(root).ok() == crate::paths::real(&self.root).ok()
         };
         Some(folder.file_name()?.to_str()?.into()).filter(|_| folder.parent().is_some_and(is_ours))
     }

@@ -5,6 +5,7 @@ use futures_util::future::BoxFuture;
 
 use super::blocking::blocking;
 use super::paths;
+use crate::api::Feature;
 use crate::core::{Fetch, Fetched};
 use crate::host::{Host, calls};
 
@@ -18,17 +19,24 @@ pub fn begin(host: &Host, fetch: Fetch) -> BoxFuture<'static, Fetched> {
             Fetched::Artifacts(task_id, cwd.map(|cwd| paths::artifacts(&cwd, &files)).unwrap_or_default())
         })
         .boxed(),
-        // The list is a courtesy that lives in the host's memory. A task does not fail for it.
         Fetch::Changes { task_id, session_id, seq } => {
             let changes = host.call(&calls::Changes { session_id: &session_id, seq });
-            changes.map(|changes| Fetched::Changes(task_id, changes.unwrap_or_default())).boxed()
+            changes
+                .map(|changes| match changes {
+                    Ok(changes) => Fetched::Changes(task_id, changes),
+                    Err(error) => Fetched::Lost(task_id, Feature::Changes.lost(error)),
+                })
+                .boxed()
         }
         Fetch::Denial { task_id, session_id, refusal, output } => {
             let is_denial =
                 move |signatures: Vec<String>| signatures.iter().any(|signature| output.contains(signature));
             let signatures = host.call(&calls::DenialSignatures(&session_id));
             signatures
-                .map(|found| Fetched::Denial(task_id, found.is_ok_and(is_denial).then_some(refusal)))
+                .map(move |found| match found {
+                    Ok(found) => Fetched::Denial(task_id, is_denial(found).then_some(refusal)),
+                    Err(error) => Fetched::Lost(task_id, Feature::Sandbox.lost(error)),
+                })
                 .boxed()
         }
     }

@@ -26,7 +26,7 @@ pub async fn read(
     if !home.ledger_path().exists() {
         return None;
     }
-    let ledger = Ledger::open(&home.ledger_path());
+    let ledger = Ledger::open_to_read(&home.ledger_path());
     let serve = async {
         match method {
             MethodId::ListTasks => json(list(&ledger, caller, params::parse(params)?).await?),

@@ -10,17 +10,8 @@ use crate::api::{Artifact, RpcResult, bad_params};
 use crate::host::PresentedFile;
 use crate::text::hex;
 
-/// Follows links. The result never has Windows' `\\?\` prefix, which shells and users cannot use.
 pub fn real(path: &Path) -> io::Result<String> {
-    Ok(without_verbatim_prefix(&dunce::canonicalize(path)?.to_string_lossy()))
-}
-
-/// dunce keeps the prefix on network shares and on long paths. Node copes with both without it.
-fn without_verbatim_prefix(path: &str) -> String {
-    match path.strip_prefix(r"\\?\") {
-        Some(rest) => rest.strip_prefix(r"UNC\").map_or_else(|| rest.into(), |share| format!(r"\\{share}")),
-        None => path.into(),
-    }
+    Ok(crate::paths::real(path)?.to_string_lossy().into())
 }
 
 /// The real path of an existing directory. The host would create a mistyped one.
@@ -53,16 +44,4 @@ pub fn artifacts(cwd: &str, files: &[PresentedFile]) -> Vec<Artifact> {
         })
     };
     files.iter().filter_map(check).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn verbatim_prefixes_are_removed() {
-        assert_eq!(without_verbatim_prefix(r"\\?\C:\项目\a b"), r"C:\项目\a b");
-        assert_eq!(without_verbatim_prefix(r"\\?\UNC\nas\share\x"), r"\\nas\share\x");
-        assert_eq!(without_verbatim_prefix("/srv/x"), "/srv/x");
-    }
 }

@@ -11,8 +11,8 @@ use crate::api::{Applied, PendingKind};
 use crate::config::Config;
 use crate::core::turns::{STOP_REASON, Stopper, Waiting};
 use crate::core::{Answer, CallFailure, Effect, Prompt, Reply};
-use crate::host::Host;
 use crate::host::calls::{self, Guard, Handover, Response};
+use crate::host::{Host, HostError};
 use crate::ledger::{Durability, Ledger};
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Performer {
             Effect::Stop { task_id, session_id, stopper } => (
                 task_id,
                 self.stop(&session_id, &stopper)
-                    .map(|succeeded| Answer::Stopped { stopper, succeeded })
+                    .map(|result| Answer::Stopped { stopper, result: result.map_err(Into::into) })
                     .boxed(),
             ),
             Effect::Decline { task_id, item: Waiting { pending, call_id, session_id, seen, .. } } => {
@@ -87,6 +87,10 @@ impl Performer {
                 host.tell(&calls::RemoveQueued { session_id: &session_id, message_ids: &message_ids });
                 return None;
             }
+            Effect::GuardReminder { session_id, id } => {
+                host.tell(&calls::GuardReminder { session_id: &session_id, id: &id });
+                return None;
+            }
             Effect::Watch(_) | Effect::Unwatch(_) | Effect::Relay(_) | Effect::Report { .. } => return None,
         };
         Some(answer.map(|answer| Reply::ToTask(task_id, answer)).boxed())
@@ -117,6 +121,7 @@ impl Performer {
             seen: prompt.seen,
             settings: applied.as_ref(),
             allowed_presets,
+            needs: &prompt.needs,
             client_time_zone: self.time_zone.as_deref().filter(|_| prompt.sends_time_zone),
         });
         match handover.await {
@@ -127,16 +132,17 @@ impl Performer {
         }
     }
 
-    fn stop(&self, session_id: &str, stopper: &Stopper) -> BoxFuture<'static, bool> {
+    fn stop(&self, session_id: &str, stopper: &Stopper) -> BoxFuture<'static, Result<(), HostError>> {
         let host = &self.host;
         match stopper {
-            Stopper::CancelTurn { seen } => host.succeeds(&Guard { session_id, seen: *seen }),
+            Stopper::CancelTurn { seen } => host.run(&Guard { session_id, seen: *seen }),
             Stopper::StopSubagents { parent, subagent_ids } => {
-                host.succeeds(&calls::StopSubagents { session_id: parent, subagent_ids })
+                host.run(&calls::StopSubagents { session_id: parent, subagent_ids })
             }
-            Stopper::StopJob(id) => host.succeeds(&calls::StopJob { session_id, id, reason: STOP_REASON }),
-            Stopper::StopGoal(id) => host.succeeds(&calls::StopGoal { session_id, id }),
-            Stopper::DeleteReminder(id) => host.succeeds(&calls::DeleteReminder { session_id, id }),
+            Stopper::StopJob(id) => host.run(&calls::StopJob { session_id, id, reason: STOP_REASON }),
+            Stopper::StopGoal(id) => host.run(&calls::StopGoal { session_id, id }),
+            Stopper::DeleteReminder(id) => host.run(&calls::DeleteReminder { session_id, id }),
+            Stopper::Elsewhere { session_id, stopper } => self.stop(session_id, stopper),
         }
     }
 }

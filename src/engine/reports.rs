@@ -1,4 +1,4 @@
-//! What the bridge says about itself. Only `diagnose` needs the JS thread.
+//! What the bridge says about itself. `ping` does not need the JS thread.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::context::{Context, Surroundings};
 use crate::api::{
-    ApprovalMode, ApprovalSettings, Diagnosis, HostFacts, Identity, Overview, PingResult, StateFiles,
-    is_untested_host,
+    ApprovalMode, ApprovalSettings, Diagnosis, Feature, FeatureState, HostFacts, Identity, Loss, Overview,
+    PingResult, StateFiles, is_untested_host,
 };
 use crate::clock::since;
 use crate::core::Caller;
-use crate::host::calls::ProbeSandbox;
+use crate::host::calls::{Examine, ProbeSandbox};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,13 +56,27 @@ pub fn ping(cx: &Context, caller: &Caller) -> PingResult {
 
 pub async fn diagnose(cx: &Context) -> Diagnosis {
     let Surroundings { config, environment, home, host, ledger, .. } = &cx.around;
+    let (features, sandbox) = tokio::join!(examine(cx, true), host.call(&ProbeSandbox));
     Diagnosis {
+        features,
         host_version: environment.host_version.clone(),
         ledger_problem: ledger.problem().map(|problem| problem.to_string()),
-        sandbox_problem: host.call(&ProbeSandbox).await.err().map(|problem| problem.to_string()),
+        sandbox_problem: sandbox.err().map(|problem| problem.to_string()),
         unknown_config_keys: config.unknown_keys.clone(),
         log_path: home.log_path().to_string_lossy().into(),
     }
+}
+
+async fn examine(cx: &Context, tries_calls: bool) -> Vec<FeatureState> {
+    let unexamined = |error| vec![FeatureState { feature: Feature::Tasks, cause: Some(format!("{error}")) }];
+    let patience_ms = cx.around.config.host_timeout_ms / 2;
+    cx.around.host.call(&Examine { tries_calls, patience_ms }).await.unwrap_or_else(unexamined)
+}
+
+/// What is known to be lost, without trying any call.
+pub async fn losses(cx: &Context) -> Vec<Loss> {
+    let states = examine(cx, false).await.into_iter();
+    states.filter_map(|state| Some(state.feature.lost(state.cause?))).collect()
 }
 
 pub async fn tally(cx: &Context) -> TaskTally {

@@ -171,6 +171,10 @@ impl Service {
         reports::ping(&self.cx, &Caller::default())
     }
 
+    pub async fn losses(&self) -> Vec<crate::api::Loss> {
+        reports::losses(&self.cx).await
+    }
+
     pub async fn tally(&self) -> TaskTally {
         reports::tally(&self.cx).await
     }

@@ -73,7 +73,7 @@ async fn follow(
                 WatchOutput::Watch(id) => feed.watch(&id),
                 WatchOutput::Unwatch(id) => feed.unwatch(&id),
                 WatchOutput::Fetch(fetch) => fetches.push(fetching::begin(host, fetch)),
-                WatchOutput::Folded(_) => {}
+                WatchOutput::Folded(_) | WatchOutput::GuardReminder { .. } => {}
             }
         }
         if let Some(failure) =

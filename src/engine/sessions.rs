@@ -56,7 +56,7 @@ pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcR
     let session = cx
         .around
         .host
-        .call(&calls::Create { location, title: params.title, working_directory: None })
+        .call(&calls::Create { location, title: params.title, working_directory: None, wants: Vec::new() })
         .await?;
     let noted =
         cx.around.ledger.note_session(session.session_id.clone(), caller.scope().unwrap_or_default().into());

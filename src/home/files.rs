@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+
+use crate::paths::despite_passing_locks;
 
 /// An environment variable, trimmed. Blank means unset.
 pub fn env(name: &str) -> Option<String> {
@@ -46,16 +47,12 @@ pub(super) fn draft(path: &Path, contents: &[u8]) -> io::Result<tempfile::NamedT
 
 /// Replaces `path` in one step, so that a reader sees the old file or the new one.
 pub fn publish(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let mut file = draft(path, contents)?;
-    // Windows refuses the rename for as long as a reader or a virus scanner has the old file open.
-    let retries = if cfg!(windows) { 100 } else { 0 };
-    for _ in 0..retries {
-        match file.persist(path) {
-            Ok(_) => return Ok(()),
-            Err(refused) => file = refused.file,
+    let mut unplaced = Some(draft(path, contents)?);
+    despite_passing_locks(|| match unplaced.take().map(|file| file.persist(path)) {
+        Some(Err(refused)) => {
+            unplaced = Some(refused.file);
+            Err(refused.error)
         }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    file.persist(path)?;
-    Ok(())
+        _ => Ok(()),
+    })
 }

@@ -35,3 +35,19 @@ impl Home {
         self.dir().join("launch.json")
     }
 }
+
+/// A Node that can run the MCP server. It is preferred to a desktop app's own executable, which
+/// cannot be updated on Windows for as long as an MCP client keeps it running.
+pub fn node_on_path() -> Option<PathBuf> {
+    const OLDEST: (u32, u32) = (20, 16);
+    let node = which::which("node").ok().filter(|path| path.is_absolute())?;
+    let mut command = std::process::Command::new(&node);
+    #[cfg(windows)]
+    {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
+    }
+    let printed = String::from_utf8(command.arg("--version").output().ok()?.stdout).ok()?;
+    let mut numbers = printed.trim().strip_prefix('v')?.split('.').map(|part| part.parse::<u32>().ok());
+    ((numbers.next()??, numbers.next()??) >= OLDEST).then_some(node)
+}

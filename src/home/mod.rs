@@ -10,6 +10,6 @@ mod token;
 
 pub use files::{absolute, create_private_dir, env, private_file, publish};
 pub use instances::{Endpoint, Presence, Registration};
-pub use launch::Launch;
+pub use launch::{Launch, node_on_path};
 pub use layout::Home;
 pub use token::{Token, TokenError, read_token_file};

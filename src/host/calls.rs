@@ -4,8 +4,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::events::Event;
-use crate::api::{self, Answer, Applied, Change, Location, LogRecord, Mode, Selection};
+use super::events::{Event, Reminded};
+use crate::api::{self, Answer, Applied, Change, Feature, Location, LogRecord, Loss, Mode, Selection};
 
 pub trait Call: Serialize {
     const OP: &'static str;
@@ -26,6 +26,7 @@ calls! {
     "permissions": Permissions => api::PermissionCatalog;
     "workspaces": Workspaces => Vec<api::Workspace>;
     "createWorkspace": api::WorkspaceCreateParams => api::WorkspaceName;
+    "examine": Examine => Vec<api::FeatureState>;
     "probeSandbox": ProbeSandbox => IgnoredAny;
     "activity": Activity => Occupancy;
     "windowUrl": WindowUrl => String;
@@ -56,6 +57,7 @@ calls! {
     "stopSubagents": StopSubagents<'_> => IgnoredAny;
     "stopJob": StopJob<'_> => IgnoredAny;
     "stopGoal": StopGoal<'_> => IgnoredAny;
+    "guardReminder": GuardReminder<'_> => IgnoredAny;
     "deleteReminder": DeleteReminder<'_> => IgnoredAny;
     "respond": Respond<'_> => Guarded;
 }
@@ -89,6 +91,16 @@ pub struct WindowUrl;
 #[derive(Serialize)]
 pub struct Exit;
 
+/// How each feature stands. It starts no turn, and spends no token.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Examine {
+    /// Also make each call that only reads. One of them lists every session, so this can be slow.
+    pub tries_calls: bool,
+    /// How long each of those may take.
+    pub patience_ms: u64,
+}
+
 /// Throws if commands cannot be confined. It runs nothing.
 #[derive(Serialize)]
 pub struct ProbeSandbox;
@@ -103,6 +115,8 @@ pub struct Create {
     pub title: Option<String>,
     /// Where under its `cwd` it starts.
     pub working_directory: Option<String>,
+    /// What will be asked of the session later. The reply lists those that are lost.
+    pub wants: Vec<Feature>,
 }
 
 /// Throws if the session is at work.
@@ -213,9 +227,19 @@ pub struct Log {
     /// The session is in a turn or, for a subagent, has not reported to its parent yet.
     pub running: bool,
     pub cwd: Option<String>,
-    /// The ids of its running jobs, armed goal and active reminders as of the last event. Absent
-    /// unless asked for, and if the session moved on while it was read.
-    pub live_work: Option<Vec<String>>,
+    /// Absent unless asked for, and if the session moved on while it was read.
+    pub live_work: Option<LiveWork>,
+}
+
+/// What is alive in a session as of the last event that was read.
+#[derive(Debug, Default, Deserialize)]
+pub struct LiveWork {
+    /// Of its running jobs, its armed goal, and the reminders that may still be delivered.
+    pub ids: Vec<String>,
+    /// The other sessions that its reminders have reached.
+    pub reminded: Vec<Reminded>,
+    /// The kinds of work that the host could not list, and of which `ids` therefore says nothing.
+    pub lost: Vec<Loss>,
 }
 
 /// What a command prints, in lower case, when this session's sandbox denies it. Empty without one.
@@ -245,6 +269,8 @@ pub struct Prompt<'a> {
     pub settings: Option<&'a Applied>,
     /// The permission presets under which the prompt may run.
     pub allowed_presets: Option<&'a [String]>,
+    /// Throws, and sends nothing, if the host could not enforce one of these.
+    pub needs: &'a [Feature],
     pub client_time_zone: Option<&'a str>,
 }
 
@@ -339,6 +365,14 @@ pub struct StopJob<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StopGoal<'a> {
+    pub session_id: &'a str,
+    pub id: &'a str,
+}
+
+/// While the session is watched, its reminder runs elsewhere only with its permissions and in its directory.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GuardReminder<'a> {
     pub session_id: &'a str,
     pub id: &'a str,
 }

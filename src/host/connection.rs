@@ -43,9 +43,10 @@ impl Host {
         self.send(C::OP, serde_json::to_string(call))
     }
 
-    pub fn succeeds<C: Call>(&self, call: &C) -> BoxFuture<'static, bool> {
+    /// For a call of which only success or failure matters.
+    pub fn run<C: Call>(&self, call: &C) -> BoxFuture<'static, Result<(), HostError>> {
         let reply = self.send::<IgnoredAny>(C::OP, serde_json::to_string(call));
-        Box::pin(async { reply.await.is_ok() })
+        Box::pin(async { reply.await.map(drop) })
     }
 
     /// For a call whose effect shows in the session's log, so that its reply says nothing new.

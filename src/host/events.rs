@@ -20,6 +20,17 @@ pub enum Notice {
     SubagentStopped,
     /// The host let go of the session, so an open turn will send no ending.
     Disposed,
+    Reminded(Reminded),
+}
+
+/// A reminder has reached a session other than the one that set it.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reminded {
+    pub reminder_id: String,
+    pub session_id: String,
+    /// Why it was not let run there.
+    pub refusal: Option<String>,
 }
 
 /// The notices of one session from one tick of the host.
@@ -87,7 +98,7 @@ impl EventKind {
             "tool-workflow/agent-start" => Self::WorkflowAgentStarted(from_str(data)?),
             "goal/change" => Self::GoalChanged(from_str(data)?),
             "compaction/summary" => Self::Compacted(from_str(data)?),
-            "working-directory/change" => Self::DirectoryChanged(from_str(data)?),
+            "working-directory/change" | "workspace-root/change" => Self::DirectoryChanged(from_str(data)?),
             _ => Self::Other,
         })
     }
@@ -180,6 +191,16 @@ pub struct ToolCalled {
     pub name: String,
     #[serde(default)]
     pub arguments: String,
+    /// The adapter adds this to a message that names its recipient, if it can tell who that is.
+    pub recipient: Option<Recipient>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recipient {
+    pub id: String,
+    /// It reports to the sender. One that is further down reports to its own parent.
+    pub is_child: bool,
 }
 
 /// A call that a `run_code` program made.
@@ -189,11 +210,12 @@ struct NestedCall {
     sub_call_id: String,
     name: String,
     arguments: Box<RawValue>,
+    recipient: Option<Recipient>,
 }
 
 impl From<NestedCall> for ToolCalled {
-    fn from(NestedCall { sub_call_id, name, arguments }: NestedCall) -> Self {
-        Self { call_id: sub_call_id, name, arguments: arguments.get().into() }
+    fn from(NestedCall { sub_call_id, name, arguments, recipient }: NestedCall) -> Self {
+        Self { call_id: sub_call_id, name, arguments: arguments.get().into(), recipient }
     }
 }
 

@@ -83,11 +83,13 @@ impl From<LoggedMessage> for Message {
         };
         let sender = match source.kind.as_str() {
             "user" => Sender::User(source.rpc_id),
-            "user-question-reply" => Sender::User(None),
+            "user-question-reply" | "retry" => Sender::User(None),
             "subagent-settled" => Sender::Subagent { id: source.sender_session_id, is_report: true },
             "agent-message" => Sender::Subagent { id: source.sender_session_id, is_report: false },
             "goal" => Sender::Goal(source.goal_id),
             "tool-jobs" => Sender::Job(text().split_whitespace().nth(2).unwrap_or_default().into()),
+            // A note that a reminder was edited has the same source as the reminder itself.
+            "schedule" if text().starts_with("[SCHEDULE CHANGE]") => Sender::Context,
             "schedule" => Sender::Reminders(
                 text().split('"').filter(|word| word.starts_with("schedule-")).map(Into::into).collect(),
             ),

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 
 use super::error::{Fault, LedgerError};
-use super::link::Link;
+use super::link::{Link, Role};
 use super::schema::{self, Durability};
 use super::worker::Worker;
 
@@ -37,12 +37,21 @@ struct Health {
 impl Ledger {
     /// Blocks. If the file cannot be opened, each query tries again and answers with why.
     pub fn open(path: &Path) -> Self {
-        let mut link = Link::new(path, true);
-        let fault = Mutex::new(link.connection(Instant::now()).err());
+        let mut link = Link::new(path, Role::Writer);
+        let fault = link.connection(Instant::now()).err();
+        Self::start(path, link, Role::Reader, fault)
+    }
+
+    /// For reading while no bridge runs. Every write fails.
+    pub fn open_to_read(path: &Path) -> Self {
+        Self::start(path, Link::new(path, Role::Visitor), Role::Visitor, None)
+    }
+
+    fn start(path: &Path, link: Link, readers: Role, fault: Option<Fault>) -> Self {
         Self(Arc::new(Threads {
-            health: Arc::new(Health { path: path.into(), fault }),
-            scanner: Worker::start("dsh-rpc-scan", Link::new(path, false)),
-            reader: Worker::start("dsh-rpc-read", Link::new(path, false)),
+            health: Arc::new(Health { path: path.into(), fault: Mutex::new(fault) }),
+            scanner: Worker::start("dsh-rpc-scan", Link::new(path, readers)),
+            reader: Worker::start("dsh-rpc-read", Link::new(path, readers)),
             writer: Worker::start("dsh-rpc-write", link),
         }))
     }

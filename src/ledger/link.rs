@@ -12,31 +12,40 @@ use crate::home::private_file;
 
 pub struct Link {
     path: PathBuf,
-    is_writer: bool,
+    role: Role,
     open: Option<(Connection, Option<FileId>)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Writer,
+    Reader,
+    /// A reader outside the bridge, which must leave the file and its folder as they are.
+    Visitor,
 }
 
 type FileId = (u64, u64);
 
 impl Link {
-    pub fn new(path: &Path, is_writer: bool) -> Self {
-        Self { path: path.into(), is_writer, open: None }
+    pub fn new(path: &Path, role: Role) -> Self {
+        Self { path: path.into(), role, open: None }
     }
 
     /// A wait for a lock counts from `asked_at`, so that calls in a queue do not each wait in turn.
     pub fn connection(&mut self, asked_at: Instant) -> Result<&mut Connection, Fault> {
         if let Some((old, opened)) = &self.open {
             // Writes to a file that has been deleted succeed, and are lost with the process.
-            if self.is_writer && opened.is_some() && !self.path.exists() {
+            if self.role == Role::Writer && opened.is_some() && !self.path.exists() {
                 put_back(old, &self.path)?;
             }
             if file_id(&self.path).is_some_and(|found| Some(found) != *opened) {
                 self.open = None;
             }
         }
+        let open = if self.role == Role::Visitor { schema::open_to_read } else { schema::open };
         let (connection, _) = match &mut self.open {
             Some(open) => open,
-            closed => closed.insert((schema::open(&self.path)?, file_id(&self.path))),
+            closed => closed.insert((open(&self.path)?, file_id(&self.path))),
         };
         connection.busy_timeout(LOCK_TIMEOUT.saturating_sub(asked_at.elapsed()))?;
         Ok(connection)

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::backup::Backup;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::error::Fault;
 use crate::home::private_file;
@@ -96,6 +97,31 @@ pub fn open(path: &Path) -> Result<Connection, Fault> {
     let mut connection = connect(path)?;
     migrate(&mut connection, MIGRATIONS)?;
     Ok(connection)
+}
+
+/// Writes nothing, beside the file or in it. An older format is migrated in a temporary copy, since
+/// an older bridge may still be using the file.
+pub fn open_to_read(path: &Path) -> Result<Connection, Fault> {
+    // Without a write-ahead log nobody has the file open, and SQLite would make one just to read.
+    let has_log = Path::new(&format!("{}-wal", path.display())).exists();
+    let mut uri = url::Url::from_file_path(path)
+        .map_err(|()| std::io::Error::from(std::io::ErrorKind::InvalidInput))?;
+    uri.set_query((!has_log).then_some("immutable=1"));
+    // SQLite takes no host in a URI, so a network share's stays in the path.
+    let uri = if uri.has_host() { uri.as_str().replacen("file://", "file:////", 1) } else { uri.into() };
+    let file =
+        Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    file.busy_timeout(LOCK_TIMEOUT)?;
+    let format: u32 = file.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    match format as usize {
+        current if current == MIGRATIONS.len() => Ok(file),
+        newer if newer > MIGRATIONS.len() => Err(Fault::Newer(format)),
+        _ => {
+            let mut copy = Connection::open("")?;
+            Backup::new(&file, &mut copy)?.step(-1)?;
+            migrate(&mut copy, MIGRATIONS).map(|()| copy)
+        }
+    }
 }
 
 pub fn migrate(connection: &mut Connection, steps: &[&str]) -> Result<(), Fault> {

@@ -198,3 +198,24 @@ async fn a_search_that_is_under_way_holds_up_no_write_and_no_lookup() {
     release.send(()).unwrap();
     assert!(scan.await.is_ok() && search.await.is_ok());
 }
+
+#[tokio::test]
+async fn a_visitor_reads_an_older_format_and_leaves_the_folder_as_it_was() {
+    let dir = tempdir().unwrap();
+    let path = dir.path().join("账本 #1.sqlite");
+    let mut older = Connection::open(&path).unwrap();
+    migrate(&mut older, &MIGRATIONS[..1]).unwrap();
+    let Entry { record, outcome } = entry("old", None, Status::Completed);
+    let row = [serde_json::to_string(&record).unwrap(), serde_json::to_string(&outcome).unwrap()];
+    older
+        .execute("INSERT INTO tasks VALUES (1, 'old', NULL, NULL, 'completed', 0, 0, 0, 1, ?, ?)", row)
+        .unwrap();
+    assert!(has(&Ledger::open_to_read(&path), "old").await);
+    assert_eq!(older.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).unwrap(), 1);
+    drop(older);
+
+    let before = fs::read(&path).unwrap();
+    let visitor = Ledger::open_to_read(&path);
+    assert!(has(&visitor, "old").await);
+    assert_eq!((fs::read_dir(dir.path()).unwrap().count(), fs::read(&path).unwrap()), (1, before));
+}

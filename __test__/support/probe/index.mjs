@@ -55,10 +55,7 @@ export function apply(ctx) {
     append({ sessionId, type, data }) {
       ctx.agents.get(sessionId).session.append(type, data);
     },
-    /** DSH 0.2.2 has no such call. */
-    hideDrainChildren() {
-      ctx.get('subagents').drainChildren = undefined;
-    },
+    breakCalls: (args) => ctx.get('dressed').breakCalls(args),
     /** Puts the session's next claimed prompt back in the inbox, and ends the turn before the model sees it. */
     returnClaim({ sessionId }) {
       const putBack = ({ agent, messages }, proceed) => {

@@ -63,6 +63,9 @@ function Header({ value: settings, failure }) {
       {ledgerProblem && <Problem summary={t('ledgerProblem')} message={ledgerProblem} />}
       {settings?.refusedEdit && <Problem summary={t('editRefused')} message={settings.refusedEdit} />}
       {settings?.untestedHost && <Problem summary={t('untestedHost', { version: settings.untestedHost })} />}
+      {settings?.lost.map(({ feature, cause }) => (
+        <Problem key={feature} summary={t('featureLost', { feature: nameOf(t, 'feature', feature) })} message={cause} />
+      ))}
       {settings?.tasksWaiting ? <Problem summary={t('waiting', { count: settings.tasksWaiting })} /> : null}
     </header>
   );

@@ -70,6 +70,7 @@ export interface Settings {
   refusedEdit: string | null;
   /** DSH's version, if it is newer than the last one tested. */
   untestedHost: string | null;
+  lost: { feature: string; cause: string }[];
   commands: Record<'cli' | 'example' | 'setup' | 'mcpStdio' | 'mcpHttp', string>;
   patchRow: string;
 }

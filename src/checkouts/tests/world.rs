@@ -25,7 +25,7 @@ impl World {
     /// A repository with no commit.
     pub fn empty() -> Self {
         let keep = tempfile::tempdir().unwrap();
-        let top = dunce::canonicalize(keep.path()).unwrap();
+        let top = crate::paths::real(keep.path()).unwrap();
         let config = "[user]\nname = 测试\nemail = t@example.com\n[init]\ndefaultBranch = main\n\
                       [protocol \"file\"]\nallow = always\n[maintenance]\nauto = false\n";
         write(&top, "gitconfig", config);

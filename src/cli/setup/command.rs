@@ -7,11 +7,15 @@ use crate::cli::app::App;
 use crate::cli::args::McpClient;
 use crate::cli::exit::{Exit, Failure, Ran};
 use crate::home::{absolute, env};
-use crate::shell::Shell;
+use crate::shell::{AS_NODE, Shell};
 
 const ALLOWING: &str = "\
 Claude Code asks before each call. To allow them all, add \"mcp__dsh\" to permissions.allow in its
 settings.json, or with /permissions. `claude -p` needs --allowedTools mcp__dsh.";
+
+const HOLDS_THE_APP: &str = "\
+No Node was found, so this entry runs the desktop app's own executable. On Windows the app cannot
+update while the client is open. To avoid that, install Node and run this again.";
 
 impl App {
     pub(in crate::cli) fn setup(&self, client: McpClient, write: bool, may_start: bool) -> Ran {
@@ -21,6 +25,9 @@ impl App {
             return Err(Failure(Exit::Failure, why));
         }
         let launcher = Launcher::new(self, matches!(client, McpClient::Claude | McpClient::Codex), may_start);
+        if launcher.env.contains_key(AS_NODE) {
+            self.console.note(HOLDS_THE_APP);
+        }
         let in_dir = |variable, default, file| {
             absolute(env(variable).as_deref().unwrap_or(default).as_ref()).join(file)
         };

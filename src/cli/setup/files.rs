@@ -31,7 +31,7 @@ pub fn read(file: &Path) -> Result<String, String> {
 
 /// Writes through a link, as dotfile managers need, and keeps the file's permissions.
 pub fn save(file: &Path, text: &str) -> Result<(), String> {
-    let file = dunce::canonicalize(file).unwrap_or_else(|_| file.into());
+    let file = crate::paths::real(file).unwrap_or_else(|_| file.into());
     let permissions = file.metadata().map(|old| old.permissions());
     let restore = |()| permissions.map_or(Ok(()), |old| std::fs::set_permissions(&file, old));
     home::publish(&file, text.as_bytes()).and_then(restore).map_err(|error| error.to_string())

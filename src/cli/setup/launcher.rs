@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cli::app::App;
 use crate::doors::mcp::LONG_WAIT_MS;
-use crate::home::{Home, absolute, env};
+use crate::home::{Home, absolute, env, node_on_path};
 use crate::shell::AS_NODE;
 
 pub const SERVER: &str = "dsh";
@@ -31,18 +31,19 @@ impl Launcher {
         }
         args.extend(may_start.then(|| "--start".into()));
         args.extend(app.client.named.iter().flat_map(|name| ["--client".into(), name.clone()]));
+        let own_node = env(AS_NODE).and_then(|_| node_on_path());
         let values = [
             Home::custom_root().filter(|root| *root != absolute(Path::new("~/.dsh"))).map(text),
             app.client.profile.clone().or_else(|| env("DSH_RPC_PROFILE")),
             app.client.url.clone(),
-            env(AS_NODE),
+            env(AS_NODE).filter(|_| own_node.is_none()),
         ];
         let env = VARIABLES
             .into_iter()
             .zip(values)
             .filter_map(|(name, value)| Some((name.into(), value?)))
             .collect();
-        Self { command: text(lasting_path(&app.installation.node)), args, env }
+        Self { command: text(lasting_path(own_node.as_ref().unwrap_or(&app.installation.node))), args, env }
     }
 
     pub fn unset_variables(&self) -> impl Iterator<Item = &str> {
@@ -52,7 +53,7 @@ impl Launcher {
 
 /// Node reports its real path, which has a version in it and goes with the next upgrade.
 fn lasting_path(node: &Path) -> PathBuf {
-    let real = |path: &Path| dunce::canonicalize(path).ok();
+    let real = |path: &Path| crate::paths::real(path).ok();
     // fnm makes a link for each shell, which lasts even less long.
     let is_lasting =
         |path: &PathBuf| path.is_absolute() && !path.to_string_lossy().contains("fnm_multishells");

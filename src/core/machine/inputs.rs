@@ -143,8 +143,9 @@ impl Machine {
 
     pub fn handle_batch(&mut self, batch: Arc<Batch>, now: Now) {
         self.now = now;
-        if let Some(session) = self.routes.get(&batch.session_id).and_then(|id| self.sessions.get_mut(id)) {
-            session.watch.handle_batch(batch, now.uptime);
+        for owner in self.routes.owners(&batch.session_id) {
+            let Some(session) = self.sessions.get_mut(owner) else { continue };
+            session.watch.handle_batch(batch.clone(), now.uptime);
             self.stirred_sessions.insert(session.id.clone());
         }
         self.run();
@@ -220,8 +221,7 @@ impl Machine {
         let watch =
             SessionWatch::open(session_id, session.watch.fold.blank(), Start::Seq(from), self.now.uptime);
         for id in std::mem::replace(&mut session.watch, watch).watched().filter(|id| *id != session_id) {
-            self.routes.remove(id);
-            self.effects.push_back(Effect::Unwatch(id.clone()));
+            self.effects.extend(self.routes.remove(id, session_id).then(|| Effect::Unwatch(id.clone())));
         }
         self.watches_opened += 1;
         session.watch_number = self.watches_opened;

@@ -2,6 +2,7 @@
 
 mod inputs;
 mod queries;
+mod routes;
 mod state;
 
 pub use inputs::NewTask;

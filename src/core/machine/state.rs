@@ -1,7 +1,8 @@
 //! What the machine holds, and how it lets tasks and sessions act until none has more to do.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use super::routes::Routes;
 use crate::api::Usage;
 use crate::core::effects::{Effect, TaskEvent};
 use crate::core::meter::Meter;
@@ -28,8 +29,7 @@ pub struct Machine {
     pub(super) now: Now,
     pub(super) tasks: BTreeMap<String, Box<Task>>,
     pub(super) sessions: BTreeMap<String, Box<SessionOwner>>,
-    /// The owner that watches each session or subagent.
-    pub(super) routes: HashMap<String, String>,
+    pub(super) routes: Routes,
     pub(super) watches_opened: u64,
     pub(super) load: Load,
     pub(super) scheduler: Scheduler,
@@ -213,13 +213,14 @@ impl Machine {
             while let Some(output) = session.watch.poll_output(now) {
                 self.effects.push_back(match output {
                     WatchOutput::Watch(watched) => {
-                        self.routes.insert(watched.clone(), id.clone());
+                        self.routes.add(&watched, &id);
                         Effect::Watch(watched)
                     }
-                    WatchOutput::Unwatch(watched) => {
-                        self.routes.remove(&watched);
+                    WatchOutput::Unwatch(watched) if self.routes.remove(&watched, &id) => {
                         Effect::Unwatch(watched)
                     }
+                    WatchOutput::Unwatch(_) => continue,
+                    WatchOutput::GuardReminder { session_id, id } => Effect::GuardReminder { session_id, id },
                     WatchOutput::Fetch(_) if !is_wanted => continue,
                     WatchOutput::Fetch(fetch) => {
                         Effect::Fetch { session_id: id.clone(), watch: session.watch_number, fetch }
@@ -228,15 +229,14 @@ impl Machine {
                 });
             }
             if is_wanted {
-                let words = session.advance(now, &mut self.effects);
+                let words = session.advance(now, &self.rules, &mut self.effects);
                 self.timers.set(Sleeper::Session(id.clone()), session.poll_timeout(now));
                 self.stirred_sessions.extend((!words.is_empty()).then_some(id));
                 self.tell(words);
             } else {
-                self.routes.remove(&id);
                 self.sessions.remove(&id);
                 self.timers.set(Sleeper::Session(id.clone()), None);
-                self.effects.push_back(Effect::Unwatch(id));
+                self.effects.extend(self.routes.remove(&id, &id).then_some(Effect::Unwatch(id)));
             }
         }
     }

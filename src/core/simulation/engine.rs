@@ -99,8 +99,12 @@ impl World {
             }
             Effect::CreateSession { task_id, .. } => {
                 let at = host.create_session(None);
-                let made =
-                    NewSession { session_id: host.sessions[at].id.clone(), cwd: None, agent_preset: None };
+                let made = NewSession {
+                    session_id: host.sessions[at].id.clone(),
+                    cwd: None,
+                    agent_preset: None,
+                    lost: Vec::new(),
+                };
                 Reply::ToTask(task_id, Answer::SessionCreated(if fails { Err(failure()) } else { Ok(made) }))
             }
             Effect::Prompt(prompt) => {
@@ -116,7 +120,10 @@ impl World {
                 if acts {
                     host.stop(env, task_number(&task_id), &session_id, &stopper);
                 }
-                Reply::ToTask(task_id, Answer::Stopped { stopper, succeeded: !fails })
+                Reply::ToTask(
+                    task_id,
+                    Answer::Stopped { stopper, result: if fails { Err(failure()) } else { Ok(()) } },
+                )
             }
             Effect::Decline { task_id, item } => {
                 let reply = acts.then(|| host.decline(env, task_number(&task_id), &item)).filter(|_| !fails);

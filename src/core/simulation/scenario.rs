@@ -90,6 +90,9 @@ impl Scenario {
     pub fn rules(&self) -> Rules {
         Rules {
             pending_hint: None,
+            // Every simulated fault passes, however many times in a row it strikes.
+            failing_patience_ms: 3_600_000,
+            longest_patience_ms: 3_600_000,
             approval_mode: self.approval_mode,
             approval_deadline_ms: 2000,
             most_held: self.most_held,

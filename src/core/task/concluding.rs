@@ -3,10 +3,10 @@
 use super::context::Context;
 use super::ending::Abort;
 use super::state::{FollowUp, Phase, Task};
-use crate::api::{Outcome, Reason, Status};
+use crate::api::{Loss, Outcome, Reason, Status};
 use crate::core::effects::Effect;
 use crate::core::session::SessionOwner;
-use crate::core::turns::request_id;
+use crate::core::turns::{Account, request_id};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -110,19 +110,24 @@ impl Task {
         }
     }
 
-    /// Of an ending, only the list of what is still running ever changes.
+    /// Of an ending, only the lists of what is still running and of what was lost ever change.
     fn note_leftovers(&mut self, session: Option<&SessionOwner>) {
         let lingering = session.is_some_and(|session| self.has_work_in(session));
         let account = self.account(session.map(|session| &session.watch.fold));
         let background = account.map(|account| account.background()).unwrap_or_default();
         let spending = account.map_or(&self.record.spending, |account| &account.spending);
         let Phase::Ended(outcome) = &mut self.phase else { return };
+        let is_new = |loss: &Loss| outcome.lost.iter().all(|known| known.feature != loss.feature);
+        let new_losses: Vec<_> = account.into_iter().flat_map(Account::losses).filter(is_new).collect();
         if lingering != self.record.lingering
+            || !new_losses.is_empty()
             || background != outcome.background
             || *spending != self.record.spending
         {
             (self.record.spending, self.record.lingering) = (spending.clone(), lingering);
-            Arc::make_mut(outcome).background = background;
+            let outcome = Arc::make_mut(outcome);
+            outcome.background = background;
+            outcome.lost.extend(new_losses);
             self.saving.request();
         }
     }

@@ -16,6 +16,8 @@ enum Step {
     Sent,
     /// The call went unanswered and may yet take effect, so the log proves nothing until it is withdrawn.
     Unanswered {
+        cause: String,
+        since: u64,
         failures: u32,
         retry_at: Option<u64>,
     },
@@ -32,10 +34,10 @@ pub enum Delivered {
     /// Not sent, and it may be tried again.
     Busy,
     Refused(RpcError),
-    /// Not sent, because the host was too slow.
-    Never,
-    /// The host said that it took the prompt, and its log does not have it.
-    Vanished,
+    /// Not sent, for this reason.
+    Never(String),
+    /// Whether the host has it cannot be found out, for this reason.
+    Unknown(String),
 }
 
 impl Delivery {
@@ -45,25 +47,32 @@ impl Delivery {
         Self { request_id, step: Step::Sent }
     }
 
-    pub fn handle_reply(&mut self, reply: Result<Handover, CallFailure>) {
+    pub fn handle_reply(&mut self, reply: Result<Handover, CallFailure>, now: u64) {
         let answered = |otherwise, has_read| Step::Answered { otherwise, has_read };
         self.step = match reply {
-            Ok(Handover::Accepted) => answered(Delivered::Vanished, false),
+            Ok(Handover::Accepted) => {
+                answered(Delivered::Unknown("DSH took the prompt, and did not log it".into()), false)
+            }
             Ok(Handover::Busy) => answered(Delivered::Busy, true),
-            Ok(Handover::Late | Handover::Forbidden(_)) => answered(Delivered::Never, true),
+            Ok(Handover::Late | Handover::Forbidden(_)) => {
+                answered(Delivered::Never("DSH was too slow to take the prompt".into()), true)
+            }
             // A call can fail after it has queued the prompt.
             Err(CallFailure::Thrown(error)) => answered(Delivered::Refused(error), false),
-            Err(CallFailure::Silent(_)) => Step::Unanswered { failures: 0, retry_at: Some(0) },
+            Err(CallFailure::Silent(error)) => {
+                Step::Unanswered { cause: error.message, since: now, failures: 0, retry_at: Some(0) }
+            }
         };
     }
 
     pub fn handle_withdrawn(&mut self, succeeded: bool, now: u64) {
-        self.step = match self.step {
-            Step::Unanswered { failures, .. } if !succeeded => {
-                Step::Unanswered { failures: failures + 1, retry_at: Some(now + retry_delay(failures + 1)) }
-            }
-            _ => Step::Answered { otherwise: Delivered::Never, has_read: false },
-        };
+        let Step::Unanswered { cause, failures, retry_at, .. } = &mut self.step else { return };
+        if succeeded {
+            self.step = Step::Answered { otherwise: Delivered::Never(cause.clone()), has_read: false };
+        } else {
+            *failures += 1;
+            *retry_at = Some(now + retry_delay(*failures));
+        }
     }
 
     /// Gives a result only while no call of its own is under way.
@@ -78,6 +87,11 @@ impl Delivery {
         match &mut self.step {
             Step::Sent | Step::Unanswered { retry_at: None, .. } => None,
             _ if is_logged => Some(Delivered::Yes),
+            Step::Unanswered { cause, since, .. }
+                if since.saturating_add(cx.rules.longest_patience_ms) <= cx.now.uptime =>
+            {
+                Some(Delivered::Unknown(cause.clone()))
+            }
             Step::Unanswered { retry_at, .. } => {
                 if retry_at.take_if(|at| cx.has_reached(*at)).is_some() {
                     cx.emit(Effect::Withdraw {

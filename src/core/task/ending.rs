@@ -1,6 +1,6 @@
 //! The ways in which a task can end, and the status that each gives.
 
-use crate::api::{Code, Outcome, Reason, RpcError, Status};
+use crate::api::{Code, Loss, Outcome, Reason, RpcError, Status};
 use crate::core::record::{Record, Stop};
 use crate::core::turns::Account;
 
@@ -9,6 +9,10 @@ pub enum Abort {
     /// The host never got the prompt, and this is why.
     Refused(RpcError),
     NeverStarted,
+    /// It never started, because the host took too long over this.
+    TooSlow(String),
+    /// The host did not stop its work, for this reason.
+    NotStopped(Loss),
     /// What became of the prompt can no longer be found out.
     NoEvidence(String),
     /// One of the task's options calls for `unknown`, for this reason.
@@ -26,6 +30,14 @@ impl Abort {
             Self::NeverStarted => {
                 let reason = record.stop.map_or_else(|| Reason::new(Reason::NEVER_STARTED), Stop::reason);
                 so_far.ended(Status::Aborted, Some(reason))
+            }
+            Self::TooSlow(why) => {
+                let never_started = || Reason::new(Reason::NEVER_STARTED).with("message", why);
+                so_far.ended(Status::Aborted, Some(record.stop.map_or_else(never_started, Stop::reason)))
+            }
+            Self::NotStopped(loss) => {
+                let reason = Reason::new("stop-unconfirmed").with("message", loss.cause);
+                so_far.ended(Status::Unknown, Some(reason))
             }
             Self::NoEvidence(why) => {
                 let reason = Reason::new("no-evidence").with("message", why);
@@ -57,6 +69,9 @@ pub fn judge(account: &Account, record: &Record, is_in_a_turn: bool) -> Outcome 
         _ => outcome,
     }
 }
+
+pub const STALLED: &str =
+    "DSH has had input for this session for a long time, and has started no turn; restart DSH";
 
 pub fn settings_on_a_steer() -> RpcError {
     Code::BUSY.error("settings would change the running turn; steer without them, or queue the prompt")

@@ -15,9 +15,14 @@ pub struct Expiry(HashMap<String, State>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
-    Due(u64),
-    Declined,
-    /// It was raised while the plugin was off, so only the GUI has it.
+    Due {
+        at: u64,
+        give_up_at: u64,
+    },
+    Declined {
+        give_up_at: u64,
+    },
+    /// Only the GUI can respond: it was raised while the plugin was off, or the host takes no response.
     OutOfReach,
 }
 
@@ -27,10 +32,13 @@ impl Expiry {
         waiting.retain(|item| !item.contested);
         self.0.retain(|id, _| waiting.iter().any(|item| item.pending.id == *id));
         for item in waiting {
-            let due = State::Due(cx.now.uptime.saturating_add(timeout_ms));
+            let at = cx.now.uptime.saturating_add(timeout_ms);
+            let due = State::Due { at, give_up_at: at.saturating_add(cx.rules.longest_patience_ms) };
             let state = self.0.entry(item.pending.id.clone()).or_insert(due);
-            if matches!(*state, State::Due(at) if cx.has_reached(at)) {
-                *state = State::Declined;
+            if let State::Due { at, give_up_at } = *state
+                && cx.has_reached(at)
+            {
+                *state = State::Declined { give_up_at };
                 cx.emit(Effect::Decline { task_id: task_id.into(), item });
             }
         }
@@ -38,10 +46,13 @@ impl Expiry {
 
     pub fn handle_declined(&mut self, id: &str, reply: Option<Guarded>, now: u64) {
         let Some(state) = self.0.get_mut(id) else { return };
+        let State::Declined { give_up_at } = *state else { return };
         match reply {
             Some(Guarded::Done) => {}
-            Some(Guarded::Gone) => *state = State::OutOfReach,
-            Some(Guarded::Stale) | None => *state = State::Due(now + RETRY_MS),
+            Some(Guarded::Stale) | None if now < give_up_at => {
+                *state = State::Due { at: now + RETRY_MS, give_up_at }
+            }
+            _ => *state = State::OutOfReach,
         }
     }
 

@@ -37,7 +37,7 @@ impl Task {
                 Some(delivery) => delivery.advance(&id, session, cx),
                 None if account.has_received(&follow_up.request_id) => Some(Delivered::Yes),
                 None if self.record.stop.is_some() || account.ended_badly() || was_discarded => {
-                    Some(Delivered::Never)
+                    Some(Delivered::Never("the task is ending".into()))
                 }
                 // Before its own turn, it would land in someone else's.
                 None if !account.has_started() => None,
@@ -53,6 +53,7 @@ impl Task {
                         seen: joins.then_some(fold.seen),
                         sends_time_zone: self.record.options.sends_time_zone,
                         presets: self.record.options.presets.clone(),
+                        needs: Vec::new(),
                     };
                     follow_up.delivery = Some(Delivery::begin(prompt, cx));
                     None

@@ -2,9 +2,9 @@
 
 use super::context::Context;
 use super::delivery::Delivery;
-use super::ending::{Abort, settings_on_a_steer};
+use super::ending::{Abort, STALLED, settings_on_a_steer};
 use super::state::{Permit, Phase, Task};
-use crate::api::{Location, NewSession, Status};
+use crate::api::{Feature, Location, NewSession, Status};
 use crate::core::effects::{Answer, Effect, TaskEvent};
 use crate::core::record::{Admission, Binding, Entry, Stop};
 use crate::core::session::{SessionOwner, Word};
@@ -32,6 +32,7 @@ impl Task {
                     location: spec.location.clone(),
                     title: spec.title.clone(),
                     working_directory: None,
+                    wants: Vec::from_iter(self.record.policy.archive.then_some(Feature::Archiving)),
                 };
                 // Its root is the copy's, since git cannot write to a `.git` above the root.
                 if let Some(checkout) = &self.record.checkout {
@@ -62,6 +63,8 @@ impl Task {
     }
 
     pub fn handle_cancel(&mut self) {
+        // Whoever asks again gets another round of attempts.
+        self.stopping.take_if(|stopping| stopping.given_up.is_some());
         if self.record.stop.is_none() {
             self.record.stop = Some(Stop::Cancel);
             self.saving.request();
@@ -101,6 +104,10 @@ impl Task {
             (Word::SettingsOnASteer, Phase::Held) => {
                 self.abort(Abort::Refused(settings_on_a_steer()), Some(session))
             }
+            (Word::Stalled, Phase::Held) => self.abort(Abort::TooSlow(STALLED.into()), Some(session)),
+            (Word::Stalled, Phase::Working) if session.watch.fold.has_queued_for(&self.record.id) => {
+                self.abort(Abort::NoEvidence(STALLED.into()), Some(session))
+            }
             (Word::Flushed { succeeded }, Phase::Flushing(outcome)) => {
                 // The log does not say why a task was stopped, or that it was given up.
                 let is_logged = succeeded && self.record.stop.is_none() && outcome.status != Status::Unknown;
@@ -124,18 +131,21 @@ impl Task {
             Answer::SessionCreated(Err(error)) => self.abort(Abort::Refused(error), None),
             Answer::Prompted(reply, applied) => {
                 self.record.applied = applied.unwrap_or_else(|| self.record.applied.clone());
-                self.delivery().into_iter().for_each(|delivery| delivery.handle_reply(reply.clone()));
+                self.delivery().into_iter().for_each(|delivery| delivery.handle_reply(reply.clone(), now));
             }
             Answer::Withdrawn { succeeded } => {
                 self.delivery().into_iter().for_each(|it| it.handle_withdrawn(succeeded, now))
             }
-            // These two leave no trace in the log. A read shows that they are gone, and first brings
-            // any round or reminder that came before, which is still this task's.
-            Answer::Stopped {
-                stopper: Stopper::StopGoal(_) | Stopper::DeleteReminder(_),
-                succeeded: true,
-            } => session.into_iter().for_each(|session| session.watch.read_again()),
-            Answer::Stopped { .. } => {}
+            Answer::Stopped { stopper, result } => {
+                self.stopping.iter_mut().for_each(|stopping| stopping.handle_stopped(&stopper, &result));
+                // These leave no trace in the log. A read shows that they are gone, and first brings
+                // any round or reminder that came before, which is still this task's.
+                match (stopper, session.filter(|_| result.is_ok())) {
+                    (Stopper::StopGoal(_) | Stopper::DeleteReminder(_), Some(it)) => it.watch.read_again(),
+                    (Stopper::Elsewhere { .. }, Some(it)) => it.watch.read_everything_again(),
+                    _ => {}
+                }
+            }
             Answer::Declined { id, reply } => self.expiry.handle_declined(&id, reply, now),
             Answer::OutputChecked(result) => {
                 session.into_iter().for_each(|it| self.handle_check(result.clone(), it))

@@ -3,7 +3,7 @@
 
 use super::context::Context;
 use super::delivery::{Delivered, Delivery};
-use super::ending::Abort;
+use super::ending::{Abort, STALLED};
 use super::state::{FollowUp, Permit, Phase, Task};
 use super::stopping::Stopping;
 use crate::api::Mode;
@@ -13,7 +13,7 @@ use crate::core::session::{Held, SessionOwner};
 
 /// A task that has not been sent is refused after this many failed reads of its session.
 const MOST_READS_BEFORE_SENDING: u32 = 4;
-/// One that has been sent is `unknown` only once its session has been unreadable for this long.
+/// Nobody waits for a task that has ended, so what it left running is not given up as soon as a task is.
 const LONGEST_BLINDNESS_MS: u64 = 60 * 60 * 1000;
 
 impl Task {
@@ -81,7 +81,9 @@ impl Task {
             }
             Phase::Recovering if session.is_none() => Some(Abort::NeverStarted),
             Phase::Recovering | Phase::Sending(_) | Phase::Working | Phase::Ended(_) => {
-                let is_final = |since: u64| since + LONGEST_BLINDNESS_MS <= cx.now.uptime;
+                let patience =
+                    if self.ending().is_some() { LONGEST_BLINDNESS_MS } else { cx.rules.longest_patience_ms };
+                let is_final = |since: u64| since.saturating_add(patience) <= cx.now.uptime;
                 let failure = failure.filter(|it| it.cause.is_not_found() || is_final(it.since))?;
                 Some(match self.record.admission {
                     Admission::Pending => Abort::NeverStarted,
@@ -101,16 +103,17 @@ impl Task {
             Phase::Announcing if self.saving.is_done() => self.send(session, cx),
             Phase::Sending(delivery) => match delivery.advance(&self.record.id, session, cx)? {
                 Delivered::Yes => self.begin_work(session),
+                Delivered::Busy if session.is_stalled(cx.now.uptime, cx.rules) => {
+                    return Some(Abort::TooSlow(STALLED.into()));
+                }
                 Delivered::Busy => {
                     (self.record.admission, self.phase) = (Admission::Pending, Phase::Held);
                     self.saving.request();
                     session.hold_again(self.as_held(), cx.now.uptime);
                 }
                 Delivered::Refused(error) => return Some(Abort::Refused(error)),
-                Delivered::Never => return Some(Abort::NeverStarted),
-                Delivered::Vanished => {
-                    return Some(Abort::NoEvidence("DSH took the prompt, and did not log it".into()));
-                }
+                Delivered::Never(why) => return Some(Abort::TooSlow(why)),
+                Delivered::Unknown(why) => return Some(Abort::NoEvidence(why)),
             },
             Phase::Recovering => return self.recover(session, cx),
             // The session is being folded afresh, and has no account of this task yet.
@@ -151,12 +154,17 @@ impl Task {
             seen: None,
             sends_time_zone: record.options.sends_time_zone,
             presets: record.options.presets.clone(),
+            needs: record.needs(),
         };
         self.phase = Phase::Sending(Delivery::begin(prompt, cx));
     }
 
     fn begin_work(&mut self, session: &mut SessionOwner) {
         session.handle_handover(&self.record.id);
+        if let Some(account) = session.watch.fold.account_mut(&self.record.id) {
+            let losses = self.record.new_session.iter().flat_map(|session| &session.lost);
+            losses.for_each(|loss| account.add_loss(loss.clone()));
+        }
         (self.record.admission, self.phase) = (Admission::Accepted, Phase::Working);
         (self.spec, self.inherited, self.is_admitted) = (None, None, true);
     }
@@ -187,8 +195,9 @@ impl Task {
         // A queued message survives a crash, and would run whenever someone next used the session.
         if self.record.crashed && is_queued {
             let now = cx.now.uptime;
-            self.stopping.get_or_insert_with(|| Stopping::new(now)).remove_queued(&id, false, session, cx);
-            return None;
+            let stopping = self.stopping.get_or_insert_with(|| Stopping::new(now));
+            stopping.remove_queued(&id, false, session, cx);
+            return stopping.given_up.clone().map(Abort::NotStopped);
         }
         self.stopping = None;
         session.recovering.remove(&id);

@@ -100,6 +100,8 @@ pub struct Task {
     pub(super) expiry: Expiry,
     /// How long to wait for the list of files that a stopped turn changed.
     pub(super) changes_deadline: Option<u64>,
+    /// Since when it has waited for nothing but work that the host cannot list.
+    pub(super) unverified_since: Option<u64>,
     /// How it stood in the ledger, to be shown until the log has been read.
     pub(super) inherited: Option<Arc<Outcome>>,
     pub(super) reported: Option<TaskFrame>,
@@ -167,6 +169,7 @@ impl Task {
             stopping: None,
             expiry: Expiry::default(),
             changes_deadline: None,
+            unverified_since: None,
             inherited: None,
             reported: None,
         }

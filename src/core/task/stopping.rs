@@ -1,6 +1,8 @@
-//! Stops whatever a task has going, and keeps at it until the log shows that it has stopped.
+//! Stops whatever a task has going, and keeps at it until the log shows that it has stopped, or
+//! the host has had its time.
 
 use super::context::Context;
+use crate::api::{Feature, Loss, RpcError};
 use crate::core::effects::Effect;
 use crate::core::session::SessionOwner;
 use crate::core::turns::Stopper;
@@ -15,6 +17,12 @@ pub struct Stopping {
     /// A subagent that has begun another turn since has to be stopped again.
     subagent_turns: u32,
     retry_at: u64,
+    /// Since when there has been something to stop.
+    trying_since: Option<u64>,
+    /// Why the last attempt failed.
+    failure: Option<Loss>,
+    /// Why nothing is tried a second time any more. New work is still stopped.
+    pub given_up: Option<Loss>,
 }
 
 impl Stopping {
@@ -25,11 +33,26 @@ impl Stopping {
             removed: Vec::new(),
             subagent_turns: 0,
             retry_at: now + FIRST_RETRY_MS,
+            trying_since: None,
+            failure: None,
+            given_up: None,
         }
     }
 
+    pub fn handle_stopped(&mut self, stopper: &Stopper, result: &Result<(), RpcError>) {
+        match result {
+            Ok(()) => _ = self.failure.take_if(|loss| loss.feature == stopper.feature()),
+            Err(error) => self.failure = Some(stopper.feature().lost(&error.message)),
+        }
+    }
+
+    /// Nothing is left to stop, for now.
+    pub fn rest(&mut self) {
+        (self.trying_since, self.failure) = (None, None);
+    }
+
     pub fn stop_everything(&mut self, task_id: &str, session: &mut SessionOwner, cx: &mut Context) {
-        self.remove_queued(task_id, false, session, cx);
+        self.remove_messages(task_id, false, session, cx);
         let fold = &session.watch.fold;
         let turns = fold.account(task_id).map_or(0, |account| account.subagent_turns);
         if std::mem::replace(&mut self.subagent_turns, turns) != turns {
@@ -44,6 +67,7 @@ impl Stopping {
             });
         }
         self.asked = stoppers;
+        self.give_up_if_late(cx);
     }
 
     pub fn remove_queued(
@@ -53,7 +77,32 @@ impl Stopping {
         session: &mut SessionOwner,
         cx: &mut Context,
     ) {
-        if cx.has_reached(self.retry_at) {
+        self.remove_messages(task_id, prompts_only, session, cx);
+        self.give_up_if_late(cx);
+    }
+
+    fn give_up_if_late(&mut self, cx: &mut Context) {
+        if self.given_up.is_some() || (self.asked.is_empty() && self.removed.is_empty()) {
+            return self.rest();
+        }
+        let since = *self.trying_since.get_or_insert(cx.now.uptime);
+        let patience =
+            if self.failure.is_some() { cx.rules.failing_patience_ms } else { cx.rules.longest_patience_ms };
+        if cx.has_reached(since.saturating_add(patience)) {
+            let feature = self.asked.first().map_or(Feature::Tasks, Stopper::feature);
+            let without_effect = || feature.lost("DSH was asked to stop the work, and has not");
+            self.given_up = Some(self.failure.take().unwrap_or_else(without_effect));
+        }
+    }
+
+    fn remove_messages(
+        &mut self,
+        task_id: &str,
+        prompts_only: bool,
+        session: &mut SessionOwner,
+        cx: &mut Context,
+    ) {
+        if self.given_up.is_none() && cx.has_reached(self.retry_at) {
             let now = cx.now.uptime;
             (self.asked, self.removed) = Default::default();
             self.retry_at = now + (now - self.since).clamp(FIRST_RETRY_MS, LONGEST_RETRY_MS);

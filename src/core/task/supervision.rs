@@ -4,10 +4,11 @@ use super::context::Context;
 use super::ending::{Abort, judge};
 use super::state::{Phase, Task};
 use super::stopping::Stopping;
-use crate::api::Outcome;
+use crate::api::{Feature, Outcome};
 use crate::config::ApprovalMode;
 use crate::core::record::Stop;
 use crate::core::session::SessionOwner;
+use crate::core::turns::Fold;
 
 /// How long the host may take to list the changed files of a turn that was cut short.
 const LATE_CHANGES_MS: u64 = 1000;
@@ -36,6 +37,12 @@ impl Task {
             None => account.is_done(),
         };
         if !is_over {
+            if let Some(loss) = self.stopping.as_ref().and_then(|it| it.given_up.clone()) {
+                return Some(Err(Abort::NotStopped(loss)));
+            }
+            if let Some(abort) = self.give_up_on_unverified_work(fold, cx) {
+                return Some(Err(abort));
+            }
             let timeout = self
                 .stopping
                 .as_ref()
@@ -58,6 +65,20 @@ impl Task {
         Some(Ok(judge(fold.account(&id)?, &self.record, fold.answering().any(|it| *it == id))))
     }
 
+    /// A goal can end without a word in the log, and so can a job whose host crashed. If the host
+    /// cannot list them either, the task would wait for ever.
+    fn give_up_on_unverified_work(&mut self, fold: &Fold, cx: &mut Context) -> Option<Abort> {
+        let account = fold.account(&self.record.id)?;
+        let job = account.unverified(Feature::Jobs).filter(|_| self.record.crashed);
+        let Some(loss) = account.unverified(Feature::Goals).or(job).filter(|_| !fold.is_in_a_turn()) else {
+            self.unverified_since = None;
+            return None;
+        };
+        let since = *self.unverified_since.get_or_insert(cx.now.uptime);
+        let is_late = cx.has_reached(since.saturating_add(cx.rules.longest_patience_ms));
+        is_late.then(|| Abort::NoEvidence(loss.cause.clone()))
+    }
+
     /// It goes on after the ending, for whatever the task left running.
     pub(super) fn keep_limits(&mut self, session: &mut SessionOwner, cx: &mut Context) {
         let id = self.record.id.clone();
@@ -75,6 +96,12 @@ impl Task {
             self.stopping.get_or_insert_with(|| Stopping::new(now)).stop_everything(&id, session, cx);
         } else if has_stale_prompt {
             self.stopping.get_or_insert_with(|| Stopping::new(now)).remove_queued(&id, true, session, cx);
+        } else if let Some(stopping) = &mut self.stopping {
+            stopping.rest();
+        }
+        let given_up = self.stopping.as_ref().and_then(|stopping| stopping.given_up.clone());
+        if let Some((account, loss)) = session.watch.fold.account_mut(&id).zip(given_up) {
+            account.add_loss(loss);
         }
         let timeout_ms = match self.approval_mode {
             ApprovalMode::Off => return,

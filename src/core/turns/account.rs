@@ -1,11 +1,14 @@
 //! Everything that the log holds about one task.
 
+use std::collections::BTreeMap;
+
 use super::deed::{Deed, Finding, Kind};
 use super::leftovers::{Leftover, Leftovers, STOP_REASON};
 use super::open_calls::job_refusal;
 use super::spans::Spans;
 use super::transcript::{Spending, Transcript};
-use crate::api::{Background, Outcome, Reason, Status, Until};
+use crate::api::{Background, Feature, Loss, Outcome, Reason, Status, Until};
+use crate::host::calls::LiveWork;
 use crate::host::{Event, EventKind, Job, Message, Sender, TurnEnd};
 
 /// A message that the task sent or caused.
@@ -68,6 +71,9 @@ pub struct Account {
     pub is_winding_down: bool,
     /// An event that may concern it could not be read.
     pub is_unreadable: bool,
+    lost: BTreeMap<Feature, String>,
+    /// The kinds of its work that the host could not list when it was last asked.
+    unverified: Vec<Loss>,
     was_cut: bool,
     was_lost: bool,
 }
@@ -143,8 +149,24 @@ impl Account {
         self.leftovers.background()
     }
 
+    /// The first cause of each loss is the one that is kept.
+    pub fn add_loss(&mut self, Loss { feature, cause }: Loss) {
+        self.lost.entry(feature).or_insert(cause);
+    }
+
+    pub fn losses(&self) -> impl Iterator<Item = Loss> {
+        self.lost.iter().map(|(feature, cause)| feature.lost(cause))
+    }
+
+    /// Why the host cannot say whether work of this kind, which the task awaits, is still alive.
+    pub fn unverified(&self, feature: Feature) -> Option<&Loss> {
+        let is_awaited = self.leftovers.running().any(|it| it.awaited && it.kind.feature() == feature);
+        self.unverified.iter().find(|loss| is_awaited && loss.feature == feature)
+    }
+
     /// The outcome so far, with the status `queued` or `running`.
     pub fn progress(&self) -> Outcome {
+        let unverified = self.unverified.iter().filter(|it| !self.lost.contains_key(&it.feature));
         Outcome {
             turn: self.first_turn.map_or(0, |(number, _)| number),
             status: if self.has_started() { Status::Running } else { Status::Queued },
@@ -152,6 +174,7 @@ impl Account {
             last_seq: self.spans.last_seq(),
             shared_turn: self.shared,
             background: self.background(),
+            lost: self.losses().chain(unverified.cloned()).collect(),
             ..self.transcript.outcome()
         }
     }
@@ -254,7 +277,7 @@ impl Account {
     }
 
     /// A subagent's report, or a reminder that comes once, is the end of it.
-    fn handle_news(&mut self, sender: &Sender, time: i64) {
+    pub(super) fn handle_news(&mut self, sender: &Sender, time: i64) {
         let Some(id) = self.leftovers.source_of(sender).map(|source| source.id.clone()) else { return };
         let Some(source) = self.leftovers.get_mut(&id) else { return };
         if let (Sender::Subagent { is_report: true, .. }, Some(child)) = (sender, &mut source.child) {
@@ -288,20 +311,25 @@ impl Account {
             Deed::Started(started) if part.owns => {
                 let until = if part.counts { self.until } else { Until::Turn };
                 self.leftovers.add(started.clone(), part.session_id, until, part.time);
-                if let Kind::Subagent { .. } = started.kind {
-                    self.findings.push(Finding::Subagent { id: started.id.clone() });
+                let (id, session_id) = (started.id.clone(), part.session_id.into());
+                match started.kind {
+                    Kind::Subagent { .. } => self.findings.push(Finding::Subagent { id }),
+                    Kind::Reminder { .. } => self.findings.push(Finding::Reminder { session_id, id }),
+                    _ => {}
                 }
             }
             Deed::Messaged { id, delivered } => self.handle_delivery(id, *delivered),
+            Deed::Lost(loss) if part.owns => self.add_loss(loss.clone()),
             Deed::Ended(id) => _ = self.leftovers.end(id),
             _ => {}
         }
     }
 
     fn handle_delivery(&mut self, id: &str, delivered: bool) {
-        match self.leftovers.get_mut(id).filter(|it| it.kind == Kind::Recipient) {
+        match self.leftovers.get_mut(id).filter(|it| it.kind.is_recipient()) {
             Some(recipient) if delivered => {
-                recipient.kind = Kind::Subagent { reports: true };
+                recipient.kind =
+                    Kind::Subagent { reports: recipient.kind == Kind::Recipient { reports: true } };
                 self.findings.push(Finding::Subagent { id: id.into() });
             }
             Some(_) => drop(self.leftovers.remove(id)),
@@ -321,9 +349,17 @@ impl Account {
     }
 
     /// Whatever is not in `live` has ended without a word in the log.
-    pub(super) fn handle_live_work(&mut self, live: &[String], session_id: &str) {
-        let is_gone = |id: &String, parent: &str| parent == session_id && !live.contains(id);
-        let gone = self.leftovers.running().filter(|it| it.child.is_none() && is_gone(&it.id, &it.parent));
+    pub(super) fn handle_live_work(&mut self, live: &LiveWork, session_id: &str) {
+        for reminded in &live.reminded {
+            if self.leftovers.get(&reminded.session_id).is_none() {
+                self.handle_reminded(reminded);
+            }
+        }
+        let own = || self.leftovers.running().filter(|it| it.child.is_none() && it.parent == session_id);
+        let is_needed = |loss: &&Loss| own().any(|it| it.kind.feature() == loss.feature);
+        self.unverified = live.lost.iter().filter(is_needed).cloned().collect();
+        let is_listed = |it: &&Leftover| live.lost.iter().all(|loss| loss.feature != it.kind.feature());
+        let gone = own().filter(is_listed).filter(|it| !live.ids.contains(&it.id));
         for (id, is_job) in gone.map(|it| (it.id.clone(), it.is_job())).collect::<Vec<_>>() {
             let flag = if is_job { &mut self.was_lost } else { &mut self.was_cut };
             *flag |= self.leftovers.end(&id);
@@ -332,13 +368,16 @@ impl Account {
 
     /// Returns whether it is one of this task's subagents. `session_id` is the task's own session.
     pub(super) fn handle_subagent_event(&mut self, id: &str, event: &Event, session_id: &str) -> bool {
+        if self.leftovers.is_reminded_session(id) {
+            return self.handle_reminded_event(id, event, session_id);
+        }
         let is_at_work = self.in_counted_turn || self.awaits_follow_up(session_id);
         let Some(subagent) = self.leftovers.get_mut(id) else { return false };
         let Some(child) = subagent.child.as_mut().filter(|child| event.seq > child.seen) else {
             return false;
         };
         // Until a message is known to have reached it, only what it did before is this task's.
-        if subagent.kind == Kind::Recipient && !child.is_of_an_earlier_run(event) {
+        if subagent.kind.is_recipient() && !child.is_of_an_earlier_run(event) {
             return false;
         }
         // It is offered again if the task's own log turns out to have set the subagent going.
@@ -350,8 +389,8 @@ impl Account {
         let part = Part { session_id: id, time: event.time, counts, owns: true, pays: true };
         let (parent, is_awaited) = (subagent.parent.clone(), subagent.awaited);
         for deed in child.calls.handle_event(event) {
-            // A message to its parent starts nothing new.
-            if !matches!(&deed, Deed::Started(started) if started.id == parent) {
+            // A message to its parent, or to the task's own session, starts nothing new.
+            if !matches!(&deed, Deed::Started(started) if started.id == parent || started.id == session_id) {
                 self.handle_deed(&deed, part);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::api::{Refusal, ToolCall, ToolError, Usage};
+use crate::api::{Feature, Loss, Refusal, ToolCall, ToolError, Usage};
 use crate::host::PresentedFile;
 
 #[derive(Clone, Debug)]
@@ -30,6 +30,8 @@ pub enum Deed {
     },
     /// It ended its own goal or reminder.
     Ended(String),
+    /// It did something that the bridge cannot follow on this host.
+    Lost(Loss),
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +48,11 @@ pub enum Kind {
         reports: bool,
     },
     /// A subagent from earlier, to which a message is being sent.
-    Recipient,
+    Recipient {
+        reports: bool,
+    },
+    /// A session of its own that one of the task's reminders has started.
+    RemindedSession,
     /// A command that the model expected to finish. The host moves a slow one to the background.
     Command,
     /// A command that was started in the background on purpose.
@@ -60,6 +66,22 @@ pub enum Kind {
     },
 }
 
+impl Kind {
+    pub fn is_recipient(self) -> bool {
+        matches!(self, Self::Recipient { .. })
+    }
+
+    /// The feature that follows and stops work of this kind.
+    pub fn feature(self) -> Feature {
+        match self {
+            Self::Subagent { .. } | Self::Recipient { .. } => Feature::Subagents,
+            Self::Command | Self::Job | Self::Workflow | Self::WorkflowRun => Feature::Jobs,
+            Self::Goal => Feature::Goals,
+            Self::Reminder { .. } | Self::RemindedSession => Feature::Reminders,
+        }
+    }
+}
+
 /// Something that only a look outside the log can follow up.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
@@ -68,6 +90,10 @@ pub enum Finding {
     },
     /// The last of its events may have been lost, and no later one would show the gap.
     SubagentReported(String),
+    Reminder {
+        session_id: String,
+        id: String,
+    },
     Presented(Vec<PresentedFile>),
     FilesChanged {
         session_id: String,

@@ -13,7 +13,10 @@ use super::inbox::Inbox;
 use super::open_calls::OpenCalls;
 use super::open_turn::{Input, Member, OpenTurn};
 use crate::api::{Reason, Until};
-use crate::host::{Event, EventKind, GoalChange, GoalOperation, Message, Sender, Splice, WorkflowAgent};
+use crate::host::calls::LiveWork;
+use crate::host::{
+    Event, EventKind, GoalChange, GoalOperation, Message, Reminded, Sender, Splice, WorkflowAgent,
+};
 
 /// The id of a later prompt of a task. The host would ignore a repeat of the task's own.
 pub fn request_id(task_id: &str, label: &str) -> String {
@@ -130,7 +133,7 @@ impl Fold {
     pub fn handle_subagent_stopped(&mut self, id: &str) -> bool {
         let mut owes_report = false;
         self.tell_started(|account| {
-            let subagent = account.leftovers.get(id).filter(|it| it.running && it.kind != Kind::Recipient);
+            let subagent = account.leftovers.get(id).filter(|it| it.running && !it.kind.is_recipient());
             let Some(subagent) = subagent else { return false };
             owes_report |= subagent.owes_report();
             account.leftovers.end(id);
@@ -139,12 +142,16 @@ impl Fold {
         owes_report
     }
 
-    pub fn handle_live_work(&mut self, live: &[String]) {
-        let session_id = self.session_id.clone();
+    /// `session_id` is this fold's session, or one that a reminder has started.
+    pub fn handle_live_work(&mut self, live: &LiveWork, session_id: &str) {
         self.tell_started(|account| {
-            account.handle_live_work(live, &session_id);
+            account.handle_live_work(live, session_id);
             true
         });
+    }
+
+    pub fn handle_reminded(&mut self, reminded: &Reminded) {
+        self.tell_started(|account| account.handle_reminded(reminded));
     }
 
     pub fn handle_questions(&mut self, questions: &[Value]) {
@@ -346,7 +353,7 @@ impl Fold {
         self.tell_started(|account| {
             // Whoever's turn it was, a goal does not outlast an ending like these.
             let goal = account.leftovers.goal().filter(|_| kind != "completed" && kind != "blocked");
-            let unanswered = account.leftovers.running().filter(|it| it.kind == Kind::Recipient);
+            let unanswered = account.leftovers.running().filter(|it| it.kind.is_recipient());
             let (goal, unanswered): (_, Vec<_>) =
                 (goal.map(|it| it.id.clone()), unanswered.map(|it| it.id.clone()).collect());
             goal.iter().for_each(|id| account.handle_stopped(id));

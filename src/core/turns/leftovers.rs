@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::deed::{Kind, Started};
 use super::open_calls::OpenCalls;
-use crate::api::{Background, BackgroundKind, Until};
+use crate::api::{Background, BackgroundKind, Feature, Until};
 use crate::host::{Event, EventKind, Sender};
 
 /// The host repeats this in its log, which is how a later reader knows that the bridge stopped a job.
@@ -13,17 +13,40 @@ pub const STOP_REASON: &str = "cancelled through dsh-rpc";
 /// One thing to do to stop a task.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stopper {
-    CancelTurn { seen: i64 },
-    StopSubagents { parent: String, subagent_ids: Vec<String> },
+    CancelTurn {
+        seen: i64,
+    },
+    StopSubagents {
+        parent: String,
+        subagent_ids: Vec<String>,
+    },
     StopJob(String),
     StopGoal(String),
     DeleteReminder(String),
+    /// The same, in a session that one of the task's reminders has started.
+    Elsewhere {
+        session_id: String,
+        stopper: Box<Stopper>,
+    },
+}
+
+impl Stopper {
+    pub fn feature(&self) -> Feature {
+        match self {
+            Self::CancelTurn { .. } => Feature::Tasks,
+            Self::StopSubagents { .. } => Feature::Subagents,
+            Self::StopJob(_) => Feature::Jobs,
+            Self::StopGoal(_) => Feature::Goals,
+            Self::DeleteReminder(_) => Feature::Reminders,
+            Self::Elsewhere { stopper, .. } => stopper.feature(),
+        }
+    }
 }
 
 pub struct Leftover {
     pub id: String,
     pub kind: Kind,
-    label: String,
+    pub label: String,
     /// The session that started it.
     pub parent: String,
     /// The task does not end before this, and the turns that it opens, have.
@@ -40,7 +63,9 @@ pub struct Child {
     pub reported_at: Option<i64>,
     /// The times in which it worked for this task before. Their events may not have been read yet.
     earlier: Vec<RangeInclusive<i64>>,
-    is_in_own_turn: bool,
+    pub is_in_own_turn: bool,
+    /// In a reminded session: a message that the task caused is waiting for the next turn.
+    pub has_own_input: bool,
 }
 
 impl Child {
@@ -78,7 +103,8 @@ impl Leftover {
 
     /// Its report has yet to reach its parent's inbox.
     pub fn owes_report(&self) -> bool {
-        let reports = matches!(self.kind, Kind::Subagent { reports: true } | Kind::Recipient);
+        let reports =
+            matches!(self.kind, Kind::Subagent { reports: true } | Kind::Recipient { reports: true });
         reports && self.child.as_ref().is_some_and(|child| child.reported_at.is_none())
     }
 }
@@ -90,7 +116,7 @@ impl Leftovers {
     /// `until` is how far the task waits for what this turn starts.
     pub fn add(&mut self, Started { id, kind, label }: Started, parent: &str, until: Until, time: i64) {
         let awaited = match kind {
-            Kind::Reminder { .. } | Kind::WorkflowRun => false,
+            Kind::Reminder { .. } | Kind::RemindedSession | Kind::WorkflowRun => false,
             Kind::Job => until == Until::All,
             _ => until != Until::Turn,
         };
@@ -100,9 +126,11 @@ impl Leftovers {
         }
         let (old_label, old_child) = self.remove(&id).map(|it| (it.label, it.child)).unwrap_or_default();
         let label = if label.is_empty() { old_label } else { label };
-        let is_new = kind != Kind::Recipient;
+        let is_new = !kind.is_recipient();
         let since = if is_new { i64::MIN } else { time };
-        let child = matches!(kind, Kind::Subagent { .. } | Kind::Recipient).then(|| match old_child {
+        let has_session =
+            matches!(kind, Kind::Subagent { .. } | Kind::Recipient { .. } | Kind::RemindedSession);
+        let child = has_session.then(|| match old_child {
             Some(child) => child.resumed(since),
             None => Child {
                 calls: OpenCalls::new(&id),
@@ -110,7 +138,8 @@ impl Leftovers {
                 since,
                 reported_at: None,
                 earlier: Vec::new(),
-                is_in_own_turn: is_new,
+                is_in_own_turn: is_new && kind != Kind::RemindedSession,
+                has_own_input: false,
             },
         });
         let running = kind != Kind::WorkflowRun;
@@ -125,6 +154,14 @@ impl Leftovers {
         self.0.iter_mut().rfind(|leftover| leftover.id == id)
     }
 
+    pub fn is_reminded_session(&self, id: &str) -> bool {
+        self.get(id).is_some_and(|it| it.kind == Kind::RemindedSession)
+    }
+
+    pub fn has_reminder_in(&self, session_id: &str) -> bool {
+        self.running().any(|it| it.parent == session_id && matches!(it.kind, Kind::Reminder { .. }))
+    }
+
     pub fn remove(&mut self, id: &str) -> Option<Leftover> {
         Some(self.0.remove(self.0.iter().position(|leftover| leftover.id == id)?))
     }
@@ -133,7 +170,8 @@ impl Leftovers {
     pub fn end(&mut self, id: &str) -> bool {
         // Every command is a job, and a job's notice comes at once or never.
         self.0.retain(|other| other.running || !other.is_job());
-        for job in self.0.iter_mut().filter(|other| other.parent == id && other.is_job()) {
+        let ends_its_jobs = !self.is_reminded_session(id);
+        for job in self.0.iter_mut().filter(|other| ends_its_jobs && other.parent == id && other.is_job()) {
             job.running = false;
         }
         self.get_mut(id).is_some_and(|leftover| std::mem::take(&mut leftover.running) && leftover.awaited)
@@ -167,11 +205,11 @@ impl Leftovers {
     pub fn background(&self) -> Vec<Background> {
         let describe = |Leftover { id, kind, label, .. }: &Leftover| {
             let kind = match kind {
-                Kind::Subagent { .. } | Kind::Recipient => BackgroundKind::Subagent,
+                Kind::Subagent { .. } | Kind::Recipient { .. } => BackgroundKind::Subagent,
                 Kind::Command | Kind::Job => BackgroundKind::Job,
                 Kind::Workflow | Kind::WorkflowRun => BackgroundKind::Workflow,
                 Kind::Goal => BackgroundKind::Goal,
-                Kind::Reminder { .. } => BackgroundKind::Reminder,
+                Kind::Reminder { .. } | Kind::RemindedSession => BackgroundKind::Reminder,
             };
             Background { id: id.clone(), kind, label: label.clone() }
         };
@@ -190,7 +228,14 @@ impl Leftovers {
                 }
                 _ => None,
             });
+            let elsewhere =
+                |id: &str, stopper| Stopper::Elsewhere { session_id: id.into(), stopper: Box::new(stopper) };
+            let in_parent = |stopper| if parent == session_id { stopper } else { elsewhere(parent, stopper) };
             match (kind, siblings) {
+                (Kind::RemindedSession, _) => {
+                    let own_turn = child.as_ref().filter(|child| child.is_in_own_turn);
+                    stoppers.extend(own_turn.map(|it| elsewhere(id, Stopper::CancelTurn { seen: it.seen })));
+                }
                 (_, Some(siblings)) if child.is_some() => siblings.push(id.clone()),
                 _ if child.is_some() => {
                     stoppers.push(Stopper::StopSubagents {
@@ -198,10 +243,10 @@ impl Leftovers {
                         subagent_ids: vec![id.clone()],
                     });
                 }
-                _ if parent != session_id => {}
-                (Kind::Goal, _) => stoppers.push(Stopper::StopGoal(id.clone())),
-                (Kind::Reminder { .. }, _) => stoppers.push(Stopper::DeleteReminder(id.clone())),
-                _ => stoppers.push(Stopper::StopJob(id.clone())),
+                (Kind::Reminder { .. }, _) => stoppers.push(in_parent(Stopper::DeleteReminder(id.clone()))),
+                _ if parent != session_id && !self.is_reminded_session(parent) => {}
+                (Kind::Goal, _) => stoppers.push(in_parent(Stopper::StopGoal(id.clone()))),
+                _ => stoppers.push(in_parent(Stopper::StopJob(id.clone()))),
             }
         }
         stoppers

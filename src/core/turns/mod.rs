@@ -9,6 +9,7 @@ mod inbox;
 mod leftovers;
 mod open_calls;
 mod open_turn;
+mod reminded;
 mod spans;
 mod standing;
 #[cfg(test)]

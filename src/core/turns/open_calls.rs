@@ -7,14 +7,18 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::deed::{Deed, Finding, Kind, Started};
-use crate::api::{Pending, PendingKind, Refusal, RefusalCause, ToolCall, ToolError};
+use crate::api::{Feature, Pending, PendingKind, Refusal, RefusalCause, ToolCall, ToolError};
 use crate::host::{
-    ApprovalAsked, ApprovalDecided, Event, EventKind, GoalChange, GoalOperation, Job, ToolCalled, ToolResult,
+    ApprovalAsked, ApprovalDecided, Event, EventKind, GoalChange, GoalOperation, Job, Recipient, ToolCalled,
+    ToolResult,
 };
 use crate::text::{first_chars, hex};
 
 const SHELLS: [&str; 2] = ["bash", "pwsh"];
 const QUESTION_TOOL: &str = "ask_user_question";
+const MESSAGE_TOOL: &str = "send_message";
+/// The name by which a subagent addresses the session that the task is in.
+const LEAD: &str = "lead";
 const PLAN_TOOL: &str = "exit_plan_mode";
 
 pub struct OpenCalls {
@@ -35,7 +39,10 @@ struct OpenCall {
 #[serde(default)]
 struct Fields {
     run_in_background: bool,
-    agent_id: String,
+    agent_id: Option<String>,
+    agent: String,
+    rrule: Option<String>,
+    action: String,
     questions: Option<Vec<Value>>,
     id: String,
     title: String,
@@ -80,10 +87,12 @@ impl OpenCalls {
                     questions: None,
                     has_job: false,
                 });
-                let ToolCalled { call_id, name, arguments } = call.clone();
-                let recipient = (name == "send_message").then(|| Fields::of(&arguments).agent_id);
+                let ToolCalled { call_id, name, arguments, .. } = call.clone();
                 let mut deeds = vec![Deed::Called(ToolCall { call_id, name, arguments, error: None })];
-                deeds.extend(recipient.map(|id| started(&id, Kind::Recipient, "")));
+                deeds.extend(
+                    recipient_of(call)
+                        .map(|to| started(&to.id, Kind::Recipient { reports: to.is_child }, "")),
+                );
                 deeds
             }
             EventKind::ToolResult(result) => self.handle_result(result),
@@ -212,27 +221,41 @@ impl OpenCalls {
         let Some(at) = self.calls.iter().position(|open| open.call.call_id == result.call_id) else {
             return Vec::new();
         };
-        let OpenCall { call: ToolCalled { call_id, name, arguments }, has_job, .. } = self.calls.remove(at);
+        let OpenCall { call, has_job, .. } = self.calls.remove(at);
+        let recipient = recipient_of(&call);
+        let ToolCalled { call_id, name, arguments, .. } = call;
         let (failed, said) = (result.is_error || result.error.is_some(), result.content.text());
         let refusal = |cause| Refusal { call_id: call_id.clone(), name: name.clone(), cause };
         let refused = |cause| Some(Deed::Refused(refusal(cause)));
         let consequence = match (name.as_str(), result.error.as_ref().and_then(|error| error.code.as_deref()))
         {
             (_, Some("FS_SANDBOX_DENIED")) => refused(RefusalCause::Sandbox),
-            (_, Some("SANDBOX_UNAVAILABLE")) => refused(RefusalCause::NoSandbox),
+            (_, Some("SANDBOX_UNAVAILABLE" | "SANDBOX_PREPARATION_FAILED" | "SANDBOX_INVALID_TEMP_ROOT")) => {
+                refused(RefusalCause::NoSandbox)
+            }
             (_, Some("CODE_RUN_FAILED")) => program_refusal(&said).and_then(refused),
-            ("send_message", _) => {
-                Some(Deed::Messaged { id: Fields::of(&arguments).agent_id, delivered: !failed })
+            (MESSAGE_TOOL, _) if recipient.is_some() => {
+                recipient.map(|to| Deed::Messaged { id: to.id, delivered: !failed })
             }
             _ if failed => None,
+            (MESSAGE_TOOL, _) => Some(Fields::of(&arguments).agent).filter(|name| name != LEAD).map(|name| {
+                Deed::Lost(
+                    Feature::Subagents.lost(format!("a message went to `{name}`, whose session is unknown")),
+                )
+            }),
             (PLAN_TOOL, _) if !said.starts_with("Plan approved") => refused(RefusalCause::Approval),
-            ("schedule_create", _) => {
-                let Fields { id, title, kind, .. } = Fields::of(&said);
-                let kind = Kind::Reminder { repeats: !["after", "at"].contains(&kind.as_str()) };
-                (!id.is_empty()).then_some(Deed::Started(Started { id, kind, label: title }))
+            // A result that is an object and has no id is the tool's way of refusing.
+            ("schedule_create", _) if said.starts_with('{') => {
+                new_reminder(Fields::of(&arguments), Fields::of(&said))
             }
+            ("schedule_create", _) => Some(Deed::Lost(
+                Feature::Reminders.lost("a reminder was set, and DSH's answer does not give its id"),
+            )),
             ("schedule_delete", _) => {
                 Some(Fields::of(&said)).filter(|it| it.deleted).map(|it| Deed::Ended(it.id))
+            }
+            ("schedule_edit", _) => {
+                Some(Fields::of(&arguments)).filter(|it| it.action == "delete").map(|it| Deed::Ended(it.id))
             }
             (shell, _) if SHELLS.contains(&shell) && !has_job && ends_with_failure(&said) => {
                 let (session_id, refusal) = (self.session_id.clone(), refusal(RefusalCause::Sandbox));
@@ -257,6 +280,24 @@ impl OpenCalls {
             Refusal { call_id: call_id.unwrap_or(id), name: tool_name, cause: RefusalCause::Approval };
         matches!(decision.outcome.as_str(), "rejected" | "unavailable").then_some(Deed::Refused(refusal))
     }
+}
+
+fn recipient_of(call: &ToolCalled) -> Option<Recipient> {
+    if call.name != MESSAGE_TOOL {
+        return None;
+    }
+    let by_id = || Some(Recipient { id: Fields::of(&call.arguments).agent_id?, is_child: true });
+    call.recipient.clone().or_else(by_id)
+}
+
+/// A later DSH takes a recurrence rule, where an earlier one names the kind of reminder in its result.
+fn new_reminder(asked: Fields, made: Fields) -> Option<Deed> {
+    let repeats = match &asked.rrule {
+        Some(rule) => !rule.split([';', ':', '\n']).any(|part| part.trim().eq_ignore_ascii_case("COUNT=1")),
+        None => !["after", "at"].contains(&made.kind.as_str()),
+    };
+    let reminder = Started { id: made.id, kind: Kind::Reminder { repeats }, label: asked.title };
+    (!reminder.id.is_empty()).then_some(Deed::Started(reminder))
 }
 
 /// A shell command's refusal has no error code. It shows only in the host's note on the job.

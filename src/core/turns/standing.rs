@@ -59,11 +59,28 @@ impl Fold {
         }
     }
 
-    /// The subagents of every task, each with whether it is running.
+    pub fn has_queued_for(&self, task_id: &str) -> bool {
+        self.account(task_id).is_some_and(|account| account.queued().next().is_some())
+    }
+
+    /// The other sessions that work for its tasks, each with whether anything is going on in it.
     pub fn subagents(&self) -> impl Iterator<Item = (&String, bool)> {
-        let leftovers =
-            self.started.iter().filter_map(|id| self.account(id)).flat_map(|it| it.leftovers.all());
-        leftovers.filter(|it| matches!(it.kind, Kind::Subagent { .. })).map(|it| (&it.id, it.running))
+        self.started.iter().filter_map(|id| self.account(id)).flat_map(|account| {
+            let has_work = |id: &String| account.leftovers.running().any(|it| it.parent == *id);
+            account.leftovers.all().filter_map(move |it| match it.kind {
+                Kind::Subagent { .. } => {
+                    Some((&it.id, it.running || account.leftovers.has_reminder_in(&it.id)))
+                }
+                Kind::RemindedSession => Some((&it.id, it.running || has_work(&it.id))),
+                _ => None,
+            })
+        })
+    }
+
+    /// Whether that other session can have work that outlasts its turns, which only the host can list.
+    pub fn has_lasting_work_in(&self, id: &str) -> bool {
+        let mut leftovers = self.started.iter().filter_map(|id| self.account(id)).map(|it| &it.leftovers);
+        leftovers.any(|it| it.is_reminded_session(id) || it.has_reminder_in(id))
     }
 
     /// Never anything that would stop someone else's work.

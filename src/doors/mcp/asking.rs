@@ -56,7 +56,10 @@ impl Mcp {
         } else {
             self.in_first_root(context).await
         };
-        let guessed = args.cwd.as_deref().and_then(|cwd| mcp.warning_about(cwd));
+        let guessed = match &args.cwd {
+            Some(cwd) => mcp.warning_about(cwd),
+            None => mcp.warning_about_the_default().filter(|_| !has_a_place),
+        };
         let attach = |(AttachmentArg::Path(path) | AttachmentArg::Named { path })| Attachment {
             path: mcp.full_path(&path),
         };

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
-
 use super::backend::{Context, Mcp};
 use crate::home::absolute;
+
+const ROOTS_REMOVED_IN: &str = "2026-07-28";
 
 impl Mcp {
     /// With the client's first root as the caller's directory, if this server is the client's own process.
@@ -16,7 +16,9 @@ impl Mcp {
     )]
     pub(super) async fn in_first_root(&self, context: &Context) -> Self {
         let mut mcp = self.clone();
+        let has_roots = context.protocol_version().is_none_or(|version| version.as_str() < ROOTS_REMOVED_IN);
         if self.caller.directory.is_some()
+            && has_roots
             && context.client_capabilities().is_some_and(|it| it.roots.is_some())
         {
             let listed = tokio::time::timeout(Duration::from_secs(2), context.peer.list_roots()).await;
@@ -30,6 +32,15 @@ impl Mcp {
     pub(super) fn full_path(&self, path: &str) -> String {
         let base = self.caller.directory.as_deref().filter(|_| !path.starts_with('~')).unwrap_or_default();
         absolute(&Path::new(base).join(path)).to_string_lossy().into()
+    }
+
+    /// A client that names no roots may have started this server in the user's home, and not in a project.
+    pub(super) fn warning_about_the_default(&self) -> Option<String> {
+        let directory =
+            self.caller.directory.as_deref().filter(|it| Some(it.into()) == std::env::home_dir())?;
+        Some(format!(
+            "no `cwd` was given, so the task works in the home directory, {directory}; pass the project's"
+        ))
     }
 
     /// Over HTTP there is no knowing where the client is.
@@ -46,18 +57,14 @@ impl Mcp {
 }
 
 fn path_of(uri: &str) -> Option<String> {
-    let rest = percent_decode_str(uri.strip_prefix("file://")?.trim_start_matches("localhost"))
-        .decode_utf8()
-        .ok()?;
-    Some(match rest.as_bytes() {
-        [b'/', _, b':', ..] => rest[1..].into(),
-        [b'/', ..] | [_, b':', ..] => rest.into(),
-        _ => format!("//{rest}"),
-    })
+    Some(url::Url::parse(uri).ok()?.to_file_path().ok()?.to_str()?.into())
 }
 
 #[test]
-fn a_root_is_read_on_every_system() {
-    let uris = ["file:///srv/%E9%A1%B9%20x", "file:///c%3A/work", "file://nas/share"];
-    assert_eq!(uris.map(|uri| path_of(uri).unwrap()), ["/srv/项 x", "c:/work", "//nas/share"]);
+fn a_root_is_read_as_a_path() {
+    let (uri, path) = match cfg!(windows) {
+        true => ("file:///c%3A/%E9%A1%B9%20x", r"c:\项 x"),
+        false => ("file:///srv/%E9%A1%B9%20x", "/srv/项 x"),
+    };
+    assert_eq!(path_of(uri).unwrap(), path);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::desk::Desk;
-use crate::api::{PingResult, TaskListParams, TokenSource, is_untested_host};
+use crate::api::{Loss, PingResult, TaskListParams, TokenSource, is_untested_host};
 use crate::config::Config;
 use crate::doors::mcp::LONG_WAIT_MS;
 use crate::doors::rpc::{Server, Status};
@@ -28,6 +28,7 @@ pub struct Panel {
     /// Why the tasks cannot be read. Their counts then mean nothing.
     read_problem: Option<String>,
     untested_host: Option<String>,
+    lost: Vec<Loss>,
     commands: Commands,
     patch_row: String,
 }
@@ -48,6 +49,7 @@ pub async fn read(desk: &Desk, server: &Server, config: &Config, environment: &E
         tasks: desk.service.tally().await,
         read_problem: desk.list(TaskListParams::default(), 1).await.err().map(|error| error.message),
         untested_host: environment.host_version.clone().filter(|version| is_untested_host(version)),
+        lost: desk.service.losses().await,
         commands: commands(desk.service.ping(), config, environment),
         patch_row: config.patch_row(),
     }
@@ -75,7 +77,7 @@ fn commands(PingResult { overview, state, .. }: PingResult, config: &Config, hos
     } else {
         runtime.executable.to_string_lossy()
     };
-    if runtime.is_electron {
+    if runtime.is_electron && !host.has_other_node {
         env.extend(["--env".into(), format!("{AS_NODE}=1")]);
     }
     let env: Vec<_> = env.iter().map(String::as_str).collect();
@@ -84,7 +86,14 @@ fn commands(PingResult { overview, state, .. }: PingResult, config: &Config, hos
             + &shell.script(&node, runtime.is_electron, &[&[bin("dsh-rpc.mjs").as_str()], words].concat())
     };
     let token = if is_in_file { shell.read_file(&state.token_path) } else { YOUR_TOKEN.into() };
-    let server = ["--", &node, &bin("dsh-rpc-mcp.mjs"), "--wait-ms", &LONG_WAIT_MS.to_string(), "--start"];
+    let server = [
+        "--",
+        if host.has_other_node { "node" } else { &node },
+        &bin("dsh-rpc-mcp.mjs"),
+        "--wait-ms",
+        &LONG_WAIT_MS.to_string(),
+        "--start",
+    ];
     let url = format!("{}{}/mcp", overview.origin, config.path);
     let add = ["claude", "mcp", "add", "--scope", "user", "dsh"];
     Commands {

@@ -9,7 +9,7 @@ use crate::core::simulation::env::Env;
 use crate::core::simulation::journal::Invariant::{NoPromptSentTwice, OthersAreLeftAlone};
 use crate::core::simulation::parties::{Parties, task_number};
 use crate::core::turns::{Stopper, Waiting};
-use crate::host::calls::{Guarded, Handover, Log, Start};
+use crate::host::calls::{Guarded, Handover, LiveWork, Log, Start};
 use crate::host::{GoalOperation, Lane, Sender};
 
 impl Host {
@@ -45,7 +45,7 @@ impl Host {
             turn: session.turns().count() as u32,
             running: session.turn.is_some() || session.serves.is_some(),
             cwd: None,
-            live_work: with_live_work.then(|| live.collect()),
+            live_work: with_live_work.then(|| LiveWork { ids: live.collect(), ..LiveWork::default() }),
         }
     }
 
@@ -132,7 +132,9 @@ impl Host {
                     self.log(env, at, Fact::Goal(GoalOperation::Pause, id.clone()));
                 }
             }
-            Stopper::DeleteReminder(_) => unreachable!("the model sets no reminders"),
+            Stopper::DeleteReminder(_) | Stopper::Elsewhere { .. } => {
+                unreachable!("the model sets no reminders")
+            }
         }
     }
 

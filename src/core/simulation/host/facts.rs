@@ -99,6 +99,7 @@ impl Fact {
                 })
             }
             Self::Called { id, name, arguments } => EventKind::ToolCall(ToolCalled {
+                recipient: None,
                 call_id: id.clone(),
                 name: (*name).into(),
                 arguments: arguments.clone(),

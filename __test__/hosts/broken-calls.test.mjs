@@ -1,0 +1,201 @@
+// Every call that the bridge makes to DSH, broken in turn in each of four ways.
+
+import assert from 'node:assert/strict';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { ESSENTIAL, HOST_CALLS } from '../../lib/host/surface.mjs';
+import { FAULTS } from '../support/dressing/faults.mjs';
+import { getTask, go, waitTask } from '../support/helpers.mjs';
+import { bash, launch, subagent, tool, until, untilGo, useHost, write } from '../support/host.mjs';
+import { reminder } from '../support/later.mjs';
+import { probe, withProbe } from '../support/probe.mjs';
+
+const hostTimeoutMs = 1500;
+const goal = tool('create_goal', { objective: 'x', max_goal_rounds: 9 });
+
+/** The status of a task must agree with what the model was asked, whatever became of the host's calls. */
+async function truthfulAsk(host, script, params) {
+  const marker = crypto.randomUUID();
+  const result = await host.ask(`${marker} ${script} say:done`, params).catch((error) => {
+    // The only call that can fail after it has taken effect is the prompt, and its log then shows it.
+    assert.equal(host.executions(marker), 0, `it ran, and was refused with: ${error.message}`);
+    throw error;
+  });
+  assert.ok(['completed', 'aborted', 'unknown'].includes(result.status), result.status);
+  if (result.status === 'completed') assert.deepEqual([result.text, host.executions(marker)], ['done', 1]);
+  if (result.status === 'aborted') assert.equal(host.executions(marker), 0);
+  return result;
+}
+
+/** Cancels a task that has left something running. The task must not claim to have stopped what still runs. */
+async function truthfulCancel(host, breakIt, script, { isHeld = false } = {}) {
+  const [gate, cwd] = [host.model.gate(), host.dir()];
+  const { taskId, sessionId } = await host.ask(`${script(gate)} ${isHeld ? gate : ''} say:done`, { wait: false, cwd });
+  await (isHeld ? gate.reached : waitTask(host, taskId));
+  await breakIt();
+  await host.rpc('dsh.tasks.cancel', { taskId });
+  const result = await until(async () => {
+    const task = await getTask(host, taskId);
+    return task.status !== 'running' && (!task.background || task.lost) && task;
+  });
+  if (!result.background) await until(async () => (await probe(host, 'activity', { sessionId })).length === 0, 5000);
+  go(cwd);
+  gate.open();
+  return result;
+}
+
+const ask = (script, params) => async (host, breakIt) => {
+  await breakIt();
+  return truthfulAsk(host, script, await params?.(host));
+};
+const rpc = (method, params) => async (host, breakIt) => {
+  const given = await params?.(host);
+  await breakIt();
+  return host.rpc(method, given);
+};
+const cancel = (script, options) => (host, breakIt) => truthfulCancel(host, breakIt, script, options);
+const inSession = async (host) => ({ sessionId: await host.session() });
+
+async function inRepository(host, subdirectory = '') {
+  const cwd = host.dir();
+  mkdirSync(join(cwd, 'sub'));
+  writeFileSync(join(cwd, 'sub', 'a'), 'a');
+  const commit = 'git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm first';
+  await launch('bash', ['-c', commit], { cwd }).done;
+  return { cwd: join(cwd, subdirectory) };
+}
+const isolated = (subdirectory) => async (host) => ({ ...(await inRepository(host, subdirectory)), isolate: true });
+
+async function afterReload(host, breakIt) {
+  await breakIt();
+  await host.toggle();
+  return truthfulAsk(host, '');
+}
+
+async function reloadWithLeftover(host, breakIt, script) {
+  const cwd = host.dir();
+  const { taskId } = await host.ask(`${script} say:done`, { cwd });
+  await breakIt();
+  await host.toggle();
+  const { background } = await getTask(host, taskId);
+  assert.equal(background?.length, 1, 'what cannot be listed is not taken for gone');
+  go(cwd);
+  return (await host.rpc('dsh.diagnose')).features;
+}
+
+const diagnose = rpc('dsh.diagnose');
+const job = () => untilGo({ run_in_background: true });
+const child = (gate) => subagent(`${gate} say:never`);
+const refusedShell = () => ({ agentPreset: 'minimal', permissionPreset: 'read-only' });
+const statusRoute = async (host, breakIt) => {
+  await breakIt();
+  assert.notEqual((await fetch(`${host.webOrigin}/dsh-rpc/status`)).status, 200, 'a stranger is let in');
+};
+
+/** For each call, something that a user does which needs it. */
+const USES = {
+  'sessionController.create': ask(''),
+  'sessionController.resolveAgent': ask(''),
+  'sessionController.prompt': ask(''),
+  'sessionController.cancel': rpc('dsh.sessions.cancel', inSession),
+  'agents.get': ask(''),
+  'sessions.flush': ask('', (host) => ({ cwd: host.dir() })),
+  'sessionQuery.observeSession': ask(''),
+  'sessionController.page': rpc('dsh.sessions.history', inSession),
+  'sessionController.list': rpc('dsh.sessions.list'),
+  'sessionController.rename': ask('', () => ({ title: 'Named' })),
+  'sessionController.projections': ask('', async (host) => ({ ...(await inSession(host)), reasoningEffort: 'high' })),
+  'sessionController.modelCatalog': ask('', () => ({ model: 'deepseek-v4-pro' })),
+  'permissionPresets.catalog': ask('', () => ({ permissionPreset: 'read-only' })),
+  'permissionPresets.current': ask('', () => ({ permissionPreset: 'read-only' })),
+  'permissionPresets.set': ask('', () => ({ permissionPreset: 'read-only' })),
+  'workspaceRegistry.list': rpc('dsh.workspaces.list'),
+  'workspaceRegistry.create': rpc('dsh.workspaces.create', (host) => ({ path: host.dir() })),
+  'workspaceRegistry.archiveSession': rpc('dsh.sessions.archive', inSession),
+  'fileUploads.upload': ask('', (host) => ({ attachments: [{ path: join(host.packageDir, 'package.json') }] })),
+  'workspaceChanges.summary': ask(write('new'), inRepository),
+  'sandbox.confine': ask(tool('bash', { command: 'false' }), refusedShell),
+  'sandboxPolicy.resolve': ask(tool('bash', { command: 'false' }), refusedShell),
+  'workingDirectory.get': ask('', inSession),
+  'workingDirectory.set': ask('', isolated('sub')),
+  'subprocess.spawn': ask(bash('true'), isolated()),
+  'agents.list': afterReload,
+  'subagents.drainChildren': cancel(child),
+  'subagents.interrupt': cancel(child),
+  'jobs.list': (host, breakIt) => reloadWithLeftover(host, breakIt, job()),
+  'jobs.kill': cancel(job, { isHeld: true }),
+  'jobs.wait': cancel(job),
+  'goals.get': cancel(() => goal, { isHeld: true }),
+  'goals.disarm': cancel(() => goal, { isHeld: true }),
+  'goals.pause': cancel(() => goal, { isHeld: true }),
+  'schedule.list': (host, breakIt) => reloadWithLeftover(host, breakIt, reminder(host, 3600)),
+  'schedule.delete': (host, breakIt) => truthfulCancel(host, breakIt, () => reminder(host, 3600)),
+  'schedule.edit': (host, breakIt) => truthfulCancel(host, breakIt, () => reminder(host, 3600)),
+  'connection.authenticatedUrl': diagnose,
+  'typertGateway.hasLiveClient': diagnose,
+  'connection.requestRejection': statusRoute,
+  'webServer.register': afterReload,
+};
+
+/** The user is told nothing when the bridge has another way, or the call's reply and effect are not needed. */
+const HARMLESS = {
+  missing: [],
+  throwing: [],
+  'wrong shape': [],
+  silent: [],
+};
+
+test('every call of the adapter has a use here', () => {
+  assert.deepEqual(Object.keys(USES), Object.keys(HOST_CALLS));
+});
+
+describe('a call of DSH that is', { concurrency: true }, () => {
+  for (const fault of Object.keys(FAULTS)) {
+    describe(fault, { concurrency: false }, () => {
+      // With both `schedule.delete` and `schedule.edit`, each can be broken in its turn.
+      const host = useHost({ ...withProbe(), later: 'reminder-edit', config: { hostTimeoutMs } });
+      const breakCalls = (calls) => probe(host, 'breakCalls', { calls, fault });
+
+      for (const [call, use] of Object.entries(USES)) {
+        test(call, { timeout: 80_000 }, async (t) => {
+          t.after(() => breakCalls([]));
+          const told = await use(host, () => breakCalls([call])).catch((error) => {
+            if (error instanceof assert.AssertionError || !error.code) throw error;
+            return { message: error.message };
+          });
+          const { status, reason, lost, message } = told ?? {};
+          const { features = [] } = Array.isArray(told) ? { features: told } : (told ?? {});
+          const causes = [message, reason?.message, ...[...(lost ?? []), ...features].map(({ cause }) => cause)];
+          console.log('SEEN', fault, call, status, causes.filter(Boolean).join(' | '));
+          assert.equal(host.process.child.exitCode, null);
+        });
+      }
+
+      test('and once it is mended, tasks run', async () => {
+        assert.equal((await truthfulAsk(host, '')).status, 'completed');
+      });
+
+      if (fault !== 'missing') return;
+
+      test('refuses a budget that could not be kept, and doctor says what is lost', async () => {
+        await breakCalls(['jobs.kill']);
+        await assert.rejects(host.ask('say:x', { maxTokens: 999 }), /limits could not be kept.*lacks jobs\.kill/);
+        assert.equal((await truthfulAsk(host, '')).status, 'completed');
+        const { code, stdout } = await host.cli(['doctor'], { env: { HOME: host.root } });
+        assert.match(stdout, /warn +dsh:jobs +lost: .*lacks jobs\.kill/);
+        assert.match(stdout, /ok +dsh:goals/);
+        assert.deepEqual([code, stdout.includes(host.token), stdout.includes(host.root)], [0, false, false]);
+      });
+
+      test('keeps the bridge from starting if it is essential, and doctor names it', async () => {
+        const essential = Object.keys(HOST_CALLS).filter((call) => HOST_CALLS[call].feature === ESSENTIAL);
+        await breakCalls(essential);
+        await host.setEnabled(false);
+        await host.setEnabled(true).catch(() => {});
+        const names = `did not start: this DSH lacks ${essential.join(', ')}`;
+        await until(async () => (await host.cli(['doctor'])).stdout.includes(names));
+      });
+    });
+  }
+});
