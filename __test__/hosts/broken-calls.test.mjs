@@ -3,7 +3,8 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, test } from 'node:test';
+import { before, describe, test } from 'node:test';
+import { anything } from '../../lib/host/shapes.mjs';
 import { ESSENTIAL, HOST_CALLS } from '../../lib/host/surface.mjs';
 import { FAULTS } from '../support/dressing/faults.mjs';
 import { getTask, go, waitTask } from '../support/helpers.mjs';
@@ -11,7 +12,7 @@ import { bash, launch, subagent, tool, until, untilGo, useHost, write } from '..
 import { reminder } from '../support/later.mjs';
 import { probe, withProbe } from '../support/probe.mjs';
 
-const hostTimeoutMs = 1500;
+const hostTimeoutMs = 4000;
 const goal = tool('create_goal', { objective: 'x', max_goal_rounds: 9 });
 
 /** The status of a task must agree with what the model was asked, whatever became of the host's calls. */
@@ -70,7 +71,8 @@ const isolated = (subdirectory) => async (host) => ({ ...(await inRepository(hos
 async function afterReload(host, breakIt) {
   await breakIt();
   await host.toggle();
-  return truthfulAsk(host, '');
+  assert.equal((await truthfulAsk(host, '')).status, 'completed');
+  return host.rpc('dsh.diagnose');
 }
 
 async function reloadWithLeftover(host, breakIt, script) {
@@ -81,7 +83,23 @@ async function reloadWithLeftover(host, breakIt, script) {
   const { background } = await getTask(host, taskId);
   assert.equal(background?.length, 1, 'what cannot be listed is not taken for gone');
   go(cwd);
-  return (await host.rpc('dsh.diagnose')).features;
+  return host.rpc('dsh.diagnose');
+}
+
+/** While a person's turn is running, only a call to the host can stop a goal. */
+async function cancelGoal(host, breakIt) {
+  const [round, theirs] = [host.model.gate(), host.model.gate()];
+  const { taskId, sessionId } = await host.ask(`${goal} say:done on:goal ${round}`, { until: 'settled', wait: false });
+  await round.reached;
+  await host.guiPrompt(sessionId, `${theirs} say:theirs`);
+  round.open();
+  await theirs.reached;
+  await breakIt();
+  await host.rpc('dsh.tasks.cancel', { taskId });
+  const result = await waitTask(host, taskId);
+  assert.equal(result.status, (await probe(host, 'activity', { sessionId })).includes('goal') ? 'unknown' : 'aborted');
+  await host.guiCancel(sessionId);
+  return result;
 }
 
 const diagnose = rpc('dsh.diagnose');
@@ -126,12 +144,15 @@ const USES = {
   'jobs.list': (host, breakIt) => reloadWithLeftover(host, breakIt, job()),
   'jobs.kill': cancel(job, { isHeld: true }),
   'jobs.wait': cancel(job),
-  'goals.get': cancel(() => goal, { isHeld: true }),
-  'goals.disarm': cancel(() => goal, { isHeld: true }),
+  'goals.get': cancelGoal,
+  'goals.disarm': cancelGoal,
   'goals.pause': cancel(() => goal, { isHeld: true }),
   'schedule.list': (host, breakIt) => reloadWithLeftover(host, breakIt, reminder(host, 3600)),
   'schedule.delete': (host, breakIt) => truthfulCancel(host, breakIt, () => reminder(host, 3600)),
-  'schedule.edit': (host, breakIt) => truthfulCancel(host, breakIt, () => reminder(host, 3600)),
+  async 'schedule.edit'(host, breakIt) {
+    await probe(host, 'wear', { change: 'reminder-edit' });
+    return truthfulCancel(host, breakIt, () => reminder(host, 3600));
+  },
   'connection.authenticatedUrl': diagnose,
   'typertGateway.hasLiveClient': diagnose,
   'connection.requestRejection': statusRoute,
@@ -139,12 +160,17 @@ const USES = {
 };
 
 /** The user is told nothing when the bridge has another way, or the call's reply and effect are not needed. */
-const HARMLESS = {
-  missing: [],
-  throwing: [],
-  'wrong shape': [],
-  silent: [],
-};
+function isHarmless(call, fault) {
+  if (['workingDirectory.get', 'subagents.interrupt', 'jobs.wait', 'goals.pause'].includes(call)) return true;
+  // The route is then closed to everyone, and the settings panel says that it is offline.
+  if (call === 'connection.requestRejection') return true;
+  // The bridge only wraps this one.
+  if (call === 'subprocess.spawn') return fault !== 'missing';
+  if (fault === 'missing') return call === 'subagents.drainChildren';
+  if (fault === 'throwing') return call === 'webServer.register';
+  const { gives, promises } = HOST_CALLS[call];
+  return fault === 'wrong shape' && (gives ?? promises) === anything;
+}
 
 test('every call of the adapter has a use here', () => {
   assert.deepEqual(Object.keys(USES), Object.keys(HOST_CALLS));
@@ -153,9 +179,11 @@ test('every call of the adapter has a use here', () => {
 describe('a call of DSH that is', { concurrency: true }, () => {
   for (const fault of Object.keys(FAULTS)) {
     describe(fault, { concurrency: false }, () => {
-      // With both `schedule.delete` and `schedule.edit`, each can be broken in its turn.
-      const host = useHost({ ...withProbe(), later: 'reminder-edit', config: { hostTimeoutMs } });
+      const host = useHost({ ...withProbe(), later: '', config: { hostTimeoutMs } });
       const breakCalls = (calls) => probe(host, 'breakCalls', { calls, fault });
+
+      // A host's first task is slow, and must not be taken for silent.
+      before(() => until(() => host.ask('say:warm').then(({ status }) => status === 'completed')));
 
       for (const [call, use] of Object.entries(USES)) {
         test(call, { timeout: 80_000 }, async (t) => {
@@ -164,10 +192,12 @@ describe('a call of DSH that is', { concurrency: true }, () => {
             if (error instanceof assert.AssertionError || !error.code) throw error;
             return { message: error.message };
           });
-          const { status, reason, lost, message } = told ?? {};
-          const { features = [] } = Array.isArray(told) ? { features: told } : (told ?? {});
-          const causes = [message, reason?.message, ...[...(lost ?? []), ...features].map(({ cause }) => cause)];
-          console.log('SEEN', fault, call, status, causes.filter(Boolean).join(' | '));
+          const { message, reason, lost = [], features = [] } = told ?? {};
+          const causes = [message, reason?.message, ...[...lost, ...features].map(({ cause }) => cause)].join('\n');
+          // With neither of the two, it is the earlier call that is missed.
+          const name = call === 'schedule.edit' && fault === 'missing' ? 'schedule.delete' : call;
+          const isTold = causes.includes(name) || (fault === 'silent' && causes.includes('did not answer'));
+          assert.ok(isTold || (isHarmless(call, fault) && !message), `the user was told: ${causes}`);
           assert.equal(host.process.child.exitCode, null);
         });
       }

@@ -37,7 +37,8 @@ describe('passing faults', { concurrency: true }, () => {
       await delay(hostTimeoutMs + 500);
       process.kill(host.pid, 'SIGCONT');
       await until(() => probe(host, 'finishUpload').then(() => true));
-      assert.deepEqual((await asking).reason, { kind: 'never-started' });
+      const { kind, message } = (await asking).reason;
+      assert.deepEqual([kind, /did not answer|too slow/.test(message)], ['never-started', true]);
       const retry = await ask();
       assert.deepEqual([retry.text, retry.replayed, host.executions('thawed')], ['thawed', undefined, 1]);
     });

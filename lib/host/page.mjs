@@ -41,25 +41,13 @@ export function servePage(ctx, answer, refusedEdit) {
   ctx.inject(['webServer', 'connection'], (/** @type {Context} */ web) => {
     /** @type {import('node:http').RequestListener} */
     async function handler(request, response) {
-      const refusal = refusalOf(web, request);
+      // A login that cannot be checked is refused.
+      const refusal = await loginRefusal(web, request).catch(() => 503);
       const body = refusal ? null : await settings().catch(() => null);
       response.writeHead(refusal ?? (body ? 200 : 503), HEADERS).end(body ?? '{"ok":false}');
     }
     web.effect(() => call(web, 'webServer.register', { kind: 'exact', path: '/dsh-rpc/status', handler }));
   });
-}
-
-/**
- * A login that cannot be checked is refused.
- * @param {Context} ctx
- * @param {import('node:http').IncomingMessage} request
- */
-function refusalOf(ctx, request) {
-  try {
-    return loginRefusal(ctx, request);
-  } catch {
-    return 503;
-  }
 }
 
 /**

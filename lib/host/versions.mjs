@@ -1,6 +1,8 @@
 // The calls that differ between versions of DSH. Each difference is detected by itself, and never by
 // the version number, because it is mostly unknown which prerelease brought it.
 
+import { once } from 'node:events';
+import { get } from 'node:http';
 import { call, has, lostError } from './calling.mjs';
 
 /** @import { Context } from './calling.mjs' */
@@ -8,6 +10,7 @@ import { call, has, lostError } from './calling.mjs';
 
 const REMINDERS_PER_PAGE = 500;
 const MOST_PAGES = 100;
+const LOGIN_TRIAL = 'x-dsh-rpc-login-trial';
 
 /**
  * The context that outlasts every plugin. On a later DSH, reading `root` throws.
@@ -71,13 +74,21 @@ export function loginUrl(ctx) {
 }
 
 /**
- * The status with which to refuse a request that is not logged in. A later DSH checks every route by itself.
+ * The status with which to refuse a request that is not logged in. A later DSH checks every route by
+ * itself, which is believed only once a request without a login has been turned away.
  * @param {Context} ctx
  * @param {import('node:http').IncomingMessage} request
- * @returns {number | undefined}
+ * @returns {Promise<number | undefined>}
  */
-export const loginRefusal = (ctx, request) =>
-  has(ctx, 'connection.requestRejection') ? call(ctx, 'connection.requestRejection', request) : undefined;
+export async function loginRefusal(ctx, request) {
+  if (has(ctx, 'connection.requestRejection')) return call(ctx, 'connection.requestRejection', request);
+  if (request.headers[LOGIN_TRIAL]) return 204;
+  const { localAddress: host, localPort: port } = request.socket;
+  const options = { host, port, path: request.url, headers: { [LOGIN_TRIAL]: '1' }, signal: AbortSignal.timeout(2000) };
+  const [response] = await once(get(options), 'response');
+  response.resume();
+  return response.statusCode === 204 ? 503 : undefined;
+}
 
 /**
  * `selectModel` would also change the profile's default, so these per-session calls stand in.

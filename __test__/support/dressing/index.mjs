@@ -15,9 +15,8 @@ export function apply(ctx) {
   const view = createView();
   const home = process.env.DSH_HOME;
   const toolChanges = [];
-  for (const change of JSON.parse(readFileSync(join(home, 'later-dsh.json'), 'utf8'))) {
-    CHANGES[change]({ ctx, view, home, changeTools: (rewrite) => toolChanges.push(rewrite) });
-  }
+  const wear = (change) => CHANGES[change]({ ctx, view, home, changeTools: (rewrite) => toolChanges.push(rewrite) });
+  JSON.parse(readFileSync(join(home, 'later-dsh.json'), 'utf8')).forEach(wear);
 
   ctx.inject(['tools'], ({ tools }) => {
     const prototype = Object.getPrototypeOf(tools);
@@ -36,6 +35,7 @@ export function apply(ctx) {
   ctx.on('internal/plugin', showView, { global: true });
   for (const { fibers } of ctx.registry.values()) for (const fiber of fibers) showView(fiber);
   ctx.provide('dressed', {
+    wear,
     /** Breaks these calls, and mends all others. */
     breakCalls({ calls, fault }) {
       view.broken = new Map(calls.map((call) => [call, FAULTS[fault]]));

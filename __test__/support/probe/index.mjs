@@ -55,6 +55,7 @@ export function apply(ctx) {
     append({ sessionId, type, data }) {
       ctx.agents.get(sessionId).session.append(type, data);
     },
+    wear: ({ change }) => ctx.get('dressed').wear(change),
     breakCalls: (args) => ctx.get('dressed').breakCalls(args),
     /** Puts the session's next claimed prompt back in the inbox, and ends the turn before the model sees it. */
     returnClaim({ sessionId }) {
