@@ -29,9 +29,9 @@ function isMissing(ctx, name) {
  * @param {Context} ctx
  * @param {string[]} names
  */
-function firstCause(ctx, names) {
+function causeAmong(ctx, names) {
   const causes = names.map((name) => (isMissing(ctx, name) ? `this DSH lacks ${name}` : faults.get(name)));
-  return causes.find(Boolean) ?? null;
+  return causes.filter(Boolean).join('; ') || null;
 }
 
 /** @param {Context} ctx */
@@ -44,7 +44,7 @@ export const missingEssentials = (ctx) => callsOf(ESSENTIAL).filter((name) => is
  */
 export const lossesAmong = (ctx, features) =>
   features.flatMap((feature) => {
-    const cause = firstCause(ctx, callsOf(feature));
+    const cause = causeAmong(ctx, callsOf(feature));
     return cause ? [{ feature, cause }] : [];
   });
 
@@ -56,7 +56,7 @@ export const lossesAmong = (ctx, features) =>
 export function requireEnforcement(ctx, features) {
   const isInUse = (/** @type {string} */ service) => !OPTIONAL_SERVICES.includes(service) || ctx.get(service);
   const needed = features.flatMap(callsOf).filter((name) => HOST_CALLS[name].enforces && isInUse(name.split('.')[0]));
-  const cause = firstCause(ctx, needed);
+  const cause = causeAmong(ctx, needed);
   if (cause) throw lostError(`the task's limits could not be kept, because ${cause}; upgrade the plugin`);
 }
 

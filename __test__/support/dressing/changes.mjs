@@ -93,7 +93,7 @@ const IN_0_2_2 = {
     view.change('webServer.register', (register) => ({ handler, auth, ...route }) => {
       const guarded = (request, response) => {
         const refusal = auth !== 'anonymous' && ctx.get('connection').requestRejection(request);
-        return refusal ? response.writeHead(refusal).end() : handler(request, response);
+        return refusal ? response.writeHead(refusal).end('{}') : handler(request, response);
       };
       return register({ ...route, handler: guarded });
     });

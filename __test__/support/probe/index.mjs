@@ -24,7 +24,7 @@ export function apply(ctx) {
         controller.modelCatalog = original;
         if (how === 'throw') throw new Error('thrown on cue');
         if (how === 'reject') return Promise.reject(null);
-        return how === 'half-emoji' ? { failures: ['a\ud83d'] } : { groups: 1n };
+        return how === 'half-emoji' ? { groups: [], failures: ['a\ud83d'] } : { groups: [], failures: 1n };
       };
     },
     /** Cancels the session's next turn as soon as it has claimed its prompt. */
