@@ -14,6 +14,8 @@ mod cli;
 // The doors, and the client that reaches them.
 mod doors;
 
+mod mcp;
+
 mod client;
 
 mod engine;

@@ -31,7 +31,7 @@ pub struct Cli {
 #[command(name = "dsh-rpc-mcp", version = VERSION)]
 pub struct McpCli {
     /// How long dsh_ask and dsh_wait wait when they are given no timeout_ms
-    #[arg(long, value_name = "TIME", default_value_t = crate::doors::mcp::DEFAULT_WAIT_MS, value_parser = wait_limit)]
+    #[arg(long, value_name = "TIME", default_value_t = crate::mcp::DEFAULT_WAIT_MS, value_parser = wait_limit)]
     pub wait_ms: u64,
     #[command(flatten)]
     pub client: Client,

@@ -61,9 +61,7 @@ pub fn run_mcp(args: Vec<String>, installation: Installation) -> u8 {
         Ok(McpCli { client, wait_ms }) => block_on(&console, async {
             let client =
                 Client { directory: current_directory(), relay: Some(installation.relay()), ..client };
-            crate::doors::mcp::serve_stdio(client, wait_ms)
-                .await
-                .map_err(|why| Failure(Exit::Failure, why))?;
+            crate::mcp::serve_stdio(client, wait_ms).await.map_err(|why| Failure(Exit::Failure, why))?;
             Ok(Exit::Success)
         }),
         Err(exit) => exit.code(),

@@ -3,9 +3,9 @@
 mod calls;
 mod discovery;
 mod error;
+mod host_choice;
 #[cfg(windows)]
 mod job;
-mod reaching;
 mod relay;
 mod starting;
 mod transport;

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::copies::Copies;
-use super::gate::Gate;
 use super::keyed_lock::KeyedLock;
-use super::performer::Performer;
-use super::runner::Runner;
-use super::waiters::Waiters;
 use crate::api::TokenSource;
 use crate::config::Config;
 use crate::core::{Entry, Owner};
+use crate::engine::background::gate::Gate;
+use crate::engine::copies::store::Copies;
+use crate::engine::runtime::effects::EffectRunner;
+use crate::engine::runtime::runner::Runner;
+use crate::engine::waiting::waiters::Waiters;
 use crate::home::Home;
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
@@ -53,13 +53,13 @@ impl Context {
     /// Must be called inside the runtime. `gone` gets each task of which nothing is left running.
     pub fn new(around: Surroundings, gone: UnboundedSender<Entry>) -> Arc<Self> {
         let Surroundings { config, host, ledger, environment, lifetime, .. } = &around;
-        let performer = Performer {
+        let effects = EffectRunner {
             config: config.clone(),
             host: host.clone(),
             ledger: ledger.clone(),
             time_zone: environment.time_zone.clone(),
         };
-        let (runner, run) = Runner::new(performer, environment, gone, lifetime.shutdown.clone());
+        let (runner, run) = Runner::new(effects, environment, gone, lifetime.shutdown.clone());
         lifetime.workers.spawn(run);
         let (keys, bindings, recovery, client_removed) = Default::default();
         Arc::new(Self {

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::copies::Copies;
-use super::{recovery, tasks, waiting};
 use crate::api::methods::MethodId;
 use crate::api::params::{self, Object};
 use crate::api::{Code, Reason, RpcResult, Status, TaskList, TaskListParams, TaskRef, TurnResult};
 use crate::core::{Admission, Caller, Entry};
+use crate::engine::copies::store::Copies;
+use crate::engine::methods::tasks;
+use crate::engine::runtime::recovery;
+use crate::engine::waiting::task_wait;
 use crate::home::Home;
 use crate::ledger::{Ledger, Lookup};
 
@@ -57,7 +59,10 @@ async fn get(home: &Home, ledger: &Ledger, caller: &Caller, task: &TaskRef) -> R
         by_id => by_id,
     };
     let entry = ledger.find(lookup).await?.filter(|entry| caller.may_see(&entry.record));
-    Ok(waiting::result_of(without_its_host(entry.ok_or_else(|| recovery::missing(task))?), &Copies::of(home)))
+    Ok(task_wait::result_of(
+        without_its_host(entry.ok_or_else(|| recovery::missing(task))?),
+        &Copies::of(home),
+    ))
 }
 
 async fn list(ledger: &Ledger, caller: &Caller, params: TaskListParams) -> RpcResult<TaskList> {

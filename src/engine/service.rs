@@ -7,21 +7,33 @@ use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use tokio_util::sync::CancellationToken;
 
-use super::admission::{Application, admit};
 use super::blocking::blocking;
 use super::context::{Context, Surroundings};
-use super::follower::Follower;
-use super::reports::{self, TaskTally};
-use super::request::Request;
-use super::{
-    aftermath, approvals, archiving, asks, background, ceiling, clients, confinement, isolation, paths,
-    recovery, review, session_wait, sessions, steering, tasks,
-};
+use super::paths;
 use crate::api::methods::{self as m, Method, MethodId};
 use crate::api::params::{self, Author, Object, Shape, Warned};
 use crate::api::{self, Code, FollowParams, PingResult, RpcResult, StreamAskParams, TaskRef, TurnResult};
 use crate::clock::now_ms;
 use crate::core::{Caller, Entry, Role};
+use crate::engine::admission::admit::{Application, admit};
+use crate::engine::admission::ceiling;
+use crate::engine::admission::confinement;
+use crate::engine::admission::request::Request;
+use crate::engine::background;
+use crate::engine::copies::isolation;
+use crate::engine::methods::approvals;
+use crate::engine::methods::archiving;
+use crate::engine::methods::asks;
+use crate::engine::methods::clients;
+use crate::engine::methods::reports::{self, TaskTally};
+use crate::engine::methods::review;
+use crate::engine::methods::sessions;
+use crate::engine::methods::steering;
+use crate::engine::methods::tasks;
+use crate::engine::runtime::cleanup;
+use crate::engine::runtime::recovery;
+use crate::engine::streams::follower::Follower;
+use crate::engine::waiting::session_wait;
 use crate::host::calls;
 
 pub struct Service {
@@ -44,7 +56,7 @@ impl Service {
         let (context, lifetime) = (cx.clone(), &cx.around.lifetime);
         lifetime.workers.spawn(lifetime.shutdown.clone().run_until_cancelled_owned(async move {
             while let Some(entry) = departures.recv().await {
-                aftermath::run(&context, &entry).await;
+                cleanup::run(&context, &entry).await;
             }
         }));
         Arc::new(Self { cx, shapes: std::array::from_fn(|_| OnceLock::new()) })

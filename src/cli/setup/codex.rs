@@ -4,7 +4,7 @@ use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::files::unparsed;
 use super::launcher::{HTTP_KEYS, Launcher, SERVER};
-use crate::doors::mcp::LONG_WAIT_MS;
+use crate::mcp::LONG_WAIT_MS;
 
 const CODEX_TIMEOUT_SECONDS: i64 = LONG_WAIT_MS as i64 / 1000 + 60;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::cli::app::App;
-use crate::doors::mcp::LONG_WAIT_MS;
 use crate::home::{Home, absolute, env, node_on_path};
+use crate::mcp::LONG_WAIT_MS;
 use crate::shell::AS_NODE;
 
 pub const SERVER: &str = "dsh";

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::deed::{Deed, Finding, Kind};
+use super::action::{Action, Finding, Kind};
 use super::leftovers::{Leftover, Leftovers, STOP_REASON};
 use super::open_calls::job_refusal;
 use super::spans::Spans;
@@ -27,7 +27,7 @@ pub enum Place {
     Discarded,
 }
 
-/// How a deed comes to be told to a task.
+/// How an action comes to be told to a task.
 #[derive(Clone, Copy)]
 pub struct Part<'a> {
     pub session_id: &'a str,
@@ -295,9 +295,9 @@ impl Account {
         Some(message.clone())
     }
 
-    pub(super) fn handle_deed(&mut self, deed: &Deed, part: Part) {
-        match deed {
-            Deed::Spent { model, usage } => {
+    pub(super) fn handle_action(&mut self, action: &Action, part: Part) {
+        match action {
+            Action::Spent { model, usage } => {
                 self.total_tokens = self.total_tokens.saturating_add(usage.total());
                 if part.counts {
                     self.transcript.usage += *usage;
@@ -306,9 +306,9 @@ impl Account {
                     *self.spending.entry(model.clone()).or_default() += *usage;
                 }
             }
-            Deed::Refused(refusal) => self.transcript.add_refusal(refusal.clone()),
-            Deed::Found(finding) if part.counts => self.findings.push(finding.clone()),
-            Deed::Started(started) if part.owns => {
+            Action::Refused(refusal) => self.transcript.add_refusal(refusal.clone()),
+            Action::Found(finding) if part.counts => self.findings.push(finding.clone()),
+            Action::Started(started) if part.owns => {
                 let until = if part.counts { self.until } else { Until::Turn };
                 self.leftovers.add(started.clone(), part.session_id, until, part.time);
                 let (id, session_id) = (started.id.clone(), part.session_id.into());
@@ -318,9 +318,9 @@ impl Account {
                     _ => {}
                 }
             }
-            Deed::Messaged { id, delivered } => self.handle_delivery(id, *delivered),
-            Deed::Lost(loss) if part.owns => self.add_loss(loss.clone()),
-            Deed::Ended(id) => _ = self.leftovers.end(id),
+            Action::Messaged { id, delivered } => self.handle_delivery(id, *delivered),
+            Action::Lost(loss) if part.owns => self.add_loss(loss.clone()),
+            Action::Ended(id) => _ = self.leftovers.end(id),
             _ => {}
         }
     }
@@ -388,10 +388,11 @@ impl Account {
         let counts = is_at_work || subagent.awaited || subagent.kind == (Kind::Subagent { reports: false });
         let part = Part { session_id: id, time: event.time, counts, owns: true, pays: true };
         let (parent, is_awaited) = (subagent.parent.clone(), subagent.awaited);
-        for deed in child.calls.handle_event(event) {
+        for action in child.calls.handle_event(event) {
             // A message to its parent, or to the task's own session, starts nothing new.
-            if !matches!(&deed, Deed::Started(started) if started.id == parent || started.id == session_id) {
-                self.handle_deed(&deed, part);
+            if !matches!(&action, Action::Started(started) if started.id == parent || started.id == session_id)
+            {
+                self.handle_action(&action, part);
             }
         }
         match &event.kind {

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::account::{Account, Part, Place, is_interruption};
-use super::deed::{Deed, Finding, Kind, Started};
+use super::action::{Action, Finding, Kind, Started};
 use super::inbox::Inbox;
 use super::open_calls::OpenCalls;
 use super::open_turn::{Input, Member, OpenTurn};
@@ -271,9 +271,9 @@ impl Fold {
             account.spans.push(turn.start_seq);
             // A subagent's report can land in anyone's turn. What came before it is theirs.
             let part = Part { session_id: &self.session_id, time: 0, counts, owns: false, pays: false };
-            for deed in turn.history.iter().filter(|_| by_prompt) {
-                account.transcript.record(deed, false);
-                account.handle_deed(deed, part);
+            for action in turn.history.iter().filter(|_| by_prompt) {
+                account.transcript.record(action, false);
+                account.handle_action(action, part);
             }
         }
         if turn.member(task_id).is_none() {
@@ -294,7 +294,7 @@ impl Fold {
 
     fn tell_members(&mut self, event: &Event) {
         let Some(turn) = &mut self.turn else { return };
-        let deeds = turn.calls.handle_event(event);
+        let actions = turn.calls.handle_event(event);
         match event.kind {
             EventKind::AssistantMessage(_) => {
                 turn.has_answered = true;
@@ -316,25 +316,25 @@ impl Fold {
                 account.contested |= turn.is_contested(task_id);
             }
             // The rest of a turn that a leftover's news has joined is its owner's affair.
-            for deed in deeds.iter().filter(|_| *counts || !turn.is_contested(task_id)) {
-                match deed {
-                    Deed::MovedTo(directory) => account.directory = Some(directory.clone()),
-                    _ if *counts => account.transcript.record(deed, *is_addressed),
+            for action in actions.iter().filter(|_| *counts || !turn.is_contested(task_id)) {
+                match action {
+                    Action::MovedTo(directory) => account.directory = Some(directory.clone()),
+                    _ if *counts => account.transcript.record(action, *is_addressed),
                     _ => {}
                 }
-                account.handle_deed(deed, part);
+                account.handle_action(action, part);
             }
             self.touched.insert(task_id.clone());
         }
-        for deed in &deeds {
-            let Deed::Messaged { id, delivered: true } = deed else { continue };
+        for action in &actions {
+            let Action::Messaged { id, delivered: true } = action else { continue };
             for task_id in self.started.iter().filter(|task_id| owner != Some(task_id)) {
                 if self.accounts.get_mut(task_id).is_some_and(|it| it.handle_foreign_message(id)) {
                     self.touched.insert(task_id.clone());
                 }
             }
         }
-        turn.history.extend(deeds);
+        turn.history.extend(actions);
     }
 
     fn handle_turn_end(&mut self, reason: Option<&Reason>) {
@@ -360,7 +360,7 @@ impl Fold {
             // The call was cut short. The subagent's own log says whether the message arrived.
             for id in &unanswered {
                 let part = Part { session_id: "", time: 0, counts: false, owns: true, pays: false };
-                account.handle_deed(&Deed::Messaged { id: id.clone(), delivered: true }, part);
+                account.handle_action(&Action::Messaged { id: id.clone(), delivered: true }, part);
             }
             goal.is_some() || !unanswered.is_empty()
         });
@@ -385,7 +385,7 @@ impl Fold {
                 kind: Kind::Subagent { reports: false },
                 label: label.clone(),
             };
-            account.handle_deed(&Deed::Started(agent), part);
+            account.handle_action(&Action::Started(agent), part);
             true
         });
     }

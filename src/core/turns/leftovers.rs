@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::deed::{Kind, Started};
+use super::action::{Kind, Started};
 use super::open_calls::OpenCalls;
 use crate::api::{Background, BackgroundKind, Feature, Until};
 use crate::host::{Event, EventKind, Sender};

@@ -3,23 +3,23 @@
 //! One fold serves a live turn, a finished one, and recovery after a crash.
 
 mod account;
-mod deed;
+mod action;
 mod fold;
 mod inbox;
 mod leftovers;
 mod open_calls;
 mod open_turn;
+mod present;
 mod reminded;
 mod spans;
-mod standing;
 #[cfg(test)]
 pub mod tests;
 mod transcript;
 
 pub use account::Account;
-pub use deed::Finding;
+pub use action::Finding;
 pub use fold::{Fold, request_id};
 pub use leftovers::{STOP_REASON, Stopper};
+pub use present::Waiting;
 pub use spans::Spans;
-pub use standing::Waiting;
 pub use transcript::Spending;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::deed::{Deed, Finding, Kind, Started};
+use super::action::{Action, Finding, Kind, Started};
 use crate::api::{Feature, Pending, PendingKind, Refusal, RefusalCause, ToolCall, ToolError};
 use crate::host::{
     ApprovalAsked, ApprovalDecided, Event, EventKind, GoalChange, GoalOperation, Job, Recipient, ToolCalled,
@@ -61,25 +61,26 @@ impl OpenCalls {
         Self { session_id: session_id.into(), calls: Vec::new(), approvals: Vec::new() }
     }
 
-    pub fn handle_event(&mut self, event: &Event) -> Vec<Deed> {
-        let started =
-            |id: &str, kind, label: &str| Deed::Started(Started { id: id.into(), kind, label: label.into() });
+    pub fn handle_event(&mut self, event: &Event) -> Vec<Action> {
+        let started = |id: &str, kind, label: &str| {
+            Action::Started(Started { id: id.into(), kind, label: label.into() })
+        };
         match &event.kind {
             EventKind::AssistantMessage(said) => {
                 let not_blank = |text: Arc<str>| (!text.trim().is_empty()).then_some(text);
                 let content = &said.message.content;
                 let spent =
-                    said.usage.map(|usage| Deed::Spent { model: said.message.source.model.clone(), usage });
-                let deeds = [
-                    not_blank(content.text()).map(Deed::Said),
-                    not_blank(content.reasoning()).map(Deed::Thought),
+                    said.usage.map(|usage| Action::Spent { model: said.message.source.model.clone(), usage });
+                let actions = [
+                    not_blank(content.text()).map(Action::Said),
+                    not_blank(content.reasoning()).map(Action::Thought),
                     spent,
                 ];
-                deeds.into_iter().flatten().collect()
+                actions.into_iter().flatten().collect()
             }
-            EventKind::Compacted(summary) => {
-                Vec::from_iter(summary.usage.map(|usage| Deed::Spent { model: summary.model.clone(), usage }))
-            }
+            EventKind::Compacted(summary) => Vec::from_iter(
+                summary.usage.map(|usage| Action::Spent { model: summary.model.clone(), usage }),
+            ),
             EventKind::ToolCall(call) => {
                 self.calls.push(OpenCall {
                     call: call.clone(),
@@ -88,12 +89,12 @@ impl OpenCalls {
                     has_job: false,
                 });
                 let ToolCalled { call_id, name, arguments, .. } = call.clone();
-                let mut deeds = vec![Deed::Called(ToolCall { call_id, name, arguments, error: None })];
-                deeds.extend(
+                let mut actions = vec![Action::Called(ToolCall { call_id, name, arguments, error: None })];
+                actions.extend(
                     recipient_of(call)
                         .map(|to| started(&to.id, Kind::Recipient { reports: to.is_child }, "")),
                 );
-                deeds
+                actions
             }
             EventKind::ToolResult(result) => self.handle_result(result),
             EventKind::ApprovalAsked(approval) => {
@@ -104,7 +105,7 @@ impl OpenCalls {
             EventKind::JobStarted(job) => vec![started(&job.job_id, self.handle_job(job), &job.label)],
             EventKind::JobSettled(job) => {
                 let is_of_this_turn = self.call_of(job).is_some();
-                Vec::from_iter(job_refusal(job).filter(|_| is_of_this_turn).map(Deed::Refused))
+                Vec::from_iter(job_refusal(job).filter(|_| is_of_this_turn).map(Action::Refused))
             }
             EventKind::SubagentCreated(child) => {
                 let kind = Kind::Subagent { reports: self.has_open(&["subagent", "subagent_fork"]) };
@@ -120,13 +121,15 @@ impl OpenCalls {
                         vec![started(&goal.id, Kind::Goal, &goal.objective)]
                     }
                     GoalOperation::Edit => Vec::new(),
-                    _ => vec![Deed::Ended(goal.id.clone())],
+                    _ => vec![Action::Ended(goal.id.clone())],
                 }
             }
-            EventKind::DirectoryChanged(change) => vec![Deed::MovedTo(change.cwd.clone())],
-            EventKind::Presented(presented) => vec![Deed::Found(Finding::Presented(presented.files.clone()))],
+            EventKind::DirectoryChanged(change) => vec![Action::MovedTo(change.cwd.clone())],
+            EventKind::Presented(presented) => {
+                vec![Action::Found(Finding::Presented(presented.files.clone()))]
+            }
             EventKind::FilesChanged => {
-                vec![Deed::Found(Finding::FilesChanged {
+                vec![Action::Found(Finding::FilesChanged {
                     session_id: self.session_id.clone(),
                     seq: event.seq,
                 })]
@@ -217,7 +220,7 @@ impl OpenCalls {
         }
     }
 
-    fn handle_result(&mut self, result: &ToolResult) -> Vec<Deed> {
+    fn handle_result(&mut self, result: &ToolResult) -> Vec<Action> {
         let Some(at) = self.calls.iter().position(|open| open.call.call_id == result.call_id) else {
             return Vec::new();
         };
@@ -226,7 +229,7 @@ impl OpenCalls {
         let ToolCalled { call_id, name, arguments, .. } = call;
         let (failed, said) = (result.is_error || result.error.is_some(), result.content.text());
         let refusal = |cause| Refusal { call_id: call_id.clone(), name: name.clone(), cause };
-        let refused = |cause| Some(Deed::Refused(refusal(cause)));
+        let refused = |cause| Some(Action::Refused(refusal(cause)));
         let consequence = match (name.as_str(), result.error.as_ref().and_then(|error| error.code.as_deref()))
         {
             (_, Some("FS_SANDBOX_DENIED")) => refused(RefusalCause::Sandbox),
@@ -235,11 +238,11 @@ impl OpenCalls {
             }
             (_, Some("CODE_RUN_FAILED")) => program_refusal(&said).and_then(refused),
             (MESSAGE_TOOL, _) if recipient.is_some() => {
-                recipient.map(|to| Deed::Messaged { id: to.id, delivered: !failed })
+                recipient.map(|to| Action::Messaged { id: to.id, delivered: !failed })
             }
             _ if failed => None,
             (MESSAGE_TOOL, _) => Some(Fields::of(&arguments).agent).filter(|name| name != LEAD).map(|name| {
-                Deed::Lost(
+                Action::Lost(
                     Feature::Subagents.lost(format!("a message went to `{name}`, whose session is unknown")),
                 )
             }),
@@ -248,24 +251,28 @@ impl OpenCalls {
             ("schedule_create", _) if said.starts_with('{') => {
                 new_reminder(Fields::of(&arguments), Fields::of(&said))
             }
-            ("schedule_create", _) => Some(Deed::Lost(
+            ("schedule_create", _) => Some(Action::Lost(
                 Feature::Reminders.lost("a reminder was set, and DSH's answer does not give its id"),
             )),
             ("schedule_delete", _) => {
-                Some(Fields::of(&said)).filter(|it| it.deleted).map(|it| Deed::Ended(it.id))
+                Some(Fields::of(&said)).filter(|it| it.deleted).map(|it| Action::Ended(it.id))
             }
             ("schedule_edit", _) => {
-                Some(Fields::of(&arguments)).filter(|it| it.action == "delete").map(|it| Deed::Ended(it.id))
+                Some(Fields::of(&arguments)).filter(|it| it.action == "delete").map(|it| Action::Ended(it.id))
             }
             (shell, _) if SHELLS.contains(&shell) && !has_job && ends_with_failure(&said) => {
                 let (session_id, refusal) = (self.session_id.clone(), refusal(RefusalCause::Sandbox));
-                Some(Deed::Found(Finding::FailedCommand { session_id, refusal, output: said.to_lowercase() }))
+                Some(Action::Found(Finding::FailedCommand {
+                    session_id,
+                    refusal,
+                    output: said.to_lowercase(),
+                }))
             }
             _ => None,
         };
         let failure = failed.then(|| {
             let message = Some(first_chars(&said, 500).into());
-            Deed::CallFailed {
+            Action::CallFailed {
                 call_id,
                 error: ToolError { message, ..result.error.clone().unwrap_or_default() },
             }
@@ -273,12 +280,12 @@ impl OpenCalls {
         consequence.into_iter().chain(failure).collect()
     }
 
-    fn handle_decision(&mut self, decision: &ApprovalDecided) -> Option<Deed> {
+    fn handle_decision(&mut self, decision: &ApprovalDecided) -> Option<Action> {
         let at = self.approvals.iter().position(|approval| approval.id == decision.id)?;
         let ApprovalAsked { id, tool_name, call_id, .. } = self.approvals.remove(at);
         let refusal =
             Refusal { call_id: call_id.unwrap_or(id), name: tool_name, cause: RefusalCause::Approval };
-        matches!(decision.outcome.as_str(), "rejected" | "unavailable").then_some(Deed::Refused(refusal))
+        matches!(decision.outcome.as_str(), "rejected" | "unavailable").then_some(Action::Refused(refusal))
     }
 }
 
@@ -291,13 +298,13 @@ fn recipient_of(call: &ToolCalled) -> Option<Recipient> {
 }
 
 /// A later DSH takes a recurrence rule, where an earlier one names the kind of reminder in its result.
-fn new_reminder(asked: Fields, made: Fields) -> Option<Deed> {
+fn new_reminder(asked: Fields, made: Fields) -> Option<Action> {
     let repeats = match &asked.rrule {
         Some(rule) => !rule.split([';', ':', '\n']).any(|part| part.trim().eq_ignore_ascii_case("COUNT=1")),
         None => !["after", "at"].contains(&made.kind.as_str()),
     };
     let reminder = Started { id: made.id, kind: Kind::Reminder { repeats }, label: asked.title };
-    (!reminder.id.is_empty()).then_some(Deed::Started(reminder))
+    (!reminder.id.is_empty()).then_some(Action::Started(reminder))
 }
 
 /// A shell command's refusal has no error code. It shows only in the host's note on the job.

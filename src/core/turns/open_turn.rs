@@ -1,6 +1,6 @@
 //! The turn that is running, and the tasks that have a part in it.
 
-use super::deed::Deed;
+use super::action::Action;
 use super::open_calls::OpenCalls;
 
 pub struct OpenTurn {
@@ -9,7 +9,7 @@ pub struct OpenTurn {
     pub started_at: i64,
     pub calls: OpenCalls,
     /// Kept because a steer can bring a task in at any step, and the whole turn is then its answer.
-    pub history: Vec<Deed>,
+    pub history: Vec<Action>,
     pub members: Vec<Member>,
     inputs: Vec<Input>,
     /// The last message called no tool, so the turn goes on only if there is new input.

@@ -2,7 +2,7 @@
 //! something that the task caused. A person who opens such a session keeps their own turns.
 
 use super::account::{Account, Part};
-use super::deed::{Finding, Kind, Started};
+use super::action::{Finding, Kind, Started};
 use crate::api::{Feature, Until};
 use crate::host::{Event, EventKind, Reminded};
 
@@ -44,7 +44,7 @@ impl Account {
         };
         child.seen = event.seq;
         child.has_own_input |= brings_own_input;
-        let deeds = if child.is_in_own_turn { child.calls.handle_event(event) } else { Vec::new() };
+        let actions = if child.is_in_own_turn { child.calls.handle_event(event) } else { Vec::new() };
         match &event.kind {
             EventKind::TurnStart(_) => child.is_in_own_turn = std::mem::take(&mut child.has_own_input),
             EventKind::TurnEnd(_) => (child.is_in_own_turn, session.running) = (false, false),
@@ -53,7 +53,7 @@ impl Account {
         session.running |= child.is_in_own_turn || child.has_own_input;
 
         let part = Part { session_id: id, time: event.time, counts: false, owns: true, pays: true };
-        deeds.iter().for_each(|deed| self.handle_deed(deed, part));
+        actions.iter().for_each(|action| self.handle_action(action, part));
         inserted.iter().for_each(|message| self.handle_news(&message.sender, event.time));
         if let EventKind::JobSettled(job) = &event.kind {
             self.handle_job_settled(job, own_session);

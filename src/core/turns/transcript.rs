@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::deed::Deed;
+use super::action::Action;
 use crate::api::{Artifact, Change, Outcome, Refusal, ToolCall, Usage};
 
 const MOST_TOOL_CALLS: usize = 4000;
@@ -29,16 +29,16 @@ pub struct Transcript {
 
 impl Transcript {
     /// For the words and calls of a turn that is part of the answer.
-    pub fn record(&mut self, deed: &Deed, is_own: bool) {
-        match deed {
-            Deed::Said(text) => {
+    pub fn record(&mut self, action: &Action, is_own: bool) {
+        match action {
+            Action::Said(text) => {
                 self.last_own = is_own.then_some(self.messages.len()).or(self.last_own);
                 self.messages.push(text.clone());
             }
-            Deed::Thought(text) => self.reasoning.push(text.clone()),
-            Deed::Called(call) if self.tools.len() < MOST_TOOL_CALLS => self.tools.push(call.clone()),
-            Deed::Called(_) => self.tools_truncated = true,
-            Deed::CallFailed { call_id, error } => {
+            Action::Thought(text) => self.reasoning.push(text.clone()),
+            Action::Called(call) if self.tools.len() < MOST_TOOL_CALLS => self.tools.push(call.clone()),
+            Action::Called(_) => self.tools_truncated = true,
+            Action::CallFailed { call_id, error } => {
                 if let Some(call) = self.tools.iter_mut().rfind(|call| call.call_id == *call_id) {
                     call.error = Some(error.clone());
                 }

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::desk::Desk;
+use super::as_person::AsPerson;
 use crate::api::methods::ReadUsage;
 use crate::api::{RpcResult, Since, UsageBy, UsageParams, UsageReport};
 use crate::clock::{local_day, now_ms};
@@ -27,13 +27,13 @@ struct Series {
     tokens: Vec<u64>,
 }
 
-pub async fn read(desk: &Desk) -> RpcResult<Chart> {
+pub async fn read(person: &AsPerson) -> RpcResult<Chart> {
     let today = local_day(now_ms()).parse::<Date>().ok();
     let backwards = std::iter::successors(today, |day| day.yesterday().ok());
     let mut days: Vec<_> = backwards.take(DAYS).map(|day| day.to_string()).collect();
     days.reverse();
     let usage = |since: Option<&String>, by, client| {
-        desk.call::<ReadUsage>(UsageParams { since: since.cloned().map(Since::Text), by, client })
+        person.call::<ReadUsage>(UsageParams { since: since.cloned().map(Since::Text), by, client })
     };
     let names = |report: UsageReport| report.groups.into_iter().filter_map(|group| group.key);
     let daily = |report: UsageReport| -> Vec<u64> {

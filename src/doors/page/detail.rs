@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::desk::Desk;
+use super::as_person::AsPerson;
 use crate::api::methods::GetTask;
 use crate::api::{Change, RpcResult, TaskDiff, TaskRef, TurnResult};
 use crate::text::first_chars;
@@ -22,8 +22,8 @@ pub struct Detail {
     needs_verdict: bool,
 }
 
-pub async fn task(desk: &Desk, task_id: &str) -> RpcResult<Detail> {
-    let mut task = desk.call::<GetTask>(TaskRef::id(task_id)).await?;
+pub async fn task(person: &AsPerson, task_id: &str) -> RpcResult<Detail> {
+    let mut task = person.call::<GetTask>(TaskRef::id(task_id)).await?;
     task.final_text = "".into();
     let outcome = &mut task.outcome;
     let shown = first_chars(&outcome.text, LONGEST_ANSWER);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::desk::Desk;
+use super::as_person::AsPerson;
 use super::listing::{self, Query};
 use super::{chart, detail, settings_panel};
 use crate::api::methods as m;
@@ -19,7 +19,7 @@ use crate::host::Environment;
 use crate::text::parse_json;
 
 pub struct Page {
-    desk: Desk,
+    person: AsPerson,
     server: Arc<Server>,
     config: Arc<Config>,
     environment: Environment,
@@ -51,7 +51,7 @@ impl Page {
         config: Arc<Config>,
         environment: Environment,
     ) -> Self {
-        Self { desk: Desk::new(service), server, config, environment }
+        Self { person: AsPerson::new(service), server, config, environment }
     }
 
     /// The reply is JSON, with either `result` or `error`.
@@ -64,25 +64,25 @@ impl Page {
     }
 
     async fn serve(&self, request: &str) -> RpcResult<Value> {
-        let Self { desk, server, config, environment } = self;
+        let Self { person, server, config, environment } = self;
         Ok(match parse_json(request).map_err(|error| bad_params(error.to_string()))? {
-            Request::Settings => json!(settings_panel::read(desk, server, config, environment).await),
-            Request::Watch => json!(listing::watch(desk).await?),
-            Request::Senders { session_ids } => json!(listing::senders(desk, session_ids).await?),
-            Request::Tasks(query) => json!(listing::page(desk, &query).await?),
-            Request::Chart => json!(chart::read(desk).await?),
-            Request::Task { task_id } => json!(detail::task(desk, &task_id).await?),
-            Request::Diff(task) => json!(detail::diff(desk.call::<m::DiffTask>(task).await?)),
+            Request::Settings => json!(settings_panel::read(person, server, config, environment).await),
+            Request::Watch => json!(listing::watch(person).await?),
+            Request::Senders { session_ids } => json!(listing::senders(person, session_ids).await?),
+            Request::Tasks(query) => json!(listing::page(person, &query).await?),
+            Request::Chart => json!(chart::read(person).await?),
+            Request::Task { task_id } => json!(detail::task(person, &task_id).await?),
+            Request::Diff(task) => json!(detail::diff(person.call::<m::DiffTask>(task).await?)),
             Request::Cancel { task_id } => {
-                desk.service.request_cancel(&desk.person, &task_id).await?;
+                person.service.request_cancel(&person.caller, &task_id).await?;
                 json!({})
             }
-            Request::Resolve(verdict) => json!(desk.call::<m::ResolveTask>(verdict).await?.task_id),
-            Request::Apply(task) => json!(desk.call::<m::ApplyTask>(task).await?),
-            Request::Discard(task) => json!(desk.call::<m::DiscardTask>(task).await?),
-            Request::Clients => json!(desk.call::<m::ListClients>(NoParams {}).await?),
-            Request::AddClient { client } => json!(desk.call::<m::AddClient>(client).await?),
-            Request::RemoveClient(client) => json!(desk.call::<m::RemoveClient>(client).await?),
+            Request::Resolve(verdict) => json!(person.call::<m::ResolveTask>(verdict).await?.task_id),
+            Request::Apply(task) => json!(person.call::<m::ApplyTask>(task).await?),
+            Request::Discard(task) => json!(person.call::<m::DiscardTask>(task).await?),
+            Request::Clients => json!(person.call::<m::ListClients>(NoParams {}).await?),
+            Request::AddClient { client } => json!(person.call::<m::AddClient>(client).await?),
+            Request::RemoveClient(client) => json!(person.call::<m::RemoveClient>(client).await?),
         })
     }
 }

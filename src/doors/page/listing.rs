@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::desk::Desk;
+use super::as_person::AsPerson;
 use crate::api::methods::{GetTask, ListPending};
 use crate::api::{
     Checkout, Pending, PendingKind, PendingList, PendingParams, RpcResult, Status, TaskListParams, TaskRef,
@@ -79,19 +79,19 @@ pub struct Watch {
 }
 
 /// The first page starts with every task that waits for the person, however old. No page repeats those.
-pub async fn page(desk: &Desk, query: &Query) -> RpcResult<TaskPage> {
-    let waiting = waiting(desk, query).await?;
-    let mut list = desk.list(query.params(), PAGE_SIZE).await?;
+pub async fn page(person: &AsPerson, query: &Query) -> RpcResult<TaskPage> {
+    let waiting = waiting(person, query).await?;
+    let mut list = person.list(query.params(), PAGE_SIZE).await?;
     let next = list.items.last().filter(|_| list.has_more).map(|task| task.task_id.clone());
     list.items.retain(|task| waiting.iter().all(|row| row.task.task_id != task.task_id));
     let mut rows = if query.before.is_none() { waiting } else { Vec::new() };
     for mut row in list.items.into_iter().map(Row::of) {
         if row.task.status == Status::Running {
-            let entry = desk.service.task(&desk.person, &row.task.task_id).await;
+            let entry = person.service.task(&person.caller, &row.task.task_id).await;
             row.activity = entry.ok().and_then(|entry| entry.outcome.activity.clone());
         }
         if row.task.labels.copy_of.is_some() {
-            let task = desk.call::<GetTask>(TaskRef::id(&row.task.task_id)).await;
+            let task = person.call::<GetTask>(TaskRef::id(&row.task.task_id)).await;
             row.checkout = task.ok().and_then(|task| task.checkout);
         }
         rows.push(row);
@@ -99,17 +99,17 @@ pub async fn page(desk: &Desk, query: &Query) -> RpcResult<TaskPage> {
     Ok(TaskPage { rows, next })
 }
 
-pub async fn watch(desk: &Desk) -> RpcResult<Watch> {
-    let waiting = waiting(desk, &Query::default()).await?;
-    let newest = desk.list(TaskListParams::default(), NEWEST).await?.items;
+pub async fn watch(person: &AsPerson) -> RpcResult<Watch> {
+    let waiting = waiting(person, &Query::default()).await?;
+    let newest = person.list(TaskListParams::default(), NEWEST).await?.items;
     Ok(Watch { waiting, senders: newest.into_iter().rev().filter_map(sender).collect() })
 }
 
-pub async fn senders(desk: &Desk, session_ids: Vec<String>) -> RpcResult<Senders> {
+pub async fn senders(person: &AsPerson, session_ids: Vec<String>) -> RpcResult<Senders> {
     let mut senders = Senders::new();
     for session_id in session_ids.into_iter().take(MOST_SESSIONS) {
         let params = TaskListParams { session_id: Some(session_id), ..TaskListParams::default() };
-        senders.extend(desk.list(params, 1).await?.items.into_iter().filter_map(sender));
+        senders.extend(person.list(params, 1).await?.items.into_iter().filter_map(sender));
     }
     Ok(senders)
 }
@@ -119,17 +119,17 @@ fn sender(task: TaskSummary) -> Option<(String, Option<String>)> {
 }
 
 /// Those that match `query` and wait for an approval or an answer, oldest first.
-async fn waiting(desk: &Desk, query: &Query) -> RpcResult<Vec<Row>> {
-    let PendingList { mut pending } = desk.call::<ListPending>(PendingParams { task_id: None }).await?;
+async fn waiting(person: &AsPerson, query: &Query) -> RpcResult<Vec<Row>> {
+    let PendingList { mut pending } = person.call::<ListPending>(PendingParams { task_id: None }).await?;
     pending.dedup_by(|a, b| a.task_id == b.task_id);
     let mut rows = Vec::new();
     for item in pending {
         let Pending { id, kind, tool_name, .. } = item.pending;
         let params = TaskListParams { id_prefix: Some(item.task_id.clone()), ..query.params() };
         // A protocol 2 app picks its own ids, so one may be the start of another.
-        let mut alike = desk.list(params, PAGE_SIZE).await?.items.into_iter();
+        let mut alike = person.list(params, PAGE_SIZE).await?.items.into_iter();
         if let Some(task) = alike.find(|task| task.task_id == item.task_id) {
-            let entry = desk.service.task(&desk.person, &task.task_id).await;
+            let entry = person.service.task(&person.caller, &task.task_id).await;
             let is_elsewhere = entry.is_ok_and(|entry| entry.record.owner.pid != std::process::id());
             rows.push(Row {
                 activity: Some(tool_name),

@@ -1,7 +1,7 @@
 //! The door for the person at DSH's window, behind DSH's own login.
 
+mod as_person;
 mod chart;
-mod desk;
 mod detail;
 mod door;
 mod listing;

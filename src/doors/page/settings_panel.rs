@@ -4,14 +4,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::desk::Desk;
+use super::as_person::AsPerson;
 use crate::api::{Loss, PingResult, TaskListParams, TokenSource, is_untested_host};
 use crate::config::Config;
-use crate::doors::mcp::LONG_WAIT_MS;
 use crate::doors::rpc::{Server, Status};
 use crate::engine::TaskTally;
 use crate::home::absolute;
 use crate::host::Environment;
+use crate::mcp::LONG_WAIT_MS;
 use crate::shell::{AS_NODE, Shell};
 
 /// Stands for a token that is in no file, which the panel must not show.
@@ -43,14 +43,14 @@ struct Commands {
     mcp_http: String,
 }
 
-pub async fn read(desk: &Desk, server: &Server, config: &Config, environment: &Environment) -> Panel {
+pub async fn read(person: &AsPerson, server: &Server, config: &Config, environment: &Environment) -> Panel {
     Panel {
         status: server.status(),
-        tasks: desk.service.tally().await,
-        read_problem: desk.list(TaskListParams::default(), 1).await.err().map(|error| error.message),
+        tasks: person.service.tally().await,
+        read_problem: person.list(TaskListParams::default(), 1).await.err().map(|error| error.message),
         untested_host: environment.host_version.clone().filter(|version| is_untested_host(version)),
-        lost: desk.service.losses().await,
-        commands: commands(desk.service.ping(), config, environment),
+        lost: person.service.losses().await,
+        commands: commands(person.service.ping(), config, environment),
         patch_row: config.patch_row(),
     }
 }

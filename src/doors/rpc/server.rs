@@ -12,10 +12,11 @@ use crate::api::{Code, RpcError, RpcResult};
 use crate::clock::now_ms;
 use crate::config::Config;
 use crate::core::Caller;
-use crate::doors::{http, mcp};
+use crate::doors::http;
 use crate::engine::Service;
 use crate::home::Token;
 use crate::lifetime::Lifetime;
+use crate::mcp;
 use crate::text::first_chars;
 
 pub struct Server {

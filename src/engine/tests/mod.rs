@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+use super::admission::admit as admission;
+use super::admission::request::Request;
 use super::context::{Context, Surroundings};
-use super::request::Request;
-use super::{admission, asks, recovery, tasks};
+use super::methods::{asks, tasks};
+use super::runtime::recovery;
 use crate::api::{
     Code, RpcResult, Status, TaskListParams, TaskRef, TokenSource, TurnResult, WaitOptions, params,
 };
@@ -265,7 +267,7 @@ fn a_desktop_task_whose_stop_is_never_confirmed_is_unknown() {
         let application =
             admission::Application { caller: Caller::default(), request, follower: None, stays: false };
         let admitted = admission::admit(&engine.0, application.into(), Default::default()).await.unwrap();
-        admitted.found.live.unwrap().until(|standing| standing.is_admitted()).await;
+        admitted.found.live.unwrap().until(|state| state.is_admitted()).await;
         engine.cancel("id").await.unwrap();
         engine.wait(&TaskRef::id("id")).await.unwrap().outcome
     });

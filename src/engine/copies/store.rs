@@ -1,0 +1,95 @@
+//! The private checkouts, worked on by threads of their own: git can take minutes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::api::{Checkout, CheckoutState, Code, RpcError, RpcResult};
+use crate::checkouts::{CheckoutError, Checkouts, State};
+use crate::core::CheckoutRef;
+use crate::engine::keyed_lock::KeyedLock;
+use crate::home::Home;
+
+const MOST_AT_ONCE: usize = 4;
+
+pub struct Copies {
+    root: PathBuf,
+    checkouts: Checkouts,
+    threads: Arc<Semaphore>,
+    /// By id. Held while a task is let into a copy, and while one is applied or removed.
+    pub doors: KeyedLock,
+}
+
+impl Copies {
+    pub fn of(home: &Home) -> Self {
+        let root = home.dir().join("checkouts");
+        Self {
+            checkouts: Checkouts::at(root.clone()),
+            root,
+            threads: Semaphore::new(MOST_AT_ONCE).into(),
+            doors: KeyedLock::default(),
+        }
+    }
+
+    /// The work runs to its end even if nobody waits for it.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Checkouts) -> Result<T, CheckoutError> + Send + 'static,
+    ) -> RpcResult<T> {
+        let (permit, checkouts) = (self.threads.clone().acquire_owned().await, self.checkouts.clone());
+        let (reply, result) = oneshot::channel();
+        let _ = std::thread::Builder::new()
+            .name("dsh-rpc-git".into())
+            .spawn(move || drop((reply.send(work(&checkouts)), permit)));
+        Ok(result
+            .await
+            .map_err(|_| Code::INTERNAL.error("the work on the private checkout failed; try again"))??)
+    }
+
+    /// The copy whose root is `directory`, whether or not its files are there.
+    pub fn id_of(&self, directory: &str) -> Option<String> {
+        let folder = Path::new(directory).parent()?;
+        let is_ours = |root: &Path| {
+            root.file_name() == self.root.file_name()
+                && crate::paths::real(root).ok() == crate::paths::real(&self.root).ok()
+        };
+        Some(folder.file_name()?.to_str()?.into()).filter(|_| folder.parent().is_some_and(is_ours))
+    }
+
+    /// In epoch milliseconds.
+    pub fn changed_at(&self, id: &str) -> Option<i64> {
+        let modified = self.root.join(id).metadata().ok()?.modified().ok()?;
+        Some(jiff::Timestamp::try_from(modified).ok()?.as_millisecond())
+    }
+
+    pub fn describe(&self, CheckoutRef { id, path }: &CheckoutRef) -> Checkout {
+        Checkout { path: path.clone(), state: self.state(id) }
+    }
+
+    pub fn state(&self, id: &str) -> CheckoutState {
+        match self.checkouts.state(id) {
+            State::Open => CheckoutState::Open,
+            State::Applied => CheckoutState::Applied,
+            State::Discarded => CheckoutState::Discarded,
+        }
+    }
+}
+
+impl From<CheckoutError> for RpcError {
+    fn from(error: CheckoutError) -> Self {
+        let (code, kind) = match &error {
+            CheckoutError::NotARepository(_) => (Code::BAD_PARAMS, "checkout/not-a-repository"),
+            CheckoutError::Unsupported(_) => (Code::BAD_PARAMS, "checkout/unsupported"),
+            CheckoutError::GitMissing | CheckoutError::GitTooOld { .. } => (Code::HOST, "checkout/no-git"),
+            CheckoutError::Conflict { .. } => (Code::BUSY, "checkout/conflict"),
+            CheckoutError::Discarded => (Code::NOT_FOUND, "checkout/discarded"),
+            CheckoutError::TooLarge { .. } | CheckoutError::Failed(_) => (Code::HOST, "checkout/failed"),
+        };
+        let described = code.error(error.to_string()).of_kind(kind);
+        match error {
+            CheckoutError::Conflict { files } => described.with(|data| data.files = Some(files)),
+            _ => described,
+        }
+    }
+}

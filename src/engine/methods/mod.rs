@@ -1,0 +1,11 @@
+//! One file for each resource of the method table.
+
+pub mod approvals;
+pub mod archiving;
+pub mod asks;
+pub mod clients;
+pub mod reports;
+pub mod review;
+pub mod sessions;
+pub mod steering;
+pub mod tasks;

@@ -1,0 +1,8 @@
+//! Runs the machine, performs its effects, and hands it whatever an unload or a crash left behind.
+
+pub mod cleanup;
+pub mod effects;
+pub mod fetching;
+pub mod live_task;
+pub mod recovery;
+pub mod runner;
