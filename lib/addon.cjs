@@ -9,6 +9,8 @@ const { dirname, join } = require('node:path');
  * @property {(environment: string) => Promise<null>} start
  * @property {() => Promise<null>} stop
  * @property {(request: string) => Promise<string | null>} page
+ * @property {() => string | null} secrets
+ * @property {(sessionId: string) => string | null} sessionCredential
  * @property {(id: number, reply: string) => void} settle
  * @property {(sessionId: string, notices: string) => void} deliver
  *

@@ -16,7 +16,7 @@ use crate::core::Owner;
 use crate::doors::page::Page;
 use crate::doors::{http, protocol2, rpc};
 use crate::engine::{Service, Surroundings};
-use crate::home::{self, Endpoint, Home, Launch, Registration, Token, TokenError};
+use crate::home::{self, Endpoint, Home, Launch, Registration, Secrets, Token, TokenError};
 use crate::host::{Adapter, Environment, Host, Switchboard};
 use crate::ledger::Ledger;
 use crate::lifetime::Lifetime;
@@ -42,6 +42,8 @@ pub enum StartError {
 /// Dropping it stops everything, and blocks until that is done. Fields drop in order.
 pub struct Bridge {
     workers: Workers,
+    pub token: Token,
+    pub secrets: Secrets,
     /// The last hold on the ledger, whose threads finish their writes when it goes.
     page: Arc<Page>,
     _publication: Option<protocol2::Publication>,
@@ -166,7 +168,7 @@ impl Bridge {
             token_source,
             token_path: path,
         });
-        let server = rpc::Server::new(service.clone(), config.clone(), lifetime.clone(), token);
+        let server = rpc::Server::new(service.clone(), config.clone(), lifetime.clone(), token.clone());
         let host_version = environment.host_version.as_deref();
         let opening = || protocol2::open(&service, &server, &config.protocol2, home, lifetime, host_version);
         let publication = config.protocol2.enabled.then(opening).transpose().map_err(in_home)?;
@@ -174,8 +176,17 @@ impl Bridge {
         rpc::listen(&server, socket);
         service.start();
         tracing::info!(version = VERSION, pid = endpoint.pid, url = endpoint.url, "listening");
+        let secrets = Secrets::of(home, &config, environment.profile.as_deref());
         let page = Arc::new(Page::new(service, server, config, environment));
-        Ok(Self { workers, page, _publication: publication, _registration: registration, _log: log })
+        Ok(Self {
+            workers,
+            token,
+            secrets,
+            page,
+            _publication: publication,
+            _registration: registration,
+            _log: log,
+        })
     }
 
     /// Hands `reply` the answer to a request of the page's. Both are JSON. It does not block.

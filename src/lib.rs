@@ -8,7 +8,6 @@
 mod addon;
 
 mod bridge;
-mod checkouts;
 mod cli;
 
 // The doors, and the client that reaches them.
@@ -20,6 +19,9 @@ mod client;
 
 mod engine;
 
+mod queries;
+
+mod checkouts;
 mod ledger;
 mod lifetime;
 

@@ -21,7 +21,7 @@ async function cli(...args) {
 }
 const json = async (...args) => JSON.parse((await host.cli([...args, '--json'])).stdout);
 
-test('tasks and usage are read from the ledger, and nothing is shown as running', async () => {
+test('tasks and usage are read from the ledger, and an unfinished task is stale', async () => {
   const { token } = await host.rpc('dsh.clients.add', { name: 'reader' });
   const done = await host.ask('say:完成', { title: 'finished', idempotencyKey: 'key' });
   await host.ask('say:own', {}, { token });
@@ -31,9 +31,9 @@ test('tasks and usage are read from the ledger, and nothing is shown as running'
   assert.equal(await cli('tasks', 'get', done.taskId.slice(4, 12)), '完成');
   assert.equal(await cli('tasks', 'get', '--idempotency-key', 'key'), '完成');
   const statuses = async (...args) => (await json('tasks', 'list', ...args)).items.map(({ status }) => status);
-  assert.deepEqual(await statuses(), ['unknown', 'completed', 'completed']);
-  assert.deepEqual([await statuses('--status', 'running'), await statuses('--status', 'unknown')], [[], ['unknown']]);
-  assert.match((await host.cli(['tasks', 'get', cut.taskId])).stderr, /DSH is closed; open it, or run `dsh-rpc start`/);
+  assert.deepEqual((await statuses()).slice(1), ['completed', 'completed']);
+  assert.deepEqual([(await json('tasks', 'get', cut.taskId)).stale, await statuses('--status', 'unknown')], [true, []]);
+  assert.match((await host.cli(['tasks', 'get', cut.taskId])).stderr, /stale: DSH is closed.*`dsh-rpc start`/);
   const counts = [[], ['--client', 'reader'], ['--token', token]].map((as) => json('usage', ...as));
   assert.deepEqual(
     (await Promise.all(counts)).map(({ total }) => total.tasks),

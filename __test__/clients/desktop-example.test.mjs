@@ -542,7 +542,7 @@ describe('the desktop example', () => {
     const { token } = JSON.parse(readFileSync(join(host.state, 'bridge.json'), 'utf8'));
     const everything = sentToPage.join();
     assert.match(everything, /报告\.md/);
-    for (const secret of [token, JSON.stringify(host.root).slice(1, -1)]) assert.ok(!everything.includes(secret));
+    for (const secret of [token, JSON.stringify(host.base).slice(1, -1)]) assert.ok(!everything.includes(secret));
     assert.deepEqual(pageErrors, []);
   });
 });

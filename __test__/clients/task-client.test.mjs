@@ -86,7 +86,7 @@ describe('the task client', () => {
     const { connected, problem } = await app.client.refresh();
     assert.deepEqual([connected, problem?.code], [false, code], problem?.message);
     assert.match(problem.message, reason);
-    assert.ok(!problem.message.includes(host.root));
+    assert.ok(!problem.message.includes(host.base));
     await assert.rejects(app.submit('say:never-sent'), problem);
   }
 
@@ -401,7 +401,7 @@ describe('the task client', () => {
       const at = (name) => join(app.cwd, name);
       for (const name of names) assert.equal(await pathOf(app, task, name), at(name));
       const view = JSON.stringify(app.client.view());
-      assert.ok(!view.includes(JSON.stringify(host.root).slice(1, -1)) && !view.includes(published().token));
+      assert.ok(!view.includes(JSON.stringify(host.base).slice(1, -1)) && !view.includes(published().token));
 
       const outside = join(host.dir(), 'linked');
       fs.renameSync(at('moved'), at('elsewhere'));

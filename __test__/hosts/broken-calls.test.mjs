@@ -138,6 +138,7 @@ const USES = {
   'workingDirectory.get': ask('', inSession),
   'workingDirectory.set': ask('', isolated('sub')),
   'subprocess.spawn': ask(bash('true'), isolated()),
+  'shellEnv.register': afterReload,
   'agents.list': afterReload,
   'subagents.drainChildren': cancel(child),
   'subagents.interrupt': cancel(child),
@@ -164,10 +165,8 @@ function isHarmless(call, fault) {
   if (['workingDirectory.get', 'subagents.interrupt', 'jobs.wait', 'goals.pause'].includes(call)) return true;
   // The route is then closed to everyone, and the settings panel says that it is offline.
   if (call === 'connection.requestRejection') return true;
-  // The bridge only wraps this one.
-  if (call === 'subprocess.spawn') return fault !== 'missing';
   if (fault === 'missing') return call === 'subagents.drainChildren';
-  if (fault === 'throwing') return call === 'webServer.register';
+  if (fault === 'throwing') return call.endsWith('.register');
   const { gives, promises } = HOST_CALLS[call];
   return fault === 'wrong shape' && (gives ?? promises) === anything;
 }
@@ -212,10 +211,10 @@ describe('a call of DSH that is', { concurrency: true }, () => {
         await breakCalls(['jobs.kill']);
         await assert.rejects(host.ask('say:x', { maxTokens: 999 }), /limits could not be kept.*lacks jobs\.kill/);
         assert.equal((await truthfulAsk(host, '')).status, 'completed');
-        const { code, stdout } = await host.cli(['doctor'], { env: { HOME: host.root } });
+        const { code, stdout } = await host.cli(['doctor'], { env: { HOME: host.base } });
         assert.match(stdout, /warn +dsh:jobs +lost: .*lacks jobs\.kill/);
         assert.match(stdout, /ok +dsh:goals/);
-        assert.deepEqual([code, stdout.includes(host.token), stdout.includes(host.root)], [0, false, false]);
+        assert.deepEqual([code, stdout.includes(host.token), stdout.includes(host.base)], [0, false, false]);
       });
 
       test('keeps the bridge from starting if it is essential, and doctor names it', async () => {

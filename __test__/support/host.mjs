@@ -43,6 +43,9 @@ export function launch(program, args, { input, ...options } = {}) {
   return { child, out, done: once(child, 'close').then(([code, signal]) => ({ ...out, code, signal })) };
 }
 
+/** A plugin configuration that also lets tasks run without the sandbox. */
+export const ANY_PRESET = { allowedPermissionPresets: ['read-only', 'workspace-write', 'danger-full-access'] };
+
 /** A scripted tool call. */
 export const tool = (name, args) => `tool:${name}:${JSON.stringify(args)}`;
 export const bash = (command, extra) => tool('bash', { command, description: 'test', ...extra });
@@ -61,7 +64,7 @@ export class TestHost {
   /**
    * Options: `config` for the plugin's row; `patch`, more YAML for the profile; `env`; `build`
    * ('debug' or 'release'); `plugins`, what to install; `wrapper`, a command to run DSH under;
-   * `sharing`, another host whose home and model to use; `profile`; `model` and `realModel`;
+   * `sharing`, another host whose home and model to use; `parentDir`; `profile`; `model` and `realModel`;
    * `later`, the changes of a later DSH to dress it in, which the variable LATER_DSH gives for every host.
    */
   constructor(options = {}) {
@@ -85,8 +88,10 @@ export class TestHost {
   async install() {
     const { sharing, plugins: asked = [this.packageDir], config, model } = this.options;
     const plugins = this.changes && asked.length > 0 ? [...asked, DRESSING] : asked;
-    this.root = sharing?.root ?? realpathSync(mkdtempSync(join(tmpdir(), 'dsh-rpc-test-')));
-    this.home = this.dir('home');
+    this.base = sharing?.base ?? realpathSync(mkdtempSync(join(this.options.parentDir ?? tmpdir(), 'dsh-rpc-test-')));
+    // Side by side, because no task may write to a directory that holds DSH's home.
+    [this.root, this.home] = [join(this.base, 'work'), join(this.base, 'home')];
+    for (const dir of [this.root, this.home]) mkdirSync(dir, { recursive: true });
     this.state = join(this.home, 'dsh-rpc');
     this.requests = sharing?.requests ?? [];
     const onRequest = (request) => request.title || this.requests.push(request);
@@ -263,7 +268,7 @@ export class TestHost {
     await this.stop('SIGKILL');
     if (this.options.sharing) return;
     await this.model?.close();
-    if (this.root) rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+    if (this.base) rmSync(this.base, { recursive: true, force: true, maxRetries: 5 });
   }
 }
 

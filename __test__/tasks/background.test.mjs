@@ -7,11 +7,11 @@ import { test } from 'node:test';
 import { root } from '../../scripts/build/tools.mjs';
 import { assertCancelStopsEverything } from '../support/cancelling.mjs';
 import { causes, getTask, go, leftovers, untilTurnEnds, waitTask } from '../support/helpers.mjs';
-import { bash, escalate, subagent, TestHost, tool, until, untilGo, useHost } from '../support/host.mjs';
+import { ANY_PRESET, bash, escalate, subagent, TestHost, tool, until, untilGo, useHost } from '../support/host.mjs';
 import { reminder, sendMessage } from '../support/later.mjs';
 import { probe, withProbe } from '../support/probe.mjs';
 
-const host = useHost({ ...withProbe(), config: { approvals: { mode: 'delegate' } } });
+const host = useHost({ ...withProbe(), config: { ...ANY_PRESET, approvals: { mode: 'delegate' } } });
 const STEP_TOKENS = 127;
 const goal = (rounds) => tool('create_goal', { objective: 'x', max_goal_rounds: rounds });
 const runCode = (code) => tool('run_code', { code, description: 'test' });

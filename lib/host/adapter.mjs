@@ -1,9 +1,9 @@
 // This folder is the only code that calls DSH's services. It leaves the decisions to the addon:
 // `src/host/calls.rs` documents each call that the addon makes to it.
 
-import { protectCopies } from './copies.mjs';
 import { examine } from './features.mjs';
 import { guardForks } from './forks.mjs';
+import { protectFromTasks } from './git.mjs';
 import { logCalls } from './log.mjs';
 import { processCalls } from './process.mjs';
 import { promptCalls } from './prompts.mjs';
@@ -28,7 +28,7 @@ export function connectHost(ctx, deliver) {
   const reminders = guardReminders(ctx, watches);
   const requests = interceptRequests(ctx, watches);
   const forks = guardForks(ctx);
-  protectCopies(ctx);
+  protectFromTasks(ctx);
   const prompts = promptCalls(ctx, watches, signal, forks.remember);
 
   /** @type {Record<string, (args: any) => unknown>} */

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { call, faults, has, lostError, onTheSide } from './calling.mjs';
 import { ESSENTIAL, HOST_CALLS } from './surface.mjs';
 import { listReminders, loginUrl } from './versions.mjs';
+import { isWrapped } from './wrapping.mjs';
 
 /** @import { Context, Loss } from './calling.mjs' */
 
@@ -30,7 +31,11 @@ function isMissing(ctx, name) {
  * @param {string[]} names
  */
 function causeAmong(ctx, names) {
-  const causes = names.map((name) => (isMissing(ctx, name) ? `this DSH lacks ${name}` : faults.get(name)));
+  const causes = names.map((name) => {
+    if (isMissing(ctx, name)) return `this DSH lacks ${name}`;
+    const isBypassed = HOST_CALLS[name].isWrapped && !isWrapped(ctx, name);
+    return isBypassed ? `the bridge's guard on DSH's ${name} has not taken hold` : faults.get(name);
+  });
   return causes.filter(Boolean).join('; ') || null;
 }
 

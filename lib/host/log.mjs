@@ -124,7 +124,10 @@ export const logCalls = (ctx, watches, recipients, signal) => ({
     const typed = messages.filter(({ source }) => source.kind === 'user' || source.kind === 'user-question-reply');
     return typed.map(({ source }) => source.rpcId ?? null);
   },
-  changes: ({ sessionId, seq }) => call(ctx, 'workspaceChanges.summary', sessionId, seq)?.files ?? [],
+  changes({ sessionId, seq }) {
+    const { files = [], total = files.length } = call(ctx, 'workspaceChanges.summary', sessionId, seq) ?? {};
+    return { files, omitted: Math.max(0, total - files.length) };
+  },
   async flush(sessionId) {
     const agent = agentOf(ctx, sessionId);
     if (agent) await call(ctx, 'sessions.flush', agent.session);

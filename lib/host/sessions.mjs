@@ -7,6 +7,7 @@ import { agentOf, load, presetOf } from './context.mjs';
 import { lossesAmong } from './features.mjs';
 import { readLog } from './log.mjs';
 import { applySettings } from './prompts.mjs';
+import { guardInForce } from './secrets.mjs';
 import { isMove } from './versions.mjs';
 
 /** @import { Context } from './calling.mjs' */
@@ -46,9 +47,7 @@ export function sessionCalls(ctx, signal) {
       const { id, title, path } = await call(ctx, 'workspaceRegistry.create', request.path, request.title);
       return { id, title, path };
     },
-    async probeSandbox() {
-      await confine();
-    },
+    probeSandbox: () => guardInForce(ctx, signal),
     async denialSignatures(sessionId) {
       const session = agentOf(ctx, sessionId)?.session;
       const { mode } = call(ctx, 'sandboxPolicy.resolve', { session });
@@ -97,7 +96,7 @@ export function sessionCalls(ctx, signal) {
       while (root.session.header.origin === 'subagent' && agentOf(ctx, root.session.header.parentSession)) {
         root = agentOf(ctx, root.session.header.parentSession);
       }
-      return { preset: presetOf(ctx, agent), rootSessionId: root.session.header.id };
+      return { preset: presetOf(ctx, agent), directory: agent.session.header.cwd, rootSessionId: root.session.header.id };
     },
     title: async (sessionId) =>
       (await call(ctx, 'sessionController.projections', { sessionId }, signal))?.values?.title ?? null,

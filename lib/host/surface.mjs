@@ -12,6 +12,7 @@ import { anything, either, maybe } from './shapes.mjs';
  * @property {Shape} [promises] The reply of a call that answers later.
  * @property {string | true} [unless] The feature works without it: always, or if DSH has this other call.
  * @property {boolean} [enforces] A task's limits cannot be kept without it.
+ * @property {boolean} [isWrapped] The bridge does not make this call, but guards those that DSH makes.
  */
 
 /** Without this feature the bridge does not start. */
@@ -50,12 +51,13 @@ export const HOST_CALLS = {
   'workspaceRegistry.archiveSession': { feature: 'archiving', promises: anything },
   'fileUploads.upload': { feature: 'attachments', promises: { receiptId: 'string' } },
   'workspaceChanges.summary': { feature: 'changes', gives: maybe({ files: [{ path: 'string' }] }) },
-  'sandbox.confine': { feature: 'sandbox', promises: { denialSignatures: ['string'] } },
+  'sandbox.confine': { feature: 'sandbox', promises: { argv: ['string'], denialSignatures: ['string'] } },
   'sandboxPolicy.resolve': { feature: 'sandbox', gives: { mode: 'string' } },
   'workingDirectory.get': { feature: 'directories', gives: 'string' },
   'workingDirectory.set': { feature: 'directories', promises: anything },
-  'subprocess.spawn': { feature: 'isolation', enforces: true },
+  'subprocess.spawn': { feature: 'isolation', enforces: true, isWrapped: true },
 
+  'shellEnv.register': { feature: 'delegation', gives: 'function' },
   'agents.list': { feature: 'subagents', gives: [agent] },
   'subagents.drainChildren': { feature: 'subagents', promises: anything, unless: true },
   'subagents.interrupt': {

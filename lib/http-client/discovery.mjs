@@ -69,7 +69,8 @@ function connectionTo(state, endpoint, options) {
     throw new Error(`no bridge has published an endpoint in ${state}; start DSH, or set DSH_HOME or DSH_RPC_URL`);
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new Error(`${url} is not an http(s) URL`);
   const tokenFile = endpoint?.tokenFile ?? join(state, 'token');
-  const token = options.token || env('DSH_RPC_TOKEN') || readText(tokenFile)?.trim();
+  // Inside DSH's sandbox the token file is hidden, and the session has a credential of its own.
+  const token = options.token || env('DSH_RPC_TOKEN') || readText(tokenFile)?.trim() || env('DSH_RPC_SESSION');
   if (!token) throw new Error(`there is no token in ${tokenFile}; pass \`token\`, or set DSH_RPC_TOKEN`);
   return { url: url.replace(/\/+$/, ''), token, endpoint };
 }

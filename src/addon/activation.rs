@@ -56,6 +56,18 @@ impl Activation {
         Ok(promise)
     }
 
+    /// What sandboxed commands must not read, as JSON. Null if the bridge is not running.
+    #[napi(catch_unwind)]
+    pub fn secrets(&self) -> Option<String> {
+        serde_json::to_string(&self.bridge.try_lock()?.as_ref()?.secrets).ok()
+    }
+
+    /// The token with which a session's commands can delegate, under that session's limits.
+    #[napi(catch_unwind)]
+    pub fn session_credential(&self, session_id: String) -> Option<String> {
+        Some(self.bridge.try_lock()?.as_ref()?.token.for_session(&session_id))
+    }
+
     /// Resolves once every thread has ended and every port is closed.
     #[napi(catch_unwind)]
     pub fn stop<'env>(&self, env: &'env Env) -> Result<Object<'env>> {

@@ -164,8 +164,19 @@ pub enum RunState {
     Queued,
 }
 
+/// What keeps a sandboxed task from the bridge's tokens: the sandbox hides them (`bubblewrap`,
+/// `seatbelt`), or only DSH's file tools refuse to read them (`file-tools`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TokenGuard {
+    Bubblewrap,
+    Seatbelt,
+    #[default]
+    FileTools,
+}
+
 /// The findings that only the running bridge can make, for `dsh-rpc doctor`.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Diagnosis {
     pub host_version: Option<String>,
@@ -175,6 +186,8 @@ pub struct Diagnosis {
     pub sandbox_problem: Option<String>,
     #[serde(default)]
     pub features: Vec<FeatureState>,
+    #[serde(default)]
+    pub guard: TokenGuard,
     pub unknown_config_keys: Vec<String>,
     pub log_path: String,
 }

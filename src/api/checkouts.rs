@@ -16,6 +16,8 @@ pub struct Checkout {
 #[serde(rename_all = "kebab-case")]
 pub enum CheckoutState {
     Open,
+    /// An apply is under way or was cut short, so the user's files may hold only some of the changes.
+    Applying,
     Applied,
     Discarded,
 }

@@ -12,7 +12,7 @@ use serde_with::skip_serializing_none;
 pub struct NamedClient {
     /// Up to 64 letters, digits, hyphens and underscores.
     pub name: String,
-    /// The directories under which it may work and attach files. Without any, it may work anywhere.
+    /// The directories under which it may work and attach files. A client that has none may work anywhere.
     #[serde(default)]
     pub directories: Vec<String>,
     /// The presets under which it may run; the first is its default. Without any: `workspace-write` and `read-only`.
@@ -25,6 +25,16 @@ pub struct NamedClient {
     /// It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`.
     #[serde(default)]
     pub approve: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AddClientParams {
+    #[serde(flatten)]
+    pub client: NamedClient,
+    /// Let it work anywhere. Without this or `directories`, it may work only where the caller stands.
+    #[serde(default)]
+    pub any_dir: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -48,6 +48,11 @@ pub fn are_synonyms(one: &str, other: &str) -> bool {
     plain(one) == plain(other)
 }
 
+/// A camelCase name in lower case, with `joint` between its words.
+pub fn spelled_with(joint: char, name: &str) -> String {
+    name.chars().flat_map(|c| c.is_uppercase().then_some(joint).into_iter().chain(c.to_lowercase())).collect()
+}
+
 impl Dialect {
     /// Rewrites the names that a message has in backquotes.
     pub fn translate(self, message: &str) -> String {
@@ -66,11 +71,7 @@ impl Dialect {
             quoted.split_once(": ").map_or((quoted, None), |(name, value)| (name, Some(value)));
         // Keys of the configuration are quoted in the same way, and are the same everywhere.
         MethodId::ALL.iter().find(|method| method.has_param(name))?;
-        let joined = |joint| {
-            name.chars()
-                .flat_map(|c| c.is_uppercase().then_some(joint).into_iter().chain(c.to_lowercase()))
-                .collect()
-        };
+        let joined = |joint| spelled_with(joint, name);
         let irregular = PARAMS.iter().find(|row| row[0] == name).map(|row| row[self as usize].to_owned());
         Some(match (self, value) {
             (Self::Cli, _) if ["text", "taskId"].contains(&name) => {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Outcome, Reason, Status};
+use super::{Ending, Outcome, Reason, Status};
 use crate::clock::spoken;
 
 impl Outcome {
@@ -11,40 +11,46 @@ impl Outcome {
         if self.status.is_success() || self.status.is_open() {
             return None;
         }
-        let unknown = Reason::new("");
+        let unknown = Reason::new(Ending::Other(String::new()));
         let Reason { kind, detail } = self.reason.as_ref().unwrap_or(&unknown);
         let field = |name| detail.get(name).unwrap_or(&Value::Null);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        Some(match (kind.as_str(), &self.status) {
+        Some(match (kind, &self.status) {
             (_, Status::Interrupted) => {
                 "DSH stopped in the middle of the task. Files may have changed.".into()
             }
             (_, Status::Unknown) => {
-                let why = field("message").as_str().unwrap_or(kind);
+                let why = field("message").as_str().map_or_else(|| kind.to_string(), Into::into);
                 format!("What became of the task is not known ({why}). Files may have changed.")
             }
-            ("error", _) => model_failure(field("error")),
-            ("refused", _) => format!("DSH would not take the task: {}.", text(&field("error")["message"])),
-            ("budget", _) if field("maxTokensPerDay").is_u64() => format!(
+            (Ending::Error, _) => model_failure(field("error")),
+            (Ending::Refused, _) => {
+                format!("DSH would not take the task: {}.", text(&field("error")["message"]))
+            }
+            (Ending::Budget, _) if field("maxTokensPerDay").is_u64() => format!(
                 "The task was stopped, because its client has used its {} tokens for the day.",
                 field("maxTokensPerDay")
             ),
-            ("budget", _) => match field("maxDurationMs").as_u64() {
+            (Ending::Budget, _) => match field("maxDurationMs").as_u64() {
                 Some(ms) => format!("The task was stopped at its time limit of {}.", spoken(ms)),
                 None => format!("The task was stopped at its limit of {} tokens.", field("maxTokens")),
             },
-            ("invalid-output", _) => {
+            (Ending::InvalidOutput, _) => {
                 let violations: Vec<_> =
                     field("violations").as_array().into_iter().flatten().map(text).collect();
                 format!("The answer does not satisfy the schema: {}.", violations.join("; "))
             }
-            (Reason::NEVER_STARTED, _) => "The task never started, so it is safe to ask again.".into(),
-            ("discarded", _) => "Someone removed the task's prompt, or stopped its work, in DSH.".into(),
-            ("aborted" | "cancelled", _) => "The task was cancelled. Changes that it had made stay.".into(),
-            ("max-tokens", _) => {
+            (Ending::NeverStarted, _) => "The task never started, so it is safe to ask again.".into(),
+            (Ending::Discarded, _) => {
+                "Someone removed the task's prompt, or stopped its work, in DSH.".into()
+            }
+            (Ending::Aborted | Ending::Cancelled, _) => {
+                "The task was cancelled. Changes that it had made stay.".into()
+            }
+            (Ending::MaxTokens, _) => {
                 "The answer was cut at the model's output limit. Ask it to go on, in the same session.".into()
             }
-            ("blocked", _) => {
+            (Ending::Blocked, _) => {
                 "The session takes no prompts, probably because it is archived. Use a new one.".into()
             }
             (other, _) => format!("DSH ended the task as \"{other}\"."),

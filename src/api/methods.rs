@@ -145,7 +145,7 @@ methods! {
     /// Answer a pending question. Needs `approvals.mode: delegate`.
     Anyone: AnswerQuestion = "dsh.questions.answer", AnswerParams => Responded;
     /// Add a named client, and return its token. Needs the main token.
-    Owner: AddClient = "dsh.clients.add", NamedClient => AddedClient;
+    Owner: AddClient = "dsh.clients.add", AddClientParams => AddedClient;
     /// List the named clients. Needs the main token.
     Owner: ListClients = "dsh.clients.list", NoParams => ClientList;
     /// Remove a named client. Its token stops working at once. Needs the main token.

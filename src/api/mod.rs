@@ -13,6 +13,7 @@ pub mod dialects;
 mod endings;
 mod error;
 mod features;
+pub mod flag_values;
 #[cfg(test)]
 mod generated;
 mod host_versions;
@@ -43,4 +44,4 @@ pub use stream::*;
 pub use tasks::*;
 pub use usage::*;
 pub use wait_options::WaitOptions;
-pub use wording::{doing, short_id, tokens};
+pub use wording::{STALE, doing, half_applied, short_id, tokens};

@@ -59,19 +59,48 @@ impl std::fmt::Display for Status {
     }
 }
 
+/// The ways in which a turn or a task can end. Those up to `Interrupted` are the host's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Completed,
+    Aborted,
+    Blocked,
+    Error,
+    MaxTokens,
+    Interrupted,
+    NeverStarted,
+    Cancelled,
+    Discarded,
+    Refused,
+    Budget,
+    InvalidOutput,
+    NoEvidence,
+    SharedTurn,
+    StopUnconfirmed,
+    /// An ending of the host's that the bridge treats in no special way.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 /// Why it ended: the host's own object, or the bridge's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
-    pub kind: String,
+    #[schemars(with = "String")]
+    pub kind: Ending,
     #[serde(flatten)]
     pub detail: Map<String, Value>,
 }
 
 impl Reason {
-    pub const NEVER_STARTED: &str = "never-started";
-
-    pub fn new(kind: &str) -> Self {
-        Self { kind: kind.into(), detail: Map::new() }
+    pub fn new(kind: Ending) -> Self {
+        Self { kind, detail: Map::new() }
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -122,6 +151,9 @@ pub struct Outcome {
     pub artifacts: Vec<Artifact>,
     #[serde(skip_serializing_if = "is_default")]
     pub changes: Vec<Change>,
+    /// Present if `changes` was cut: how many files changed in all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub change_count: Option<usize>,
     /// Whatever it started that is still going.
     #[serde(skip_serializing_if = "is_default")]
     pub background: Vec<Background>,
@@ -154,8 +186,12 @@ impl Outcome {
         part.and_then(|span| self.text.get(span)).map_or_else(|| self.text.clone(), Into::into)
     }
 
+    pub fn ending(&self) -> Option<&Ending> {
+        self.reason.as_ref().map(|reason| &reason.kind)
+    }
+
     pub fn never_started(&self) -> bool {
-        self.reason.as_ref().is_some_and(|reason| reason.kind == Reason::NEVER_STARTED)
+        self.ending() == Some(&Ending::NeverStarted)
     }
 }
 

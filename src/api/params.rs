@@ -40,6 +40,8 @@ impl<T> From<T> for Warned<T> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Author {
     Program,
+    /// A person, or a script of theirs, may write any value as a string.
+    Person,
     /// A model may write any value as a string, and fill what it does not use with `0` or `{}`.
     Model,
 }
@@ -79,8 +81,12 @@ impl Shape {
         Ok(renamed)
     }
 
+    pub fn unknown<'a>(&self, params: &'a Object) -> impl Iterator<Item = &'a String> {
+        params.keys().filter(|name| !self.0.contains_key(*name))
+    }
+
     pub fn warnings(&self, params: &Object) -> Vec<String> {
-        let mut unknown = params.keys().filter(|name| !self.0.contains_key(*name));
+        let mut unknown = self.unknown(params);
         let named = unknown.by_ref().take(MOST_WARNINGS);
         let mut warnings: Vec<_> =
             named.map(|name| format!("unknown param `{}` was ignored", first_chars(name, 100))).collect();
@@ -99,7 +105,7 @@ fn conform(value: Value, kind: Option<&str>, author: Author) -> Value {
     };
     match (value, kind, author) {
         (value, _, Author::Model) if is_filler(&value) => Value::Null,
-        (Value::String(text), Some(kind), Author::Model) if kind != "string" => {
+        (Value::String(text), Some(kind), Author::Model | Author::Person) if kind != "string" => {
             match crate::text::parse_json(&text) {
                 Ok(Value::String(_)) | Err(_) if kind == "array" && !text.trim().is_empty() => {
                     vec![text].into()
@@ -108,7 +114,7 @@ fn conform(value: Value, kind: Option<&str>, author: Author) -> Value {
                 Ok(parsed) => conform(parsed, Some(kind), author),
             }
         }
-        (Value::Number(number), Some("string"), Author::Model) => number.to_string().into(),
+        (Value::Number(number), Some("string"), Author::Model | Author::Person) => number.to_string().into(),
         // JSON Schema counts 20000.0 as an integer, and serde does not.
         (Value::Number(number), Some("integer") | None, _) => match number.as_f64() {
             Some(whole) if number.is_f64() && whole.fract() == 0.0 && whole.abs() < 9e15 => {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
+use super::flag_values::{by_name, duration, positive};
 use super::{Applied, Checkout, Location, Outcome, Settings, Since, Status, Usage, WaitOptions, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,29 +46,36 @@ pub struct Work {
     #[serde(flatten)]
     pub settings: Settings,
     #[serde(flatten)]
-    pub policy: Policy,
+    pub options: TaskOptions,
 }
 
-/// The rules that hold for as long as a task runs.
+/// The rules that hold for as long as a task runs. Each field is a JSON-RPC param, a batch line's
+/// field, a CLI flag and an MCP argument, and its comment describes all four.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(rename_all = "camelCase")]
-pub struct Policy {
-    /// `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow
-    /// commands; or `all` to wait for the jobs that it put in the background as well.
+pub struct TaskOptions {
+    /// turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too).
     #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long, value_parser = by_name::<Until>, default_value = "turn", default_value_if("unattended", "true", "settled"))]
     pub until: Until,
-    /// Reject approvals and decline questions at once, whatever the configuration.
+    /// Reject approvals and decline questions at once.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long)]
     pub deny_approvals: bool,
-    /// Cancel the task past this many tokens, with all that it set going.
+    /// Stop the task, and all that it set going, past this many tokens.
+    #[arg(long, value_name = "N", value_parser = positive)]
     pub max_tokens: Option<NonZeroU64>,
-    /// Cancel the task this long after it was recorded.
+    /// Stop the task this long after it was asked for.
+    #[arg(long, alias = "max-duration", value_name = "TIME", value_parser = duration)]
     pub max_duration_ms: Option<NonZeroU64>,
-    /// A JSON Schema for the final message. An invalid answer gets one corrective turn.
+    /// A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn.
+    // The CLI's flag names a file, and is declared with the others that do.
+    #[arg(skip)]
     pub output_schema: Option<Value>,
-    /// Archive the session when the task has ended, if the task made it.
+    /// Archive the task's new session when the task has ended.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long)]
     pub archive: bool,
 }
 
@@ -210,6 +218,9 @@ pub struct TaskLabels {
     /// While `maxRunning` keeps it waiting: 1 if it goes next.
     #[serde(skip_serializing_if = "is_default")]
     pub queue_position: Option<usize>,
+    /// No bridge is running it now, so `status` is only the last one that was stored.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stale: bool,
 }
 
 /// Names a task in exactly one of two ways.
@@ -276,6 +287,8 @@ pub struct TaskSummary {
     pub updated_at: String,
     #[serde(flatten)]
     pub labels: TaskLabels,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub project: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -3,19 +3,47 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::{
-    Model, ModelCatalog, Outcome, Pending, PendingKind, PermissionCatalog, RefusalCause, RpcError, Session,
-    ToolCall, TurnResult, Workspace,
+    Change, CheckoutState, Model, ModelCatalog, NamedClient, Outcome, Pending, PendingKind,
+    PermissionCatalog, RefusalCause, RpcError, Session, ToolCall, TurnResult, Workspace,
 };
 use crate::text::{first_chars, one_line};
 
 /// Longer lists are cut, and say so.
 const MOST_NOTES_OF_A_KIND: usize = 50;
 
+pub const STALE: &str = "stale: DSH is closed or its plugin is off, so an unfinished task shows its last status; open DSH, or run `dsh-rpc start`";
+
+pub fn half_applied(task_id: &str) -> String {
+    format!(
+        "half applied: your files may hold only some of the changes; finish with `dsh-rpc tasks apply {task_id}`"
+    )
+}
+
 impl Display for Session {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let (state, blank) =
             (if self.running { "running" } else { "idle" }, if self.blank { ",blank" } else { "" });
         write!(out, "{}  {state}{blank}  {}", self.session_id, self.cwd.as_deref().unwrap_or_default())
+    }
+}
+
+impl Display for NamedClient {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        let Self { name, directories, permission_presets, max_running, max_tokens_per_day, approve } = self;
+        let limits = [
+            Some(if directories.is_empty() { "any directory".into() } else { directories.join(", ") }),
+            Some(permission_presets.join(", ")),
+            max_running.map(|most| format!("{most} at once")),
+            max_tokens_per_day.map(|most| format!("{most} tokens a day")),
+            approve.then(|| "decides its approvals".into()),
+        ];
+        write!(out, "{name}  {}", limits.into_iter().flatten().collect::<Vec<_>>().join("; "))
+    }
+}
+
+impl Display for Change {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        write!(out, "{} (+{} -{})", self.path, self.added, self.deleted)
     }
 }
 
@@ -105,6 +133,16 @@ impl RpcError {
 }
 
 impl TurnResult {
+    /// The outcome's notes, and what only the task's surroundings tell.
+    pub fn notes(&self) -> Vec<String> {
+        let is_half_applied =
+            self.checkout.as_ref().is_some_and(|copy| copy.state == CheckoutState::Applying);
+        let mut notes = self.outcome.notes();
+        notes.extend(self.labels.stale.then(|| STALE.into()));
+        notes.extend(self.task_id.as_deref().filter(|_| is_half_applied).map(half_applied));
+        notes
+    }
+
     pub fn summary(&self, ms: u64) -> String {
         let Outcome { turn, status, tools, .. } = &self.outcome;
         let (session, seconds) = (self.session_id.as_deref().unwrap_or("none"), ms as f64 / 1e3);
@@ -130,8 +168,9 @@ impl Outcome {
             .then(|| "shared: something that this task did not cause joined its turn".to_owned());
         let mut notes = Vec::from_iter(shared);
         notes.extend(list("refused", &self.refusals, |item| format!("{} ({})", item.name, why(item.cause))));
-        notes.extend(list("changed", &self.changes, |item| {
-            format!("{} (+{} -{})", item.path, item.added, item.deleted)
+        notes.extend(list("changed", &self.changes, ToString::to_string));
+        notes.extend(self.change_count.map(|all| {
+            format!("changed: {all} files in all, of which DSH lists only {}", self.changes.len())
         }));
         notes.extend(list("artifact", &self.artifacts, |item| item.path.clone()));
         notes.extend(list("still running", &self.background, |item| {

@@ -86,7 +86,15 @@ impl Folder {
     }
 
     pub fn save_base(&self, base: &Base) -> Result<()> {
-        self.save("base.json", base)
+        // The marker is there whenever the plan is, so that a list can tell without reading the base.
+        if !base.applying.is_empty() {
+            self.set_state(State::Applying)?;
+        }
+        self.save("base.json", base)?;
+        if base.applying.is_empty() {
+            let _ = fs::remove_file(self.path.join("applying"));
+        }
+        Ok(())
     }
 
     pub fn remove_scratch(&self) -> Result<()> {
@@ -110,7 +118,7 @@ impl Folder {
 
     /// These go before the copy, so that half a copy is never read as deletions.
     fn remove_records(&self) -> Result<()> {
-        let parts = ["base.json", "base.draft", "contents", "git", "scratch"];
+        let parts = ["base.json", "base.draft", "applying", "contents", "git", "scratch"];
         parts.iter().try_for_each(|part| files::remove(&self.path.join(part)))
     }
 
@@ -118,6 +126,8 @@ impl Folder {
         let has = |name| self.path.join(name).exists();
         if has("discarded") || !has("record.json") {
             State::Discarded
+        } else if has("applying") {
+            State::Applying
         } else if has("applied") {
             State::Applied
         } else {
@@ -129,6 +139,7 @@ impl Folder {
     pub fn set_state(&self, state: State) -> Result<()> {
         let marker = match state {
             State::Open => return files::remove(&self.path.join("applied")),
+            State::Applying => self.path.join("applying"),
             State::Applied => self.path.join("applied"),
             State::Discarded => self.path.join("discarded"),
         };

@@ -101,8 +101,26 @@ impl Checkouts {
             let _exclusive = folder.lock_origin(&record)?;
             applied = apply::run(&git, &origin, &folder, base)?;
         }
+        files::remove(&folder.path.join("applying"))?;
         folder.set_state(State::Applied)?;
         Ok(applied)
+    }
+
+    /// Finishes an apply that was cut short. If the user's later edits are in its way, it is taken back.
+    pub fn settle(&self, id: &str) -> Result<()> {
+        if self.state(id) != State::Applying {
+            return Ok(());
+        }
+        let applied = self.apply(id);
+        if matches!(applied, Err(CheckoutError::Conflict { .. })) { Ok(()) } else { applied.map(drop) }
+    }
+
+    pub fn half_applied(&self) -> Vec<String> {
+        self.ids().into_iter().filter(|id| self.state(id) == State::Applying).collect()
+    }
+
+    pub fn path_of(&self, id: &str) -> PathBuf {
+        self.root.join(id).join("copy")
     }
 
     /// Deletes the copy, with whatever it holds.

@@ -27,4 +27,4 @@ mod working_tree;
 
 pub use error::CheckoutError;
 pub use lifecycle::Checkouts;
-pub use types::{Checkout, FileChange, State};
+pub use types::{Checkout, FileChange};

@@ -1,5 +1,7 @@
 //! What callers are told about a copy.
 
+pub use crate::api::CheckoutState as State;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkout {
     /// The root of the copy.
@@ -8,14 +10,6 @@ pub struct Checkout {
     pub directory: String,
     /// The root of the user's working tree.
     pub origin: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    Open,
-    /// Was applied, and has not been reopened since.
-    Applied,
-    Discarded,
 }
 
 /// A rename is a deletion and an addition.

@@ -1,10 +1,10 @@
-//! Flags may come before the command, and scripts pass one set of them to every command. clap
-//! allows neither, so the arguments are put in order first.
+//! Flags may come anywhere, even before the command. clap does not allow that, so the arguments are
+//! put in order first.
 
 use clap::{Arg, Command};
 
-/// The arguments with the command's name in front, and the flags that belong only to others.
-pub fn command_first(root: &Command, args: Vec<String>) -> (Vec<String>, Vec<String>) {
+/// The arguments with the command's name in front, then its flags, and then its operands.
+pub fn command_first(root: &Command, args: Vec<String>) -> Vec<String> {
     let (mut words, mut flags, mut rest) = (Vec::new(), Vec::new(), args.into_iter());
     while let Some(arg) = rest.next() {
         match arg.strip_prefix("--") {
@@ -14,17 +14,16 @@ pub fn command_first(root: &Command, args: Vec<String>) -> (Vec<String>, Vec<Str
                 words.push(arg)
             }
             Some(flag) => {
-                let name = flag.split('=').next().unwrap_or(flag).to_owned();
                 let takes_value =
                     find_anywhere(root, flag).is_some_and(|known| known.get_action().takes_values());
                 let value = takes_value.then(|| rest.next()).flatten();
-                flags.push((name, value.map_or_else(|| arg.clone(), |value| format!("{arg}={value}"))));
+                flags.push(value.map_or_else(|| arg.clone(), |value| format!("{arg}={value}")));
             }
             None if takes_a_value(root, words.first(), &arg) => {
                 let value = (arg.len() == 2).then(|| rest.next()).flatten();
-                flags.push((String::new(), arg + &value.unwrap_or_default()));
+                flags.push(arg + &value.unwrap_or_default());
             }
-            None if arg.len() == 2 && arg.starts_with('-') => flags.push((String::new(), arg)),
+            None if arg.len() == 2 && arg.starts_with('-') => flags.push(arg),
             None => words.push(arg),
         }
     }
@@ -34,17 +33,13 @@ pub fn command_first(root: &Command, args: Vec<String>) -> (Vec<String>, Vec<Str
     while let Some(inner) = words.get(depth).and_then(|word| command.find_subcommand(word)) {
         (command, depth) = (inner, depth + 1);
     }
-    let misplaced = |name: &str| {
-        find(command, name).or(find(root, name)).is_none() && find_anywhere(root, name).is_some()
-    };
-    let (ignored, kept): (Vec<_>, Vec<_>) = flags.into_iter().partition(|(name, _)| misplaced(name));
     let operands = words.split_off(if command.has_subcommands() { words.len() } else { depth });
-    words.extend(kept.into_iter().map(|(_, flag)| flag));
+    words.extend(flags);
     if !operands.is_empty() {
         words.push("--".into());
         words.extend(operands);
     }
-    (words, ignored.into_iter().map(|(name, _)| format!("--{name}")).collect())
+    words
 }
 
 /// Whether `arg` begins with a short flag of this command, such as `-j`, that takes a value.
@@ -73,30 +68,24 @@ mod tests {
     use super::*;
     use crate::cli::args::Cli;
 
-    fn arranged(line: &str) -> (String, Vec<String>) {
-        let (args, ignored) = command_first(&Cli::command(), line.split(' ').map(Into::into).collect());
-        (args.join(" "), ignored)
+    fn arranged(line: &str) -> String {
+        command_first(&Cli::command(), line.split(' ').map(Into::into).collect()).join(" ")
     }
 
     #[test]
     fn flags_go_anywhere_until_a_double_dash() {
         assert_eq!(
-            arranged("--session ask --json ask a --queue b -- --c").0,
+            arranged("--session ask --json ask a --queue b -- --c"),
             "ask --session=ask --json --queue -- a b --c"
         );
-        assert_eq!(arranged("--limit=2 tasks list").0, "tasks list --limit=2");
-    }
-
-    #[test]
-    fn another_commands_flag_is_set_aside_and_an_unknown_one_is_left_to_fail() {
-        assert_eq!(arranged("ping --model m --nope"), ("ping --nope".into(), vec!["--model".into()]));
+        assert_eq!(arranged("--limit=2 tasks list"), "tasks list --limit=2");
     }
 
     #[test]
     fn an_argument_with_whitespace_before_any_equals_sign_is_no_flag() {
         let args = ["ask", "---\na=b\n---", "--title=a b"].map(Into::into);
         assert_eq!(
-            command_first(&Cli::command(), args.into()).0,
+            command_first(&Cli::command(), args.into()),
             ["ask", "--title=a b", "--", "---\na=b\n---"]
         );
     }

@@ -4,12 +4,11 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde::de::DeserializeOwned;
 
 use super::exit::{Exit, Failure, Ran};
 use super::input::{self, STDIN, SavedStdin};
-use crate::api::{Attachment, Location, Mode, Policy, Settings, Since, Until, WaitOptions, Work};
-use crate::clock::{iso, millis, parse_duration, parse_moment};
+use crate::api::flag_values::{by_name, duration};
+use crate::api::{Attachment, Location, Mode, Settings, TaskOptions, WaitOptions, Work};
 use crate::home::absolute;
 
 #[derive(Args)]
@@ -69,24 +68,11 @@ pub struct WorkFlags {
     /// Require an answer that satisfies this JSON Schema
     #[arg(long, value_name = "FILE")]
     output_schema: Option<PathBuf>,
-    /// turn; settled (also its subagents, goals and slow commands); or all (also its background jobs)
-    #[arg(long, value_parser = by_name::<Until>)]
-    until: Option<Until>,
-    /// Reject approvals and decline questions at once
-    #[arg(long)]
-    deny_approvals: bool,
+    #[command(flatten)]
+    options: TaskOptions,
     /// --until settled --deny-approvals, and exit with 4 if a completed task has refusals
     #[arg(long)]
     pub unattended: bool,
-    /// Cancel the task past this many tokens, such as 200k
-    #[arg(long, value_name = "N", value_parser = positive)]
-    max_tokens: Option<NonZeroU64>,
-    /// Cancel the task after this long, such as 5m
-    #[arg(long, alias = "max-duration", value_name = "TIME", value_parser = duration)]
-    max_duration_ms: Option<NonZeroU64>,
-    /// Archive the new session when the task has ended
-    #[arg(long)]
-    archive: bool,
     /// Store the prompt, so that a task that has to queue outlasts a restart of DSH
     #[arg(long)]
     pub durable: bool,
@@ -140,14 +126,8 @@ impl WorkFlags {
         if let Some(path) = paths.iter_mut().find(|path| *path == Path::new(STDIN)) {
             path.clone_from(&saved.insert(SavedStdin::save(self.idempotency_key.as_deref()).await?).0);
         }
-        let policy = Policy {
-            until: self.until.unwrap_or(if self.unattended { Until::Settled } else { Until::Turn }),
-            deny_approvals: self.deny_approvals || self.unattended,
-            max_tokens: self.max_tokens,
-            max_duration_ms: self.max_duration_ms,
-            output_schema,
-            archive: self.archive,
-        };
+        let deny_approvals = self.options.deny_approvals || self.unattended;
+        let options = TaskOptions { deny_approvals, output_schema, ..self.options.clone() };
         let attachments = paths.iter().map(|path| Attachment { path: full_path(path) }).collect();
         Ok((
             Work {
@@ -156,7 +136,7 @@ impl WorkFlags {
                 mode: self.mode.unwrap_or_default(),
                 attachments,
                 settings: self.settings.settings(),
-                policy,
+                options,
             },
             saved,
         ))
@@ -167,29 +147,20 @@ pub fn full_path(path: &Path) -> String {
     absolute(path).to_string_lossy().into()
 }
 
-/// In milliseconds.
-pub fn age(text: &str) -> Result<u64, &'static str> {
-    parse_duration(text).map(millis).ok_or("expected a positive duration, such as 90s, 5m or 7d")
+#[derive(Clone, Copy, clap::Args)]
+pub struct AnswerFlags {
+    /// Print only the task's own last message, without the narration before it
+    #[arg(long = "final")]
+    pub final_only: bool,
 }
 
-pub fn duration(text: &str) -> Result<NonZeroU64, &'static str> {
-    NonZeroU64::new(age(text)?).ok_or("expected a positive duration")
-}
-
-pub fn since(text: &str) -> Result<Since, &'static str> {
-    parse_moment(text)
-        .map(|ms| Since::Text(iso(ms)))
-        .ok_or("expected a duration such as 7d, a date such as 2026-12-31, today or yesterday")
-}
-
-pub fn positive(text: &str) -> Result<NonZeroU64, &'static str> {
-    // As counts of tokens are printed.
-    let text = text.trim().replace(['k', 'K'], "e3").replace('M', "e6");
-    let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
-    number.and_then(|number| NonZeroU64::new(number as u64)).ok_or("expected a positive number")
-}
-
-/// Parses one of the API's enums, so that the CLI has no second list of its values.
-pub fn by_name<T: DeserializeOwned>(name: &str) -> serde_json::Result<T> {
-    serde_json::from_value(name.into())
+#[derive(clap::Args)]
+pub struct EndFlags {
+    #[command(flatten)]
+    pub answer: AnswerFlags,
+    #[command(flatten)]
+    pub wait: WaitFlags,
+    /// Exit with 4 if a completed task has refusals
+    #[arg(long)]
+    pub unattended: bool,
 }

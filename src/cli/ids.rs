@@ -3,13 +3,22 @@
 use std::num::NonZeroU64;
 
 use super::app::App;
-use super::args::SubjectArgs;
 use super::exit::{Exit, Failure, Ran};
 use crate::api::methods as m;
 use crate::api::{SessionListParams, TASK_PREFIX, TaskListParams, TaskRef, TaskSummary};
 
 const SESSION_PREFIX: &str = "session-";
 const UUID_LENGTH: usize = 36;
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct SubjectArgs {
+    /// A task's or a session's id, or the start of one
+    pub id: Option<String>,
+    /// A session's id, instead
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+}
 
 pub enum Subject {
     Task(String),
@@ -18,7 +27,7 @@ pub enum Subject {
 
 impl App {
     /// An id that matches nothing is passed on, for the bridge to refuse.
-    pub(super) async fn task_id(&self, given: String) -> Ran<String> {
+    pub async fn task_id(&self, given: String) -> Ran<String> {
         if given.trim_start_matches(TASK_PREFIX).len() >= UUID_LENGTH {
             return Ok(given);
         }
@@ -26,7 +35,7 @@ impl App {
     }
 
     /// A task's id stands for its session.
-    pub(super) async fn session_id(&self, given: String) -> Ran<String> {
+    pub async fn session_id(&self, given: String) -> Ran<String> {
         let task_id = match self.find(&given).await? {
             Some(Subject::Task(task_id)) => task_id,
             Some(Subject::Session(session_id)) => return Ok(session_id),
@@ -38,7 +47,7 @@ impl App {
         })
     }
 
-    pub(super) async fn subject(&self, SubjectArgs { id, session }: SubjectArgs) -> Ran<Subject> {
+    pub async fn subject(&self, SubjectArgs { id, session }: SubjectArgs) -> Ran<Subject> {
         let Some(id) = id else {
             return Ok(Subject::Session(self.session_id(session.unwrap_or_default()).await?));
         };
@@ -51,7 +60,7 @@ impl App {
     }
 
     /// Newest first.
-    pub(super) async fn latest_tasks(&self, filter: TaskListParams) -> Ran<Vec<TaskSummary>> {
+    pub async fn latest_tasks(&self, filter: TaskListParams) -> Ran<Vec<TaskSummary>> {
         Ok(self
             .client
             .call::<m::ListTasks>(&TaskListParams { limit: NonZeroU64::new(20), ..filter })

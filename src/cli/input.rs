@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::exit::{Exit, Failure, Ran};
 use crate::home::{Home, publish};
 use crate::stdio::Blocking;
-use crate::text::{decode, hex, parse_json};
+use crate::text::{decode, parse_json};
 
 /// More than any `maxBodyBytes` in use. An endless pipe is refused here, not by running out of memory.
 const LARGEST_INPUT: u64 = 64 << 20;
@@ -82,7 +82,8 @@ pub struct SavedStdin(pub PathBuf);
 impl SavedStdin {
     /// An attachment's path is part of the request, so a retry under `key` has to get the same one.
     pub async fn save(key: Option<&str>) -> Ran<Self> {
-        let name = key.map_or_else(|| Uuid::new_v4().to_string(), |key| hex(&Sha256::digest(key)[..16]));
+        let name =
+            key.map_or_else(|| Uuid::new_v4().to_string(), |key| hex::encode(&Sha256::digest(key)[..16]));
         let path = Home::from_env().dir().join("piped").join(name).join("stdin.txt");
         publish(&path, &bytes(Path::new(STDIN)).await?)
             .map_err(|error| unusable(&path, format!("cannot be written: {error}")))?;

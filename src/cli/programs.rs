@@ -4,28 +4,20 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Command, CommandFactory, FromArgMatches};
 
 use super::app::{App, Installation};
-use super::args::{Cli, McpCli, TaskCommand};
-use super::console::Console;
+use super::args::{Cli, McpCli};
 use super::exit::{Exit, Failure, Ran};
+use super::output::console::Console;
 use super::{argument_order, help};
 use crate::client::Client;
-use crate::home::Home;
 
 pub fn run(args: Vec<String>, installation: Installation) -> u8 {
     let console = Console::new("dsh-rpc");
     let root = help::command();
-    let (args, ignored) = argument_order::command_first(&root, args);
-    let Cli { command, mut client, json, verbose } = match parse(&console, root, args) {
+    let args = argument_order::command_first(&root, args);
+    let Cli { command, client, json, verbose } = match parse(&console, root, args) {
         Ok(cli) => cli,
         Err(exit) => return exit.code(),
     };
-    for flag in ignored {
-        console.warn(&format!("{flag} does not apply to this command, and was ignored"));
-    }
-    if let Some(super::args::Command::Tasks(TaskCommand::List(_))) = command {
-        // There the name may also be that of a caller with no token of its own.
-        client.named.take_if(|name| !Home::from_env().client_token_path(name).exists());
-    }
     let app = App {
         client: Client {
             name: Some("cli".into()),
@@ -33,7 +25,8 @@ pub fn run(args: Vec<String>, installation: Installation) -> u8 {
             relay: Some(installation.relay()),
             ..client
         },
-        console,
+        console: console.into(),
+        command_line: help::command,
         json,
         verbose,
         installation,
@@ -50,7 +43,7 @@ pub fn run(args: Vec<String>, installation: Installation) -> u8 {
             biased;
             Ok(()) = tokio::signal::ctrl_c() => Err(app.console.interrupted()),
             Some(()) = terminated() => Err(app.console.interrupted()),
-            ran = app.execute(command) => ran,
+            ran = command.run(&app) => ran,
         }
     })
 }

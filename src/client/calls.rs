@@ -15,15 +15,9 @@ use crate::api::methods::{Method, MethodId};
 use crate::api::params::Warned;
 use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError};
 use crate::core::{Caller, Credential, Role};
-use crate::engine::offline;
 use crate::home::{Home, env};
+use crate::queries::offline;
 use crate::text::first_chars;
-
-pub async fn within<T>(budget: Duration, call: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
-    let expired =
-        |_| ClientError::Unreachable(format!("the bridge did not reply within {} ms", budget.as_millis()));
-    tokio::time::timeout(budget, call).await.map_err(expired)?
-}
 
 #[derive(Deserialize)]
 struct Envelope {
@@ -45,11 +39,19 @@ impl Client {
         self.with_the_right_host(call).await
     }
 
-    /// Needs no token.
-    pub async fn health(&self) -> ClientResult<Reply> {
-        let target = self.target()?;
-        target.check_is_live().map_err(|error| target.explain(error))?;
-        transport::send(&format!("{}/health", target.url), None).await.map_err(|error| target.explain(error))
+    /// Whether the health route, which needs no token, answered with success, and its body.
+    pub async fn probe(&self, patience: Duration) -> ClientResult<(bool, String)> {
+        let request = async {
+            let target = self.target()?;
+            target.check_is_live().map_err(|error| target.explain(error))?;
+            let url = format!("{}/health", target.url);
+            let reply = transport::send(&url, None).await.map_err(|error| target.explain(error))?;
+            Ok((reply.status.is_success(), String::from_utf8_lossy(&reply.bytes().await?).into_owned()))
+        };
+        let expired = |_| {
+            ClientError::Unreachable(format!("the bridge did not reply within {} ms", patience.as_millis()))
+        };
+        tokio::time::timeout(patience, request).await.map_err(expired)?
     }
 
     async fn read_ledger(&self, method: &str, params: &Value) -> Option<ClientResult<Box<RawValue>>> {

@@ -6,6 +6,7 @@ use super::error::{ClientError, ClientResult};
 use crate::config::DEFAULT_PATH;
 use crate::home::{Endpoint, Home, env, read_token_file};
 
+pub const SESSION_CREDENTIAL: &str = "DSH_RPC_SESSION";
 const HOW_TO_START: &str = "Start DSH (the desktop app, or `dsh web`) with the dsh-rpc-bridge plugin enabled, or run `dsh-rpc start`";
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -88,6 +89,13 @@ impl Client {
         self.endpoint(&Home::from_env()).map(Target::from)
     }
 
+    /// The background host, with a client that calls no other.
+    pub fn background_host(&self) -> Option<(Endpoint, Self)> {
+        let host = Home::from_env().live_instances().into_iter().find(|instance| instance.background)?;
+        let client = Self { url: Some(host.url.clone()), ..self.clone() };
+        Some((host, client))
+    }
+
     pub(super) fn given_url(&self) -> Option<String> {
         self.url.clone().or_else(|| env("DSH_RPC_URL"))
     }
@@ -128,7 +136,12 @@ impl Client {
                 None => format!("no token: {error}; or pass --token, or set DSH_RPC_TOKEN"),
             })
         };
-        let from_file = || read_token_file(&self.token_path(target)).map_err(unusable);
+        // Inside DSH's sandbox the token file is hidden, and the session has a credential of its own.
+        let of_session = || env(SESSION_CREDENTIAL).filter(|_| self.named.is_none());
+        let from_file = || {
+            read_token_file(&self.token_path(target))
+                .or_else(|error| of_session().ok_or_else(|| unusable(error)))
+        };
         let token = self
             .token
             .clone()

@@ -11,7 +11,6 @@ mod starting;
 mod transport;
 mod waiting;
 
-pub use calls::within;
 pub use discovery::Client;
 pub use error::{ClientError, ClientResult};
 pub use relay::Relay;

@@ -43,17 +43,19 @@ pub async fn start(home: &Home, profile: Option<String>, is_served: impl Fn() ->
     let program = Path::new(command.get_program()).display().to_string();
     let (mut host, mut output) =
         spawn(&mut command, home, &profile, &lock).map_err(|error| failed(format!("{program}: {error}")))?;
-    let (mut printed, mut booted_at) = (Vec::new(), None);
+    let (mut printed, mut booted_at, mut served_at) = (Vec::new(), None, None);
     let why = loop {
-        if is_served() {
-            // A long-lived client must collect its exit status.
-            std::thread::spawn(move || host.wait());
-            return Ok(());
-        }
         let exit = host.try_wait().ok().flatten();
         let _ = output.read_to_end(&mut printed);
         booted_at =
             booted_at.or_else(|| String::from_utf8_lossy(&printed).contains("token=").then(Instant::now));
+        // The login address is awaited so that it can be wiped: a task could read the host's output.
+        if (booted_at.is_some() || served_at.is_some_and(|at: Instant| at.elapsed() > LONGEST_AFTER_BOOT))
+            && is_served()
+        {
+            return output.set_len(0).map_err(|error| failed(error.to_string()));
+        }
+        served_at = served_at.or_else(|| is_served().then(Instant::now));
         match exit {
             Some(status) => break format!("it ended ({status})"),
             None if booted_at.is_some_and(|at| at.elapsed() > LONGEST_AFTER_BOOT) => {
@@ -103,6 +105,11 @@ fn spawn(command: &mut Command, home: &Home, profile: &str, lock: &File) -> io::
     let output = tempfile::NamedTempFile::new_in(home.background_dir())?;
     let (reader, writer) = (output.reopen()?, output.into_file());
     command.args(["--profile", profile, "--patch"]).arg(overlay(home)?).args(["--no-open", "--port", "0"]);
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| belongs_to_one_invocation(&name.to_string_lossy()))
+    {
+        command.env_remove(name);
+    }
     command.env("DSH_HOME", home.root()).env("DSH_RPC_BACKGROUND", "1").env_remove("ELECTRON_RUN_AS_NODE");
     // The host would take it for its main token.
     if env("DSH_RPC_TOKEN").is_some_and(|token| Home::is_client_token(&token)) {
@@ -111,6 +118,36 @@ fn spawn(command: &mut Command, home: &Home, profile: &str, lock: &File) -> io::
     // On Unix the host then keeps the lock, even if this client is killed while it boots.
     command.stdin(lock.try_clone()?).stdout(writer.try_clone()?).stderr(writer);
     Ok((detach(command)?, reader))
+}
+
+/// Git sets such variables for a hook, and an agent or npm for one command. The host outlasts them all.
+fn belongs_to_one_invocation(name: &str) -> bool {
+    const STARTS: [&str; 12] = [
+        "GIT_",
+        "PRE_COMMIT",
+        "CLAUDECODE",
+        "CLAUDE_",
+        "CODEX_",
+        "CURSOR_",
+        "OPENCODE",
+        "NPM_LIFECYCLE_",
+        "DSH_SESSION_ID",
+        "DSH_SHELL",
+        "DSH_PROFILE",
+        "DSH_RPC_SESSION",
+    ];
+    const THE_USERS_OWN: [&str; 7] = [
+        "GIT_CONFIG_GLOBAL",
+        "GIT_CONFIG_SYSTEM",
+        "GIT_CONFIG_NOSYSTEM",
+        "GIT_SSH",
+        "GIT_SSL_",
+        "CODEX_HOME",
+        "CLAUDE_CONFIG_DIR",
+    ];
+    let starts_with_any =
+        |starts: &[&str]| starts.iter().any(|start| name.to_ascii_uppercase().starts_with(start));
+    starts_with_any(&STARTS) && !starts_with_any(&THE_USERS_OWN)
 }
 
 #[cfg(unix)]

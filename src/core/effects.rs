@@ -1,5 +1,6 @@
 //! What the machine asks to have done, and the replies that it expects.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -7,9 +8,9 @@ use serde_json::Value;
 use super::record::{Binding, Entry};
 use super::turns::{Stopper, Waiting};
 use crate::api::{
-    Applied, Artifact, Change, Feature, Loss, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame,
+    Applied, Artifact, Feature, Loss, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame,
 };
-use crate::host::calls::{Create, Guarded, Handover, Log, Part, Start};
+use crate::host::calls::{ChangedFiles, Create, Guarded, Handover, Log, Part, Start};
 use crate::host::{Batch, HostError, PresentedFile};
 
 /// Effects are to be begun in the order in which they come. Each that names a reply gets exactly one.
@@ -20,6 +21,12 @@ pub enum Effect {
         entry: Entry,
         binding: Option<Binding>,
         sync: bool,
+    },
+    /// Copies the repository that holds `original`. Replied to with [`Answer::CopyMade`].
+    MakeCopy {
+        task_id: String,
+        copy_id: String,
+        original: String,
     },
     /// Replied to with [`Answer::SessionCreated`].
     CreateSession {
@@ -93,6 +100,8 @@ pub enum Reply {
 #[derive(Debug)]
 pub enum Answer {
     Saved(Result<(), RpcError>),
+    /// With the directory in the copy that stands for the original.
+    CopyMade(Result<String, RpcError>),
     SessionCreated(Result<NewSession, RpcError>),
     /// With the settings as they were applied, if they had to be worked out again.
     Prompted(Result<Handover, CallFailure>, Option<Applied>),
@@ -173,6 +182,12 @@ pub enum Fetch {
         session_id: String,
         seq: i64,
     },
+    /// Which of the files that git obeys, in the repository that holds `directory`, changed in this time.
+    GitControlFiles {
+        task_id: String,
+        directory: String,
+        period: RangeInclusive<i64>,
+    },
     /// Whether `output` is what that session's sandbox makes a denied command print.
     Denial {
         task_id: String,
@@ -186,7 +201,7 @@ pub enum Fetch {
 pub enum Fetched {
     Log(Result<Log, CallFailure>),
     Artifacts(String, Vec<Artifact>),
-    Changes(String, Vec<Change>),
+    Changes(String, ChangedFiles),
     Denial(String, Option<Refusal>),
     /// The host could not answer. The task goes on, and its result says what is missing.
     Lost(String, Loss),

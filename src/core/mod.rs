@@ -3,10 +3,10 @@
 //! [`Machine`] takes inputs through its `handle_*` methods and gives effects through `poll_effect`.
 //! The engine carries those out, and the simulation stands in for the engine.
 
-mod access;
 mod effects;
 mod machine;
 mod meter;
+pub mod policy;
 mod record;
 mod rules;
 mod scheduler;
@@ -15,12 +15,14 @@ mod session_watch;
 #[cfg(test)]
 mod simulation;
 mod task;
+mod task_ids;
 mod timers;
 pub mod turns;
 
-pub use access::{Caller, Credential, Role, scoped};
 pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
 pub use machine::{Machine, NewTask};
+pub use policy::{Caller, Credential, Role, scoped};
 pub use record::*;
 pub use rules::{Now, Rules};
 pub use session_watch::{SessionWatch, WatchOutput};
+pub use task_ids::task_id_for;

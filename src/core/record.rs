@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::turns::{Spans, Spending};
 use crate::api::{
-    Applied, Feature, Location, Mode, NewSession, Outcome, Policy, Reason, RpcError, Settings, Status,
-    TaskLabels, TaskSummary, Usage,
+    Applied, Ending, Feature, Location, Mode, NewSession, Outcome, Reason, RpcError, Settings, Status,
+    TaskLabels, TaskOptions, TaskSummary, Usage,
 };
 use crate::clock::iso;
 use crate::host::calls::Part;
@@ -71,7 +71,7 @@ pub struct Record {
     pub new_session: Option<NewSession>,
     pub mode: Mode,
     pub applied: Applied,
-    pub policy: Policy,
+    pub policy: TaskOptions,
     pub options: Options,
     /// A quiet point in the session's log, before the prompt.
     pub from_seq: i64,
@@ -113,6 +113,7 @@ impl Record {
         let until = if status.is_open() { now } else { self.ended_at.unwrap_or(self.updated_at) };
         TaskLabels {
             queue_position: None,
+            stale: false,
             title: self.title.clone(),
             client: self.client.clone(),
             directory: self.directory.clone(),
@@ -132,6 +133,7 @@ impl Record {
             turn,
             created_at: iso(self.created_at),
             updated_at: iso(self.updated_at),
+            checkout: None,
             project: self.project,
             idempotency_key: self.key,
             usage: self.usage,
@@ -240,10 +242,10 @@ pub enum Stop {
 impl Stop {
     pub fn reason(self) -> Reason {
         match self {
-            Self::Cancel => Reason::new("cancelled"),
-            Self::MaxTokens(limit) => Reason::new("budget").with("maxTokens", limit.get()),
-            Self::MaxDurationMs(limit) => Reason::new("budget").with("maxDurationMs", limit.get()),
-            Self::MaxTokensPerDay(limit) => Reason::new("budget").with("maxTokensPerDay", limit.get()),
+            Self::Cancel => Reason::new(Ending::Cancelled),
+            Self::MaxTokens(limit) => Reason::new(Ending::Budget).with("maxTokens", limit.get()),
+            Self::MaxDurationMs(limit) => Reason::new(Ending::Budget).with("maxDurationMs", limit.get()),
+            Self::MaxTokensPerDay(limit) => Reason::new(Ending::Budget).with("maxTokensPerDay", limit.get()),
         }
     }
 }

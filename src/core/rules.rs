@@ -19,6 +19,10 @@ pub struct Rules {
     pub failing_patience_ms: u64,
     /// How long the host may leave a call unanswered or without effect, or a session unreadable.
     pub longest_patience_ms: u64,
+    /// Making a copy keeps a disk and a core busy, so the rest wait.
+    pub most_preparing: usize,
+    /// `allowedPermissionPresets` as it is now, which may be narrower than when a stored task was admitted.
+    pub configured_presets: Option<Vec<String>>,
     /// Goes with each approval and question.
     pub pending_hint: Option<&'static str>,
 }
@@ -37,8 +41,17 @@ impl Rules {
             most_unsent_bytes: 256 << 20,
             failing_patience_ms: config.host_timeout_ms / 4,
             longest_patience_ms: config.host_timeout_ms.saturating_mul(5),
+            most_preparing: 4,
+            configured_presets: config.allowed_permission_presets.clone(),
             pending_hint: is_background.then_some(NO_WINDOW),
         }
+    }
+
+    /// Those of a task's presets under which its prompts may still be sent. `None` is any.
+    pub fn presets_for(&self, granted: Option<&Vec<String>>) -> Option<Vec<String>> {
+        let configured = self.configured_presets.as_ref();
+        let is_allowed = |preset: &&String| configured.is_none_or(|all| all.contains(preset));
+        Some(granted.or(configured)?.iter().filter(is_allowed).cloned().collect())
     }
 }
 

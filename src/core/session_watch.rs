@@ -162,7 +162,10 @@ impl SessionWatch {
                     Fetched::Artifacts(_, found) => {
                         found.into_iter().for_each(|it| transcript.add_artifact(it))
                     }
-                    Fetched::Changes(_, found) => found.into_iter().for_each(|it| transcript.add_change(it)),
+                    Fetched::Changes(_, found) => {
+                        transcript.omitted_changes += found.omitted;
+                        found.files.into_iter().for_each(|it| transcript.add_change(it))
+                    }
                     Fetched::Denial(_, Some(refusal)) => transcript.add_refusal(refusal),
                     Fetched::Lost(_, loss) => account.add_loss(loss),
                     Fetched::Denial(_, None) | Fetched::Log(_) => {}
@@ -358,6 +361,10 @@ impl SessionWatch {
                 }
                 Finding::FilesChanged { session_id, seq } => {
                     Fetch::Changes { task_id: task_id.clone(), session_id, seq }
+                }
+                Finding::ToolsRan(period) => {
+                    let Some(directory) = self.cwd.clone() else { continue };
+                    Fetch::GitControlFiles { task_id: task_id.clone(), directory, period }
                 }
                 Finding::FailedCommand { session_id, refusal, output } => {
                     Fetch::Denial { task_id: task_id.clone(), session_id, refusal, output }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::keyed_lock::KeyedLock;
 use crate::api::TokenSource;
 use crate::config::Config;
 use crate::core::{Entry, Owner};
+use crate::engine::admission::AdmissionState;
 use crate::engine::background::gate::Gate;
 use crate::engine::copies::store::Copies;
 use crate::engine::runtime::effects::EffectRunner;
@@ -33,18 +33,13 @@ pub struct Surroundings {
     pub token_path: PathBuf,
 }
 
+/// Each part keeps its own fields to its folder.
 pub struct Context {
     pub around: Surroundings,
+    pub admission: AdmissionState,
     pub runner: Arc<Runner>,
     pub waiters: Waiters,
-    pub copies: Copies,
-    /// Held from the look for an earlier task with a key or id until the new one is recorded.
-    pub keys: KeyedLock,
-    /// Held from the look for a project's session until it has one.
-    pub bindings: KeyedLock,
-    /// Held while tasks are taken over. It says whether this process's own earlier ones have been.
-    pub recovery: tokio::sync::Mutex<bool>,
-    pub client_removed: tokio::sync::Notify,
+    pub copies: Arc<Copies>,
     /// Present in a background host.
     pub gate: Option<Gate>,
 }
@@ -53,7 +48,9 @@ impl Context {
     /// Must be called inside the runtime. `gone` gets each task of which nothing is left running.
     pub fn new(around: Surroundings, gone: UnboundedSender<Entry>) -> Arc<Self> {
         let Surroundings { config, host, ledger, environment, lifetime, .. } = &around;
+        let copies = Arc::new(Copies::of(&around.home));
         let effects = EffectRunner {
+            copies: copies.clone(),
             config: config.clone(),
             host: host.clone(),
             ledger: ledger.clone(),
@@ -61,17 +58,13 @@ impl Context {
         };
         let (runner, run) = Runner::new(effects, environment, gone, lifetime.shutdown.clone());
         lifetime.workers.spawn(run);
-        let (keys, bindings, recovery, client_removed) = Default::default();
         Arc::new(Self {
-            copies: Copies::of(&around.home),
+            admission: AdmissionState::new(&around.home),
+            copies,
             gate: environment.is_background.then(Gate::default),
             waiters: Waiters::new(config.max_sessions),
             around,
             runner,
-            keys,
-            bindings,
-            recovery,
-            client_removed,
         })
     }
 }

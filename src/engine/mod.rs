@@ -11,7 +11,6 @@ mod copies;
 mod keyed_lock;
 mod methods;
 mod models;
-pub mod offline;
 mod output_schema;
 mod paths;
 mod runtime;

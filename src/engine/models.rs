@@ -1,50 +1,11 @@
-//! Checks settings against the host, before anything is created or changed.
+//! Checks a model, an effort and a preset against the host's catalogs, before anything is created or changed.
 
-use crate::api::{Applied, Code, ModelCatalog, RpcError, RpcResult, Selection, Settings, bad_params};
-use crate::config::Config;
+use crate::api::{ModelCatalog, PermissionCatalog, RpcResult, Selection, Settings, bad_params};
 use crate::host::{Host, calls};
 
-pub async fn check(
-    host: &Host,
-    config: &Config,
-    settings: &Settings,
-    session_id: Option<&str>,
-) -> RpcResult<Applied> {
-    if let Some(preset) = &settings.permission_preset {
-        let options = host.call(&calls::Permissions).await?.options;
-        let valid: Vec<_> = options.into_iter().map(|option| option.value).collect();
-        one_of(&valid, preset, "permission preset")?;
-        check_preset_is_allowed(config, Some(preset))?;
-    }
-    let selected = select_model(host, settings, session_id).await?;
-    Ok(Applied { selected, permission_preset: settings.permission_preset.clone() })
-}
-
-/// For a task that names no preset, and so runs under its session's or the default.
-pub async fn check_standing_preset(host: &Host, config: &Config, session_id: Option<&str>) -> RpcResult<()> {
-    let preset = match session_id {
-        _ if config.allowed_permission_presets.is_none() => return Ok(()),
-        Some(session_id) => host.call(&calls::CurrentPreset(session_id)).await?,
-        None => host.call(&calls::Permissions).await?.default_preset,
-    };
-    check_preset_is_allowed(config, preset.as_deref())
-}
-
-fn check_preset_is_allowed(config: &Config, preset: Option<&str>) -> RpcResult<()> {
-    match &config.allowed_permission_presets {
-        Some(allowed) if !allowed.iter().any(|name| Some(name.as_str()) == preset) => {
-            Err(forbidden_preset(allowed, preset))
-        }
-        _ => Ok(()),
-    }
-}
-
-pub fn forbidden_preset(allowed: &[String], preset: Option<&str>) -> RpcError {
-    let (preset, names) = (preset.unwrap_or("none"), allowed.join(", "));
-    let message = format!(
-        "tasks may not run under the permission preset \"{preset}\"; pass a `permissionPreset` from `allowedPermissionPresets`: {names}"
-    );
-    Code::FORBIDDEN.error(message).with(|data| data.available = Some(allowed.into()))
+pub fn check_preset_exists(catalog: &PermissionCatalog, preset: &str) -> RpcResult<()> {
+    let valid: Vec<_> = catalog.options.iter().map(|option| option.value.clone()).collect();
+    one_of(&valid, preset, "permission preset")
 }
 
 pub async fn select_model(
@@ -95,7 +56,7 @@ pub fn select(catalog: &ModelCatalog, name: &str, effort: Option<&str>) -> RpcRe
     Ok(Selection { provider: provider.clone(), model: model.id.clone(), reasoning_effort })
 }
 
-pub fn one_of(valid: &[String], given: &str, what: &str) -> RpcResult<()> {
+fn one_of(valid: &[String], given: &str, what: &str) -> RpcResult<()> {
     if valid.iter().any(|value| value == given) {
         return Ok(());
     }

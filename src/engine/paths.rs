@@ -8,10 +8,15 @@ use sha2::{Digest, Sha256};
 use super::blocking::blocking;
 use crate::api::{Artifact, RpcResult, bad_params};
 use crate::host::PresentedFile;
-use crate::text::hex;
 
 pub fn real(path: &Path) -> io::Result<String> {
     Ok(crate::paths::real(path)?.to_string_lossy().into())
+}
+
+/// The real path, if there is one and it exists.
+pub async fn resolve(path: Option<String>) -> Option<String> {
+    let path = path?;
+    blocking(move || real(path.as_ref()).ok()).await
 }
 
 /// The real path of an existing directory. The host would create a mistyped one.
@@ -37,7 +42,7 @@ pub fn artifacts(cwd: &str, files: &[PresentedFile]) -> Vec<Artifact> {
         let found = Path::new(&path);
         (found.starts_with(&root) && found.is_file()).then_some(Artifact {
             // Derived, so that recovery gives the same file the same id.
-            artifact_id: format!("artifact-{}", hex(&Sha256::digest(&path)[..12])),
+            artifact_id: format!("artifact-{}", hex::encode(&Sha256::digest(&path)[..12])),
             name: found.file_name()?.to_string_lossy().into(),
             description: file.description.clone().unwrap_or_default(),
             path: path.clone(),

@@ -1,40 +1,29 @@
 //! The one way in. Every request comes with its caller.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, TryFutureExt};
 use tokio_util::sync::CancellationToken;
 
-use super::blocking::blocking;
+use super::admission::admit::{Application, admit};
+use super::admission::request::Request;
+use super::admission::{identity, permissions};
 use super::context::{Context, Surroundings};
-use super::paths;
+use super::methods::reports::{self, TaskTally};
+use super::methods::{approvals, archiving, asks, clients, review, sessions, steering, tasks};
+use super::runtime::housekeeping::keep_house;
+use super::runtime::{cleanup, lookup};
+use super::streams::follower::Follower;
+use super::waiting::session_wait;
+use super::{background, paths};
 use crate::api::methods::{self as m, Method, MethodId};
 use crate::api::params::{self, Author, Object, Shape, Warned};
 use crate::api::{self, Code, FollowParams, PingResult, RpcResult, StreamAskParams, TaskRef, TurnResult};
-use crate::clock::now_ms;
+use crate::core::policy::Parent;
 use crate::core::{Caller, Entry, Role};
-use crate::engine::admission::admit::{Application, admit};
-use crate::engine::admission::ceiling;
-use crate::engine::admission::confinement;
-use crate::engine::admission::request::Request;
-use crate::engine::background;
-use crate::engine::copies::isolation;
-use crate::engine::methods::approvals;
-use crate::engine::methods::archiving;
-use crate::engine::methods::asks;
-use crate::engine::methods::clients;
-use crate::engine::methods::reports::{self, TaskTally};
-use crate::engine::methods::review;
-use crate::engine::methods::sessions;
-use crate::engine::methods::steering;
-use crate::engine::methods::tasks;
-use crate::engine::runtime::cleanup;
-use crate::engine::runtime::recovery;
-use crate::engine::streams::follower::Follower;
-use crate::engine::waiting::session_wait;
 use crate::host::calls;
+use crate::queries;
 
 pub struct Service {
     cx: Arc<Context>,
@@ -99,7 +88,7 @@ impl Service {
             Models(_) => cx.around.host.call(&calls::Models).await.map_err(Into::into),
             ListWorkspaces(_) => sessions::list_workspaces(cx, caller).await,
             CreateWorkspace(params) => sessions::create_workspace(cx, params).await,
-            Permissions(_) => ceiling::catalog(cx, caller).await,
+            Permissions(_) => permissions::catalog(cx, caller).await,
             ListSessions(params) => sessions::list(cx, caller, params).await,
             CreateSession(params) => sessions::create(cx, caller, params).await,
             Configure(params) => sessions::configure(cx, caller, params).await,
@@ -114,7 +103,7 @@ impl Service {
             DiffTask(params) => review::diff(cx, caller, params).await,
             ApplyTask(params) => review::apply(cx, caller, params).await,
             DiscardTask(params) => review::discard(cx, caller, params).await,
-            ReadUsage(params) => tasks::usage(&cx.around.ledger, caller, params).await,
+            ReadUsage(params) => queries::usage(&cx.around.ledger, caller, params).await,
             GetTask(task) => tasks::get(cx, caller, &task).await,
             WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
             ListTasks(params) => tasks::list(cx, caller, params).await,
@@ -123,13 +112,13 @@ impl Service {
             ListPending(params) => approvals::list(cx, caller, params).await,
             ResolveApproval(params) => approvals::resolve(cx, caller, params).await,
             AnswerQuestion(params) => approvals::answer(cx, caller, params).await,
-            AddClient(params) => clients::add(cx, params).await,
+            AddClient(params) => clients::add(cx, caller, params).await,
             ListClients(_) => Ok(clients::list(cx).await),
             RemoveClient(params) => clients::remove(cx, params).await,
             StopHost(params) => background::stop(cx, params),
             OpenWindow(_) => background::window(cx).await,
         };
-        if caller.client().is_some() { clients::while_valid(cx, caller, call).boxed() } else { call }
+        if caller.client().is_some() { identity::while_valid(cx, caller, call).boxed() } else { call }
     }
 
     /// Follows the task that `params` name, or else starts one and follows that.
@@ -167,15 +156,20 @@ impl Service {
         };
         let checked = async move {
             let _pass = background::enter(cx)?;
-            confinement::check_session(cx, caller, &session).await?;
+            permissions::check_session(cx, caller, &session).await?;
             Ok(result.await?.after(warnings))
         };
-        Ok(Subscription { follower, result: clients::while_valid(cx, caller, checked).boxed() })
+        Ok(Subscription { follower, result: identity::while_valid(cx, caller, checked).boxed() })
     }
 
     /// The named client whose token this is.
     pub async fn identify(&self, token: String) -> Option<Role> {
-        clients::identify(&self.cx, token).await
+        identity::client(&self.cx, token).await
+    }
+
+    /// The session whose command is calling.
+    pub async fn parent(&self, session_id: &str) -> Arc<Parent> {
+        identity::parent(&self.cx, session_id).await.into()
     }
 
     /// For the routes that need no token, which show only part of it.
@@ -210,7 +204,7 @@ impl Service {
 
     /// A task with all that is recorded of it, for a door that has its own words for tasks.
     pub async fn task(&self, caller: &Caller, task_id: &str) -> RpcResult<Entry> {
-        Ok(recovery::locate(&self.cx, caller, &TaskRef::id(task_id)).await?.entry)
+        Ok(lookup::locate(&self.cx, caller, &TaskRef::id(task_id)).await?.entry)
     }
 
     /// What DSH now calls a task's session. Its search finds titles, and not ids.
@@ -220,7 +214,7 @@ impl Service {
     }
 
     pub async fn app_tasks(&self, caller: &Caller, unfinished: bool, limit: u32) -> RpcResult<Vec<Entry>> {
-        tasks::of_app(&self.cx, caller, unfinished, limit).await
+        lookup::of_app(&self.cx, caller, unfinished, limit).await
     }
 
     pub async fn request_cancel(&self, caller: &Caller, task_id: &str) -> RpcResult<Entry> {
@@ -242,29 +236,9 @@ impl Service {
         let shape = self.shapes[M::ID as usize].get_or_init(Shape::of::<M::Params>);
         shape.adapt(&mut params, Author::Program)?;
         let warnings = shape.warnings(&params);
-        confinement::check_session(&self.cx, caller, &params).await?;
+        permissions::check_session(&self.cx, caller, &params).await?;
         let result = handler(params::parse(params)?).await?.into();
         serde_json::to_string(&result.after(warnings))
             .map_err(|error| Code::INTERNAL.error(error.to_string()))
-    }
-}
-
-async fn keep_house(cx: Arc<Context>) {
-    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-    while let Err(error) = recovery::take_over_orphans(&cx).await {
-        tracing::error!(%error, "could not recover the tasks that were left open");
-        tokio::time::sleep(Duration::from_secs(30)).await;
-    }
-    let home = cx.around.home.clone();
-    blocking(move || home.forget_dead_instances()).await;
-    let retention = i64::try_from(u128::from(cx.around.config.task_retention_days) * DAY.as_millis());
-    loop {
-        let cutoff = now_ms().saturating_sub(retention.unwrap_or(i64::MAX));
-        let pruned =
-            isolation::keep_house(&cx).and_then(|()| cx.around.ledger.prune(cutoff).err_into()).await;
-        if let Err(error) = pruned {
-            tracing::warn!(%error, "could not prune old tasks");
-        }
-        tokio::time::sleep(DAY / 24).await;
     }
 }

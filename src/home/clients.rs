@@ -10,13 +10,12 @@ use super::files::{draft, publish};
 use super::layout::Home;
 use super::token::{Token, read_token_file};
 use crate::api::NamedClient;
-use crate::text::hex;
 
 /// A client's files are named by this many hex digits, with which its token also starts.
 const ID_LENGTH: usize = 12;
 
 fn id_of(name: &str) -> String {
-    hex(&Sha256::digest(name)[..ID_LENGTH / 2])
+    hex::encode(&Sha256::digest(name)[..ID_LENGTH / 2])
 }
 
 impl Home {

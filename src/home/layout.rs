@@ -6,6 +6,9 @@ use super::files::absolute;
 pub struct Home(PathBuf);
 
 impl Home {
+    /// The folder of private copies, in the state directory.
+    pub const COPIES: &str = "checkouts";
+
     pub fn at(dsh_home: &Path) -> Self {
         Self(absolute(dsh_home).join("dsh-rpc"))
     }
@@ -21,6 +24,12 @@ impl Home {
 
     pub fn dir(&self) -> &Path {
         &self.0
+    }
+
+    /// Holds the empty directories of tasks that named none. It lies outside the state directory,
+    /// which the sandbox hides.
+    pub fn work_dir(&self) -> PathBuf {
+        self.root().join("dsh-rpc-work")
     }
 
     pub fn token_path(&self) -> PathBuf {

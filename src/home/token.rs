@@ -24,6 +24,7 @@ pub enum TokenError {
 }
 
 /// Only a digest is kept, so that a token cannot end up in a log.
+#[derive(Clone)]
 pub struct Token([u8; 32]);
 
 impl Token {
@@ -35,7 +36,7 @@ impl Token {
     pub fn generate() -> io::Result<String> {
         let mut bytes = [0; 32];
         getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(text::hex(&bytes))
+        Ok(hex::encode(bytes))
     }
 
     /// Takes the first of the configuration, the environment and the file, or else generates one.
@@ -57,6 +58,18 @@ impl Token {
             return Err(TokenError::TooShort(origin));
         }
         Ok((Self::of(&secret), source))
+    }
+
+    /// What the commands of one DSH session show in place of this token. It proves which session they are of.
+    pub fn for_session(&self, session_id: &str) -> String {
+        let proof = Sha256::new().chain_update(session_id).chain_update(self.0).finalize();
+        format!("{session_id}.{}", hex::encode(proof))
+    }
+
+    /// The session that a result of [`Self::for_session`] was made for.
+    pub fn session_of<'a>(&self, offered: &'a str) -> Option<&'a str> {
+        let (session_id, _) = offered.rsplit_once('.')?;
+        bool::from(self.for_session(session_id).as_bytes().ct_eq(offered.as_bytes())).then_some(session_id)
     }
 
     pub fn matches(&self, offered: &[u8]) -> bool {

@@ -27,7 +27,7 @@ calls! {
     "workspaces": Workspaces => Vec<api::Workspace>;
     "createWorkspace": api::WorkspaceCreateParams => api::WorkspaceName;
     "examine": Examine => Vec<api::FeatureState>;
-    "probeSandbox": ProbeSandbox => IgnoredAny;
+    "probeSandbox": ProbeSandbox => api::TokenGuard;
     "activity": Activity => Occupancy;
     "windowUrl": WindowUrl => String;
     "exit": Exit => IgnoredAny;
@@ -46,7 +46,7 @@ calls! {
     "watch": Watch<'_> => IgnoredAny;
     "unwatch": Unwatch<'_> => IgnoredAny;
     "read": Read<'_> => Log;
-    "changes": Changes<'_> => Vec<Change>;
+    "changes": Changes<'_> => ChangedFiles;
     "denialSignatures": DenialSignatures<'_> => Vec<String>;
     "prompt": Prompt<'_> => Handover;
     "withdraw": Withdraw<'_> => IgnoredAny;
@@ -157,6 +157,8 @@ pub struct Lineage<'a>(pub &'a str);
 #[serde(rename_all = "camelCase")]
 pub struct Ancestry {
     pub preset: Option<String>,
+    /// The root under which its sandbox lets it write.
+    pub directory: Option<String>,
     /// The session itself, unless it is a subagent's.
     pub root_session_id: String,
 }
@@ -251,6 +253,13 @@ pub struct DenialSignatures<'a>(pub &'a str);
 pub struct Changes<'a> {
     pub session_id: &'a str,
     pub seq: i64,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct ChangedFiles {
+    pub files: Vec<Change>,
+    /// How many more the host left out of its list.
+    pub omitted: usize,
 }
 
 #[skip_serializing_none]

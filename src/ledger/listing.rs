@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::{FutureExt, TryFutureExt};
 use rusqlite::types::Value;
 use rusqlite::{Row, params_from_iter};
 
@@ -23,6 +24,13 @@ pub struct Filter {
     pub directory: Option<String>,
     pub client: Option<String>,
     pub id_prefix: Option<String>,
+}
+
+/// A task without its answer.
+pub struct TaskRow {
+    pub record: Record,
+    pub status: Status,
+    pub turn: u32,
 }
 
 #[derive(Default)]
@@ -70,11 +78,17 @@ impl Filter {
 
 impl Ledger {
     pub fn list(&self, filter: Filter, limit: usize) -> Pending<Vec<TaskSummary>> {
+        let summary = |TaskRow { record, status, turn }| record.summary(status, turn, now_ms());
+        self.rows(filter, limit).map_ok(move |rows| rows.into_iter().map(summary).collect()).boxed()
+    }
+
+    /// Newest first.
+    pub fn rows(&self, filter: Filter, limit: usize) -> Pending<Vec<TaskRow>> {
         let (matching, values) = filter.into_sql();
         let sql = format!("SELECT record, status, turn {matching} ORDER BY position DESC LIMIT {limit}");
         let summary = |row: &Row| {
             let (Json::<Record>(record), status, turn): (_, String, _) = row.try_into()?;
-            Ok(record.summary(Status::named(&status), turn, now_ms()))
+            Ok(TaskRow { record, status: Status::named(&status), turn })
         };
         self.scan(move |connection| {
             connection.prepare_cached(&sql)?.query_map(params_from_iter(values), summary)?.collect()

@@ -14,7 +14,7 @@ mod worker;
 mod writes;
 
 pub use handle::Ledger;
-pub use listing::{Filter, SessionFacts};
+pub use listing::{Filter, SessionFacts, TaskRow};
 pub use reads::Orphan;
 pub use rows::Lookup;
 pub use schema::Durability;

@@ -7,7 +7,7 @@ use tempfile::{TempDir, tempdir};
 
 use super::schema::{MIGRATIONS, migrate};
 use super::*;
-use crate::api::{Outcome, Reason, Status};
+use crate::api::{Ending, Outcome, Reason, Status};
 use crate::core::{Entry, Owner, Record};
 
 fn entry(id: &str, key: Option<&str>, status: Status) -> Entry {
@@ -34,7 +34,7 @@ async fn a_key_is_one_tasks_until_that_task_proves_never_to_have_run() {
     assert!(ledger.insert(first.clone(), None).await.unwrap());
     assert!(!other_host.insert(entry("second", Some("key"), Status::Queued), None).await.unwrap());
     first.outcome =
-        Outcome::not_started().ended(Status::Aborted, Some(Reason::new(Reason::NEVER_STARTED))).into();
+        Outcome::not_started().ended(Status::Aborted, Some(Reason::new(Ending::NeverStarted))).into();
     ledger.update(first, None, Durability::Relaxed).await.unwrap();
     assert!(other_host.insert(entry("second", Some("key"), Status::Queued), None).await.unwrap());
     assert_eq!(ledger.find(Lookup::Key("key".into())).await.unwrap().unwrap().record.id, "second");

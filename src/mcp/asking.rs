@@ -73,14 +73,7 @@ impl Mcp {
                 reasoning_effort: args.reasoning_effort,
                 permission_preset: args.permission,
             },
-            policy: Policy {
-                until: args.until.unwrap_or(Until::Settled),
-                output_schema: args.output_schema.map(Into::into),
-                max_tokens: args.max_tokens,
-                max_duration_ms: args.max_duration_ms,
-                deny_approvals: args.deny_approvals,
-                ..Policy::default()
-            },
+            options: args.options.0,
         };
         let location = Location {
             workspace_id: args.workspace_id,

@@ -7,6 +7,7 @@ mod calls;
 mod handler;
 mod many_tasks;
 mod native_tasks;
+mod options;
 mod places;
 mod stdio;
 mod tools;

@@ -6,7 +6,7 @@ use rmcp::model::{DetailedTask, Task, TaskPayload, TaskStatus};
 use super::backend::Mcp;
 use super::turn_view;
 use crate::api::methods::{CancelTask, GetTask};
-use crate::api::{Code, RpcError, Status, TaskCancelParams, TaskRef, TurnResult};
+use crate::api::{Code, Ending, RpcError, Status, TaskCancelParams, TaskRef, TurnResult};
 
 const POLL_INTERVAL_MS: u64 = 1000;
 
@@ -27,7 +27,7 @@ pub fn seed(turn: &TurnResult) -> Task {
 impl Mcp {
     pub(super) async fn native_task(&self, task_id: &str) -> Result<DetailedTask, ErrorData> {
         let turn = self.call::<GetTask>(TaskRef::id(task_id)).await.map_err(protocol_error)?;
-        let was_cancelled = turn.outcome.reason.as_ref().is_some_and(|reason| reason.kind != "budget")
+        let was_cancelled = turn.outcome.reason.as_ref().is_some_and(|reason| reason.kind != Ending::Budget)
             && !turn.outcome.never_started();
         let payload = match &turn.outcome.status {
             status if status.is_open() => TaskPayload::Working,

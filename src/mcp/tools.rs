@@ -11,12 +11,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
+use super::options::OptionArgs;
 use super::turn_view::TurnView;
 use crate::api::params::Object;
-use crate::api::{Answer, Decision, Until};
+use crate::api::{Answer, Decision};
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[schemars(deny_unknown_fields)]
 pub struct AskArgs {
     /// The whole task. DSH sees nothing else, so name the files, the goal and what to report.
     pub prompt: String,
@@ -42,27 +43,18 @@ pub struct AskArgs {
     pub timeout_ms: Option<u64>,
     /// Any unique string. A repeat with the same key returns the first task and runs nothing.
     pub idempotency_key: Option<String>,
-    /// settled (default) also waits for subagents, goals and slow commands; all, for background jobs too.
-    pub until: Option<Until>,
     /// Images or files to hand over, at most 20.
     #[serde(default)]
     pub attachments: Vec<AttachmentArg>,
-    /// A JSON Schema that the answer must satisfy.
-    pub output_schema: Option<Object>,
     /// A few words by which the user will know the task.
     pub title: Option<String>,
-    /// Stop the task past this many tokens.
-    pub max_tokens: Option<NonZeroU64>,
-    /// Stop the task after this long.
-    pub max_duration_ms: Option<NonZeroU64>,
-    /// Reject whatever needs an approval, instead of waiting for the user.
-    #[serde(default)]
-    pub deny_approvals: bool,
     /// Work in a private copy of cwd's git repository. Use it when several tasks edit at once; then dsh_diff and dsh_apply.
     #[serde(default)]
     pub isolate: bool,
     /// false returns at once, so that you can start more tasks; then dsh_wait with task_ids.
     pub wait: Option<bool>,
+    #[serde(flatten)]
+    pub options: OptionArgs,
 }
 
 // Models write both forms.

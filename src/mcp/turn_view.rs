@@ -132,7 +132,7 @@ impl TurnView {
             None => json!({"session_id": turn.session_id}),
         };
         let mut notes = Vec::from_iter(warnings.iter().map(|warning| Dialect::Mcp.translate(warning)));
-        notes.extend(outcome.notes());
+        notes.extend(turn.notes());
         if is_cut {
             let (end, total) = (offset + page.chars().count(), outcome.text.chars().count());
             arguments["offset"] = end.into();

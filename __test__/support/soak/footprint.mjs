@@ -18,7 +18,7 @@ const readEach = (dir, read) =>
 export async function footprint(host) {
   const threads = readEach(`/proc/${host.pid}/task`, (path) => readFileSync(join(path, 'comm'), 'utf8'));
   // DSH keeps the files of each loaded session open. Its sockets and pipes cannot be told from ours, so they count.
-  const isOurs = (target) => !target.startsWith(host.root) || target.startsWith(host.state);
+  const isOurs = (target) => !target.startsWith(host.base) || target.startsWith(host.state);
   return {
     kilobytes: await probe(host, 'heapKilobytes', { addon: join(host.packageDir, `dsh-rpc-agent.${platform}.node`) }),
     threads: threads.filter((name) => name.startsWith('dsh-rpc')).length,

@@ -9,7 +9,7 @@ import { useShell } from '../shared/shell.mjs';
 /**
  * An empty field is left out.
  * @param {FormData} form
- * @returns {Client}
+ * @returns {Client & { anyDir: boolean }}
  */
 function clientOf(form) {
   const text = (/** @type {string} */ name) => `${form.get(name)}`.trim();
@@ -19,6 +19,7 @@ function clientOf(form) {
   return {
     name: text('name'),
     directories: list('directories', /\s*\n\s*/),
+    anyDir: form.has('anyDir'),
     permissionPresets: list('presets', /[\s,，、]+/),
     maxRunning: number('maxRunning'),
     maxTokensPerDay: number('maxTokensPerDay'),
@@ -47,7 +48,11 @@ export function ClientForm({ onClose }) {
       </label>
       <label>
         {t('directories')}
-        <textarea name="directories" rows={2} placeholder={t('anyDirectory')} />
+        <textarea name="directories" rows={2} />
+      </label>
+      <label className="check">
+        <input name="anyDir" type="checkbox" />
+        {t('anyDirectory')}
       </label>
       <label>
         {t('presets')}

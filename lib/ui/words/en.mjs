@@ -96,6 +96,7 @@ export const en = {
   'feature.sandbox': "reporting the sandbox's refusals",
   'feature.directories': 'starting in a subdirectory of a copy',
   'feature.isolation': 'private copies',
+  'feature.delegation': 'delegating from inside a task',
   'feature.subagents': 'following subagents',
   'feature.jobs': 'following background jobs',
   'feature.goals': 'following goals',

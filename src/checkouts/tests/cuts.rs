@@ -4,8 +4,9 @@ use std::io::ErrorKind;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
+use super::super::CheckoutError;
 use super::super::faults::FAULT;
-use super::super::{CheckoutError, State};
+use super::super::types::State;
 use super::world::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

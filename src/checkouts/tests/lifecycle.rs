@@ -1,6 +1,7 @@
 //! States, tidying and removal.
 
-use super::super::{CheckoutError, State};
+use super::super::CheckoutError;
+use super::super::types::State;
 use super::world::*;
 
 #[test]

@@ -3,10 +3,11 @@
 use super::state::{Machine, Sleeper};
 use crate::api::{Code, Mode, RpcResult};
 use crate::core::effects::{Answer, Effect, Fetched, Reply};
+use crate::core::policy::limits::Share;
 use crate::core::record::{Admission, Correction, Entry, Record, Spec};
 use crate::core::rules::{Now, Rules};
 use crate::core::session_watch::SessionWatch;
-use crate::core::task::{Context, Task, settings_on_a_steer};
+use crate::core::task::{Context, Load, Task, settings_on_a_steer};
 use crate::host::Batch;
 use crate::host::calls::Start;
 use std::collections::HashMap;
@@ -43,7 +44,7 @@ impl Machine {
         }
         let entry = task.entry(None);
         self.insert(task, Start::LastQuietPoint, session_is_running);
-        let room = self.check_room(self.is_held(&id));
+        let room = self.check_room(self.is_held(&id)).and_then(|()| self.check_share(&id));
         if room.is_err() {
             self.remove(&id);
         }
@@ -210,6 +211,27 @@ impl Machine {
             return Ok(());
         };
         Err(Code::BUSY.error(message).over_limit(limit))
+    }
+
+    fn check_share(&self, task_id: &str) -> RpcResult<()> {
+        let Some(task) = self.tasks.get(task_id).filter(|task| !task.record.scope.is_empty()) else {
+            return Ok(());
+        };
+        let (mut own, mut of_all_scopes) = (Load::default(), Load::default());
+        for other in self.tasks.values().filter(|other| !other.record.scope.is_empty()) {
+            of_all_scopes.add(other.load());
+            if other.record.scope == task.record.scope {
+                own.add(other.load());
+            }
+        }
+        let share = |part: fn(Load) -> usize| Share { own: part(own), of_all_scopes: part(of_all_scopes) };
+        share(|load| load.open).check(self.rules.most_open, "the open tasks")?;
+        share(|load| load.unsent_bytes).check(self.rules.most_unsent_bytes, "the room for unsent prompts")?;
+        if task.is_held() {
+            share(|load| load.held).check(self.rules.most_held, "the held tasks")
+        } else {
+            Ok(())
+        }
     }
 
     /// A session that already has an owner is folded again, from early enough for all of its tasks.

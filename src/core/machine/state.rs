@@ -193,6 +193,8 @@ impl Machine {
             self.run_sessions();
             if let Some(id) = self.newly_overspent.pop() {
                 self.stir(&id);
+            } else if let Some(id) = self.next_to_prepare() {
+                self.change(&id, |task, _, cx| task.handle_turn_to_prepare(cx));
             } else if let Some(id) = self.scheduler.next(self.rules.most_running) {
                 self.change(&id, |task, session, _| task.handle_permit(session));
             } else if let Some(id) = self.newly_waiting.pop() {
@@ -203,6 +205,14 @@ impl Machine {
                 return;
             }
         }
+    }
+
+    fn next_to_prepare(&self) -> Option<String> {
+        if self.load.waiting == 0 || self.load.preparing >= self.rules.most_preparing {
+            return None;
+        }
+        let waiting = self.tasks.values().filter(|task| task.load().waiting > 0);
+        waiting.min_by_key(|task| task.number).map(|task| task.record.id.clone())
     }
 
     fn run_sessions(&mut self) {

@@ -4,14 +4,27 @@ use std::num::NonZeroU64;
 
 use serde_json::Value;
 
-use super::parties::task_id;
+use super::grants::preset_of;
+use super::parties::{Who, task_id};
 use super::world::{Asked, Happening, World};
-use crate::api::{Applied, Mode, Policy, Settings, Until};
+use crate::api::{Applied, Mode, Settings, TaskOptions, Until};
 use crate::core::{Correction, NewTask, Options, Record, Spec};
 
 impl World {
     pub fn ask(&mut self) {
-        let (number, new) = (self.tasks.len(), self.draw_task());
+        let (number, mut new) = (self.tasks.len(), self.draw_task());
+        match self.admit(&mut new) {
+            Ok(true) => {}
+            Ok(false) => return self.tasks.push(Asked::default()),
+            Err(refusal) => {
+                self.env.meet(if refusal.kind() == Some("label/elsewhere") {
+                    "a label is elsewhere"
+                } else {
+                    "a caller asks for too much"
+                });
+                return self.tasks.push(Asked::default());
+            }
+        }
         let (policy, preset) = (new.record.policy.clone(), new.spec.settings.permission_preset.clone());
         let (session, mode, slot, stays) =
             (&new.record.session_id, new.record.mode, new.spec.takes_slot, new.has_waiting_call);
@@ -20,7 +33,14 @@ impl World {
         ));
         let is_durable = new.record.options.is_durable;
         // Before the machine is told: an outage may cut its effects short.
-        self.tasks.push(Asked { at: self.env.now, policy, preset, is_durable, ..Asked::default() });
+        self.tasks.push(Asked {
+            at: self.env.now,
+            policy,
+            preset,
+            is_durable,
+            directory: new.spec.location.cwd.clone(),
+            ..Asked::default()
+        });
         self.ledger.specs.extend(is_durable.then(|| (task_id(number), new.spec.clone())));
         let entry = match self.drive(|machine, now| machine.handle_new_task(new, now)) {
             Some(Ok(entry)) if self.machine.is_some() => entry,
@@ -80,7 +100,7 @@ impl World {
 
     fn draw_task(&mut self) -> NewTask {
         let (random, budgets) = (&mut self.env.random, self.env.scenario.budgets);
-        let policy = Policy {
+        let policy = TaskOptions {
             until: random.pick(&[Until::Turn, Until::Settled, Until::All]),
             deny_approvals: random.chance(40),
             max_tokens: NonZeroU64::new(1 + random.below(250)).filter(|_| random.chance(budgets)),
@@ -89,8 +109,10 @@ impl World {
             archive: false,
         };
         let id = task_id(self.tasks.len());
-        let preset = random.chance(30).then(|| format!("preset-of-{id}"));
-        let (has_session, takes_slot) = (random.chance(92), random.chance(50));
+        let preset = random.chance(30).then(|| preset_of(self.tasks.len()));
+        let may_use_it = matches!(Who::of(self.tasks.len()), Who::Main | Who::FirstClient);
+        let odds_of_the_first_session = if may_use_it { self.env.scenario.in_the_first_session } else { 10 };
+        let (has_session, takes_slot) = (random.chance(odds_of_the_first_session), random.chance(50));
         let session = &self.host.sessions[0];
         NewTask {
             record: Record {

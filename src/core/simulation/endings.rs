@@ -84,8 +84,8 @@ fn blurs_subagents(env: &Env, host: &Host) -> bool {
     env.has_clock_jumped && host.has_reused_a_subagent
 }
 
-fn reason_of(outcome: &Outcome) -> &str {
-    outcome.reason.as_ref().map_or("", |reason| &reason.kind)
+fn reason_of(outcome: &Outcome) -> String {
+    outcome.ending().map(ToString::to_string).unwrap_or_default()
 }
 
 struct Ending<'a> {
@@ -179,7 +179,7 @@ impl Ending<'_> {
             }
             _ => {}
         }
-        env.meet(match (&outcome.status, reason_of(outcome)) {
+        env.meet(match (&outcome.status, reason_of(outcome).as_str()) {
             (Status::Completed, _) if outcome.output.is_some() => "a task ends with its output",
             (Status::Completed, _) if task.saw_a_crash => "a task completes in spite of a crash",
             (Status::Completed, _) => "a task completes",
@@ -194,7 +194,9 @@ impl Ending<'_> {
 
     fn check_budget(&mut self) {
         let Self { env, host, number, task, entry, .. } = self;
-        let Some(reason) = entry.outcome.reason.as_ref().filter(|reason| reason.kind == "budget") else {
+        let Some(reason) =
+            entry.outcome.reason.as_ref().filter(|reason| reason.kind == crate::api::Ending::Budget)
+        else {
             return;
         };
         let limit = |name| reason.detail.get(name).and_then(|limit| limit.as_u64());

@@ -44,7 +44,10 @@ impl World {
                 self.check_ending(&entry)
             }
             Effect::Report { .. } => {}
-            Effect::Save { entry, .. } => self.begin_write(entry, false),
+            Effect::Save { entry, binding, .. } => {
+                self.labels.projects.extend(binding.map(|binding| (binding.name.clone(), binding)));
+                self.begin_write(entry, false)
+            }
             Effect::CheckOutput { task_id, message, .. } => {
                 let value = message.ends_with('!').then(|| Value::from(&*message));
                 let answer = Answer::OutputChecked(value.ok_or((Vec::new(), "try again".into())));
@@ -97,19 +100,22 @@ impl World {
             Effect::RemoveQueued { session_id, message_ids } => {
                 return host.remove_queued(env, &session_id, &message_ids);
             }
+            Effect::MakeCopy { task_id, original, .. } => {
+                env.meet("a copy is made");
+                Reply::ToTask(task_id, Answer::CopyMade(if fails { Err(failure()) } else { Ok(original) }))
+            }
             Effect::CreateSession { task_id, .. } => {
                 let at = host.create_session(None);
-                let made = NewSession {
-                    session_id: host.sessions[at].id.clone(),
-                    cwd: None,
-                    agent_preset: None,
-                    lost: Vec::new(),
-                };
+                let (session_id, cwd) =
+                    (host.sessions[at].id.clone(), Some(self.place_session(at, &task_id)));
+                let made = NewSession { session_id, cwd, agent_preset: None, lost: Vec::new() };
                 Reply::ToTask(task_id, Answer::SessionCreated(if fails { Err(failure()) } else { Ok(made) }))
             }
             Effect::Prompt(prompt) => {
                 let handover = self.hand_over(&prompt, acts, fails);
-                self.tasks[task_number(&prompt.task_id)].may_be_given_up |= fails || !is_answered;
+                let is_forbidden = matches!(handover, Ok(Handover::Forbidden(_)));
+                self.tasks[task_number(&prompt.task_id)].may_be_given_up |=
+                    fails || !is_answered || is_forbidden;
                 self.check_cap(&prompt);
                 Reply::ToTask(prompt.task_id, Answer::Prompted(handover, None))
             }

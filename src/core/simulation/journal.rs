@@ -9,6 +9,7 @@ pub enum Invariant {
     NoEndingChanged,
     NoForeignTextUnflagged,
     NoWorkOutsideLimits,
+    NobodyExceedsTheirGrant,
     EveryTaskEnded,
     StatusIsTrue,
     OthersAreLeftAlone,

@@ -8,6 +8,7 @@ mod callers;
 mod endings;
 mod engine;
 mod env;
+mod grants;
 mod host;
 mod journal;
 mod ledger;

@@ -3,7 +3,31 @@
 use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 
+use crate::core::task_id_for;
+
 pub const MOST_TASKS: usize = 8;
+
+/// The caller that asks for a task.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Who {
+    Main,
+    #[default]
+    FirstClient,
+    SecondClient,
+    /// A command of a sandboxed session.
+    Delegate,
+}
+
+impl Who {
+    pub fn of(task: usize) -> Self {
+        [Self::Main, Self::FirstClient, Self::FirstClient, Self::Main, Self::Delegate, Self::SecondClient]
+            [task % 6]
+    }
+
+    pub fn scope(self) -> Option<&'static str> {
+        [None, Some("first"), Some("second"), Some("in:parent")][self as usize]
+    }
+}
 
 /// A set of tasks, by number, and perhaps the person at DSH's window.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -26,17 +50,25 @@ impl Parties {
         self.0 & !(1 << task) != 0
     }
 
+    /// Programs that share the main token are told apart, and the tasks of one named caller are not.
+    pub fn has_another_caller_than(self, task: usize) -> bool {
+        let is_another =
+            |other: usize| other != task && (Who::of(task) == Who::Main || Who::of(other) != Who::of(task));
+        self.has(MOST_TASKS) || self.tasks().any(is_another)
+    }
+
     pub fn tasks(self) -> impl Iterator<Item = usize> {
         (0..MOST_TASKS).filter(move |task| self.has(*task))
     }
 }
 
 pub fn task_id(number: usize) -> String {
-    format!("t{number}")
+    let plain = format!("t{number}");
+    Who::of(number).scope().map_or(plain.clone(), |scope| task_id_for(Some(scope), plain + "-"))
 }
 
 pub fn task_number(task_id: &str) -> usize {
-    task_id[1..].parse().unwrap()
+    task_id[1..2].parse().unwrap()
 }
 
 impl BitOr for Parties {

@@ -35,6 +35,7 @@ pub fn run(seed: u64, is_traced: bool) -> Journal {
 impl World {
     fn plan(&mut self) {
         self.host.create_session(None);
+        self.host.sessions[0].directory = super::grants::FIRST_REPOSITORY;
         self.schedule(0, Happening::Activate);
         let scenario = &self.env.scenario;
         let asks = (0..scenario.asks).map(|_| Happening::Ask);

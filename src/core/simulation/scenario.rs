@@ -36,6 +36,7 @@ pub struct Scenario {
     pub clock_jumps: u32,
     // These are percentages.
     pub tool_use: u64,
+    pub in_the_first_session: u64,
     pub cancels: u64,
     pub budgets: u64,
     pub durables: u64,
@@ -70,6 +71,7 @@ impl Scenario {
             outages: random.pick(&[0, 0, 1, 1, 3]),
             clock_jumps: random.pick(&[0, 0, 0, 2]),
             tool_use: random.pick(&[60, 60, 90]),
+            in_the_first_session: random.pick(&[92, 92, 92, 15]),
             cancels: random.pick(&[0, 20, 60]),
             budgets: random.pick(&[0, 0, 40]),
             model_errors: random.pick(&[0, 0, 15]),
@@ -90,6 +92,8 @@ impl Scenario {
     pub fn rules(&self) -> Rules {
         Rules {
             pending_hint: None,
+            most_preparing: 1,
+            configured_presets: None,
             // Every simulated fault passes, however many times in a row it strikes.
             failing_patience_ms: 3_600_000,
             longest_patience_ms: 3_600_000,

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::env::Env;
+use super::grants::Labels;
 use super::host::Host;
 use super::ledger::Ledger;
-use crate::api::Policy;
+use crate::api::TaskOptions;
 use crate::core::{Effect, Entry, Machine, Now, Owner, Reply};
 use crate::host::Batch;
 
@@ -13,6 +14,7 @@ pub struct World {
     pub env: Env,
     pub host: Host,
     pub ledger: Ledger,
+    pub labels: Labels,
     /// Absent while the plugin is off.
     pub machine: Option<Machine>,
     /// By task number.
@@ -63,8 +65,10 @@ pub enum Happening {
 #[derive(Default)]
 pub struct Asked {
     pub at: u64,
-    pub policy: Policy,
+    pub policy: TaskOptions,
     pub preset: Option<String>,
+    /// That of its new session.
+    pub directory: Option<String>,
     pub is_cancelled: bool,
     pub is_durable: bool,
     /// A fault gave the machine a reason to give it up unsent.
@@ -88,6 +92,7 @@ impl World {
             env,
             host: Host::default(),
             ledger: Ledger::default(),
+            labels: Labels::default(),
             machine: None,
             tasks: Vec::new(),
             agenda: BTreeMap::new(),

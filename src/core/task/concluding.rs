@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::ending::Abort;
 use super::state::{FollowUp, Phase, Task};
-use crate::api::{Loss, Outcome, Reason, Status};
+use crate::api::{Ending, Loss, Outcome, Reason, Status};
 use crate::core::effects::Effect;
 use crate::core::session::SessionOwner;
 use crate::core::turns::{Account, request_id};
@@ -47,7 +47,7 @@ impl Task {
                 self.follow_ups.push_back(FollowUp { request_id, text, is_steer: false, delivery: None });
             }
             Err((violations, _)) => {
-                let reason = Reason::new("invalid-output").with("violations", violations);
+                let reason = Reason::new(Ending::InvalidOutput).with("violations", violations);
                 self.conclude(outcome.ended(Status::Error, Some(reason)), session);
             }
         }

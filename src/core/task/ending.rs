@@ -1,6 +1,6 @@
 //! The ways in which a task can end, and the status that each gives.
 
-use crate::api::{Code, Loss, Outcome, Reason, RpcError, Status};
+use crate::api::{Code, Ending, Loss, Outcome, Reason, RpcError, Status};
 use crate::core::record::{Record, Stop};
 use crate::core::turns::Account;
 
@@ -16,31 +16,31 @@ pub enum Abort {
     /// What became of the prompt can no longer be found out.
     NoEvidence(String),
     /// One of the task's options calls for `unknown`, for this reason.
-    GivenUp(&'static str),
+    GivenUp(Ending),
 }
 
 impl Abort {
     pub fn outcome(self, so_far: Outcome, record: &mut Record) -> Outcome {
         match self {
             Self::Refused(error) => {
-                let reason = Reason::new("refused").with("error", serde_json::json!(error));
+                let reason = Reason::new(Ending::Refused).with("error", serde_json::json!(error));
                 record.refusal = Some(error);
                 so_far.ended(Status::Error, Some(reason))
             }
             Self::NeverStarted => {
-                let reason = record.stop.map_or_else(|| Reason::new(Reason::NEVER_STARTED), Stop::reason);
+                let reason = record.stop.map_or_else(|| Reason::new(Ending::NeverStarted), Stop::reason);
                 so_far.ended(Status::Aborted, Some(reason))
             }
             Self::TooSlow(why) => {
-                let never_started = || Reason::new(Reason::NEVER_STARTED).with("message", why);
+                let never_started = || Reason::new(Ending::NeverStarted).with("message", why);
                 so_far.ended(Status::Aborted, Some(record.stop.map_or_else(never_started, Stop::reason)))
             }
             Self::NotStopped(loss) => {
-                let reason = Reason::new("stop-unconfirmed").with("message", loss.cause);
+                let reason = Reason::new(Ending::StopUnconfirmed).with("message", loss.cause);
                 so_far.ended(Status::Unknown, Some(reason))
             }
             Self::NoEvidence(why) => {
-                let reason = Reason::new("no-evidence").with("message", why);
+                let reason = Reason::new(Ending::NoEvidence).with("message", why);
                 Outcome { partial: true, ..so_far.ended(Status::Unknown, Some(reason)) }
             }
             Self::GivenUp(kind) => so_far.ended(Status::Unknown, Some(Reason::new(kind))),
@@ -63,9 +63,11 @@ pub fn judge(account: &Account, record: &Record, is_in_a_turn: bool) -> Outcome 
             outcome.ended(Status::Aborted, Some(stop.reason()))
         }
         (_, Status::Completed) if is_lost || (was_cut && record.crashed) => {
-            outcome.ended(Status::Interrupted, Some(Reason::new("interrupted")))
+            outcome.ended(Status::Interrupted, Some(Reason::new(Ending::Interrupted)))
         }
-        (_, Status::Completed) if was_cut => outcome.ended(Status::Aborted, Some(Reason::new("discarded"))),
+        (_, Status::Completed) if was_cut => {
+            outcome.ended(Status::Aborted, Some(Reason::new(Ending::Discarded)))
+        }
         _ => outcome,
     }
 }

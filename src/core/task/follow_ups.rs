@@ -52,7 +52,7 @@ impl Task {
                         settings: None,
                         seen: joins.then_some(fold.seen),
                         sends_time_zone: self.record.options.sends_time_zone,
-                        presets: self.record.options.presets.clone(),
+                        presets: cx.rules.presets_for(self.record.options.presets.as_ref()),
                         needs: Vec::new(),
                     };
                     follow_up.delivery = Some(Delivery::begin(prompt, cx));

@@ -6,7 +6,7 @@ use super::ending::{Abort, STALLED, settings_on_a_steer};
 use super::state::{Permit, Phase, Task};
 use crate::api::{Feature, Location, NewSession, Status};
 use crate::core::effects::{Answer, Effect, TaskEvent};
-use crate::core::record::{Admission, Binding, Entry, Stop};
+use crate::core::record::{Admission, Binding, Entry, Record, Stop};
 use crate::core::session::{SessionOwner, Word};
 use crate::core::turns::{Account, Stopper};
 use crate::host::calls::Create;
@@ -26,24 +26,41 @@ impl Task {
     }
 
     pub fn handle_recorded(&mut self, cx: &mut Context) {
-        self.phase = match &self.spec {
-            Some(spec) if self.record.session_id.is_none() && !self.is_unwanted() => {
-                let mut call = Create {
-                    location: spec.location.clone(),
-                    title: spec.title.clone(),
-                    working_directory: None,
-                    wants: Vec::from_iter(self.record.policy.archive.then_some(Feature::Archiving)),
-                };
-                // Its root is the copy's, since git cannot write to a `.git` above the root.
-                if let Some(checkout) = &self.record.checkout {
-                    (call.location.cwd, call.location.workspace_id) = (Some(checkout.path.clone()), None);
-                    call.working_directory = self.record.directory.clone().filter(|it| *it != checkout.path);
-                }
-                cx.emit(Effect::CreateSession { task_id: self.record.id.clone(), call });
-                Phase::Opening
-            }
-            _ => Phase::Binding,
+        let needs_a_session = self.spec.is_some() && self.record.session_id.is_none() && !self.is_unwanted();
+        match (needs_a_session, &self.record.checkout) {
+            (false, _) => self.phase = Phase::Binding,
+            (true, Some(_)) => self.phase = Phase::Waiting,
+            (true, None) => self.open_session(cx),
+        }
+    }
+
+    /// There is room to make its copy.
+    pub fn handle_turn_to_prepare(&mut self, cx: &mut Context) {
+        let Record { id, checkout, made_for, .. } = &self.record;
+        let (copy_id, original) = (checkout.as_ref().map(|it| it.id.clone()), made_for.clone());
+        cx.emit(Effect::MakeCopy {
+            task_id: id.clone(),
+            copy_id: copy_id.unwrap_or_default(),
+            original: original.unwrap_or_default(),
+        });
+        self.phase = Phase::Preparing;
+    }
+
+    fn open_session(&mut self, cx: &mut Context) {
+        let Some(spec) = &self.spec else { return };
+        let mut call = Create {
+            location: spec.location.clone(),
+            title: spec.title.clone(),
+            working_directory: None,
+            wants: Vec::from_iter(self.record.policy.archive.then_some(Feature::Archiving)),
         };
+        // Its root is the copy's, since git cannot write to a `.git` above the root.
+        if let Some(checkout) = &self.record.checkout {
+            (call.location.cwd, call.location.workspace_id) = (Some(checkout.path.clone()), None);
+            call.working_directory = self.record.directory.clone().filter(|it| *it != checkout.path);
+        }
+        cx.emit(Effect::CreateSession { task_id: self.record.id.clone(), call });
+        self.phase = Phase::Opening;
     }
 
     /// Returns true if the task will never be sent.
@@ -126,6 +143,13 @@ impl Task {
         let now = cx.now.uptime;
         match answer {
             Answer::Saved(result) => self.saving.handle_saved(result, now),
+            Answer::CopyMade(_) if !matches!(self.phase, Phase::Preparing) => {}
+            Answer::CopyMade(Err(error)) => self.abort(Abort::Refused(error), None),
+            Answer::CopyMade(Ok(_)) if self.is_unwanted() => self.abort(Abort::NeverStarted, None),
+            Answer::CopyMade(Ok(directory)) => {
+                self.record.directory = Some(directory);
+                self.open_session(cx);
+            }
             Answer::SessionCreated(_) if !matches!(self.phase, Phase::Opening) => {}
             Answer::SessionCreated(Ok(created)) => self.handle_session(created, cx),
             Answer::SessionCreated(Err(error)) => self.abort(Abort::Refused(error), None),

@@ -59,7 +59,8 @@ impl Task {
     fn reason_to_abort(&mut self, session: Option<&SessionOwner>, cx: &mut Context) -> Option<Abort> {
         let failure = session.and_then(|session| session.watch.failure());
         match self.phase {
-            Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing => {
+            // A task that is preparing is left to finish that, so that its copy is never without an owner.
+            Phase::Waiting | Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing => {
                 self.record.stop =
                     self.record.stop.or(cx.spent_allowance).or_else(|| self.is_out_of_time(cx));
                 let unreadable =
@@ -130,7 +131,13 @@ impl Task {
                 }
             }
             Phase::Ended(_) => self.linger(session, cx),
-            Phase::Recording | Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing => {}
+            Phase::Recording
+            | Phase::Waiting
+            | Phase::Preparing
+            | Phase::Opening
+            | Phase::Binding
+            | Phase::Held
+            | Phase::Announcing => {}
         }
         None
     }
@@ -153,7 +160,7 @@ impl Task {
             settings: self.has_settings().then(|| (spec.settings.clone(), record.applied.clone())),
             seen: None,
             sends_time_zone: record.options.sends_time_zone,
-            presets: record.options.presets.clone(),
+            presets: cx.rules.presets_for(record.options.presets.as_ref()),
             needs: record.needs(),
         };
         self.phase = Phase::Sending(Delivery::begin(prompt, cx));

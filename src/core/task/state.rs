@@ -21,6 +21,10 @@ const LONGEST_STORAGE_MS: u64 = 24 * 60 * 60 * 1000;
 pub enum Phase {
     /// The ledger is taking its row.
     Recording,
+    /// It needs a private copy, and as many as may be made at once are being made.
+    Waiting,
+    /// Its private copy is being made.
+    Preparing,
     /// The host is making its session.
     Opening,
     /// The ledger is being told of that session.
@@ -112,6 +116,8 @@ pub struct Task {
 pub struct Load {
     pub open: usize,
     pub held: usize,
+    pub waiting: usize,
+    pub preparing: usize,
     pub unsent_bytes: usize,
 }
 
@@ -179,7 +185,13 @@ impl Task {
     pub fn is_unsent(&self) -> bool {
         matches!(
             self.phase,
-            Phase::Recording | Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing
+            Phase::Recording
+                | Phase::Waiting
+                | Phase::Preparing
+                | Phase::Opening
+                | Phase::Binding
+                | Phase::Held
+                | Phase::Announcing
         )
     }
 
@@ -227,6 +239,8 @@ impl Task {
         Load {
             open: usize::from(self.ending().is_none()),
             held: usize::from(self.is_held()),
+            waiting: usize::from(matches!(self.phase, Phase::Waiting)),
+            preparing: usize::from(matches!(self.phase, Phase::Preparing)),
             unsent_bytes: self.spec.iter().flat_map(|spec| spec.content.iter()).map(Part::bytes).sum(),
         }
     }
@@ -298,12 +312,16 @@ impl Load {
     pub fn add(&mut self, other: Self) {
         self.open += other.open;
         self.held += other.held;
+        self.waiting += other.waiting;
+        self.preparing += other.preparing;
         self.unsent_bytes += other.unsent_bytes;
     }
 
     pub fn subtract(&mut self, other: Self) {
         self.open = self.open.saturating_sub(other.open);
         self.held = self.held.saturating_sub(other.held);
+        self.waiting = self.waiting.saturating_sub(other.waiting);
+        self.preparing = self.preparing.saturating_sub(other.preparing);
         self.unsent_bytes = self.unsent_bytes.saturating_sub(other.unsent_bytes);
     }
 }

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::ending::{Abort, judge};
 use super::state::{Phase, Task};
 use super::stopping::Stopping;
-use crate::api::{Feature, Outcome};
+use crate::api::{Ending, Feature, Outcome};
 use crate::config::ApprovalMode;
 use crate::core::record::Stop;
 use crate::core::session::SessionOwner;
@@ -30,7 +30,7 @@ impl Task {
             return Some(Err(Abort::NoEvidence(why.into())));
         }
         if self.record.options.must_run_alone && account.contested {
-            return Some(Err(Abort::GivenUp("shared-turn")));
+            return Some(Err(Abort::GivenUp(Ending::SharedTurn)));
         }
         let is_over = match self.record.stop {
             Some(_) => !account.has_leftovers() && !fold.is_held_by_turn(&id),
@@ -48,7 +48,7 @@ impl Task {
                 .as_ref()
                 .zip(self.record.options.stop_timeout_ms.filter(|_| self.record.stop.is_some()));
             let is_late = timeout.is_some_and(|(stopping, ms)| cx.has_reached(stopping.since + ms));
-            return is_late.then_some(Err(Abort::GivenUp("stop-unconfirmed")));
+            return is_late.then_some(Err(Abort::GivenUp(Ending::StopUnconfirmed)));
         }
         let changes_deadline = || *self.changes_deadline.get_or_insert(cx.now.uptime + LATE_CHANGES_MS);
         let changes_deadline = account.changes_may_follow().then(changes_deadline);

@@ -7,7 +7,7 @@ use super::leftovers::{Leftover, Leftovers, STOP_REASON};
 use super::open_calls::job_refusal;
 use super::spans::Spans;
 use super::transcript::{Spending, Transcript};
-use crate::api::{Background, Feature, Loss, Outcome, Reason, Status, Until};
+use crate::api::{Background, Ending, Feature, Loss, Outcome, Reason, Status, Until};
 use crate::host::calls::LiveWork;
 use crate::host::{Event, EventKind, Job, Message, Sender, TurnEnd};
 
@@ -109,7 +109,7 @@ impl Account {
 
     /// A turn that is stopped or fails takes the task with it.
     pub fn ended_badly(&self) -> bool {
-        let completed = |reason: &Reason| reason.kind == "completed";
+        let completed = |reason: &Reason| reason.kind == Ending::Completed;
         !self.in_counted_turn
             && self.ending.as_ref().is_some_and(|reason| !reason.as_ref().is_some_and(completed))
     }
@@ -183,11 +183,12 @@ impl Account {
     pub fn outcome(&self) -> Outcome {
         let (status, reason) = match &self.ending {
             Some(reason) => {
-                let status = reason.as_ref().map_or(Status::Unknown, |reason| Status::named(&reason.kind));
+                let status =
+                    reason.as_ref().map_or(Status::Unknown, |reason| Status::named(&reason.kind.to_string()));
                 (if status.is_open() { Status::Unknown } else { status }, reason.clone())
             }
             None if self.has_started() => (Status::Unknown, None),
-            None => (Status::Aborted, Some(Reason::new("discarded"))),
+            None => (Status::Aborted, Some(Reason::new(Ending::Discarded))),
         };
         self.progress().ended(status, reason)
     }
@@ -412,5 +413,5 @@ impl Account {
 
 /// The next host logs this ending for a turn that was open when its host died.
 pub(super) fn is_interruption(end: &TurnEnd) -> bool {
-    end.reason.as_ref().is_some_and(|reason| reason.kind == "interrupted")
+    end.reason.as_ref().is_some_and(|reason| reason.kind == Ending::Interrupted)
 }

@@ -99,7 +99,9 @@ pub enum Finding {
         session_id: String,
         seq: i64,
     },
-    /// A lasting shell does not say when its sandbox denied a command. `output` is in lower case.
+    /// In this time its tools may have changed files in `.git`, which the host's list leaves out.
+    ToolsRan(std::ops::RangeInclusive<i64>),
+    /// The host does not say that its sandbox denied a command in a lasting shell, or one that exited with 0. `output` is in lower case.
     FailedCommand {
         session_id: String,
         refusal: Refusal,

@@ -12,7 +12,7 @@ use super::action::{Action, Finding, Kind, Started};
 use super::inbox::Inbox;
 use super::open_calls::OpenCalls;
 use super::open_turn::{Input, Member, OpenTurn};
-use crate::api::{Reason, Until};
+use crate::api::{Ending, Reason, Until};
 use crate::host::calls::LiveWork;
 use crate::host::{
     Event, EventKind, GoalChange, GoalOperation, Message, Reminded, Sender, Splice, WorkflowAgent,
@@ -94,7 +94,12 @@ impl Fold {
         let session_id = self.session_id.clone();
         match &event.kind {
             EventKind::TurnEnd(end) => {
+                let period = self.turn.as_ref().map_or(event.time, |turn| turn.started_at)..=event.time;
                 self.handle_turn_end(end.reason.as_ref());
+                for task_id in self.last_members.clone() {
+                    let account = self.touch(&task_id).filter(|account| account.transcript.has_calls());
+                    account.into_iter().for_each(|it| it.findings.push(Finding::ToolsRan(period.clone())));
+                }
                 if is_interruption(end) {
                     self.tell_started(|account| account.handle_host_death(&session_id, event.time));
                 }
@@ -241,10 +246,16 @@ impl Fold {
         let Some(turn) = self.turn.as_mut().filter(|_| message.sender != Sender::Context) else { return };
         let owners = task_ids.clone();
         task_ids.extend(observer.clone());
-        let input = |task_ids, instructs| Input { message_id: message.id.clone(), task_ids, instructs };
-        turn.handle_input(input(task_ids, message.sender.instructs()));
+        let input = |task_ids, instructs, prompted_by| Input {
+            message_id: message.id.clone(),
+            task_ids,
+            instructs,
+            prompted_by,
+        };
+        let prompted_by = prompt_of(message).map(|(task_id, _)| task_id.into()).or(owners.first().cloned());
+        turn.handle_input(input(task_ids, message.sender.instructs(), prompted_by));
         if self.inbox.was_edited(message) {
-            turn.handle_input(input(Vec::from_iter(observer.clone()), true));
+            turn.handle_input(input(Vec::from_iter(observer.clone()), true, None));
         }
         for member in turn.members.iter_mut().filter(|member| Some(&member.task_id) == observer.as_ref()) {
             member.is_addressed = true;
@@ -338,21 +349,24 @@ impl Fold {
     }
 
     fn handle_turn_end(&mut self, reason: Option<&Reason>) {
-        let kind = reason.map_or("", |reason| reason.kind.as_str());
+        let kind = reason.map(|reason| &reason.kind);
         let members = self.turn.take().map(|turn| turn.members).unwrap_or_default();
         self.last_members.clear();
         for Member { task_id, prompted, .. } in members.into_iter().filter(|member| member.counts) {
             let Some(account) = self.touch(&task_id) else { continue };
             account.in_counted_turn = false;
             // The host drops a round that a prompt has overtaken, and starts another later.
-            if kind != "blocked" || prompted || account.leftovers.goal().is_none() {
+            if kind != Some(&Ending::Blocked) || prompted || account.leftovers.goal().is_none() {
                 account.ending = Some(reason.cloned());
             }
             self.last_members.push(task_id);
         }
         self.tell_started(|account| {
             // Whoever's turn it was, a goal does not outlast an ending like these.
-            let goal = account.leftovers.goal().filter(|_| kind != "completed" && kind != "blocked");
+            let goal = account
+                .leftovers
+                .goal()
+                .filter(|_| !matches!(kind, Some(Ending::Completed | Ending::Blocked)));
             let unanswered = account.leftovers.running().filter(|it| it.kind.is_recipient());
             let (goal, unanswered): (_, Vec<_>) =
                 (goal.map(|it| it.id.clone()), unanswered.map(|it| it.id.clone()).collect());

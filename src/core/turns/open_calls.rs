@@ -12,7 +12,7 @@ use crate::host::{
     ApprovalAsked, ApprovalDecided, Event, EventKind, GoalChange, GoalOperation, Job, Recipient, ToolCalled,
     ToolResult,
 };
-use crate::text::{first_chars, hex};
+use crate::text::first_chars;
 
 const SHELLS: [&str; 2] = ["bash", "pwsh"];
 const QUESTION_TOOL: &str = "ask_user_question";
@@ -187,7 +187,7 @@ impl OpenCalls {
             let place = Sha256::digest(format!("{} {}", self.session_id, open.seq));
             let pending = Pending {
                 hint: None,
-                id: format!("question-{}", hex(&place[..8])),
+                id: format!("question-{}", hex::encode(&place[..8])),
                 kind: PendingKind::Question,
                 tool_name: open.call.name.clone(),
                 arguments: open.call.arguments.clone(),
@@ -260,7 +260,10 @@ impl OpenCalls {
             ("schedule_edit", _) => {
                 Some(Fields::of(&arguments)).filter(|it| it.action == "delete").map(|it| Action::Ended(it.id))
             }
-            (shell, _) if SHELLS.contains(&shell) && !has_job && ends_with_failure(&said) => {
+            (shell, _)
+                if SHELLS.contains(&shell)
+                    && ((!has_job && ends_with_failure(&said)) || reports_a_denial(&said)) =>
+            {
                 let (session_id, refusal) = (self.session_id.clone(), refusal(RefusalCause::Sandbox));
                 Some(Action::Found(Finding::FailedCommand {
                     session_id,
@@ -326,6 +329,21 @@ fn program_refusal(error: &str) -> Option<RefusalCause> {
         return Some(RefusalCause::NoSandbox);
     }
     error.rsplit_once("\nFile sandbox: ")?.1.contains("; operation denied.").then_some(RefusalCause::Sandbox)
+}
+
+/// A pipe or a later command can hide a denied command's exit code, but not its message. The host
+/// then says whether this message is the one that its sandbox causes.
+fn reports_a_denial(output: &str) -> bool {
+    const ENDINGS: [&str; 4] =
+        ["read-only file system", "operation not permitted", "permission denied", "is denied."];
+    let (_, errors) = output.split_once("[stderr]").unwrap_or_default();
+    let errors = errors.to_lowercase();
+    let ends_a_message =
+        |line: &str, ending: &str| line.strip_suffix(ending).is_some_and(|start| start.ends_with(": "));
+    let lines = output.to_lowercase();
+    ENDINGS.iter().any(|ending| {
+        errors.contains(ending) || lines.lines().any(|line| ends_a_message(line.trim_end(), ending))
+    })
 }
 
 /// A lasting shell's last line gives the exit code.

@@ -2,6 +2,7 @@
 
 use super::action::Action;
 use super::open_calls::OpenCalls;
+use crate::core::task_ids::have_one_caller;
 
 pub struct OpenTurn {
     pub number: u32,
@@ -33,6 +34,8 @@ pub struct Input {
     pub message_id: String,
     pub task_ids: Vec<String>,
     pub instructs: bool,
+    /// The task whose id it bears, even if the fold does not follow that task.
+    pub prompted_by: Option<String>,
 }
 
 impl OpenTurn {
@@ -70,7 +73,9 @@ impl OpenTurn {
 
     /// It took an instruction from a person or another caller, who now has a say in it.
     pub fn is_contested(&self, task_id: &str) -> bool {
-        self.foreign_inputs(task_id).any(|input| input.instructs)
+        let is_of_the_same_caller =
+            |input: &Input| input.prompted_by.as_ref().is_some_and(|other| have_one_caller(task_id, other));
+        self.foreign_inputs(task_id).any(|input| input.instructs && !is_of_the_same_caller(input))
     }
 
     /// The task that the turn works for: what the turn starts is this one's.

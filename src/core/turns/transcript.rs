@@ -8,6 +8,8 @@ use crate::api::{Artifact, Change, Outcome, Refusal, ToolCall, Usage};
 
 const MOST_TOOL_CALLS: usize = 4000;
 const MOST_ARTIFACTS: usize = 50;
+/// A refusal can be found twice, the second time a few calls later. A model may reuse older call ids.
+const RECENT_CALLS: usize = 8;
 const SEPARATOR: &str = "\n\n";
 
 /// Tokens by model.
@@ -25,6 +27,8 @@ pub struct Transcript {
     refusals: Vec<Refusal>,
     artifacts: Vec<Artifact>,
     changes: Vec<Change>,
+    /// Changed files that the host counted and did not list.
+    pub omitted_changes: usize,
 }
 
 impl Transcript {
@@ -49,7 +53,7 @@ impl Transcript {
 
     pub fn add_refusal(&mut self, refusal: Refusal) {
         if self.refusals.len() < MOST_TOOL_CALLS
-            && self.refusals.last().is_none_or(|last| last.call_id != refusal.call_id)
+            && self.refusals.iter().rev().take(RECENT_CALLS).all(|known| known.call_id != refusal.call_id)
         {
             self.refusals.push(refusal);
         }
@@ -77,6 +81,10 @@ impl Transcript {
         self.messages.is_empty() && self.tools.is_empty() && self.usage == Usage::default()
     }
 
+    pub fn has_calls(&self) -> bool {
+        !self.tools.is_empty()
+    }
+
     pub fn has_calls_but_no_changes(&self) -> bool {
         self.changes.is_empty() && !self.tools.is_empty()
     }
@@ -101,6 +109,7 @@ impl Transcript {
             refusals: self.refusals.clone(),
             artifacts: self.artifacts.clone(),
             changes: self.changes.clone(),
+            change_count: (self.omitted_changes > 0).then(|| self.changes.len() + self.omitted_changes),
             ..Outcome::default()
         }
     }

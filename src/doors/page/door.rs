@@ -10,7 +10,7 @@ use super::listing::{self, Query};
 use super::{chart, detail, settings_panel};
 use crate::api::methods as m;
 use crate::api::{
-    CheckoutParams, ClientRef, NamedClient, NoParams, RpcResult, TaskResolveParams, bad_params,
+    AddClientParams, CheckoutParams, ClientRef, NoParams, RpcResult, TaskResolveParams, bad_params,
 };
 use crate::config::Config;
 use crate::doors::rpc::Server;
@@ -40,7 +40,7 @@ enum Request {
     Apply(CheckoutParams),
     Discard(CheckoutParams),
     Clients,
-    AddClient { client: NamedClient },
+    AddClient { client: AddClientParams },
     RemoveClient(ClientRef),
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::api::{Artifact, Outcome, PendingKind, Reason, Refusal, Status, is_default};
+use crate::api::{Artifact, Ending, Outcome, PendingKind, Refusal, Status, is_default};
 use crate::clock::iso;
 use crate::core::{Admission, DesktopRequest, Entry, Record};
 
@@ -79,7 +79,7 @@ impl Snapshot {
             answer: answer.into(),
             answer_truncated: answer.len() < outcome.text.len(),
             error: error(phase, &record, &outcome),
-            reason: reason.map(|reason| reason.kind.clone()),
+            reason: reason.map(|reason| reason.kind.to_string()),
             turn: Some(outcome.turn).filter(|turn| *turn > 0),
             cancel_requested: record.stop.is_some(),
             approvals,
@@ -115,17 +115,20 @@ fn progress(phase: Phase, outcome: &Outcome) -> String {
 
 fn error(phase: Phase, record: &Record, outcome: &Outcome) -> Option<String> {
     let reason = outcome.reason.as_ref().filter(|_| record.resolution.is_none());
-    let kind = reason.map_or("", |reason| reason.kind.as_str());
+    let kind = reason.map(|reason| &reason.kind);
     let check = "Look at the session in DSH, then resolve the task.";
     Some(match (phase, kind) {
-        (Phase::Unknown, "shared-turn") => format!("Someone else's input joined this turn. {check}"),
-        (Phase::Unknown, "stop-unconfirmed") => format!("DSH did not confirm the stop. {check}"),
+        (Phase::Unknown, Some(Ending::SharedTurn)) => {
+            format!("Someone else's input joined this turn. {check}")
+        }
+        (Phase::Unknown, Some(Ending::StopUnconfirmed)) => format!("DSH did not confirm the stop. {check}"),
         (Phase::Unknown, _) => format!("The turn's ending was not seen, and nothing was replayed. {check}"),
-        (Phase::Cancelled, Reason::NEVER_STARTED) => {
+        (Phase::Cancelled, Some(Ending::NeverStarted)) => {
             "DSH stopped before the task began, and it never ran.".into()
         }
         (Phase::Failed, _) => {
             let message = reason?.detail.get("error").and_then(|error| error["message"].as_str());
+            let kind = kind?;
             message.map_or_else(|| format!("The turn ended as {kind}."), Into::into)
         }
         _ => return None,

@@ -63,11 +63,18 @@ impl Server {
         let fallback = || headers.get("x-dsh-rpc-token").map(|value| value.as_bytes().trim_ascii());
         let offered = headers.get(AUTHORIZATION).and_then(http::bearer).or_else(fallback);
         let said = |name| Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy());
-        let role = match offered? {
-            token if self.token.matches(token) => Role::Main,
-            token => self.service.identify(String::from_utf8_lossy(token).into()).await?,
+        let token = String::from_utf8_lossy(offered?);
+        let proven_session = self.token.session_of(&token);
+        let role = match proven_session.is_some() || self.token.matches(offered?) {
+            true => Role::Main,
+            false => self.service.identify(token.to_string()).await?,
         };
-        let [directory, parent] = [DIRECTORY_HEADER, PARENT_HEADER].map(|name| said(name).map(Into::into));
+        // A caller that only says which session it is of can gain nothing by that.
+        let parent = match proven_session.map(Into::into).or_else(|| said(PARENT_HEADER)) {
+            Some(session_id) => Some(self.service.parent(&session_id).await),
+            None => None,
+        };
+        let directory = said(DIRECTORY_HEADER).map(Into::into);
         Some(Caller { directory, parent, ..Caller::of(role) }.named(said(CLIENT_HEADER).as_deref()))
     }
 

@@ -5,19 +5,22 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::ceiling::Ceiling;
-use super::confinement;
-use super::destination::{self, Destination, Placed, Unplaced};
+use super::destination::{self, Destination};
+use super::labels;
+use super::permissions::{self, Granted};
 use super::request::Request;
-use crate::api::{Code, Location, RpcError, RpcResult, TASK_PREFIX, bad_params};
-use crate::core::{Caller, NewTask, Options, Record, Spec};
+use crate::api::{Applied, Code, Location, RpcError, RpcResult, Settings, TASK_PREFIX, bad_params};
+use crate::clock::{local_day, now_ms};
+use crate::core::policy::directories::check_clients_reach;
+use crate::core::policy::{self, limits};
+use crate::core::{Allowance, Caller, NewTask, Options, Record, Spec, task_id_for};
 use crate::engine::context::Context;
-use crate::engine::copies::isolation::{self, Entered};
+use crate::engine::copies::isolation::Entered;
 use crate::engine::keyed_lock::Guard;
-use crate::engine::methods::tasks;
 use crate::engine::models;
 use crate::engine::runtime::live_task::TaskState;
-use crate::engine::runtime::recovery::{self, Found};
+use crate::engine::runtime::lookup::{self, Found};
+use crate::engine::runtime::recovery;
 use crate::engine::runtime::runner::Runner;
 use crate::engine::streams::follower::Mailbox;
 use crate::ledger::{Durability, Lookup};
@@ -35,7 +38,7 @@ pub struct Admitted {
     /// The task is an earlier request's.
     pub replayed: bool,
     pub claim: Option<Claim>,
-    pub unplaced: Option<Unplaced>,
+    pub warning: Option<String>,
 }
 
 /// A waiting call's hold on the task that it has made. Dropping it frees the session's slot, and
@@ -53,8 +56,8 @@ struct Prepared {
     task: NewTask,
     /// The guard of the name that its session is to have.
     binding: Option<Guard>,
-    unplaced: Option<Unplaced>,
-    copy: Option<Entered>,
+    warning: Option<String>,
+    copy: Option<Box<Entered>>,
 }
 
 /// Runs to its end even if the caller leaves, so that no task is recorded and then forgotten.
@@ -80,16 +83,16 @@ async fn admit_once(
     let Application { caller, request, follower, stays } = application;
     // Keys are trimmed, so none is the blank name that exclusive requests queue under.
     let _alone = match request.key.as_deref().or(request.is_exclusive.then_some("")) {
-        Some(name) => Some(cx.keys.lock(&caller.scoped(name)).await),
+        Some(name) => Some(cx.admission.keys.lock(&caller.scoped(name)).await),
         None => None,
     };
     let digest = request.digest();
     loop {
         if let Some(found) = earlier_task(cx, caller, request, &digest).await? {
-            follower.clone().into_iter().for_each(|follower| tasks::attach(cx, &found, follower));
-            return Ok(Admitted { found, replayed: true, claim: None, unplaced: None });
+            follower.clone().into_iter().for_each(|follower| found.attach(cx, follower));
+            return Ok(Admitted { found, replayed: true, claim: None, warning: None });
         }
-        let Prepared { task: new, binding, unplaced, copy } = prepare(cx, application, &digest).await?;
+        let Prepared { task: new, binding, warning, copy } = prepare(cx, application, &digest).await?;
         let spec = request.options.is_durable.then(|| new.spec.clone());
         let (task, entry) = cx.runner.add(new, follower.clone())?;
         drop(copy);
@@ -108,7 +111,7 @@ async fn admit_once(
                 found: Found { entry, live: Some(task) },
                 replayed: false,
                 claim,
-                unplaced,
+                warning,
             });
         }
         // Otherwise another host has just taken the key, and its task is the one to replay.
@@ -125,7 +128,7 @@ async fn earlier_task(
     digest: &str,
 ) -> RpcResult<Option<Found>> {
     if let Some(id) = &request.id {
-        let found = recovery::find(cx, caller, Lookup::Id(id.clone())).await?;
+        let found = lookup::find(cx, caller, Lookup::Id(id.clone())).await?;
         if found.is_none() && cx.around.ledger.was_id_used(id.clone()).await? {
             return Err(Code::NOT_FOUND
                 .error("this id was used, and its task has been pruned")
@@ -134,99 +137,85 @@ async fn earlier_task(
         return Ok(found);
     }
     let Some(key) = request.key.clone() else { return Ok(None) };
-    let Some(found) = recovery::find(cx, caller, Lookup::Key(key)).await? else { return Ok(None) };
-    let record = &found.entry.record;
-    if found.entry.never_ran() {
-        // Its ending frees the key. If the ledger could not take that at the time, it must now.
-        cx.around.ledger.update(found.entry, None, Durability::Relaxed).await?;
-        return Ok(None);
+    let Some(found) = lookup::find(cx, caller, Lookup::Key(key)).await? else { return Ok(None) };
+    let repositories = labels::repositories(cx, caller, request, found.entry.record.made_for.clone()).await;
+    if policy::labels::replays(&found.entry, digest, &repositories)? {
+        return Ok(Some(found));
     }
-    if record.digest != digest {
-        let error = bad_params("this `idempotencyKey` was used for a different request; choose a new key");
-        return Err(error.of_kind("task/key-reused").about_task(&record.id, record.session_id.as_deref()));
-    }
-    Ok(Some(found))
+    // Its ending frees the key. If the ledger could not take that at the time, it must now.
+    cx.around.ledger.update(found.entry, None, Durability::Relaxed).await?;
+    Ok(None)
 }
 
 async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcResult<Prepared> {
     let Application { caller, request, stays, .. } = application;
     let Request { work, place, queue, .. } = request;
     request.check_shape()?;
-    confinement::check_attachments(caller, &work.attachments).await?;
-    let ceiling = Ceiling::of(cx, caller).await?;
-    let options = Options {
-        most_running: caller.client().and_then(|client| client.max_running).map(Into::into),
-        allowance: confinement::allowance(cx, caller).await?,
-        presets: ceiling.presets.clone(),
-        depth: ceiling.depth(cx).await?,
-        ..request.options.clone()
-    };
+    permissions::check_attachments(cx, caller, &work.attachments).await?;
+    let (allowance, depth) = (allowance(cx, caller).await?, limits::depth(caller)?);
     let content = request.content().await?.into();
-    let (session_id, loaded, Placed { location, unplaced }, guard, mut copy) =
-        match destination::find(cx, caller, request).await? {
-            Destination::Existing(session_id, loaded, copy) => {
-                // This prompt would set off any that a dead host has left queued there.
-                recovery::take_over_orphans(cx).await?;
-                (
-                    Some(session_id),
-                    Some(loaded),
-                    Placed { location: Location::default(), unplaced: None },
-                    None,
-                    copy,
-                )
-            }
-            Destination::New(placed, guard) => (None, None, placed, guard, None),
-        };
+    let destination = destination::find(cx, caller, request).await?;
+    let session_id = destination.session_id();
+    if session_id.is_some() {
+        // This prompt would set off any that a dead host has left queued there.
+        recovery::take_over_orphans(cx).await?;
+    }
     if request.is_exclusive {
         check_nothing_is_unfinished(cx, caller).await?;
     }
-    let (host, config) = (&cx.around.host, &cx.around.config);
-    let settings = match session_id {
-        Some(_) => work.settings.clone(),
-        None => ceiling.for_new_session(cx, caller, &work.settings).await?,
-    };
-    let applied = models::check(host, config, &settings, session_id.as_deref()).await?;
-    ceiling.check(cx, &settings, session_id.as_deref()).await?;
-    if applied.permission_preset.is_none() {
-        let checked = models::check_standing_preset(host, config, session_id.as_deref()).await;
-        checked.map_err(|error| error.with(|data| data.session_id = session_id.clone()))?;
-    }
-    let id = request.id.clone().unwrap_or_else(|| format!("{TASK_PREFIX}{}", Uuid::new_v4()));
-    // Last, since it is by far the dearest step.
-    if place.isolate && session_id.is_none() {
-        copy = Some(isolation::create(cx, caller, &id, &location).await?);
-    }
-    let (directory, made_for) = match (&loaded, &copy) {
-        (Some(loaded), copy) => {
-            (loaded.directory.clone(), copy.as_ref().map(|it| it.made_for.clone()).or(loaded.cwd.clone()))
-        }
-        (None, Some(copy)) => (Some(copy.directory.clone()), Some(copy.made_for.clone())),
-        (None, None) => (location.cwd.clone(), location.cwd.clone()),
-    };
-    let record = Record {
-        id,
+    let selected = models::select_model(&cx.around.host, &work.settings, session_id.as_deref()).await?;
+    let Granted { preset, directory, warning } =
+        permissions::grant(cx, caller, work.settings.permission_preset.as_deref(), &destination).await?;
+
+    let new_id = || task_id_for(caller.scope(), format!("{TASK_PREFIX}{}", Uuid::new_v4()));
+    let mut record = Record {
+        id: request.id.clone().unwrap_or_else(new_id),
         key: request.key.clone(),
         digest: digest.into(),
         client: caller.name.clone(),
         title: Some(request.title()),
         project: place.project.clone(),
-        directory,
-        made_for,
-        checkout: copy.as_ref().map(|copy| copy.checkout.clone()),
         owner: cx.around.owner.clone(),
         session_id,
         mode: work.mode,
-        applied,
-        policy: work.policy.clone(),
-        options,
+        applied: Applied { selected, permission_preset: preset.to_set.clone() },
+        policy: limits::inherit(caller, work.options.clone()),
+        options: Options {
+            most_running: caller.client().and_then(|client| client.max_running).map(Into::into),
+            allowance,
+            presets: preset.open,
+            depth,
+            ..request.options.clone()
+        },
         scope: caller.scope().unwrap_or_default().into(),
         desktop: request.desktop.clone(),
         ..Record::default()
     };
-    let binding = request.binding_name(caller).filter(|_| guard.is_some());
-    let title = work.title.as_ref().map(|_| request.title());
-    let spec = Spec { content, settings, location, title, binding, takes_slot: queue.is_some() };
-    let session_is_running = loaded.is_some_and(|loaded| loaded.running);
+    let (mut session_is_running, mut copy, mut binding, mut location) =
+        (false, None, None, Location::default());
+    match destination {
+        Destination::Existing { loaded, copy: entered, .. } => {
+            record.made_for = entered.as_ref().map(|copy| copy.made_for.clone()).or(loaded.cwd);
+            record.checkout = entered.as_ref().map(|copy| copy.checkout.clone());
+            (record.directory, session_is_running, copy) = (loaded.directory, loaded.running, entered);
+        }
+        Destination::New { location: given, binding: guard } => {
+            if place.isolate {
+                check_may_isolate(cx, caller, directory.clone().filter(|_| warning.is_none())).await?;
+                record.checkout = Some(cx.copies.name_for(&record.id));
+            }
+            (record.directory, record.made_for) = (directory.clone(), directory.clone());
+            (location, binding) = (destination::complete(cx, given, directory), guard);
+        }
+    }
+    let spec = Spec {
+        content,
+        settings: Settings { permission_preset: preset.to_set, ..work.settings.clone() },
+        location,
+        title: work.title.as_ref().map(|_| request.title()),
+        binding: request.binding_name(caller).filter(|_| binding.is_some()),
+        takes_slot: queue.is_some(),
+    };
     let task = NewTask {
         record,
         spec,
@@ -234,11 +223,32 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
         has_waiting_call: *stays,
         session_is_running,
     };
-    Ok(Prepared { task, binding: guard, unplaced, copy })
+    Ok(Prepared { task, binding, warning, copy })
+}
+
+async fn allowance(cx: &Context, caller: &Caller) -> RpcResult<Option<Allowance>> {
+    let Some(client) = caller.client().filter(|client| client.max_tokens_per_day.is_some()) else {
+        return Ok(None);
+    };
+    let day = local_day(now_ms());
+    let spent = recovery::read_meter(cx, &day, &client.name).await?;
+    limits::allowance(caller, day, spent)
+}
+
+/// A task can change anything in its copy, and applying that writes all over the repository.
+async fn check_may_isolate(cx: &Context, caller: &Caller, directory: Option<String>) -> RpcResult<()> {
+    let unplaced = || {
+        bad_params("`isolate` needs `cwd`, a directory in a git repository")
+            .of_kind("checkout/not-a-repository")
+    };
+    let directory = directory.ok_or_else(unplaced)?;
+    let root = cx.copies.run(move |checkouts| checkouts.repository_of(directory.as_ref())).await?;
+    check_clients_reach(caller, &root.to_string_lossy(), "isolate a task in a repository that lies")?;
+    cx.admission.landmarks.check_may_write(caller, &root.to_string_lossy())
 }
 
 async fn check_nothing_is_unfinished(cx: &Context, caller: &Caller) -> RpcResult<()> {
-    match tasks::of_app(cx, caller, true, u32::MAX).await?.into_iter().find(|entry| entry.is_unfinished()) {
+    match lookup::of_app(cx, caller, true, u32::MAX).await?.into_iter().find(|entry| entry.is_unfinished()) {
         Some(blocker) => Err(Code::BUSY.error(format!(
             "task {} is active or unknown; wait for it, cancel it or resolve it",
             blocker.record.id

@@ -2,8 +2,12 @@
 
 pub mod admit;
 mod attachments;
-pub mod ceiling;
-pub mod confinement;
 pub mod destination;
+pub mod identity;
+mod labels;
+pub mod permissions;
 pub mod precheck;
 pub mod request;
+mod state;
+
+pub use state::AdmissionState;

@@ -16,7 +16,7 @@ pub struct Offer {
 }
 
 pub async fn precheck(ask: &AskParams, offer: &Offer) -> RpcResult<()> {
-    let Offer { models, presets, session_ids, workspace_ids } = offer;
+    let Offer { models: catalog, presets, session_ids, workspace_ids } = offer;
     let (session_id, location) = (&ask.place.session_id, &ask.place.location);
     for (what, id, known) in
         [("session", session_id, session_ids), ("workspace", &location.workspace_id, workspace_ids)]
@@ -39,15 +39,11 @@ pub async fn precheck(ask: &AskParams, offer: &Offer) -> RpcResult<()> {
     request.content().await?;
     destination::check(location).await?;
     let given = &ask.work.settings;
-    let valid: Vec<_> = presets.options.iter().map(|option| option.value.clone()).collect();
-    given
-        .permission_preset
-        .iter()
-        .try_for_each(|preset| models::one_of(&valid, preset, "permission preset"))?;
+    given.permission_preset.iter().try_for_each(|preset| models::check_preset_exists(presets, preset))?;
     let is_new = session_id.is_none() && ask.place.project.is_none();
-    let default = models.default.as_ref().filter(|_| is_new && given.reasoning_effort.is_some());
+    let default = catalog.default.as_ref().filter(|_| is_new && given.reasoning_effort.is_some());
     let model = given.model.clone().or(default.map(|it| format!("{}/{}", it.provider, it.model)));
     model
         .iter()
-        .try_for_each(|model| models::select(models, model, given.reasoning_effort.as_deref()).map(drop))
+        .try_for_each(|model| models::select(catalog, model, given.reasoning_effort.as_deref()).map(drop))
 }

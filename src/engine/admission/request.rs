@@ -9,7 +9,7 @@ use crate::core::{Caller, DesktopRequest, Options};
 use crate::engine::blocking::blocking;
 use crate::engine::output_schema;
 use crate::host::calls::Part;
-use crate::text::{hex, one_line};
+use crate::text::one_line;
 
 const LONGEST_LABEL: usize = 200;
 const LONGEST_TITLE: usize = 80;
@@ -40,13 +40,18 @@ impl Request {
     pub(super) fn digest(&self) -> String {
         let mut request = json!([self.work, self.place]);
         request.sort_all_objects();
-        hex(&Sha256::digest(request.to_string()))
+        hex::encode(Sha256::digest(request.to_string()))
     }
 
     pub(super) fn title(&self) -> String {
         // Piped input follows the words after a blank line.
         let opening = || self.work.text.trim_start().split("\n\n").next().unwrap_or_default();
         one_line(self.work.title.as_deref().unwrap_or_else(opening), LONGEST_TITLE)
+    }
+
+    pub(super) fn names_a_place(&self) -> bool {
+        let Place { session_id, location, .. } = &self.place;
+        session_id.is_some() || location.cwd.is_some() || location.workspace_id.is_some()
     }
 
     pub(super) fn binding_name(&self, caller: &Caller) -> Option<String> {
@@ -76,10 +81,10 @@ impl Request {
     /// What the model is sent.
     pub(super) async fn content(&self) -> RpcResult<Vec<Part>> {
         let work = &self.work;
-        let instruction = work.policy.output_schema.as_ref().map(output_schema::instruction);
+        let instruction = work.options.output_schema.as_ref().map(output_schema::instruction);
         let texts = [self.preamble.clone(), Some(work.text.clone()), instruction].into_iter().flatten();
         let mut parts: Vec<_> = texts.map(|text| Part::Text { text }).collect();
-        if let Some(schema) = work.policy.output_schema.clone() {
+        if let Some(schema) = work.options.output_schema.clone() {
             blocking(move || output_schema::compile(&schema).map(drop)).await?;
         }
         if !work.attachments.is_empty() {

@@ -8,7 +8,7 @@ use super::gate::{Gate, Pass};
 use crate::api::{Code, RpcResult, StopParams, Stopping, Window};
 use crate::engine::blocking::blocking;
 use crate::engine::context::Context;
-use crate::engine::methods::clients;
+use crate::engine::runtime::housekeeping;
 use crate::host::calls::{Activity, Exit, WindowUrl};
 
 const CHECK_EVERY: Duration = Duration::from_millis(250);
@@ -32,7 +32,7 @@ pub async fn exit_when_done(cx: &Context) {
                 && (it.profile == cx.around.environment.profile || it.started_at > cx.around.owner.started_at)
         });
         if hosts.len() > 1 {
-            clients::cancel_queued_of_removed(cx).await;
+            housekeeping::cancel_queued_of_removed(cx).await;
         }
         let activity = cx.around.host.call(&Activity).await;
         let is_in_use =

@@ -1,58 +1,25 @@
-//! Gives a task its private checkout, and clears copies away once they hold nothing.
+//! Lets a follow-up into its session's private copy, and clears copies away once they hold nothing.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::api::{Location, RpcResult, TASK_PREFIX, TaskSummary, bad_params};
+use crate::api::{RpcResult, TaskSummary};
 use crate::checkouts::Checkout;
 use crate::clock::{now_ms, parse_moment};
-use crate::core::{Caller, CheckoutRef, Entry};
-use crate::engine::admission::confinement;
+use crate::core::{CheckoutRef, Entry};
 use crate::engine::context::Context;
 use crate::engine::keyed_lock::Guard;
-use crate::host::calls::{Sessions, Workspaces};
+use crate::host::calls::Sessions;
 use crate::ledger::{Filter, Lookup};
 
-/// Enough of the first task's id to be unique, and little enough for Windows' limit on paths.
-const ID_LENGTH: usize = 13;
 const LATEST_TASKS: usize = 50;
 
 /// A copy that is ready for a task. It is not removed while this is held.
 pub struct Entered {
     pub checkout: CheckoutRef,
-    pub directory: String,
     /// The same directory in the user's own files.
     pub made_for: String,
     pub _door: Guard,
-}
-
-pub async fn create(cx: &Context, caller: &Caller, task_id: &str, location: &Location) -> RpcResult<Entered> {
-    let cwd = match (&location.cwd, &location.workspace_id) {
-        (None, Some(id)) => cx
-            .around
-            .host
-            .call(&Workspaces)
-            .await?
-            .into_iter()
-            .find(|it| it.name.id == *id)
-            .map(|it| it.name.path),
-        (cwd, _) => cwd.clone(),
-    };
-    let unplaced = || {
-        bad_params("`isolate` needs `cwd`, a directory in a git repository")
-            .of_kind("checkout/not-a-repository")
-    };
-    let cwd = cwd.ok_or_else(unplaced)?;
-    if confinement::confined(caller).is_some() {
-        // The task can change anything in its copy, and applying that writes all over the repository.
-        let inside = cwd.clone();
-        let root = cx.copies.run(move |checkouts| checkouts.repository_of(inside.as_ref())).await?;
-        confinement::check_path(caller, &root.to_string_lossy(), "isolate a task in a repository that lies")
-            .await?;
-    }
-    let id: String = task_id.trim_start_matches(TASK_PREFIX).chars().take(ID_LENGTH).collect();
-    let (door, name) = (cx.copies.doors.lock(&id).await, id.clone());
-    Ok(entered(id, cx.copies.run(move |checkouts| checkouts.create(&name, cwd.as_ref())).await?, door))
 }
 
 pub async fn reopen(cx: &Context, id: String) -> RpcResult<Entered> {
@@ -64,7 +31,7 @@ fn entered(id: String, Checkout { path, directory, origin }: Checkout, _door: Gu
     let inside = Path::new(&directory).strip_prefix(&path).into_iter().flatten();
     let made_for =
         inside.fold(Path::new(&origin).to_owned(), |path, name| path.join(name)).to_string_lossy().into();
-    Entered { checkout: CheckoutRef { id, path }, directory, made_for, _door }
+    Entered { checkout: CheckoutRef { id, path }, made_for, _door }
 }
 
 /// Whether an agent may be writing to the copy: for a task of any host, or for a person.
@@ -126,6 +93,16 @@ pub async fn left_behind(cx: &Context, session_id: Option<String>) -> RpcResult<
     let Some(CheckoutRef { id, path: root }) = copy else { return Ok(Vec::new()) };
     let left = cx.copies.run(move |checkouts| checkouts.left_behind(&id, Vec::from_iter(paths))).await?;
     Ok(left.iter().map(|path| Path::new(&root).join(path).to_string_lossy().into()).collect())
+}
+
+/// Finishes or takes back each apply that a crash cut short.
+pub async fn settle_cut_applies(cx: &Context) {
+    for id in cx.copies.run(|checkouts| Ok(checkouts.half_applied())).await.unwrap_or_default() {
+        let _door = cx.copies.doors.lock(&id).await;
+        if let Err(error) = cx.copies.run(move |checkouts| checkouts.settle(&id)).await {
+            tracing::warn!(%error, "an apply that was cut short is still half done");
+        }
+    }
 }
 
 /// Tidies the copies that are a day old. The task of one that has to stay is kept from being pruned.

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::api::{Checkout, CheckoutState, Code, RpcError, RpcResult};
-use crate::checkouts::{CheckoutError, Checkouts, State};
+use crate::api::{CheckoutState, Code, RpcError, RpcResult, TASK_PREFIX};
+use crate::checkouts::{CheckoutError, Checkouts};
 use crate::core::CheckoutRef;
 use crate::engine::keyed_lock::KeyedLock;
 use crate::home::Home;
 
-const MOST_AT_ONCE: usize = 4;
+/// Twice as many as the machine lets make copies, so that a diff does not wait behind those.
+const MOST_AT_ONCE: usize = 8;
+/// Enough of the first task's id to be unique, and little enough for Windows' limit on paths.
+const ID_LENGTH: usize = 13;
 
 pub struct Copies {
     root: PathBuf,
-    checkouts: Checkouts,
+    pub checkouts: Checkouts,
     threads: Arc<Semaphore>,
     /// By id. Held while a task is let into a copy, and while one is applied or removed.
     pub doors: KeyedLock,
@@ -23,7 +26,7 @@ pub struct Copies {
 
 impl Copies {
     pub fn of(home: &Home) -> Self {
-        let root = home.dir().join("checkouts");
+        let root = home.dir().join(Home::COPIES);
         Self {
             checkouts: Checkouts::at(root.clone()),
             root,
@@ -63,16 +66,14 @@ impl Copies {
         Some(jiff::Timestamp::try_from(modified).ok()?.as_millisecond())
     }
 
-    pub fn describe(&self, CheckoutRef { id, path }: &CheckoutRef) -> Checkout {
-        Checkout { path: path.clone(), state: self.state(id) }
+    /// The copy that a new task is to have. It does not exist yet.
+    pub fn name_for(&self, task_id: &str) -> CheckoutRef {
+        let id: String = task_id.trim_start_matches(TASK_PREFIX).chars().take(ID_LENGTH).collect();
+        CheckoutRef { path: self.checkouts.path_of(&id).to_string_lossy().into(), id }
     }
 
     pub fn state(&self, id: &str) -> CheckoutState {
-        match self.checkouts.state(id) {
-            State::Open => CheckoutState::Open,
-            State::Applied => CheckoutState::Applied,
-            State::Discarded => CheckoutState::Discarded,
-        }
+        self.checkouts.state(id)
     }
 }
 

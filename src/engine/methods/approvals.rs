@@ -14,7 +14,7 @@ use crate::core::Caller;
 use crate::core::turns::Waiting;
 use crate::engine::context::Context;
 use crate::engine::runtime::live_task::LiveTask;
-use crate::engine::runtime::recovery::{self, Found, locate};
+use crate::engine::runtime::lookup::{self, Found, locate};
 use crate::host::calls::{Guard, Guarded, Respond, Response};
 
 pub async fn list(cx: &Context, caller: &Caller, params: PendingParams) -> RpcResult<PendingList> {
@@ -28,7 +28,7 @@ pub async fn list(cx: &Context, caller: &Caller, params: PendingParams) -> RpcRe
             Vec::from_iter(found.live)
         }
         None => {
-            recovery::catch_up(cx).await;
+            lookup::catch_up(cx).await;
             for Found { entry, .. } in visible_elsewhere(cx, caller).await {
                 let hint =
                     "another DSH runs this task; `dsh-rpc window` opens it, if it is the background one";
@@ -89,7 +89,7 @@ async fn respond(
             Code::FORBIDDEN.error("respond in DSH's own window, or set `approvals.mode` to `delegate`")
         );
     }
-    recovery::catch_up(cx).await;
+    lookup::catch_up(cx).await;
     let gone =
         || Code::NOT_FOUND.error(format!("nothing is waiting under the id {id}; it may have been decided"));
     let deadline = Instant::now() + cx.around.config.host_timeout();
@@ -101,10 +101,8 @@ async fn respond(
                 }
             }
             let outsider =
-                caller.client().filter(|_| find_waiting(cx, cx.runner.all_live(), id, kind).is_some());
-            return Err(
-                outsider.map_or_else(gone, |client| client.refusal("may respond only for its own tasks"))
-            );
+                caller.scope().filter(|_| find_waiting(cx, cx.runner.all_live(), id, kind).is_some());
+            return Err(outsider.map_or_else(gone, |_| caller.refusal("may respond only for its own tasks")));
         };
         let session_id = task.look(|state| state.frame.clone()?.session_id);
         let refuse = |why: &str| Code::FORBIDDEN.error(why).about_task(&task.id, session_id.as_deref());
@@ -130,14 +128,14 @@ async fn respond(
 
 fn visible_tasks(cx: &Context, caller: &Caller) -> Vec<Arc<LiveTask>> {
     let mut tasks = cx.runner.all_live();
-    if caller.client().is_some() {
+    if caller.scope().is_some() {
         tasks.retain(|task| cx.runner.entry(task).is_some_and(|entry| caller.may_see(&entry.record)));
     }
     tasks
 }
 
 async fn visible_elsewhere(cx: &Context, caller: &Caller) -> Vec<Found> {
-    let mut tasks = recovery::elsewhere(cx, None).await;
+    let mut tasks = lookup::elsewhere(cx, None).await;
     tasks.retain(|task| caller.may_see(&task.entry.record));
     tasks
 }

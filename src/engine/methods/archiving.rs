@@ -5,10 +5,10 @@ use crate::api::{
 };
 use crate::clock::since;
 use crate::core::Caller;
-use crate::engine::admission::confinement;
+use crate::engine::admission::permissions;
 use crate::engine::background;
 use crate::engine::context::Context;
-use crate::engine::runtime::recovery;
+use crate::engine::runtime::lookup;
 use crate::host::calls::{Archive, PromptIds, Sessions};
 use crate::ledger::{Filter, SessionFacts};
 
@@ -20,7 +20,7 @@ pub async fn archive(
     let busy = || {
         Code::BUSY.error("this session is at work; wait for it, or cancel its task").of_kind("session/active")
     };
-    recovery::catch_up(cx).await;
+    lookup::catch_up(cx).await;
     let latest = cx
         .around
         .ledger
@@ -43,7 +43,7 @@ pub async fn clean(
     background::check_may_keep(cx, "archive sessions")?;
     let (host, ledger) = (&cx.around.host, &cx.around.ledger);
     let mut idle = host.call(&Sessions).await?;
-    confinement::keep_own(cx, caller, &mut idle).await?;
+    permissions::keep_own(cx, caller, &mut idle).await?;
     idle.retain(|it| {
         !it.running && !it.archived && it.updated_at.is_some_and(|at| since(at) >= older_than_ms)
     });

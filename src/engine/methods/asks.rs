@@ -83,7 +83,7 @@ async fn submit(
                 .map_or_else(never_sent, unsure)
                 .with(|data| data.session_id = place.session_id.clone()));
         };
-        let Admitted { found, replayed, claim: _claim, unplaced } = admitted?;
+        let Admitted { found, replayed, claim: _claim, warning } = admitted?;
         let live = found.live.clone();
         let (entry, expired) = match (&waiter, &live) {
             (Some(waiter), _) => wait.for_task(found, waiter).await?,
@@ -105,9 +105,10 @@ async fn submit(
                 return Err(about(never_sent()));
             }
             _ => {
-                let unarchived = application.request.work.policy.archive && cx.gate.is_some();
+                let unarchived =
+                    application.request.work.options.archive && cx.around.environment.is_background;
                 let warnings = [
-                    unplaced.map(|why| why.warning(entry.record.directory.as_deref())),
+                    warning,
                     unarchived.then(|| "a background DSH cannot archive the session; `dsh-rpc clean` can, once DSH is open".into()),
                 ];
                 let warnings = warnings.into_iter().flatten().collect();

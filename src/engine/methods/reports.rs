@@ -24,8 +24,7 @@ pub struct TaskTally {
 pub fn ping(cx: &Context, caller: &Caller) -> PingResult {
     let Surroundings { config, environment, home, owner, origin, token_source, token_path, .. } = &cx.around;
     let roll = cx.waiters.roll(caller);
-    let is_left_to_the_person = config.approvals.mode == ApprovalMode::Delegate
-        && caller.client().is_some_and(|client| !client.approve);
+    let is_left_to_the_person = config.approvals.mode == ApprovalMode::Delegate && !caller.may_approve();
     PingResult {
         overview: Overview {
             ok: true,
@@ -56,12 +55,13 @@ pub fn ping(cx: &Context, caller: &Caller) -> PingResult {
 
 pub async fn diagnose(cx: &Context) -> Diagnosis {
     let Surroundings { config, environment, home, host, ledger, .. } = &cx.around;
-    let (features, sandbox) = tokio::join!(examine(cx, true), host.call(&ProbeSandbox));
+    let (features, guard) = tokio::join!(examine(cx, true), host.call(&ProbeSandbox));
     Diagnosis {
         features,
         host_version: environment.host_version.clone(),
         ledger_problem: ledger.problem().map(|problem| problem.to_string()),
-        sandbox_problem: sandbox.err().map(|problem| problem.to_string()),
+        sandbox_problem: guard.as_ref().err().map(|problem| problem.to_string()),
+        guard: guard.unwrap_or_default(),
         unknown_config_keys: config.unknown_keys.clone(),
         log_path: home.log_path().to_string_lossy().into(),
     }

@@ -7,7 +7,8 @@ use crate::core::{Caller, CheckoutRef};
 use crate::engine::context::Context;
 use crate::engine::copies::isolation::{is_at_work, left_behind};
 use crate::engine::keyed_lock::Guard;
-use crate::engine::runtime::recovery::locate;
+use crate::engine::runtime::lookup::locate;
+use crate::queries::describe;
 
 pub async fn diff(
     cx: &Context,
@@ -30,7 +31,7 @@ pub async fn apply(
     let files = changes(cx.copies.run(move |checkouts| checkouts.apply(&id)).await?);
     let warnings = warnings(cx, caller, &task_id).await;
     Ok(Warned {
-        result: CheckoutResult { task_id, checkout: cx.copies.describe(&checkout), files },
+        result: CheckoutResult { task_id, checkout: describe(&cx.copies.checkouts, &checkout), files },
         warnings,
     })
 }
@@ -49,7 +50,7 @@ pub async fn discard(
         }
     }
     cx.copies.run(move |checkouts| checkouts.discard(&id)).await?;
-    Ok(CheckoutResult { task_id, checkout: cx.copies.describe(&checkout), files: Vec::new() })
+    Ok(CheckoutResult { task_id, checkout: describe(&cx.copies.checkouts, &checkout), files: Vec::new() })
 }
 
 async fn checkout_of(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<CheckoutRef> {

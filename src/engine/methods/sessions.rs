@@ -2,14 +2,13 @@
 
 use crate::api::params::Warned;
 use crate::api::{
-    ConfigureParams, ConfigureResult, CreateParams, CreateResult, History, HistoryParams, RpcResult,
+    Applied, ConfigureParams, ConfigureResult, CreateParams, CreateResult, History, HistoryParams, RpcResult,
     SessionCancelParams, SessionCancelResult, SessionList, SessionListParams, Settings,
     WorkspaceCreateParams, WorkspaceList, WorkspaceName, bad_params,
 };
 use crate::core::Caller;
-use crate::engine::admission::ceiling::Ceiling;
-use crate::engine::admission::confinement;
-use crate::engine::admission::destination::{self, Placed};
+use crate::engine::admission::destination::{self, Destination};
+use crate::engine::admission::permissions::{self, Granted};
 use crate::engine::background;
 use crate::engine::context::Context;
 use crate::engine::models;
@@ -19,7 +18,7 @@ use crate::host::calls;
 pub async fn list_workspaces(cx: &Context, caller: &Caller) -> RpcResult<WorkspaceList> {
     let mut items = Vec::new();
     for workspace in cx.around.host.call(&calls::Workspaces).await? {
-        if confinement::reaches(caller, &workspace.name.path).await {
+        if permissions::reaches(caller, &workspace.name.path).await {
             items.push(workspace);
         }
     }
@@ -34,7 +33,7 @@ pub async fn create_workspace(cx: &Context, params: WorkspaceCreateParams) -> Rp
 
 pub async fn list(cx: &Context, caller: &Caller, params: SessionListParams) -> RpcResult<SessionList> {
     let mut items = cx.around.host.call(&calls::Sessions).await?;
-    confinement::keep_own(cx, caller, &mut items).await?;
+    permissions::keep_own(cx, caller, &mut items).await?;
     let total = items.len();
     items.truncate(params.limit.map_or(50, |limit| usize::try_from(limit.get()).unwrap_or(usize::MAX)));
     // Sessions are the host's, so they are listed even when the ledger cannot be read.
@@ -50,12 +49,13 @@ pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcR
     if params.session_id.is_some() {
         return Err(bad_params("DSH chooses a new session's id; leave `sessionId` out"));
     }
-    let Placed { location, unplaced } =
-        destination::place(cx, caller, destination::check(&params.location).await?).await?;
-    let ceiling = Ceiling::of(cx, caller).await?;
-    let settings = ceiling.for_new_session(cx, caller, &params.settings).await?;
-    let applied = models::check(&cx.around.host, &cx.around.config, &settings, None).await?;
-    ceiling.check(cx, &settings, None).await?;
+    let given = destination::check(&params.location).await?;
+    let selected = models::select_model(&cx.around.host, &params.settings, None).await?;
+    let to = Destination::New { location: given.clone(), binding: None };
+    let Granted { preset, directory, warning } =
+        permissions::grant(cx, caller, params.settings.permission_preset.as_deref(), &to).await?;
+    let (location, applied) =
+        (destination::complete(cx, given, directory), Applied { selected, permission_preset: preset.to_set });
     let session = cx
         .around
         .host
@@ -64,16 +64,16 @@ pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcR
     let noted =
         cx.around.ledger.note_session(session.session_id.clone(), caller.scope().unwrap_or_default().into());
     // Without the note, the main token's session is merely never cleaned up. A named client's is not its own.
-    if caller.client().is_some() {
+    if caller.scope().is_some() {
         noted.await?;
     }
-    if settings != Settings::default() {
+    if applied != Applied::default() {
         cx.around
             .host
             .call(&calls::Configure { session_id: &session.session_id, settings: &applied })
             .await?;
     }
-    let warnings = Vec::from_iter(unplaced.map(|why| why.warning(session.cwd.as_deref())));
+    let warnings = Vec::from_iter(warning);
     Ok(Warned { result: CreateResult { session, applied }, warnings })
 }
 
@@ -82,16 +82,17 @@ pub async fn configure(cx: &Context, caller: &Caller, params: ConfigureParams) -
     if settings == Settings::default() {
         return Err(bad_params("pass at least one of `model`, `reasoningEffort` and `permissionPreset`"));
     }
-    let applied = models::check(&cx.around.host, &cx.around.config, &settings, Some(&session_id)).await?;
-    if settings.permission_preset.is_some() {
-        Ceiling::of(cx, caller).await?.check(cx, &settings, None).await?;
+    if let Some(preset) = &settings.permission_preset {
+        permissions::check_preset(cx, caller, preset).await?;
     }
+    let selected = models::select_model(&cx.around.host, &settings, Some(&session_id)).await?;
+    let applied = Applied { selected, permission_preset: settings.permission_preset };
     cx.around.host.call(&calls::Configure { session_id: &session_id, settings: &applied }).await?;
     Ok(ConfigureResult { session_id, applied })
 }
 
 pub async fn cancel(cx: &Context, params: SessionCancelParams) -> RpcResult<SessionCancelResult> {
-    crate::engine::runtime::recovery::check_session_is_ours(cx, &params.session_id).await?;
+    crate::engine::runtime::lookup::check_session_is_ours(cx, &params.session_id).await?;
     cx.around.host.call(&params).await?;
     Ok(SessionCancelResult { accepted: true, session_id: params.session_id })
 }

@@ -11,9 +11,8 @@ use crate::api::{
 use crate::core::turns::request_id;
 use crate::core::{Caller, Correction};
 use crate::engine::context::Context;
-use crate::engine::runtime::recovery::locate;
+use crate::engine::runtime::lookup::locate;
 use crate::engine::waiting::task_wait::Wait;
-use crate::text::hex;
 
 const MOST_CORRECTIONS: usize = 100;
 /// How long the call stays to see the correction reach the host. It is sent all the same after that.
@@ -22,7 +21,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcResult<TurnResult> {
     let wait = Wait::begin(cx, caller, WaitOptions::default());
     let SteerParams { task_id, text, idempotency_key } = params;
-    let digest = |text: &str| hex(&Sha256::digest(text)[..12]);
+    let digest = |text: &str| hex::encode(&Sha256::digest(text)[..12]);
     let request_id =
         request_id(&task_id, &digest(&idempotency_key.unwrap_or_else(|| Uuid::new_v4().to_string())));
     let correction = Correction { request_id: request_id.clone(), digest: digest(&text), text: Some(text) };

@@ -4,17 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::api::{
-    RpcResult, Since, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TurnResult, UsageParams,
-    UsageReport, Verdict, WaitOptions, bad_params,
+    RpcResult, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TaskSummary, TurnResult,
+    Verdict, WaitOptions, bad_params,
 };
 use crate::clock::now_ms;
 use crate::core::{Caller, Entry, Resolution};
 use crate::engine::context::Context;
-use crate::engine::paths;
-use crate::engine::runtime::recovery::{self, Found, locate};
+use crate::engine::runtime::lookup::{self, Found, locate};
 use crate::engine::streams::follower::Mailbox;
 use crate::engine::waiting::task_wait::Wait;
-use crate::ledger::{Filter, Ledger, Lookup};
+use crate::queries;
 
 /// How long a cancel waits for the stop to show in the log.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -38,76 +37,27 @@ pub async fn wait(
         if follower.needs_the_session() && found.entry.outcome.status.is_open() {
             found.ours()?;
         }
-        attach(cx, &found, follower);
+        found.attach(cx, follower);
     }
     let (entry, expired) = wait.for_task(found, &waiter).await?;
     Ok(wait.task_result(entry, expired))
 }
 
-pub fn attach(cx: &Context, found: &Found, follower: Mailbox) {
-    match &found.live {
-        _ if !found.entry.outcome.status.is_open() => follower.catch_up(&found.entry.record),
-        Some(task) => cx.runner.attach(task, follower),
-        None => {}
-    }
-}
-
-/// With the most tasks to list.
-pub async fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usize)> {
-    let TaskListParams { status, session_id, limit, before, search, since, directory, client, id_prefix } =
-        params;
-    if let Some(status @ (Status::Other(_) | Status::Idle | Status::Timeout)) = &status {
-        return Err(bad_params(format!(
-            "no task is stored as \"{status}\"; try queued, running or completed"
-        )));
-    }
-    let limit = limit.map_or(50, |limit| limit.get().min(500)) as usize;
-    let directory = match directory {
-        // Its tasks can be listed after it has been deleted.
-        Some(given) => Some(paths::directory("directory", &given).await.unwrap_or(given)),
-        None => None,
-    };
-    let since = since.as_ref().map(Since::epoch_ms).transpose()?;
-    let scope = caller.scope().map(Into::into);
-    Ok((Filter { scope, status, session_id, before, search, since, directory, client, id_prefix }, limit))
-}
-
 pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcResult<TaskList> {
-    let (filter, limit) = filter_of(caller, params).await?;
-    if let Some(before) = &filter.before {
+    if let Some(before) = &params.before {
         locate(cx, caller, &TaskRef::id(before)).await?;
     }
-    recovery::catch_up(cx).await;
-    let mut items = cx.around.ledger.list(filter, limit + 1).await?;
-    let has_more = items.len() > limit;
-    items.truncate(limit);
-    for item in items.iter_mut().filter(|item| item.status.is_open()) {
+    lookup::catch_up(cx).await;
+    let mut list = queries::list(&cx.around.home, &cx.around.ledger, caller, params).await?;
+    for item in list.items.iter_mut().filter(|item| item.status.is_open()) {
         if let Some(Entry { record, outcome }) = cx.runner.inspect(|machine| machine.entry(&item.task_id)) {
-            *item = record.summary(outcome.status.clone(), outcome.turn, now_ms());
+            let checkout = item.checkout.take();
+            *item =
+                TaskSummary { checkout, ..record.summary(outcome.status.clone(), outcome.turn, now_ms()) };
             item.labels.queue_position = cx.runner.inspect(|machine| machine.queue_position(&item.task_id));
         }
     }
-    Ok(TaskList { items, has_more })
-}
-
-pub async fn usage(
-    ledger: &Ledger,
-    caller: &Caller,
-    UsageParams { since, by, client }: UsageParams,
-) -> RpcResult<UsageReport> {
-    let since = since.as_ref().map(Since::epoch_ms).transpose()?;
-    Ok(ledger
-        .usage(Filter { scope: caller.scope().map(Into::into), since, client, ..Filter::default() }, by)
-        .await?)
-}
-
-/// A protocol 2 app's tasks that are unfinished, or else those that are finished. Newest first.
-pub async fn of_app(cx: &Context, caller: &Caller, unfinished: bool, limit: u32) -> RpcResult<Vec<Entry>> {
-    let mut entries = Vec::new();
-    for id in cx.around.ledger.desktop_ids(unfinished, limit).await? {
-        entries.extend(recovery::find(cx, caller, Lookup::Id(id)).await?.map(|found| found.entry));
-    }
-    Ok(entries)
+    Ok(list)
 }
 
 pub async fn cancel(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<TurnResult> {

@@ -8,9 +8,11 @@ use futures_util::future::BoxFuture;
 use super::fetching;
 use crate::api::{Applied, PendingKind};
 use crate::config::Config;
+use crate::core::policy::presets;
 use crate::core::turns::{STOP_REASON, Stopper, Waiting};
 use crate::core::{Answer, CallFailure, Effect, Prompt, Reply};
 use crate::engine::blocking::blocking;
+use crate::engine::copies::store::Copies;
 use crate::engine::models;
 use crate::engine::output_schema;
 use crate::host::calls::{self, Guard, Handover, Response};
@@ -22,6 +24,7 @@ pub struct EffectRunner {
     pub config: Arc<Config>,
     pub host: Host,
     pub ledger: Ledger,
+    pub copies: Arc<Copies>,
     pub time_zone: Option<String>,
 }
 
@@ -35,6 +38,13 @@ impl EffectRunner {
                     (entry.record.id.clone(), if sync { Durability::Synced } else { Durability::Relaxed });
                 let saved = self.ledger.update(entry, binding, durability);
                 (task_id, saved.map(|saved| Answer::Saved(saved.map_err(Into::into))).boxed())
+            }
+            Effect::MakeCopy { task_id, copy_id, original } => {
+                let copies = self.copies.clone();
+                let made = async move {
+                    copies.run(move |checkouts| checkouts.create(&copy_id, original.as_ref())).await
+                };
+                (task_id, made.map(|made| Answer::CopyMade(made.map(|copy| copy.directory))).boxed())
             }
             Effect::CreateSession { task_id, call } => (
                 task_id,
@@ -110,10 +120,7 @@ impl EffectRunner {
             }
             settings => settings.as_ref().map(|(_, applied)| applied.clone()),
         };
-        let configured = self.config.allowed_permission_presets.as_ref();
-        let mut allowed_presets = prompt.presets.as_ref().or(configured).cloned();
-        allowed_presets.iter_mut().zip(configured).for_each(|(own, all)| own.retain(|it| all.contains(it)));
-        let allowed_presets = allowed_presets.as_deref();
+        let allowed_presets = prompt.presets.as_deref();
         let handover = self.host.call(&calls::Prompt {
             session_id: &prompt.session_id,
             request_id: &prompt.request_id,
@@ -128,7 +135,7 @@ impl EffectRunner {
         });
         match handover.await {
             Ok(Handover::Forbidden(preset)) => {
-                refused(models::forbidden_preset(allowed_presets.unwrap_or_default(), preset.as_deref()))
+                refused(presets::forbidden(allowed_presets.unwrap_or_default(), preset.as_deref()))
             }
             handover => Answer::Prompted(handover.map_err(Into::into), applied),
         }

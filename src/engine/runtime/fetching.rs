@@ -3,6 +3,7 @@
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::git_control_files;
 use crate::api::Feature;
 use crate::core::{Fetch, Fetched};
 use crate::engine::blocking::blocking;
@@ -28,6 +29,11 @@ pub fn begin(host: &Host, fetch: Fetch) -> BoxFuture<'static, Fetched> {
                 })
                 .boxed()
         }
+        Fetch::GitControlFiles { task_id, directory, period } => blocking(move || {
+            let files = git_control_files::changed_in(directory.as_ref(), &period);
+            Fetched::Changes(task_id, calls::ChangedFiles { files, omitted: 0 })
+        })
+        .boxed(),
         Fetch::Denial { task_id, session_id, refusal, output } => {
             let is_denial =
                 move |signatures: Vec<String>| signatures.iter().any(|signature| output.contains(signature));

@@ -3,6 +3,9 @@
 pub mod cleanup;
 pub mod effects;
 pub mod fetching;
+mod git_control_files;
+pub mod housekeeping;
 pub mod live_task;
+pub mod lookup;
 pub mod recovery;
 pub mod runner;

@@ -24,6 +24,8 @@ use crate::host::{Batch, Batches, Environment, Feed};
 
 pub struct Runner {
     state: Mutex<State>,
+    /// Held while tasks are taken over. It says whether this process's own earlier ones have been.
+    pub(super) takeover: tokio::sync::Mutex<bool>,
     effects: EffectRunner,
     runtime: Handle,
     /// There is at most one reply for each effect that is under way.
@@ -75,6 +77,7 @@ impl Runner {
                 is_unloaded: false,
             }),
             effects,
+            takeover: false.into(),
             runtime: Handle::current(),
             replies,
             earlier_timeout: Notify::new(),

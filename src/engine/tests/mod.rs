@@ -13,9 +13,9 @@ use super::admission::admit as admission;
 use super::admission::request::Request;
 use super::context::{Context, Surroundings};
 use super::methods::{asks, tasks};
-use super::runtime::recovery;
+use super::runtime::{lookup, recovery};
 use crate::api::{
-    Code, RpcResult, Status, TaskListParams, TaskRef, TokenSource, TurnResult, WaitOptions, params,
+    Code, Ending, RpcResult, Status, TaskListParams, TaskRef, TokenSource, TurnResult, WaitOptions, params,
 };
 use crate::config::Config;
 use crate::core::{Caller, Options, Owner};
@@ -134,7 +134,7 @@ fn a_crash_at_each_step_of_the_handover_leaves_one_execution_at_most() {
             (first, ask(engine, keyed()).await.unwrap())
         });
         let cut = format!("{op} {fault:?} {host_is}");
-        assert_eq!(first.outcome.reason.unwrap().kind, found, "{cut}");
+        assert_eq!(first.outcome.reason.unwrap().kind.to_string(), found, "{cut}");
         assert_eq!(retry.replayed, found != "never-started", "{cut}");
         assert_eq!(
             retry.outcome.status,
@@ -271,7 +271,7 @@ fn a_desktop_task_whose_stop_is_never_confirmed_is_unknown() {
         engine.cancel("id").await.unwrap();
         engine.wait(&TaskRef::id("id")).await.unwrap().outcome
     });
-    assert_eq!((outcome.status, &*outcome.reason.unwrap().kind), (Status::Unknown, "stop-unconfirmed"));
+    assert_eq!((outcome.status, outcome.reason.unwrap().kind), (Status::Unknown, Ending::StopUnconfirmed));
 }
 
 #[test]
@@ -286,7 +286,7 @@ fn recovery_checks_an_answer_but_never_sends_the_correction() {
         }
     });
     let result = world.run(2, async |engine| ask(engine, request).await.unwrap());
-    assert_eq!(result.outcome.reason.unwrap().kind, "invalid-output");
+    assert_eq!(result.outcome.reason.unwrap().kind, Ending::InvalidOutput);
     assert_eq!(world.host.prompts.lock().len(), 1);
 }
 
@@ -300,10 +300,10 @@ fn the_digest_of_a_request_never_changes() {
             .unwrap()
             .task_id
             .unwrap();
-        recovery::locate(&engine.0, &engine.1, &TaskRef::id(&task_id)).await.unwrap().entry.record.digest
+        lookup::locate(&engine.0, &engine.1, &TaskRef::id(&task_id)).await.unwrap().entry.record.digest
     });
     let canonical = r#"[{"maxTokens":5,"text":"hello"},{"sessionId":"session"}]"#;
-    assert_eq!(digest, crate::text::hex(&<sha2::Sha256 as sha2::Digest>::digest(canonical)));
+    assert_eq!(digest, hex::encode(<sha2::Sha256 as sha2::Digest>::digest(canonical)));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::clock::now_ms;
 use crate::core::{Caller, SessionWatch, WatchOutput};
 use crate::engine::context::Context;
 use crate::engine::runtime::fetching;
-use crate::engine::runtime::recovery;
+use crate::engine::runtime::lookup;
 use crate::host::Feed;
 use crate::host::calls::Flush;
 
@@ -24,7 +24,7 @@ const MOST_FAILED_READS: u32 = 3;
 pub async fn wait(cx: &Context, caller: &Caller, params: SessionWaitParams) -> RpcResult<TurnResult> {
     let SessionWaitParams { session_id, patience } = params;
     let wait = Wait::begin(cx, caller, patience);
-    recovery::check_session_is_ours(cx, &session_id).await?;
+    lookup::check_session_is_ours(cx, &session_id).await?;
     let _waiter = cx.waiters.begin(caller, false, Some(&session_id))?;
     // A watch of its own, because the turn may have begun before its session's owner did.
     let mut watch = Box::new(SessionWatch::of_last_turn(&session_id, OBSERVER, cx.runner.now().uptime));

@@ -1,19 +1,18 @@
 //! Waiting for a task, and the result that a call then gets.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
 use super::waiters::WaiterGuard;
 use crate::api::{Outcome, Pending, RpcError, RpcResult, Status, TaskRef, TurnResult, WaitOptions};
-use crate::clock::{iso, millis, now_ms};
+use crate::clock::millis;
 use crate::core::{Caller, Entry};
 use crate::engine::context::Context;
-use crate::engine::copies::store::Copies;
 use crate::engine::runtime::cleanup;
-use crate::engine::runtime::recovery::{self, Found};
+use crate::engine::runtime::lookup::{self, Found};
+use crate::queries::{is_stale, result_of};
 
 /// How often a wait on another host's task reads the ledger.
 const LEDGER_POLL: Duration = Duration::from_millis(200);
@@ -54,7 +53,7 @@ impl<'a> Wait<'a> {
                 if timeout_at(self.deadline, tokio::time::sleep(LEDGER_POLL)).await.is_err() {
                     return Ok((found.entry, true));
                 }
-                found = Box::pin(recovery::locate(self.cx, self.caller, &TaskRef::id(&record.id))).await?;
+                found = Box::pin(lookup::locate(self.cx, self.caller, &TaskRef::id(&record.id))).await?;
                 continue;
             };
             waiter.waits_for(&task.id);
@@ -80,8 +79,11 @@ impl<'a> Wait<'a> {
     }
 
     pub fn task_result(&self, entry: Entry, expired: bool) -> TurnResult {
+        let is_ours = self.cx.runner.live(&entry.record.id).is_some();
+        let is_stale = !is_ours && is_stale(&self.cx.around.home, &entry);
         let queue_position = self.cx.runner.inspect(|machine| machine.queue_position(&entry.record.id));
-        let mut result = result_of(entry, &self.cx.copies);
+        let mut result = result_of(entry, &self.cx.copies.checkouts);
+        result.labels.stale = is_stale;
         result.labels.queue_position = queue_position;
         self.finish(result, expired)
     }
@@ -94,28 +96,5 @@ impl<'a> Wait<'a> {
             result.outcome.status = Status::Timeout;
         }
         TurnResult { duration_ms: millis(self.started.elapsed()), timed_out: expired, ..result }
-    }
-}
-
-/// All of a result that does not depend on the call.
-pub fn result_of(Entry { record, outcome }: Entry, copies: &Copies) -> TurnResult {
-    TurnResult {
-        labels: record.labels(&outcome.status, now_ms()),
-        checkout: record.checkout.as_ref().map(|checkout| copies.describe(checkout)),
-        session_id: record.session_id,
-        task_id: Some(record.id.clone()),
-        request_id: Some(record.id),
-        created: record.new_session.is_some(),
-        cwd: record.new_session.and_then(|session| session.cwd),
-        cursor: record.cursor.unwrap_or(-1),
-        applied: record.applied,
-        created_at: Some(iso(record.created_at)),
-        updated_at: Some(iso(record.updated_at)),
-        cancel_requested: record.stop.is_some() && (outcome.status.is_open() || record.lingering),
-        resolved: record.resolution.is_some(),
-        note: record.resolution.and_then(|resolution| resolution.note),
-        final_text: outcome.final_text(),
-        outcome: Arc::unwrap_or_clone(outcome),
-        ..TurnResult::default()
     }
 }

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use crate::api::{ActiveRun, Code, Pending, RpcResult, RunState};
 use crate::clock::millis;
+use crate::core::policy::limits::Share;
 use crate::core::{Caller, Machine};
 
 const MOST_REMEMBERED: usize = 1024;
@@ -53,6 +54,11 @@ impl Waiters {
             let message =
                 format!("{} calls are already waiting; retry later, or raise `maxSessions`", self.limit);
             return Err(Code::BUSY.error(message).over_limit(self.limit));
+        }
+        if let Some(scope) = caller.scope() {
+            let scopes = || active.values().filter_map(|waiter| waiter.scope.as_deref());
+            let own = 1 + scopes().filter(|other| *other == scope).count();
+            Share { own, of_all_scopes: 1 + scopes().count() }.check(self.limit, "the waiting calls")?;
         }
         let (place, session_id) = (self.arrivals.fetch_add(1, Ordering::Relaxed), session_id.map(Into::into));
         active.insert(

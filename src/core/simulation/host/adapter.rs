@@ -6,7 +6,9 @@ use super::state::{Host, WorkKind};
 use crate::api::Mode;
 use crate::core::Prompt;
 use crate::core::simulation::env::Env;
-use crate::core::simulation::journal::Invariant::{NoPromptSentTwice, OthersAreLeftAlone};
+use crate::core::simulation::journal::Invariant::{
+    NoPromptSentTwice, NobodyExceedsTheirGrant, OthersAreLeftAlone,
+};
 use crate::core::simulation::parties::{Parties, task_number};
 use crate::core::turns::{Stopper, Waiting};
 use crate::host::calls::{Guarded, Handover, LiveWork, Log, Start};
@@ -58,9 +60,16 @@ impl Host {
             env.meet("the host is too busy for a prompt");
             return Handover::Busy;
         }
-        if let Some(preset) = prompt.settings.as_ref().and_then(|(_, it)| it.permission_preset.clone()) {
-            self.log(env, at, Fact::Preset(preset));
+        let asked = prompt.settings.as_ref().and_then(|(_, it)| it.permission_preset.clone());
+        let in_force =
+            asked.clone().or(session.preset.clone()).unwrap_or(super::SESSIONS_DEFAULT_PRESET.into());
+        if prompt.presets.as_ref().is_some_and(|allowed| !allowed.contains(&in_force)) {
+            env.meet("a session's preset changes under a waiting task");
+            return Handover::Forbidden(Some(in_force));
         }
+        asked.into_iter().for_each(|preset| self.log(env, at, Fact::Preset(preset)));
+        let excess = format_args!("{request_id} runs in {} under {in_force}", self.sessions[at].directory);
+        env.require(self.is_within_its_grant(at, prompt), NobodyExceedsTheirGrant, excess);
         let is_new = self.accepted.iter().all(|(id, _)| id != request_id);
         env.require(is_new, NoPromptSentTwice, format_args!("{request_id} was sent again"));
         env.meet_if(*request_id != prompt.task_id, "a correction is sent");

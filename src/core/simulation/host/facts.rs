@@ -90,7 +90,9 @@ impl Fact {
             Self::Discarded(lane, at) => splice(lane, *at, 1, None, true),
             Self::Claimed(lane, count) => splice(lane, 0, *count, None, false),
             Self::TurnStart(turn) => EventKind::TurnStart(TurnStart { turn: *turn }),
-            Self::TurnEnd(kind) => EventKind::TurnEnd(TurnEnd { reason: Some(Reason::new(kind)) }),
+            Self::TurnEnd(kind) => EventKind::TurnEnd(TurnEnd {
+                reason: Some(Reason::new(serde_json::from_value((*kind).into()).unwrap())),
+            }),
             Self::Said(Word { text, tokens, .. }) => {
                 let content = serde_json::from_str(&format!(r#"[{{"type":"text","text":"{text}"}}]"#));
                 EventKind::AssistantMessage(AssistantMessage {

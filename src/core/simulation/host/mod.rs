@@ -11,3 +11,5 @@ mod tools;
 pub use facts::Word;
 pub use session::{Session, Stage};
 pub use state::Host;
+
+pub const SESSIONS_DEFAULT_PRESET: &str = "workspace-write";

@@ -1,12 +1,14 @@
 //! One session. What a crash does not lose follows from its log alone.
 
 use super::facts::{Fact, Logged, Mail, Word};
-use crate::core::simulation::parties::{MOST_TASKS, Parties};
+use crate::core::simulation::parties::{MOST_TASKS, Parties, Who};
 use crate::core::simulation::scenario::Tool;
 use crate::host::{Lane, Sender};
 
 #[derive(Default)]
 pub struct Session {
+    pub directory: &'static str,
+    pub made_for: Who,
     pub id: String,
     pub parent: Option<usize>,
     pub log: Vec<Logged>,
@@ -71,7 +73,7 @@ pub struct Turn {
 impl Turn {
     /// The task may stop it and decide its approvals, and must keep it within its limits.
     pub fn answers_to(&self, task: usize) -> bool {
-        self.heard.has(task) && !self.instructors.has_other_than(task)
+        self.heard.has(task) && !self.instructors.has_another_caller_than(task)
     }
 
     /// Whose the work that it starts is. With news of several tasks and no instruction, nobody can say.

@@ -1,0 +1,82 @@
+// Keeps DSH's own git from obeying what a task wrote, and a copy's sandbox from moving.
+
+import { execFileSync } from 'node:child_process';
+import { basename, delimiter, join } from 'node:path';
+import { wrap } from './wrapping.mjs';
+
+/** @import { Context } from './calling.mjs' */
+
+/** As `src/checkouts/folder.rs` lays it out. */
+const IN_A_COPY = /^(.*?[\\/]checkouts[\\/][0-9a-f]{8}-[0-9a-f]{4})[\\/]copy(?:$|[\\/])/;
+
+/**
+ * DSH runs git in a session's directory for its change summary, outside the sandbox. In a copy that
+ * would obey the hooks and filters that the task left, so it is given our git directory.
+ * @param {{ argv?: string[], cwd?: string, env?: Record<string, string> }} command
+ */
+function sealed(command) {
+  if (!/^git(\.exe)?$/i.test(basename(command.argv?.[0] ?? ''))) return command;
+  const folder = command.cwd?.match(IN_A_COPY)?.[1];
+  if (!folder) return disarmed(command);
+  // With these at hand, a snapshot stores only the files that have changed.
+  const objects = [command.env?.GIT_ALTERNATE_OBJECT_DIRECTORIES, join(folder, 'copy', '.git', 'objects')];
+  const env = {
+    ...command.env,
+    GIT_DIR: join(folder, 'git'),
+    GIT_WORK_TREE: join(folder, 'copy'),
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_ALTERNATE_OBJECT_DIRECTORIES: objects.filter(Boolean).join(delimiter),
+  };
+  return { ...command, env };
+}
+
+/**
+ * In the user's own repository git keeps its directory, and the settings that name a program are overridden.
+ * @param {{ argv?: string[], cwd?: string, env?: Record<string, string> }} command
+ */
+function disarmed(command) {
+  const [git = '', ...args] = command.argv ?? [];
+  const settings = ['core.fsmonitor='];
+  // The change summary is the one user of an index of its own. Other commands are the person's.
+  if (command.env?.GIT_INDEX_FILE) {
+    settings.push('core.hooksPath=/dev/null');
+    for (const filter of args[0] === 'add' ? repositorysFilters(git, command.cwd) : []) {
+      settings.push(`${filter}.clean=`, `${filter}.process=`, `${filter}.required=false`);
+    }
+  }
+  return { ...command, argv: [git, ...settings.flatMap((setting) => ['-c', setting]), ...args] };
+}
+
+/**
+ * The filters that the repository's own settings define. Reading settings runs no program.
+ * @param {string} git
+ * @param {string | undefined} cwd
+ */
+function repositorysFilters(git, cwd) {
+  const args = ['config', '--list', '--name-only', '--show-scope', '-z'];
+  const fields = execFileSync(git, args, { cwd, encoding: 'utf8', timeout: 2000, windowsHide: true }).split('\0');
+  const names = fields.filter((name, at) => name.startsWith('filter.') && /^(local|worktree)$/.test(fields[at - 1]));
+  // `-c` would take such a name apart at the wrong place, and leave the filter armed.
+  if (names.some((name) => name.includes('='))) throw new Error('a git filter has an equals sign in its name');
+  return new Set(names.map((name) => name.slice(0, name.lastIndexOf('.'))));
+}
+
+/**
+ * A later DSH lets a command write only below the session's working directory. In a copy the whole
+ * copy stays writable, so that git can reach `.git`, and nothing outside it becomes so by a move.
+ * @param {any} policy
+ * @param {string | undefined} sessionRoot
+ */
+function rootedAtTheCopy(policy, sessionRoot) {
+  const folder = sessionRoot?.match(IN_A_COPY)?.[1];
+  return folder ? { ...policy, workspaceRoot: join(folder, 'copy') } : policy;
+}
+
+/** @param {Context} ctx */
+export function protectFromTasks(ctx) {
+  wrap(ctx, 'subprocess.spawn', (spawn, command, ...rest) => spawn(sealed(command), ...rest));
+  wrap(ctx, 'sandboxPolicy.resolve', (resolve, request, ...rest) =>
+    rootedAtTheCopy(resolve(request, ...rest), request?.session?.header?.cwd),
+  );
+}

@@ -1,0 +1,108 @@
+//! From the lines of a batch to its asks.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::api::AskParams;
+use crate::api::params::{self, Author, Object, Shape};
+use crate::cli::flags::full_path;
+use crate::text::parse_json;
+
+pub const PLACEHOLDER: &str = "{}";
+
+pub struct Item {
+    pub line: usize,
+    pub id: Value,
+    pub ask: AskParams,
+}
+
+pub struct Reader<'a> {
+    pub defaults: &'a AskParams,
+    pub template: Option<&'a str>,
+    /// Each task's key is made from this.
+    pub name: &'a str,
+}
+
+impl Reader<'_> {
+    /// Each line that is not blank, as its item or as its number and what is wrong with it.
+    pub fn read(&self, text: &str) -> Vec<Result<Item, (usize, String)>> {
+        let (shape, mut keys, mut given_keys) = (Shape::of::<AskParams>(), HashMap::new(), HashMap::new());
+        let mut item = |line: usize, text: &str| {
+            let (id, mut ask) = self.ask(text, &shape)?;
+            if ask.wait == Some(false) {
+                return Err("a batch waits for every task; leave `wait` out".into());
+            }
+            if let Some(first) = ask.idempotency_key.clone().and_then(|key| given_keys.insert(key, line)) {
+                return Err(format!("it has the same idempotencyKey as line {first}; change one"));
+            }
+            // A line without an id is known by its text, so that the file can be edited between runs.
+            let identity = id
+                .as_ref()
+                .map_or_else(|| text.into(), |id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+            let earlier: &mut Vec<_> = keys.entry(identity.clone()).or_default();
+            if let Some(first) = earlier.first().filter(|_| id.is_some()) {
+                return Err(format!("it has the same id as line {first}; remove one"));
+            }
+            let digest = hex::encode(&Sha256::digest(format!("{} {identity}", earlier.len()))[..12]);
+            earlier.push(line);
+            ask.idempotency_key = ask.idempotency_key.or_else(|| Some(format!("{}:{digest}", self.name)));
+            Ok(Item { line, id: id.unwrap_or_else(|| line.into()), ask })
+        };
+        let lines = text.lines().flat_map(|line| line.trim_end().split('\r')).map(str::trim);
+        let mut entries: Vec<_> =
+            (1..).zip(lines.map(String::from)).filter(|(_, text)| !text.is_empty()).collect();
+        if self.template.is_none() {
+            entries.retain(|(_, text)| !["```", "//", "#"].iter().any(|start| text.starts_with(start)));
+            if let Some((first_line, _)) = entries.first().filter(|(_, text)| text.starts_with('[')) {
+                match items_of_array(&entries) {
+                    Ok(items) => entries = items,
+                    Err(why) => return vec![Err((*first_line, why))],
+                }
+            }
+        }
+        entries.into_iter().map(|(line, text)| item(line, &text).map_err(|why| (line, why))).collect()
+    }
+
+    fn ask(&self, line: &str, shape: &Shape) -> Result<(Option<Value>, AskParams), String> {
+        if let Some(template) = self.template {
+            let mut ask = self.defaults.clone();
+            ask.work.text = template.replace(PLACEHOLDER, line);
+            return Ok((Some(line.into()), ask));
+        }
+        let advice = match line.starts_with(['{', '}', '"']) {
+            true => "put each object on one line, or make the file one JSON array",
+            false => "for plain text, pass --template",
+        };
+        let not_json = |error| format!("it is not a JSON object ({error}); {advice}");
+        let mut given: Object = parse_json(line).map_err(not_json)?;
+        let id = given.shift_remove("id").filter(|id| !id.is_null());
+        if id.as_ref().is_some_and(|id| !id.is_string() && !id.is_number()) {
+            return Err("`id` must be a string or a number".into());
+        }
+        shape.adapt(&mut given, Author::Person).map_err(|error| error.message)?;
+        if let Some(unknown) = shape.warnings(&given).first() {
+            return Err(unknown.replace(" was ignored", "; `dsh-rpc discover` lists those of ask"));
+        }
+        let mut merged: Object = serde_json::from_value(json!(self.defaults)).unwrap_or_default();
+        if ["sessionId", "workspaceId"].iter().any(|name| given.get(*name).is_some_and(Value::is_string)) {
+            merged.shift_remove("cwd");
+        }
+        merged.extend(given.into_iter().filter(|(_, value)| !value.is_null()));
+        let mut ask: AskParams = params::parse(merged).map_err(|error| error.message)?;
+        let paths =
+            ask.place.location.cwd.iter_mut().chain(ask.work.attachments.iter_mut().map(|it| &mut it.path));
+        paths.for_each(|path| *path = full_path(Path::new(path)));
+        Ok((id, ask))
+    }
+}
+
+/// The items of a file that is one JSON array, each as a line that is numbered by its place.
+fn items_of_array(lines: &[(usize, String)]) -> Result<Vec<(usize, String)>, String> {
+    let text = lines.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
+    let items: Vec<Value> =
+        parse_json(&text).map_err(|error| format!("the file is no valid JSON array ({error})"))?;
+    Ok((1..).zip(items.iter().map(Value::to_string)).collect())
+}

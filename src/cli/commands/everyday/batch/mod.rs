@@ -1,0 +1,6 @@
+//! `dsh-rpc batch`
+
+mod command;
+mod file;
+
+pub use command::Args;

@@ -1,0 +1,39 @@
+//! `dsh-rpc tasks`
+
+mod apply;
+mod cancel;
+mod diff;
+mod discard;
+mod follow;
+mod get;
+mod list;
+mod resolve;
+mod wait;
+
+use crate::cli::prelude::*;
+
+commands! {
+    List => list,
+    Get => get,
+    Wait => wait,
+    Follow => follow,
+    Cancel => cancel,
+    Diff => diff,
+    Apply => apply,
+    Discard => discard,
+    Resolve => resolve,
+}
+
+/// List or follow tasks, and review and apply their changes
+#[derive(clap::Args)]
+#[command(after_help = example("tasks list --search parser"), arg_required_else_help = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+impl Args {
+    pub async fn run(self, app: &App) -> Ran {
+        self.command.run(app).await
+    }
+}

@@ -1,0 +1,21 @@
+//! The commands that connect programs, and say what this DSH has.
+
+mod clients;
+mod completions;
+mod doctor;
+mod models;
+mod permissions;
+mod setup;
+mod workspaces;
+
+use crate::cli::prelude::*;
+
+commands! {
+    Setup => setup,
+    Clients => clients,
+    Doctor => doctor,
+    Models => models,
+    Permissions => permissions,
+    Workspaces => workspaces,
+    Completions => completions,
+}

@@ -1,0 +1,55 @@
+//! The clients that keep their servers in a JSON file. Only our entry changes: comments and layout stay.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+
+use super::files::unparsed;
+use super::launcher::{HTTP_KEYS, Launcher, SERVER};
+
+/// The form that Cursor and most other clients read.
+pub fn with_server(existing: &str, launcher: &Launcher) -> Result<String, String> {
+    let fields = [("command", launcher.command.clone().into()), ("args", launcher.args.clone().into())];
+    with_entry(existing, launcher, ["mcpServers", "env"], fields)
+}
+
+pub fn with_opencode_server(existing: &str, launcher: &Launcher) -> Result<String, String> {
+    let command: Vec<_> = std::iter::once(&launcher.command).chain(&launcher.args).cloned().collect();
+    with_entry(
+        existing,
+        launcher,
+        ["mcp", "environment"],
+        [("type", "local".into()), ("command", command.into())],
+    )
+}
+
+fn with_entry(
+    existing: &str,
+    launcher: &Launcher,
+    [servers, variables]: [&str; 2],
+    fields: [(&str, CstInputValue); 2],
+) -> Result<String, String> {
+    let root = CstRootNode::parse(existing, &ParseOptions::default()).map_err(unparsed)?;
+    let config = root.object_value_or_create().ok_or_else(|| unparsed("it is not an object"))?;
+    let server = section(&section(&config, servers)?, SERVER)?;
+    let http_keys = HTTP_KEYS.into_iter().filter(|key| fields.iter().all(|(kept, _)| kept != key));
+    http_keys.filter_map(|key| server.get(key)).for_each(|stale| stale.remove());
+    if let Some(env) = server.object_value(variables) {
+        launcher.unset_variables().filter_map(|name| env.get(name)).for_each(|stale| stale.remove());
+    }
+    fields.into_iter().for_each(|(key, value)| set(&server, key, value));
+    for (name, text) in &launcher.env {
+        set(&section(&server, variables)?, name, text.clone().into());
+    }
+    Ok(root.to_string())
+}
+
+fn section(parent: &CstObject, key: &str) -> Result<CstObject, String> {
+    parent.object_value_or_create(key).ok_or_else(|| unparsed(format!("`{key}` is not an object")))
+}
+
+fn set(object: &CstObject, key: &str, value: CstInputValue) {
+    match object.get(key) {
+        Some(old) => old.set_value(value),
+        None => drop(object.append(key, value)),
+    }
+}

@@ -1,0 +1,7 @@
+//! What the commands print: tables, progress, and the wording of results.
+
+pub mod console;
+pub mod progress;
+pub mod results;
+mod sessions;
+pub mod table;

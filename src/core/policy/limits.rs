@@ -1,0 +1,65 @@
+//! How much a caller may have: of the bridge's room, of tokens, and of further delegation.
+
+use super::caller::Caller;
+use crate::api::{Code, RpcResult, TaskOptions};
+use crate::core::record::Allowance;
+
+/// The most tasks in a chain of which each delegates the next.
+const DEEPEST: u8 = 3;
+
+/// How much of one of the bridge's limits is in use, with the request that is being decided.
+#[derive(Clone, Copy, Default)]
+pub struct Share {
+    /// By the caller's own scope.
+    pub own: usize,
+    /// By every caller that is held to a scope.
+    pub of_all_scopes: usize,
+}
+
+impl Share {
+    /// One scope may fill half of a limit, and all of them three quarters, so that the main token always has room.
+    pub fn check(self, limit: usize, what: &str) -> RpcResult<()> {
+        let (for_one, for_all) = (limit.div_ceil(2), limit - limit / 4);
+        let share = match self {
+            Self { own, .. } if own > for_one => for_one,
+            Self { of_all_scopes, .. } if of_all_scopes > for_all => for_all,
+            _ => return Ok(()),
+        };
+        let message =
+            format!("this caller has used up its share of {what}; wait for some of its tasks to end");
+        Err(Code::BUSY.error(message).of_kind("client/limit").over_limit(share))
+    }
+}
+
+/// Today's allowance, unless the `spent` tokens have used it up.
+pub fn allowance(caller: &Caller, day: String, spent: u64) -> RpcResult<Option<Allowance>> {
+    let Some(tokens) = caller.client().and_then(|client| client.max_tokens_per_day) else { return Ok(None) };
+    if spent >= tokens.get() {
+        let limit = format!(
+            "may use {tokens} tokens a day, and has used {spent}; wait for tomorrow, or ask the person for a higher limit"
+        );
+        return Err(caller.refusal(&limit).with(|data| data.limit = Some(tokens.get())));
+    }
+    Ok(Some(Allowance { day, tokens }))
+}
+
+/// How many tasks lie above a new one of this caller's.
+pub fn depth(caller: &Caller) -> RpcResult<u8> {
+    let depth = caller.parent.as_ref().map_or(0, |parent| parent.depth);
+    if depth >= DEEPEST {
+        let message = format!("tasks may be nested only {DEEPEST} deep; do this work in the present session");
+        return Err(Code::FORBIDDEN.error(message).of_kind("task/too-deep").over_limit(DEEPEST.into()));
+    }
+    Ok(depth)
+}
+
+/// A delegated task has no looser budgets or approval rule than the task that delegates it.
+pub fn inherit(caller: &Caller, asked: TaskOptions) -> TaskOptions {
+    let Some(parent) = caller.parent.as_ref().map(|parent| &parent.options) else { return asked };
+    TaskOptions {
+        deny_approvals: asked.deny_approvals || parent.deny_approvals,
+        max_tokens: asked.max_tokens.into_iter().chain(parent.max_tokens).min(),
+        max_duration_ms: asked.max_duration_ms.into_iter().chain(parent.max_duration_ms).min(),
+        ..asked
+    }
+}

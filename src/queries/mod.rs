@@ -1,0 +1,6 @@
+//! Reading stored tasks, which is the same with a running bridge and without one.
+
+pub mod offline;
+mod tasks;
+
+pub use tasks::{describe, is_stale, list, lookup_of, missing, result_of, usage};

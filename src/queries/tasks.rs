@@ -1,0 +1,114 @@
+//! From the ledger's rows to results and lists.
+
+use std::sync::Arc;
+
+use crate::api::{
+    Checkout, Code, RpcError, RpcResult, Since, Status, TaskList, TaskListParams, TaskRef, TaskSummary,
+    TurnResult, UsageParams, UsageReport, bad_params,
+};
+use crate::checkouts::Checkouts;
+use crate::clock::{iso, now_ms};
+use crate::core::{Caller, CheckoutRef, Entry, Record};
+use crate::home::{Home, Presence};
+use crate::ledger::{Filter, Ledger, Lookup, TaskRow};
+use crate::paths::real;
+
+pub fn lookup_of(task: &TaskRef) -> RpcResult<Lookup> {
+    match (task.task_id.clone(), task.idempotency_key.clone()) {
+        (Some(id), None) => Ok(Lookup::Id(id)),
+        (None, Some(key)) => Ok(Lookup::Key(key)),
+        _ => Err(bad_params("pass either `taskId` or `idempotencyKey`")),
+    }
+}
+
+pub fn missing(task: &TaskRef) -> RpcError {
+    let what = if task.task_id.is_some() { "id" } else { "idempotency key" };
+    Code::NOT_FOUND
+        .error(format!("no task has this {what}; `dsh-rpc tasks list` shows them"))
+        .of_kind("task/not-found")
+}
+
+/// It has not ended, and no bridge is there to say what has become of it since it was stored.
+pub fn is_stale(home: &Home, Entry { record, outcome }: &Entry) -> bool {
+    has_no_bridge(home, record, &outcome.status)
+}
+
+fn has_no_bridge(home: &Home, record: &Record, status: &Status) -> bool {
+    status.is_open() && home.presence(record.owner.pid, &record.owner.started_at) != Presence::Live
+}
+
+pub fn describe(checkouts: &Checkouts, CheckoutRef { id, path }: &CheckoutRef) -> Checkout {
+    Checkout { path: path.clone(), state: checkouts.state(id) }
+}
+
+pub async fn list(
+    home: &Home,
+    ledger: &Ledger,
+    caller: &Caller,
+    params: TaskListParams,
+) -> RpcResult<TaskList> {
+    let (filter, limit) = filter_of(caller, params)?;
+    let mut rows = ledger.rows(filter, limit + 1).await?;
+    let has_more = rows.len() > limit;
+    rows.truncate(limit);
+    let checkouts = Checkouts::at(home.dir().join(Home::COPIES));
+    let summarise = |TaskRow { record, status, turn }| {
+        let checkout = record.checkout.as_ref().map(|checkout| describe(&checkouts, checkout));
+        let stale = has_no_bridge(home, &record, &status);
+        let mut summary = TaskSummary { checkout, ..record.summary(status, turn, now_ms()) };
+        summary.labels.stale = stale;
+        summary
+    };
+    Ok(TaskList { items: rows.into_iter().map(summarise).collect(), has_more })
+}
+
+/// With the most tasks to list.
+fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usize)> {
+    let TaskListParams { status, session_id, limit, before, search, since, directory, client, id_prefix } =
+        params;
+    if let Some(status @ (Status::Other(_) | Status::Idle | Status::Timeout)) = &status {
+        return Err(bad_params(format!(
+            "no task is stored as \"{status}\"; try queued, running or completed"
+        )));
+    }
+    let limit = limit.map_or(50, |limit| limit.get().min(500)) as usize;
+    // A directory's tasks can be listed after it has been deleted.
+    let directory = directory.map(|given| real(&given).map_or(given, |path| path.to_string_lossy().into()));
+    let since = since.as_ref().map(Since::epoch_ms).transpose()?;
+    let scope = caller.scope().map(Into::into);
+    Ok((Filter { scope, status, session_id, before, search, since, directory, client, id_prefix }, limit))
+}
+
+pub async fn usage(
+    ledger: &Ledger,
+    caller: &Caller,
+    UsageParams { since, by, client }: UsageParams,
+) -> RpcResult<UsageReport> {
+    let since = since.as_ref().map(Since::epoch_ms).transpose()?;
+    Ok(ledger
+        .usage(Filter { scope: caller.scope().map(Into::into), since, client, ..Filter::default() }, by)
+        .await?)
+}
+
+/// All of a result that does not depend on the call.
+pub fn result_of(Entry { record, outcome }: Entry, checkouts: &Checkouts) -> TurnResult {
+    TurnResult {
+        labels: record.labels(&outcome.status, now_ms()),
+        checkout: record.checkout.as_ref().map(|checkout| describe(checkouts, checkout)),
+        session_id: record.session_id,
+        task_id: Some(record.id.clone()),
+        request_id: Some(record.id),
+        created: record.new_session.is_some(),
+        cwd: record.new_session.and_then(|session| session.cwd),
+        cursor: record.cursor.unwrap_or(-1),
+        applied: record.applied,
+        created_at: Some(iso(record.created_at)),
+        updated_at: Some(iso(record.updated_at)),
+        cancel_requested: record.stop.is_some() && (outcome.status.is_open() || record.lingering),
+        resolved: record.resolution.is_some(),
+        note: record.resolution.and_then(|resolution| resolution.note),
+        final_text: outcome.final_text(),
+        outcome: Arc::unwrap_or_clone(outcome),
+        ..TurnResult::default()
+    }
+}
