@@ -68,17 +68,17 @@ export interface AskParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow commands; or `all` to wait for the jobs that it put in the background as well. */
+  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
-  /** Reject approvals and decline questions at once, whatever the configuration. */
+  /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
-  /** Cancel the task past this many tokens, with all that it set going. */
+  /** Stop the task, and all that it set going, past this many tokens. */
   maxTokens?: number | null;
-  /** Cancel the task this long after it was recorded. */
+  /** Stop the task this long after it was asked for. */
   maxDurationMs?: number | null;
-  /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
+  /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
   outputSchema?: unknown;
-  /** Archive the session when the task has ended, if the task made it. */
+  /** Archive the task's new session when the task has ended. */
   archive?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
@@ -123,17 +123,17 @@ export interface PromptParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow commands; or `all` to wait for the jobs that it put in the background as well. */
+  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
-  /** Reject approvals and decline questions at once, whatever the configuration. */
+  /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
-  /** Cancel the task past this many tokens, with all that it set going. */
+  /** Stop the task, and all that it set going, past this many tokens. */
   maxTokens?: number | null;
-  /** Cancel the task this long after it was recorded. */
+  /** Stop the task this long after it was asked for. */
   maxDurationMs?: number | null;
-  /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
+  /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
   outputSchema?: unknown;
-  /** Archive the session when the task has ended, if the task made it. */
+  /** Archive the task's new session when the task has ended. */
   archive?: boolean;
   /** Up to 200 characters. The same key and request give the same task, also after a restart. */
   idempotencyKey?: string | null;
@@ -267,7 +267,7 @@ export interface AnswerQuestionParams {
 export interface AddClientParams {
   /** Up to 64 letters, digits, hyphens and underscores. */
   name: string;
-  /** The directories under which it may work and attach files. Without any, it may work anywhere. */
+  /** The directories under which it may work and attach files. A client that has none may work anywhere. */
   directories?: Array<string>;
   /** The presets under which it may run; the first is its default. Without any: `workspace-write` and `read-only`. */
   permissionPresets?: Array<string>;
@@ -277,6 +277,8 @@ export interface AddClientParams {
   maxTokensPerDay?: number | null;
   /** It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`. */
   approve?: boolean;
+  /** Let it work anywhere. Without this or `directories`, it may work only where the caller stands. */
+  anyDir?: boolean;
 }
 
 export type ListClientsParams = Record<string, never>;
@@ -309,17 +311,17 @@ export interface StreamAskParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** `turn` (the default); `settled` to also wait for its subagents, goal rounds, workflows and slow commands; or `all` to wait for the jobs that it put in the background as well. */
+  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
-  /** Reject approvals and decline questions at once, whatever the configuration. */
+  /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
-  /** Cancel the task past this many tokens, with all that it set going. */
+  /** Stop the task, and all that it set going, past this many tokens. */
   maxTokens?: number | null;
-  /** Cancel the task this long after it was recorded. */
+  /** Stop the task this long after it was asked for. */
   maxDurationMs?: number | null;
-  /** A JSON Schema for the final message. An invalid answer gets one corrective turn. */
+  /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
   outputSchema?: unknown;
-  /** Archive the session when the task has ended, if the task made it. */
+  /** Archive the task's new session when the task has ended. */
   archive?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
@@ -462,6 +464,7 @@ export interface Diagnosis {
   /** Why commands cannot be sandboxed; null when they can. */
   sandboxProblem: string | null;
   features: Array<FeatureState>;
+  guard: TokenGuard;
   unknownConfigKeys: Array<string>;
   logPath: string;
 }
@@ -473,7 +476,10 @@ export interface FeatureState {
 }
 
 /** A part of the bridge that a change in DSH can take away. Only `tasks` is essential. */
-export type Feature = "tasks" | "history" | "session-list" | "titles" | "models" | "permissions" | "workspaces" | "archiving" | "attachments" | "changes" | "sandbox" | "directories" | "isolation" | "subagents" | "jobs" | "goals" | "reminders" | "window" | "page";
+export type Feature = "tasks" | "history" | "session-list" | "titles" | "models" | "permissions" | "workspaces" | "archiving" | "attachments" | "changes" | "sandbox" | "directories" | "isolation" | "delegation" | "subagents" | "jobs" | "goals" | "reminders" | "window" | "page";
+
+/** What keeps a sandboxed task from the bridge's tokens: the sandbox hides them (`bubblewrap`, `seatbelt`), or only DSH's file tools refuse to read them (`file-tools`). */
+export type TokenGuard = "bubblewrap" | "seatbelt" | "file-tools";
 
 /** The host's model catalog, passed through. */
 export interface ModelCatalog {
@@ -640,6 +646,8 @@ export interface TurnResult {
   refusals?: Array<Refusal>;
   artifacts?: Array<Artifact>;
   changes?: Array<Change>;
+  /** Present if `changes` was cut: how many files changed in all. */
+  changeCount?: number | null;
   /** Whatever it started that is still going. */
   background?: Array<Background>;
   /** What it needed of DSH and did not get. The rest of the result may lack what these would have given. */
@@ -659,6 +667,8 @@ export interface TurnResult {
   elapsedMs: number;
   /** While `maxRunning` keeps it waiting: 1 if it goes next. */
   queuePosition?: number | null;
+  /** No bridge is running it now, so `status` is only the last one that was stored. */
+  stale?: boolean;
   checkout?: Checkout | null;
   /** The length of this call's wait. */
   durationMs: number;
@@ -763,7 +773,7 @@ export interface Checkout {
   state: CheckoutState;
 }
 
-export type CheckoutState = "open" | "applied" | "discarded";
+export type CheckoutState = "open" | "applied" | "discarded" | "applying";
 
 export interface PromptResult {
   accepted: boolean;
@@ -825,6 +835,9 @@ export interface TaskSummary {
   elapsedMs: number;
   /** While `maxRunning` keeps it waiting: 1 if it goes next. */
   queuePosition?: number | null;
+  /** No bridge is running it now, so `status` is only the last one that was stored. */
+  stale?: boolean;
+  checkout?: Checkout | null;
   project?: string | null;
   usage?: Usage;
   idempotencyKey?: string | null;
@@ -903,7 +916,7 @@ export interface Responded {
 export interface AddedClient {
   /** Up to 64 letters, digits, hyphens and underscores. */
   name: string;
-  /** The directories under which it may work and attach files. Without any, it may work anywhere. */
+  /** The directories under which it may work and attach files. A client that has none may work anywhere. */
   directories: Array<string>;
   /** The presets under which it may run; the first is its default. Without any: `workspace-write` and `read-only`. */
   permissionPresets: Array<string>;
@@ -923,7 +936,7 @@ export interface ClientList {
 export interface NamedClient {
   /** Up to 64 letters, digits, hyphens and underscores. */
   name: string;
-  /** The directories under which it may work and attach files. Without any, it may work anywhere. */
+  /** The directories under which it may work and attach files. A client that has none may work anywhere. */
   directories: Array<string>;
   /** The presets under which it may run; the first is its default. Without any: `workspace-write` and `read-only`. */
   permissionPresets: Array<string>;
@@ -1005,6 +1018,8 @@ export interface Warned {
   refusals?: Array<Refusal>;
   artifacts?: Array<Artifact>;
   changes?: Array<Change>;
+  /** Present if `changes` was cut: how many files changed in all. */
+  changeCount?: number | null;
   /** Whatever it started that is still going. */
   background?: Array<Background>;
   /** What it needed of DSH and did not get. The rest of the result may lack what these would have given. */
@@ -1024,6 +1039,8 @@ export interface Warned {
   elapsedMs: number;
   /** While `maxRunning` keeps it waiting: 1 if it goes next. */
   queuePosition?: number | null;
+  /** No bridge is running it now, so `status` is only the last one that was stored. */
+  stale?: boolean;
   checkout?: Checkout | null;
   /** The length of this call's wait. */
   durationMs: number;

@@ -22,7 +22,7 @@ async function cli(...args) {
 const json = async (...args) => JSON.parse((await host.cli([...args, '--json'])).stdout);
 
 test('tasks and usage are read from the ledger, and an unfinished task is stale', async () => {
-  const { token } = await host.rpc('dsh.clients.add', { name: 'reader' });
+  const { token } = await host.rpc('dsh.clients.add', { name: 'reader', anyDir: true });
   const done = await host.ask('say:完成', { title: 'finished', idempotencyKey: 'key' });
   await host.ask('say:own', {}, { token });
   const cut = await startHeld(host, 'say:never');

@@ -14,7 +14,7 @@ const FORBIDDEN = -32002;
 const { methods } = JSON.parse(readFileSync(new URL('../../docs/openrpc.json', import.meta.url), 'utf8'));
 
 async function addClient(name, limits) {
-  const { token } = await host.rpc('dsh.clients.add', { name, ...limits });
+  const { token } = await host.rpc('dsh.clients.add', { name, anyDir: !limits?.directories, ...limits });
   const rpc = (method, params) => host.rpc(method, params, { token });
   return { name, token, rpc, ask: (text, params) => rpc('ask', { text, ...params }) };
 }

@@ -26,7 +26,7 @@ describe('the Tasks page', () => {
   /** The options of a call from the named client `nightly`. */
   let nightly;
   before(async () => {
-    nightly = { token: (await host.rpc('dsh.clients.add', { name: 'nightly' })).token };
+    nightly = { token: (await host.rpc('dsh.clients.add', { name: 'nightly', anyDir: true })).token };
     page = await gui.logIn();
     view = await openTasks(page);
   });

@@ -92,7 +92,7 @@ const edges = (graph, from, to) =>
   );
 
 test('no files import each other, directly or in a circle', () => {
-  assert.ok(rust.get('src/engine/runner.rs').includes('src/core/machine/state.rs'));
+  assert.ok(rust.get('src/engine/runtime/runner.rs').includes('src/core/machine/state.rs'));
   assert.deepEqual([...circles(rust), ...circles(scripts)], []);
 });
 

@@ -7,9 +7,9 @@ import { test } from 'node:test';
 import { crc32, deflateSync } from 'node:zlib';
 import { hostExecutable, root } from '../../scripts/build/tools.mjs';
 import { getTask, range, waitTask } from '../support/helpers.mjs';
-import { bash, escalate, launch, TestHost, tool, until, useHost } from '../support/host.mjs';
+import { ANY_PRESET, bash, escalate, launch, TestHost, tool, until, useHost } from '../support/host.mjs';
 
-const host = useHost();
+const host = useHost({ config: ANY_PRESET });
 const causes = (result) => result.refusals?.map(({ name, cause }) => `${name} ${cause}`);
 const subagent = (prompt) => tool('subagent', { description: 'child', prompt });
 const write = (file_path, content) => tool('write', { file_path, content });

@@ -174,7 +174,7 @@ try {
   await host.open();
   const project = host.dir('project');
   await drive(host, project, everyday(host, project));
-  await host.rpc('dsh.clients.add', { name: 'reader', permissionPresets: ['read-only'] });
+  await host.rpc('dsh.clients.add', { name: 'reader', anyDir: true, permissionPresets: ['read-only'] });
   await drive(host, project, confined(), ['--client', 'reader']);
   const repo = makeRepository();
   await drive(host, repo, oneThenThree(repo));

@@ -7,7 +7,7 @@ import { collect } from '../helpers.mjs';
 import { connect, transports } from '../mcp.mjs';
 
 export async function openDoors(host) {
-  const { token } = await host.rpc('dsh.clients.add', { name: 'soak', maxRunning: 2 });
+  const { token } = await host.rpc('dsh.clients.add', { name: 'soak', anyDir: true, maxRunning: 2 });
   const stdio = await connect(transports.stdio(host));
 
   async function overMcp(client, { text, cwd, idempotencyKey }) {

@@ -124,7 +124,7 @@ fn an_edit_made_after_a_kill_is_kept() {
         if read(&repo, "a").contains("task") { panic::resume_unwind(Box::new(Cut::Kill)) } else { Ok(()) }
     };
     watched(kill, || drop(world.checkouts.apply("t")));
-    assert_eq!(world.checkouts.state("t"), State::Open);
+    assert_eq!(world.checkouts.state("t"), State::Applying);
     write(&world.repo, "a", read(&world.repo, "a").replace('5', "later"));
     world.apply();
     assert_eq!(read(&world.repo, "a"), "task\n2\n3\n4\nlater\n6\n7\n8\nuser\n");

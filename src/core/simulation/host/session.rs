@@ -133,7 +133,8 @@ impl Session {
 
     /// As the next host finds it, if this much of the log had reached the disk.
     pub fn reloaded(mut self, length: usize) -> Self {
-        let mut session = Self { id: self.id, parent: self.parent, flushed: length, ..Self::default() };
+        let Self { id, parent, directory, made_for, .. } = self;
+ let mut session = Self { id, parent, directory, made_for, flushed: length, ..Self::default() };
         self.log.drain(..length).for_each(|logged| session.append(logged));
         session
     }
