@@ -129,6 +129,20 @@ test('setup opencode adds a local server, and keeps the rest', async (t) => {
   assert.deepEqual(JSON.parse(home.text()), { theme: 'x', mcp: { dsh } });
 });
 
+for (const name of ['opencode.json', 'opencode.jsonc']) {
+  test(`setup opencode keeps the comments, commas and layout of ${name}`, async (t) => {
+    const home = homeFor(t, 'opencode');
+    const file = join(dirname(home.file), name);
+    const start = '// 我的设置\n{\n\t"theme":   "x", /* why */\n\t"mcp": {\n\t\t"other": { "type": "remote" }, // theirs\n';
+    fs.writeFileSync(file, `${start}\t},\n}\n`);
+    await home.write();
+    const once = fs.readFileSync(file, 'utf8');
+    assert.ok(once.startsWith(`${start}\t\t"dsh": {`) && once.endsWith('\t},\n}\n'), once);
+    await home.write();
+    assert.deepEqual([fs.readFileSync(file, 'utf8'), fs.readdirSync(dirname(file))], [once, [name]]);
+  });
+}
+
 test('setup names Node by the entry of PATH that leads to it, which outlasts an upgrade', async (t) => {
   const home = homeFor(t, 'generic');
   fs.symlinkSync(process.execPath, join(home.dir, 'node'));
@@ -163,7 +177,7 @@ describe('setup cursor', () => {
     theirs.mcpServers.dsh = { env: { MINE: 'kept' }, command: process.execPath, args: [LAUNCHER, '--start'] };
     for (const _ of ['first', 'again']) {
       await home.write({ DSH_HOME: '' });
-      assert.equal(home.text(), `${JSON.stringify(theirs, null, 2)}\n`);
+      assert.equal(JSON.stringify(JSON.parse(home.text())), JSON.stringify(theirs));
     }
   });
 
@@ -182,7 +196,7 @@ describe('setup cursor', () => {
 for (const [client, clean, broken] of [
   ['claude', '{\n"name": "项目"\n}\n', ['{"a":', '[]']],
   ['codex', '# 项目\nmodel = "x"\n', ['[unclosed', 'mcp_servers = 3']],
-  ['cursor', '{\n"name": "项目"\n}\n', ['// comment\n{}', '{"mcpServers": []}']],
+  ['cursor', '{\n"name": "项目"\n}\n', ['{"a": 1 "b"', '{"mcpServers": []}']],
 ]) {
   describe(`${client}'s file`, () => {
     test('is left untouched when it cannot be parsed', async (t) => {

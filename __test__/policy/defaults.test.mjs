@@ -79,7 +79,8 @@ test('a project, a key and a batch belong to the repository that they were first
 test("another command's flag is refused, and nothing is done", async () => {
   const cwd = makeRepository(host.dir());
   const { taskId, checkout } = await host.ask(write('new'), { cwd, isolate: true });
-  for (const verb of ['discard', 'cancel']) assert.equal((await host.cli(['tasks', verb, taskId, '--dry-run'])).code, 2);
+  for (const verb of ['discard', 'cancel'])
+    assert.equal((await host.cli(['tasks', verb, taskId, '--dry-run'])).code, 2);
   await host.cli(['tasks', 'apply', taskId, '--dry-run']);
   assert.deepEqual([existsSync(join(checkout.path, 'new')), existsSync(join(cwd, 'new'))], [true, false]);
 });
@@ -98,14 +99,23 @@ test('a batch is read as people save it', async () => {
   const line = '{"text": "say:read", "maxTokens": "2000"}';
   for (const input of [`[\n  ${line},\n  ${line}\n]`, `\`\`\`jsonl\n# two\n${line}\n// tasks\n${line}\n\`\`\``]) {
     const { stdout, stderr } = await host.cli(['batch', '-'], { input });
-    assert.deepEqual(stdout.trim().split('\n').map((it) => JSON.parse(it).text), ['read', 'read'], stderr);
+    assert.deepEqual(
+      stdout
+        .trim()
+        .split('\n')
+        .map((it) => JSON.parse(it).text),
+      ['read', 'read'],
+      stderr,
+    );
   }
   assert.match((await host.cli(['batch', '-'], { input: '{\n"text": "x"\n}' })).stderr, /each object on one line/);
 });
 
 test('a list of changes that is cut says how many there are', async () => {
   const cwd = makeRepository(host.dir());
-  const { stdout, stderr } = await host.cli(['ask', '--json', bash('for n in $(seq 600); do echo > f$n; done')], { cwd });
+  const { stdout, stderr } = await host.cli(['ask', '--json', bash('for n in $(seq 600); do echo > f$n; done')], {
+    cwd,
+  });
   assert.deepEqual([JSON.parse(stdout).changes.length, JSON.parse(stdout).changeCount], [500, 600]);
   assert.match(stderr, /600 files in all/);
 });

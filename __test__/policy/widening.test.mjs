@@ -30,7 +30,10 @@ function escapeRoute() {
 test('the CLI gets no wider a preset or directory, whatever the command unsets', async () => {
   const { outside, prompt, assertUnused } = escapeRoute();
   const wide = `${cli} ask --permission danger-full-access ${prompt}`;
-  assert.match(await inSandbox(`env -u DSH_SESSION_ID ${wide}`), /delegated from a workspace-write session may not run/);
+  assert.match(
+    await inSandbox(`env -u DSH_SESSION_ID ${wide}`),
+    /delegated from a workspace-write session may not run/,
+  );
   assert.match(await inSandbox(`env -u DSH_SESSION_ID -u DSH_RPC_SESSION ${wide}`), /no token/);
   assert.match(await inSandbox(`${cli} ask --cwd ${outside} ${prompt}`), /may write only under/);
   const { sessionId } = await host.ask('say:wide', { permissionPreset: 'danger-full-access' });
@@ -58,16 +61,24 @@ test('no command can read a token, that of protocol 2 or a named client included
   const printed = await inSandbox(`umount ${host.state}; grep -r '' ${host.state} ${host.home}/.credentials.yaml`);
   assert.match(printed, /endpoint\.json/);
   assert.doesNotMatch(printed, /secret/);
-  assert.deepEqual([host.token, protocol2Token(), client.token].filter((it) => printed.includes(it)), []);
+  assert.deepEqual(
+    [host.token, protocol2Token(), client.token].filter((it) => printed.includes(it)),
+    [],
+  );
 });
 
 test('nor can a file tool, by a link or a search of a parent folder', async () => {
   const cwd = makeRepository(host.dir());
   symlinkSync(join(host.state, 'token'), join(cwd, 'link'));
-  const reads = [join(host.state, 'bridge.json'), 'link', '/proc/self/environ'].map((it) => tool('read', { file_path: it }));
+  const reads = [join(host.state, 'bridge.json'), 'link', '/proc/self/environ'].map((it) =>
+    tool('read', { file_path: it }),
+  );
   const searches = [host.base, '.'].map((path) => tool('grep', { pattern: '^[0-9a-f]{64}$|hello', path }));
   const { tools } = await host.ask(`${[...reads, ...searches].join(' ')} say:done`, { cwd });
-  assert.deepEqual(tools.map(({ error }) => /credentials/.test(error?.message)), [true, true, true, true, false]);
+  assert.deepEqual(
+    tools.map(({ error }) => /credentials/.test(error?.message)),
+    [true, true, true, true, false],
+  );
   assert.ok(!JSON.stringify(host.requests).includes(host.token));
   assert.match(await inSandbox(`${cli} ask --attach ${host.state}/token say:x`), /may attach only/);
 });
@@ -77,7 +88,10 @@ test("it decides no approval, manages no client, and touches nobody else's task"
   assert.match(await inSandbox(`${cli} approve ${pending[0].id}`), /may not decide approvals/);
   assert.match(await inSandbox(`${cli} clients add mine --any-dir`), /needs the main token/);
   assert.match(await inSandbox(`${cli} call dsh.host.window`), /needs the main token/);
-  assert.match(await inSandbox(`${cli} call dsh.tasks.steer '{"taskId":"${taskId}","text":"x"}'`), /only its own tasks/);
+  assert.match(
+    await inSandbox(`${cli} call dsh.tasks.steer '{"taskId":"${taskId}","text":"x"}'`),
+    /only its own tasks/,
+  );
   await host.rpc('dsh.tasks.cancel', { taskId });
 });
 
@@ -111,7 +125,8 @@ test('a named client fills only its share of the queue', async () => {
   const held = host.model.gate();
   const { sessionId } = await host.ask(`${held} say:x`, { wait: false }, { token });
   await held.reached;
-  const queue = (options) => host.ask('say:x', { sessionId, wait: false, permissionPreset: 'read-only', queue: true }, options);
+  const queue = (options) =>
+    host.ask('say:x', { sessionId, wait: false, permissionPreset: 'read-only', queue: true }, options);
   await queue({ token });
   await queue({ token });
   await assert.rejects(queue({ token }), /its share of the held tasks/);
@@ -120,7 +135,7 @@ test('a named client fills only its share of the queue', async () => {
   (await startHeld(host, 'say:room')).gate.open();
 });
 
-test("a background host keeps no login in its output, and nothing of the hook that started it", async (t) => {
+test('a background host keeps no login in its output, and nothing of the hook that started it', async (t) => {
   t.after(() => killBackgroundHosts(host));
   await host.stop();
   const env = { GIT_INDEX_FILE: '/elsewhere/index', GIT_AUTHOR_NAME: 'Hook', CLAUDECODE: '1', GIT_SSH_COMMAND: 'ssh' };
@@ -128,5 +143,8 @@ test("a background host keeps no login in its output, and nothing of the hook th
   const { pid } = await until(() => backgroundHosts(host)[0]);
   assert.doesNotMatch(readFileSync(`/proc/${pid}/fd/1`, 'utf8'), /token=/);
   const variables = readFileSync(`/proc/${pid}/environ`, 'utf8');
-  assert.deepEqual(Object.keys(env).filter((name) => variables.includes(`${name}=`)), ['GIT_SSH_COMMAND']);
+  assert.deepEqual(
+    Object.keys(env).filter((name) => variables.includes(`${name}=`)),
+    ['GIT_SSH_COMMAND'],
+  );
 });

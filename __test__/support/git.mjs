@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 
 const AUTHOR = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
 
-export const git = (cwd, ...args) => execFileSync('git', [...AUTHOR, ...args], { cwd, encoding: 'utf8', stdio: 'pipe' });
+export const git = (cwd, ...args) =>
+  execFileSync('git', [...AUTHOR, ...args], { cwd, encoding: 'utf8', stdio: 'pipe' });
 
 export function writeFiles(dir, files) {
   for (const [name, text] of Object.entries(files)) {

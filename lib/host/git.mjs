@@ -41,7 +41,7 @@ function disarmed(command) {
   // The change summary is the one user of an index of its own. Other commands are the person's.
   if (command.env?.GIT_INDEX_FILE) {
     settings.push('core.hooksPath=/dev/null');
-    for (const filter of args[0] === 'add' ? repositorysFilters(git, command.cwd) : []) {
+    for (const filter of repositorysFilters(git, command.cwd)) {
       settings.push(`${filter}.clean=`, `${filter}.process=`, `${filter}.required=false`);
     }
   }

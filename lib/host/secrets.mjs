@@ -97,7 +97,10 @@ export function hideSecrets(ctx, secrets, credentialOf) {
     }
     const workingDirectory = ifPossible(() => call(ctx, 'workingDirectory.get', session)) ?? session.header.cwd ?? '.';
     if (!readsASecret(execution, workingDirectory, secrets)) return proceed();
-    return { kind: 'deny', reason: "that would reach dsh-rpc's credentials, which are not for tasks. Use a narrower path." };
+    return {
+      kind: 'deny',
+      reason: "that would reach dsh-rpc's credentials, which are not for tasks. Use a narrower path.",
+    };
   }
   ctx.on('tools/pre-execute', beforeTool, { prepend: true });
 

@@ -96,7 +96,11 @@ export function sessionCalls(ctx, signal) {
       while (root.session.header.origin === 'subagent' && agentOf(ctx, root.session.header.parentSession)) {
         root = agentOf(ctx, root.session.header.parentSession);
       }
-      return { preset: presetOf(ctx, agent), directory: agent.session.header.cwd, rootSessionId: root.session.header.id };
+      return {
+        preset: presetOf(ctx, agent),
+        directory: agent.session.header.cwd,
+        rootSessionId: root.session.header.id,
+      };
     },
     title: async (sessionId) =>
       (await call(ctx, 'sessionController.projections', { sessionId }, signal))?.values?.title ?? null,

@@ -34,7 +34,7 @@ pub async fn grant(
         Destination::Existing { session_id, loaded, copy } => {
             let made_for = copy.as_ref().map(|copy| copy.made_for.clone()).or(loaded.cwd.clone());
             // A session that has no directory works in DSH's own.
- let made_for = paths::resolve(made_for.or(Some(".".into()))).await.unwrap_or_default();
+            let made_for = paths::resolve(made_for.or(Some(".".into()))).await.unwrap_or_default();
             let directory =
                 paths::resolve(loaded.directory.clone()).await.unwrap_or_else(|| made_for.clone());
             Target::Existing {

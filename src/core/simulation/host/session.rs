@@ -134,7 +134,7 @@ impl Session {
     /// As the next host finds it, if this much of the log had reached the disk.
     pub fn reloaded(mut self, length: usize) -> Self {
         let Self { id, parent, directory, made_for, .. } = self;
- let mut session = Self { id, parent, directory, made_for, flushed: length, ..Self::default() };
+        let mut session = Self { id, parent, directory, made_for, flushed: length, ..Self::default() };
         self.log.drain(..length).for_each(|logged| session.append(logged));
         session
     }

@@ -142,7 +142,9 @@ fn a_settled_task_outlasts_its_turn_and_takes_the_follow_up() {
     let parent = events("subagent");
     let mut fold = fold_of(&parent[..=27], "req-1", Until::Settled);
     let findings = fold.fold.take_findings();
-    assert!(matches!(&findings[..], [(_, Finding::Subagent { id }), (_, Finding::ToolsRan(_))] if id == CHILD));
+    assert!(
+        matches!(&findings[..], [(_, Finding::Subagent { id }), (_, Finding::ToolsRan(_))] if id == CHILD)
+    );
     assert!(!fold.is_done() && fold.account().has_lost_work("session"));
     assert_eq!(
         fold.next_stopper(),
