@@ -133,7 +133,8 @@ for (const name of ['opencode.json', 'opencode.jsonc']) {
   test(`setup opencode keeps the comments, commas and layout of ${name}`, async (t) => {
     const home = homeFor(t, 'opencode');
     const file = join(dirname(home.file), name);
-    const start = '// 我的设置\n{\n\t"theme":   "x", /* why */\n\t"mcp": {\n\t\t"other": { "type": "remote" }, // theirs\n';
+    const start =
+      '// 我的设置\n{\n\t"theme":   "x", /* why */\n\t"mcp": {\n\t\t"other": { "type": "remote" }, // theirs\n';
     fs.writeFileSync(file, `${start}\t},\n}\n`);
     await home.write();
     const once = fs.readFileSync(file, 'utf8');
