@@ -90,7 +90,8 @@ test('a task cannot write to the original, and what it plants in its copy never 
     repo,
     `${write(join(repo, 'direct'))} ${bash(`touch '${repo}/shell'`)} ${bash(plant.join('\n'))}`,
   );
-  assert.deepEqual(causes(task), ['write sandbox', 'bash sandbox']);
+  // The third is the task's own git, which obeys what was planted, inside the sandbox.
+  assert.deepEqual(causes(task), ['write sandbox', 'bash sandbox', 'bash sandbox']);
   assert.deepEqual(paths((await diff(task)).files), ['.gitattributes', 'README.md', 'out']);
   const next = await host.ask(bash('echo again >> README.md'), { sessionId: task.sessionId });
   assert.deepEqual(paths(next.changes), ['README.md']);

@@ -185,7 +185,7 @@ test('each kind of failure has its exit code and its message', async () => {
       4,
       /refused: bash.*\nchanged: a \(\+1 -0\)\nartifact: /,
     ],
-    [['ping', '--model', 'x'], 0, /--model does not apply/],
+    [['ping', '--model', 'x'], 2, /unexpected argument '--model'/],
   ]) {
     const result = await host.cli(args, options);
     assert.match(result.stderr + result.stdout, message);

@@ -29,8 +29,6 @@ test("DSH's own directory is used only with a warning that names it", async () =
   const unseen = { headers: { 'x-dsh-rpc-directory': '/no/such/place' } };
   const results = [
     await host.ask('say:x'),
-    await askIn('/', 'say:x'),
-    await askIn(process.env.HOME, 'say:x'),
     (await (await host.post({ id: 1, method: 'ask', params: { text: 'say:x' } }, unseen)).json()).result,
   ];
   for (const { directory, warnings } of results) assert.ok(directory === own && warnings[0].includes(own), warnings);

@@ -134,6 +134,9 @@ describe("the plugin's pages", () => {
       await button('Add a client').click();
       await panel.getByLabel('Name', { exact: true }).fill('docs');
       await button('Add').click();
+      await shows(panel.getByRole('form').getByRole('alert'), /^Name a directory/);
+      await panel.getByLabel('Any directory').check();
+      await button('Add').click();
       await shows(panel.getByRole('form').getByRole('alert'), /^A client already has this name/);
       assert.deepEqual(await illegible(panel, 'settings'), []);
       await button('Cancel').click();

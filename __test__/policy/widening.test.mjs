@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { hiding } from '../../lib/host/secrets.mjs';
 import { backgroundHosts, killBackgroundHosts } from '../support/background.mjs';
 import { makeRepository } from '../support/git.mjs';
 import { startHeld } from '../support/helpers.mjs';
@@ -147,4 +148,16 @@ test('a background host keeps no login in its output, and nothing of the hook th
     Object.keys(env).filter((name) => variables.includes(`${name}=`)),
     ['GIT_SSH_COMMAND'],
   );
+});
+
+// No macOS runs these tests, so this holds only the profile that its sandbox would be given.
+test("macOS's sandbox is told to deny the secrets, and the command is left as it is", () => {
+  const secrets = { directory: '/s "x"', visible: ['/s "x"/open'], files: ['/key'] };
+  const rules =
+    '(deny file-read-data (subpath "/s \\"x\\"") (subpath "/key")) (allow file-read-data (subpath "/s \\"x\\"/open"))';
+  const command = ['--', 'mkdir', '-p', 'a'];
+  assert.deepEqual(hiding(['sandbox-exec', '-p', '(version 1)', ...command], secrets), [
+    ...['sandbox-exec', '-p', `(version 1) ${rules}`],
+    ...command,
+  ]);
 });

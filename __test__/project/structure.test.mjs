@@ -99,7 +99,7 @@ test('no files import each other, directly or in a circle', () => {
 test('a door reaches only the service', () => {
   assert.ok(edges(rust, /^src\/doors/, /engine\/service/).length > 0);
   const pastTheService =
-    /^src\/(ledger|host\/(connection|calls|feed)|core\/machine|engine\/(?!service|request|follower|reports))/;
+    /^src\/(ledger|host\/(connection|calls|feed)|core\/machine|engine\/(?!service|admission\/request|streams\/follower|methods\/reports))/;
   assert.deepEqual(edges(rust, /^src\/doors/, pastTheService), []);
 });
 

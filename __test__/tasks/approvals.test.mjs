@@ -126,7 +126,8 @@ test('delegate: expiry rejects', async () => {
 });
 
 test('allowedPermissionPresets holds for a named preset, the default and a joined session', async () => {
-  const sessionId = await host.session();
+  assert.equal((await host.ask('say:x', { sessionId: await host.session() })).text, 'x', 'a new one is read-only');
+  const { sessionId } = (await host.rpc('dsh.tasks.list')).items.at(-1);
   const refused = { code: -32002, message: /allowedPermissionPresets/ };
   for (const params of [{ permissionPreset: 'danger-full-access' }, {}, { sessionId }]) {
     await assert.rejects(host.ask('say:no', params), refused);

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { failure, getTask, openLedger } from '../support/helpers.mjs';
@@ -56,7 +56,8 @@ test('a ledger on a full disk keeps what it has, and works again once there is r
   const disk = small.dir('small-disk');
   const mount = ['--size', String(1 << 20), '--tmpfs', disk];
   small.options.wrapper = ['bwrap', '--die-with-parent', '--dev-bind', '/', '/', ...mount];
-  symlinkSync(join(disk, 'ledger.sqlite'), join(small.dir('home/dsh-rpc'), 'ledger.sqlite'));
+  mkdirSync(small.state, { recursive: true });
+  symlinkSync(join(disk, 'ledger.sqlite'), join(small.state, 'ledger.sqlite'));
   await small.start();
   const stored = await small.ask('say:stored');
   const gate = small.model.gate();

@@ -33,8 +33,8 @@ function isMissing(ctx, name) {
 function causeAmong(ctx, names) {
   const causes = names.map((name) => {
     if (isMissing(ctx, name)) return `this DSH lacks ${name}`;
-    const isBypassed = HOST_CALLS[name].isWrapped && !isWrapped(ctx, name);
-    return isBypassed ? `the bridge's guard on DSH's ${name} has not taken hold` : faults.get(name);
+    const bypassed = HOST_CALLS[name].wraps?.find((guarded) => has(ctx, guarded) && !isWrapped(ctx, guarded));
+    return bypassed ? `the bridge's guard on DSH's ${bypassed} has not taken hold` : faults.get(name);
   });
   return causes.filter(Boolean).join('; ') || null;
 }

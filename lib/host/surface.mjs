@@ -12,7 +12,7 @@ import { anything, either, maybe } from './shapes.mjs';
  * @property {Shape} [promises] The reply of a call that answers later.
  * @property {string | true} [unless] The feature works without it: always, or if DSH has this other call.
  * @property {boolean} [enforces] A task's limits cannot be kept without it.
- * @property {boolean} [isWrapped] The bridge does not make this call, but guards those that DSH makes.
+ * @property {string[]} [wraps] The bridge does not make this call, but must be able to guard these calls of DSH's.
  */
 
 /** Without this feature the bridge does not start. */
@@ -55,7 +55,7 @@ export const HOST_CALLS = {
   'sandboxPolicy.resolve': { feature: 'sandbox', gives: { mode: 'string' } },
   'workingDirectory.get': { feature: 'directories', gives: 'string' },
   'workingDirectory.set': { feature: 'directories', promises: anything },
-  'subprocess.spawn': { feature: 'isolation', enforces: true, isWrapped: true },
+  'subprocess.spawn': { feature: 'isolation', enforces: true, wraps: ['subprocess.spawn', 'sandboxPolicy.resolve'] },
 
   'shellEnv.register': { feature: 'delegation', gives: 'function' },
   'agents.list': { feature: 'subagents', gives: [agent] },

@@ -118,6 +118,7 @@ export const en = {
   'error.checkout/conflict': 'Nothing was applied, because these files conflict with your own changes:',
   'error.checkout/in-use': 'A task is still at work in this copy. Wait for it, or cancel it.',
   'error.client/exists': 'A client already has this name.',
+  'error.client/no-directory': 'Name a directory, or tick “Any directory”.',
   'error.client/bad-name': 'A name may hold only letters, digits, hyphens and underscores.',
   'error.task/other-instance': 'Another running DSH has this task. Use its window.',
   'error.-32700': 'Unreadable request',

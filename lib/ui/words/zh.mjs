@@ -115,6 +115,7 @@ export const zh = {
   'error.checkout/conflict': '以下文件与你自己的改动冲突，因此未应用任何改动：',
   'error.checkout/in-use': '仍有任务在此副本中运行。请等它结束，或取消它。',
   'error.client/exists': '已有同名的客户端。',
+  'error.client/no-directory': '请填写目录，或勾选“任意目录”。',
   'error.client/bad-name': '名称只能包含文字、数字、连字符和下划线。',
   'error.task/other-instance': '此任务属于另一个正在运行的 DSH，请在它的窗口中操作。',
   'error.-32700': '请求无法解析',

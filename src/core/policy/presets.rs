@@ -49,6 +49,13 @@ impl Presets {
         Ok(Choice { to_set, may_write: in_force.as_deref() != Some(READ_ONLY), open: Some(open.collect()) })
     }
 
+    /// An empty session runs nothing, so where the host's default is not allowed it gets a preset that is.
+    pub fn instead_of_the_default(&self, caller: &Caller) -> Option<String> {
+        let allowed = self.allowed();
+        let is_allowed = self.default.as_ref().is_none_or(|default| allowed.contains(default));
+        self.default_for(caller).or(allowed.into_iter().next().filter(|_| !is_allowed))
+    }
+
     /// Leaves in the host's catalog only what is open to a caller with presets of its own.
     pub fn narrow(&self, caller: &Caller, catalog: &mut PermissionCatalog) {
         let Some(own) = own_presets(caller) else { return };

@@ -1,8 +1,6 @@
 //! The callers, with their limits, keys and projects. Each ask goes through `core::policy` as it does in
 //! the engine, and each prompt that reaches the host is held against a table that knows no rule.
 
-use std::collections::BTreeMap;
-
 use super::host::{Host, SESSIONS_DEFAULT_PRESET};
 use super::journal::Invariant::NobodyExceedsTheirGrant;
 use super::parties::{MOST_TASKS, Who, task_number};
@@ -12,7 +10,7 @@ use crate::core::policy::directories::{Fallbacks, Landmarks, Placement};
 use crate::core::policy::labels::{self, Repositories};
 use crate::core::policy::presets::Presets;
 use crate::core::policy::{self, Grant, Parent, Target};
-use crate::core::{Binding, Caller, CheckoutRef, Credential, NewTask, Prompt, Role};
+use crate::core::{Caller, CheckoutRef, Credential, NewTask, Prompt, Role};
 
 /// The first session is here, and was made for the first client.
 pub const FIRST_REPOSITORY: &str = "/home/user/first";
@@ -22,14 +20,6 @@ const STATE: &str = "/home/user/.dsh/dsh-rpc";
 const EMPTY: &str = "/home/user/.dsh/dsh-rpc-work/1";
 const READ_ONLY: &str = "read-only";
 const UNCONFINED: &str = "danger-full-access";
-
-/// What the ledger knows of labels and sessions.
-#[derive(Default)]
-pub struct Labels {
-    /// Each key's task, with the repository that it was asked for in.
-    keys: BTreeMap<String, (String, &'static str)>,
-    pub projects: BTreeMap<String, Binding>,
-}
 
 /// Each task can have a preset of its own, so that a word shows whose preset it was said under.
 pub fn preset_of(number: usize) -> String {

@@ -3,12 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::env::Env;
-use super::grants::Labels;
 use super::host::Host;
 use super::ledger::Ledger;
 use crate::api::TaskOptions;
-use crate::core::{Effect, Entry, Machine, Now, Owner, Reply};
+use crate::core::{Binding, Effect, Entry, Machine, Now, Owner, Reply};
 use crate::host::Batch;
+
+/// What the ledger knows of keys and projects.
+#[derive(Default)]
+pub struct Labels {
+    /// Each key's task, with the repository that it was asked for in.
+    pub keys: BTreeMap<String, (String, &'static str)>,
+    pub projects: BTreeMap<String, Binding>,
+}
 
 pub struct World {
     pub env: Env,

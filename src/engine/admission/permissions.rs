@@ -64,6 +64,10 @@ pub async fn grant(
     Ok(Granted { preset, directory, warning })
 }
 
+pub async fn preset_of_empty_session(cx: &Context, caller: &Caller) -> RpcResult<Option<String>> {
+    Ok(presets(cx, None).await?.instead_of_the_default(caller))
+}
+
 /// For a change of preset that starts no task.
 pub async fn check_preset(cx: &Context, caller: &Caller, preset: &str) -> RpcResult<()> {
     presets(cx, Some(preset)).await?.choose(caller, Some(preset), None).map(drop)

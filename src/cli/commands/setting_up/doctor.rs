@@ -33,7 +33,7 @@ fn check(name: impl ToString, severity: Verdict, problem: Option<String>, fine: 
     }
 }
 
-/// Check the installation and what this DSH can do, and give the remedy for each failure
+/// Check the installation and this DSH, and say what to mend
 #[derive(clap::Args)]
 #[command(after_help = example("doctor"))]
 pub struct Args {}
