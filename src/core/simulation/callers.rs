@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 use serde_json::Value;
 
 use super::grants::preset_of;
+use super::journal::Invariant::NoWorkOutsideLimits;
 use super::parties::{Who, task_id};
 use super::world::{Asked, Happening, World};
 use crate::api::{Applied, Mode, Settings, TaskOptions, Until};
@@ -74,6 +75,13 @@ impl World {
             self.env.meet_if(entry.record.lingering, "an ended task is cancelled");
         } else {
             self.env.meet("a cancel is refused in a shared turn");
+            let mut turns = self.host.sessions.iter().flat_map(|session| session.turns());
+            let is_contested = turns.any(|turn| turn.heard.has(number) && !turn.answers_to(number));
+            self.env.require(
+                is_contested,
+                NoWorkOutsideLimits,
+                format_args!("{id} cannot be cancelled, for its own caller's steer"),
+            );
         }
         self.begin_effects();
     }
@@ -113,13 +121,15 @@ impl World {
         let may_use_it = matches!(Who::of(self.tasks.len()), Who::Main | Who::FirstClient);
         let odds_of_the_first_session = if may_use_it { self.env.scenario.in_the_first_session } else { 10 };
         let (has_session, takes_slot) = (random.chance(odds_of_the_first_session), random.chance(50));
+        // The third task has the second one's caller, who must not free a turn from its limits by steering it.
+        let odds_of_a_steer = if self.tasks.len() == 2 { 50 } else { 15 };
         let session = &self.host.sessions[0];
         NewTask {
             record: Record {
                 id,
                 owner: self.owner.clone(),
                 session_id: has_session.then(|| session.id.clone()),
-                mode: if random.chance(15) { Mode::Steer } else { Mode::Queue },
+                mode: if random.chance(odds_of_a_steer) { Mode::Steer } else { Mode::Queue },
                 applied: Applied { permission_preset: preset.clone(), ..Applied::default() },
                 policy,
                 client: Some(random.pick(&["one", "other"]).into()),
