@@ -20,6 +20,7 @@ mod client;
 mod engine;
 
 mod queries;
+mod review;
 
 mod checkouts;
 mod ledger;

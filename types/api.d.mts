@@ -86,6 +86,8 @@ export interface AskParams {
   project?: string | null;
   /** Run a new session in a private copy of the git repository that holds `cwd`. */
   isolate?: boolean;
+  /** The id of an isolated task. This one is isolated too, and starts from that task's unapplied result. */
+  from?: string | null;
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
   /** An existing absolute directory for a new session. */
@@ -205,6 +207,8 @@ export interface ListTasksParams {
   client?: string | null;
   /** The start of a task's id, with or without `rpc-`. */
   idPrefix?: string | null;
+  /** Only the isolated tasks whose changes await a decision. */
+  review?: boolean;
 }
 
 export interface SteerTaskParams {
@@ -226,13 +230,40 @@ export interface ResolveTaskParams {
 }
 
 export interface DiffTaskParams {
-  /** Any task of the isolated session. */
   taskId: string;
+  /** Only this task's own step, without the earlier ones that applying it would bring. */
+  only?: boolean;
+  /** Only the files, and an empty patch. */
+  stat?: boolean;
 }
 
 export interface ApplyTaskParams {
-  /** Any task of the isolated session. */
   taskId: string;
+  /** The `snapshot` of a diff. The apply is refused if the changes are no longer those. */
+  snapshot?: string | null;
+  /** Say what would happen, and change nothing. */
+  dryRun?: boolean;
+  /** Write git's conflict markers into text files, instead of refusing. */
+  markers?: boolean;
+  /** Apply even on another branch, or while a job of the task's is running. */
+  force?: boolean;
+}
+
+export interface UndoTaskParams {
+  taskId: string;
+  /** Undo even on another branch than the one that it was applied on. */
+  force?: boolean;
+}
+
+/** How long a call waits. */
+export interface RebaseTaskParams {
+  taskId: string;
+  /** `false` does not wait for the task that resolves the conflicts. */
+  wait?: boolean | null;
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
+  returnOnPending?: boolean;
 }
 
 export interface DiscardTaskParams {
@@ -329,6 +360,8 @@ export interface StreamAskParams {
   project?: string | null;
   /** Run a new session in a private copy of the git repository that holds `cwd`. */
   isolate?: boolean;
+  /** The id of an isolated task. This one is isolated too, and starts from that task's unapplied result. */
+  from?: string | null;
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
   /** An existing absolute directory for a new session. */
@@ -771,9 +804,20 @@ export type BackgroundKind = "subagent" | "job" | "workflow" | "goal" | "reminde
 export interface Checkout {
   path: string;
   state: CheckoutState;
+  /** What applying this task would bring, as of its end or the last look at the copy. */
+  unapplied?: ChangeSize;
+  /** Up to 20 files that were written in the copy, and that are not applied because git ignores them. */
+  ignored?: Array<string>;
 }
 
 export type CheckoutState = "open" | "applied" | "discarded" | "applying";
+
+/** How many files, and how many lines added and deleted. */
+export interface ChangeSize {
+  files: number;
+  added: number;
+  deleted: number;
+}
 
 export interface PromptResult {
   accepted: boolean;
@@ -808,6 +852,23 @@ export interface LogRecord {
   seq: number;
   time: number;
   data: unknown;
+}
+
+export interface CleanResult {
+  /** Ignores the limit. */
+  total: number;
+  items: Array<Session>;
+  /** Absent for a caller that is held to its own tasks. */
+  copies?: CleanedCopies | null;
+}
+
+/** The private copies, after a clean-up. */
+export interface CleanedCopies {
+  removed: number;
+  /** Those that hold something unapplied, or are in use. */
+  kept: number;
+  /** What is left on the disk, with the snapshots. */
+  bytes: number;
 }
 
 export interface TaskList {
@@ -845,17 +906,30 @@ export interface TaskSummary {
 }
 
 export interface TaskDiff {
-  /** Their paths are from the root of the repository. */
-  files: Array<Change>;
-  /** For `git apply`, at that root. */
+  files: Array<FileChange>;
+  /** For `git apply`, at the root of the repository. */
   patch: string;
+  /** Names the changes that an apply would now bring. */
+  snapshot: string;
+}
+
+export interface FileChange {
+  /** From the root of the repository, with `/` between its parts. */
+  path: string;
+  /** Its old path, if it was renamed. */
+  from?: string | null;
+  added: number;
+  deleted: number;
+  binary?: boolean;
 }
 
 export interface CheckoutResult {
   taskId: string;
   checkout: Checkout;
-  /** What this call merged into the user's files. */
-  files: Array<Change>;
+  /** What this call changed in the user's files, or would have. */
+  files: Array<FileChange>;
+  /** The files that have conflict markers. */
+  marked?: Array<string>;
 }
 
 export interface UsageReport {
@@ -1134,7 +1208,7 @@ export interface Methods {
   /** Archive an idle session, as the GUI does. */
   "dsh.sessions.archive": { params: ArchiveSessionParams; result: SessionCancelResult };
   /** Archive the idle sessions that the bridge made and in which no person has typed. */
-  "dsh.sessions.clean": { params: CleanSessionsParams; result: SessionList };
+  "dsh.sessions.clean": { params: CleanSessionsParams; result: CleanResult };
   /** Return a task's result as it stands. */
   "dsh.tasks.get": { params: GetTaskParams; result: TurnResult };
   /** Wait for a task's result. */
@@ -1147,10 +1221,14 @@ export interface Methods {
   "dsh.tasks.cancel": { params: CancelTaskParams; result: TurnResult };
   /** Record a person's verdict on an interrupted or unknown task. */
   "dsh.tasks.resolve": { params: ResolveTaskParams; result: TurnResult };
-  /** Return what has changed in an isolated task's copy since it was made or last applied. */
+  /** Return the unapplied changes in an isolated task's copy, up to the end of that task. */
   "dsh.tasks.diff": { params: DiffTaskParams; result: TaskDiff };
   /** Merge those changes into the user's working files, all or nothing. It commits nothing. */
   "dsh.tasks.apply": { params: ApplyTaskParams; result: CheckoutResult };
+  /** Take an apply back, and keep the edits that were made since. */
+  "dsh.tasks.undo": { params: UndoTaskParams; result: CheckoutResult };
+  /** Bring the user's present files into a task's copy, and have its agent resolve any conflicts. */
+  "dsh.tasks.rebase": { params: RebaseTaskParams; result: TurnResult };
   /** Delete an isolated task's copy, with its changes. */
   "dsh.tasks.discard": { params: DiscardTaskParams; result: CheckoutResult };
   /** Add up the tokens that tasks have used. */

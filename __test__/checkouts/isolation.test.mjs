@@ -54,11 +54,11 @@ test('uncommitted work is seen and kept, and a follow-up brings only what is new
   assert.deepEqual([first.directory, first.refusals], [join(first.checkout.path, 'src'), undefined]);
   writeFiles(repo, { 'src/a': `since\nmine\n${LINES}` });
   await apply(first);
-  const merged = { 'src/a': `since\nmine\n${LINES}draft\n`, 'src/untracked': 'draft\n', 'src/count': '2\n' };
+  const merged = { 'src/a': `since\nmine\n${LINES}draft\n`, 'src/untracked': 'draft\n', 'src/count': '3\n' };
   assert.deepEqual([readFiles(repo), (await apply(first)).files], [merged, []]);
 
   const second = JSON.parse((await host.cli(['ask', '-c', '--json', write('later')], { cwd })).stdout);
-  assert.deepEqual([second.checkout, paths((await diff(second)).files)], [first.checkout, ['src/later']]);
+  assert.deepEqual([second.checkout.path, paths((await diff(second)).files)], [first.checkout.path, ['src/later']]);
   git(repo, ['apply', '--check'], (await host.cli(['tasks', 'diff', second.taskId])).stdout);
   assert.equal((await host.cli(['tasks', 'diff', '--stat', second.taskId])).stdout, 'src/later (+1 -0)\n');
   await host.cli(['tasks', 'apply', second.taskId]);
@@ -107,7 +107,7 @@ test('a copy without changes is cleared away, and comes back for a follow-up', a
   const { checkout } = await isolated(repo, 'say:looked', { project: 'isolated' });
   await until(() => !existsSync(checkout.path));
   const next = await isolated(repo, bash('echo more >> README.md'), { project: 'isolated' });
-  assert.deepEqual([next.turn, next.checkout, paths((await diff(next)).files)], [2, checkout, ['README.md']]);
+  assert.deepEqual([next.turn, next.checkout.path, paths((await diff(next)).files)], [2, checkout.path, ['README.md']]);
 });
 
 test('a copy that awaits review is listed under its project, and is not cleaned away', async () => {

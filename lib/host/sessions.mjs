@@ -89,6 +89,10 @@ export function sessionCalls(ctx, signal) {
       await call(ctx, 'workspaceRegistry.archiveSession', sessionId);
     },
     currentPreset: async (sessionId) => presetOf(ctx, await load(ctx, sessionId)),
+    runningDirectories: () =>
+      call(ctx, 'agents.list').flatMap((/** @type {any} */ { status, session }) =>
+        status === 'running' ? (session.header.cwd ?? []) : [],
+      ),
     lineage(sessionId) {
       const agent = agentOf(ctx, sessionId);
       if (!agent) return null;

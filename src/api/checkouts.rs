@@ -2,24 +2,59 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
-use super::Change;
+use super::{WaitOptions, is_default};
 
 /// The private copy of a repository in which an isolated task works.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Checkout {
     pub path: String,
     pub state: CheckoutState,
+    /// What applying this task would bring, as of its end or the last look at the copy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unapplied: ChangeSize,
+    /// Up to 20 files that were written in the copy, and that are not applied because git ignores them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ignored: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CheckoutState {
     Open,
-    /// An apply is under way or was cut short, so the user's files may hold only some of the changes.
+    /// An apply or an undo is under way or was cut short, so the user's files may hold only some of it.
     Applying,
     Applied,
     Discarded,
+}
+
+/// How many files, and how many lines added and deleted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ChangeSize {
+    pub files: usize,
+    pub added: u64,
+    pub deleted: u64,
+}
+
+impl ChangeSize {
+    pub fn of(files: &[FileChange]) -> Self {
+        let sum = |count: fn(&FileChange) -> u64| files.iter().map(count).sum();
+        Self { files: files.len(), added: sum(|file| file.added), deleted: sum(|file| file.deleted) }
+    }
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileChange {
+    /// From the root of the repository, with `/` between its parts.
+    pub path: String,
+    /// Its old path, if it was renamed.
+    pub from: Option<String>,
+    pub added: u64,
+    pub deleted: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub binary: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -29,12 +64,63 @@ pub struct CheckoutParams {
     pub task_id: String,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DiffParams {
+    pub task_id: String,
+    /// Only this task's own step, without the earlier ones that applying it would bring.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub only: bool,
+    /// Only the files, and an empty patch.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stat: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplyParams {
+    pub task_id: String,
+    /// The `snapshot` of a diff. The apply is refused if the changes are no longer those.
+    pub snapshot: Option<String>,
+    /// Say what would happen, and change nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dry_run: bool,
+    /// Write git's conflict markers into text files, instead of refusing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub markers: bool,
+    /// Apply even on another branch, or while a job of the task's is running.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub force: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UndoParams {
+    pub task_id: String,
+    /// Undo even on another branch than the one that it was applied on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub force: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RebaseParams {
+    pub task_id: String,
+    /// `false` does not wait for the task that resolves the conflicts.
+    pub wait: Option<bool>,
+    #[serde(flatten)]
+    pub patience: WaitOptions,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskDiff {
-    /// Their paths are from the root of the repository.
-    pub files: Vec<Change>,
-    /// For `git apply`, at that root.
+    pub files: Vec<FileChange>,
+    /// For `git apply`, at the root of the repository.
     pub patch: String,
+    /// Names the changes that an apply would now bring.
+    pub snapshot: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +128,19 @@ pub struct TaskDiff {
 pub struct CheckoutResult {
     pub task_id: String,
     pub checkout: Checkout,
-    /// What this call merged into the user's files.
-    pub files: Vec<Change>,
+    /// What this call changed in the user's files, or would have.
+    pub files: Vec<FileChange>,
+    /// The files that have conflict markers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub marked: Vec<String>,
+}
+
+/// The private copies, after a clean-up.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CleanedCopies {
+    pub removed: usize,
+    /// Those that hold something unapplied, or are in use.
+    pub kept: usize,
+    /// What is left on the disk, with the snapshots.
+    pub bytes: u64,
 }

@@ -117,7 +117,7 @@ methods! {
     /// Archive an idle session, as the GUI does.
     Anyone: ArchiveSession = "dsh.sessions.archive", ArchiveParams => SessionCancelResult;
     /// Archive the idle sessions that the bridge made and in which no person has typed.
-    Anyone: CleanSessions = "dsh.sessions.clean", CleanParams => SessionList;
+    Anyone: CleanSessions = "dsh.sessions.clean", CleanParams => CleanResult;
     /// Return a task's result as it stands.
     Anyone: GetTask = "dsh.tasks.get", TaskRef => TurnResult;
     /// Wait for a task's result.
@@ -130,10 +130,14 @@ methods! {
     Anyone: CancelTask = "dsh.tasks.cancel", TaskCancelParams => TurnResult;
     /// Record a person's verdict on an interrupted or unknown task.
     Anyone: ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;
-    /// Return what has changed in an isolated task's copy since it was made or last applied.
-    Anyone: DiffTask = "dsh.tasks.diff", CheckoutParams => TaskDiff;
+    /// Return the unapplied changes in an isolated task's copy, up to the end of that task.
+    Anyone: DiffTask = "dsh.tasks.diff", DiffParams => TaskDiff;
     /// Merge those changes into the user's working files, all or nothing. It commits nothing.
-    Anyone: ApplyTask = "dsh.tasks.apply", CheckoutParams => CheckoutResult;
+    Anyone: ApplyTask = "dsh.tasks.apply", ApplyParams => CheckoutResult;
+    /// Take an apply back, and keep the edits that were made since.
+    Anyone: UndoTask = "dsh.tasks.undo", UndoParams => CheckoutResult;
+    /// Bring the user's present files into a task's copy, and have its agent resolve any conflicts.
+    Anyone: RebaseTask = "dsh.tasks.rebase", RebaseParams => TurnResult;
     /// Delete an isolated task's copy, with its changes.
     Anyone: DiscardTask = "dsh.tasks.discard", CheckoutParams => CheckoutResult;
     /// Add up the tokens that tasks have used.

@@ -302,3 +302,12 @@ pub struct LogRecord {
     #[serde(default)]
     pub data: Value,
 }
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CleanResult {
+    #[serde(flatten)]
+    pub archived: SessionList,
+    /// Absent for a caller that is held to its own tasks.
+    pub copies: Option<super::CleanedCopies>,
+}

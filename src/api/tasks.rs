@@ -98,6 +98,8 @@ pub struct Place {
     /// Run a new session in a private copy of the git repository that holds `cwd`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub isolate: bool,
+    /// The id of an isolated task. This one is isolated too, and starts from that task's unapplied result.
+    pub from: Option<String>,
     #[serde(flatten)]
     pub location: Location,
 }
@@ -266,6 +268,9 @@ pub struct TaskListParams {
     pub client: Option<String>,
     /// The start of a task's id, with or without `rpc-`.
     pub id_prefix: Option<String>,
+    /// Only the isolated tasks whose changes await a decision.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub review: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

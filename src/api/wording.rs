@@ -3,8 +3,8 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::{
-    Change, CheckoutState, Model, ModelCatalog, NamedClient, Outcome, Pending, PendingKind,
-    PermissionCatalog, RefusalCause, RpcError, Session, ToolCall, TurnResult, Workspace,
+    Change, ChangeSize, CheckoutState, FileChange, Model, ModelCatalog, NamedClient, Outcome, Pending,
+    PendingKind, PermissionCatalog, RefusalCause, RpcError, Session, ToolCall, TurnResult, Workspace,
 };
 use crate::text::{first_chars, one_line};
 
@@ -44,6 +44,25 @@ impl Display for NamedClient {
 impl Display for Change {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         write!(out, "{} (+{} -{})", self.path, self.added, self.deleted)
+    }
+}
+
+impl FileChange {
+    pub fn name(&self) -> String {
+        self.from.as_ref().map_or_else(|| self.path.clone(), |from| format!("{from} => {}", self.path))
+    }
+}
+
+impl Display for FileChange {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        write!(out, "{} (+{} -{})", self.name(), self.added, self.deleted)
+    }
+}
+
+impl Display for ChangeSize {
+    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
+        let Self { files, added, deleted } = self;
+        write!(out, "{files} file{} +{added} -{deleted}", if *files == 1 { "" } else { "s" })
     }
 }
 

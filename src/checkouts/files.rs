@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use super::error::{Context, Result};
+use super::error::{CheckoutError, Context, Result};
 use super::{faults, names, platform};
 use crate::paths::despite_passing_locks;
 
@@ -26,6 +26,56 @@ pub fn is_file(path: &Path) -> bool {
 
 pub fn list(directory: &Path) -> Result<Vec<fs::DirEntry>> {
     fs::read_dir(directory).and_then(Iterator::collect).cannot("list", directory)
+}
+
+/// The files and links under `root`, without those in a directory that `enters` rejects.
+pub fn walk<F: Fn(&fs::DirEntry) -> bool>(
+    root: &Path,
+    enters: F,
+) -> impl Iterator<Item = fs::DirEntry> + use<F> {
+    let mut pending = list(root).unwrap_or_default();
+    std::iter::from_fn(move || {
+        loop {
+            let entry = pending.pop()?;
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                return Some(entry);
+            } else if enters(&entry) {
+                pending.extend(list(&entry.path()).unwrap_or_default());
+            }
+        }
+    })
+}
+
+pub fn with_slashes(path: &str) -> String {
+    if cfg!(windows) { path.replace('\\', "/") } else { path.to_owned() }
+}
+
+pub fn link_target(path: &Path) -> Result<String> {
+    Ok(with_slashes(names::text(&fs::read_link(path).cannot("read the link", path)?)?))
+}
+
+/// Makes a link at `path` that is to work at `place`. Windows must be told whether it leads to a directory.
+pub fn make_link(target: &str, path: &Path, place: &Path) -> Result<()> {
+    const PRIVILEGE_NOT_HELD: i32 = 1314;
+    let made = platform::make_link(target, path, place.with_file_name("").join(target).is_dir());
+    if cfg!(windows) && made.as_ref().is_err_and(|error| error.raw_os_error() == Some(PRIVILEGE_NOT_HELD)) {
+        return Err(CheckoutError::Unsupported(format!(
+            "Windows does not let DSH make the link {}; turn on Developer Mode, or have git ignore it",
+            place.display()
+        )));
+    }
+    made.cannot("make the link", path)
+}
+
+/// Git trusts an index only for the files that are older than the index itself.
+pub fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
+    let attempt = || {
+        let time = from.metadata()?.modified()?;
+        to.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut file = File::create(to)?;
+        io::copy(&mut File::open(from)?, &mut file).and_then(|_| file.set_modified(time))
+    };
+    attempt().cannot("copy", from)
 }
 
 /// Makes the directories that lead to `path` under `root`. Fails if one of them is a link.

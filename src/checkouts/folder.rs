@@ -1,6 +1,5 @@
 //! One checkout on disk. The task can write only to `copy`; the rest is ours.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -9,28 +8,20 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::contents::{Change, Contents, Version};
 use super::error::{CheckoutError, Context, Result};
-use super::types::State;
+use super::history::History;
 use super::{faults, files};
 
 /// Where a copy comes from. It outlasts the copy.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub origin: String,
     /// Empty, or ending in `/`.
     pub subdirectory: String,
 }
 
-/// The files as they were when the copy was made or last applied. A copy without one is scrap.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Base {
-    pub files: BTreeMap<String, Version>,
-    /// How much of the contents file is in use.
-    pub end: u64,
-    /// What an unfinished apply set out to do to the user's files.
-    pub applying: Vec<Change>,
-}
+/// What a copy leaves free, for the ledger and for the task's own files.
+const SPARE_BYTES: u64 = 256 << 20;
 
 pub struct Folder {
     pub root: PathBuf,
@@ -39,6 +30,9 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// The directory, beside the folders, that holds each repository's snapshots.
+    pub const STORES: &str = ".stores";
+
     pub fn new(root: &Path, id: &str) -> Result<Self> {
         let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         if id.is_empty() || id.starts_with('.') || !id.bytes().all(plain) {
@@ -63,8 +57,23 @@ impl Folder {
         Ok(scratch)
     }
 
-    pub fn contents(&self, base: &Base) -> Result<Contents> {
-        Contents::open(&self.path.join("contents"), base.end)
+    /// Lets a snapshot of the copy skip the files that have not changed.
+    pub fn index(&self) -> PathBuf {
+        self.path.join("index")
+    }
+
+    pub fn store_path(&self, record: &Record, history: &History) -> PathBuf {
+        let digest = Sha256::digest(format!("{} {}", history.object_format, record.origin));
+        self.root.join(Self::STORES).join(hex::encode(&digest[..8]))
+    }
+
+    /// Refuses `bytes` more if they would nearly fill the disk.
+    pub fn check_room(&self, bytes: u64) -> Result<()> {
+        let needed = bytes + SPARE_BYTES;
+        match fs4::available_space(&self.root) {
+            Ok(free) if free < needed => Err(CheckoutError::NoRoom { needed, free }),
+            _ => Ok(()),
+        }
     }
 
     pub fn record(&self) -> Result<Option<Record>> {
@@ -76,25 +85,13 @@ impl Folder {
         self.save("record.json", record)
     }
 
-    /// `None` if there is no copy. One that was deleted by hand has not had every file deleted by its task.
-    pub fn base(&self) -> Result<Option<Base>> {
-        if files::inspect(&self.copy())?.is_some_and(|found| found.is_dir()) {
-            self.load("base.json")
-        } else {
-            Ok(None)
-        }
+    /// `None` for a copy that 0.6.0 left.
+    pub fn history(&self) -> Result<Option<History>> {
+        self.load("history.json")
     }
 
-    pub fn save_base(&self, base: &Base) -> Result<()> {
-        // The marker is there whenever the plan is, so that a list can tell without reading the base.
-        if !base.applying.is_empty() {
-            self.set_state(State::Applying)?;
-        }
-        self.save("base.json", base)?;
-        if base.applying.is_empty() {
-            let _ = fs::remove_file(self.path.join("applying"));
-        }
-        Ok(())
+    pub fn save_history(&self, history: &History) -> Result<()> {
+        self.save("history.json", history)
     }
 
     pub fn remove_scratch(&self) -> Result<()> {
@@ -116,52 +113,37 @@ impl Folder {
         files::empty(&self.copy())
     }
 
-    /// These go before the copy, so that half a copy is never read as deletions.
     fn remove_records(&self) -> Result<()> {
-        let parts = ["base.json", "base.draft", "applying", "contents", "git", "scratch"];
-        parts.iter().try_for_each(|part| files::remove(&self.path.join(part)))
+        ["index", "git", "earlier.git", "scratch"]
+            .iter()
+            .try_for_each(|part| files::remove(&self.path.join(part)))
     }
 
-    pub fn state(&self) -> State {
-        let has = |name| self.path.join(name).exists();
-        if has("discarded") || !has("record.json") {
-            State::Discarded
-        } else if has("applying") {
-            State::Applying
-        } else if has("applied") {
-            State::Applied
+    pub fn is_discarded(&self) -> bool {
+        self.path.join("discarded").exists()
+    }
+
+    /// The mark is an empty file, so that a copy can be discarded to make room on a full disk.
+    pub fn set_discarded(&self, is_discarded: bool) -> Result<()> {
+        let mark = self.path.join("discarded");
+        if is_discarded {
+            faults::step().and_then(|()| fs::write(&mark, "")).cannot("write", &mark)
         } else {
-            State::Open
+            files::remove(&mark)
         }
     }
 
-    /// States are empty files, so that a copy can be discarded to make room on a full disk.
-    pub fn set_state(&self, state: State) -> Result<()> {
-        let marker = match state {
-            State::Open => return files::remove(&self.path.join("applied")),
-            State::Applying => self.path.join("applying"),
-            State::Applied => self.path.join("applied"),
-            State::Discarded => self.path.join("discarded"),
-        };
-        faults::step().and_then(|()| fs::write(&marker, "")).cannot("write", &marker)
-    }
-
     pub fn lock(&self) -> Result<File> {
-        self.take_lock("checkout", &self.id, File::lock)
+        self.take_lock("checkout", &self.id)
     }
 
-    /// For writing to the user's files. Take it after `lock`.
+    /// For reading or writing the user's files. Take it after `lock`.
     pub fn lock_origin(&self, record: &Record) -> Result<File> {
-        self.take_lock("origin", &record.origin, File::lock)
-    }
-
-    /// For reading the user's files, without seeing half of an apply.
-    pub fn share_origin(&self, record: &Record) -> Result<File> {
-        self.take_lock("origin", &record.origin, File::lock_shared)
+        self.take_lock("origin", &record.origin)
     }
 
     /// A lock file cannot be removed safely, so keys share a fixed number of them.
-    fn take_lock(&self, kind: &str, key: &str, take: fn(&File) -> io::Result<()>) -> Result<File> {
+    fn take_lock(&self, kind: &str, key: &str) -> Result<File> {
         let locks = self.root.join(".locks");
         let mut builder = fs::DirBuilder::new();
         // This also makes the root, where the user's private files will lie.
@@ -170,10 +152,10 @@ impl Folder {
         builder.recursive(true).create(&locks).cannot("make the directory", &locks)?;
         let path = locks.join(format!("{kind}-{:02x}", Sha256::digest(key)[0]));
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        file.and_then(|file| take(&file).map(|()| file)).cannot("lock", &path)
+        file.and_then(|file| file.lock().map(|()| file)).cannot("lock", &path)
     }
 
-    fn load<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+    pub fn load<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let path = self.path.join(name);
         match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

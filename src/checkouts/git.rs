@@ -3,9 +3,10 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use super::error::{CheckoutError, Context, Result};
 
@@ -23,6 +24,9 @@ const INHERITED: [&str; 5] = [
     "GIT_EXEC_PATH",
 ];
 
+const PATIENCE: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone)]
 pub struct Git {
     program: PathBuf,
     environment: Environment,
@@ -50,13 +54,20 @@ impl Git {
         });
         let mut command = Command::new(&self.program);
         command.env_clear().envs(inherited.cloned()).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
-        command.arg("-C").arg(directory).args(["-c", "core.fsmonitor=", "-c", "core.longpaths=true"]);
+        // A task that was not isolated may have written the repository's settings, which can name programs.
+        command.env("GIT_ALLOW_PROTOCOL", "").args([
+            "-c",
+            "core.fsmonitor=",
+            "-c",
+            "core.hooksPath=/dev/null",
+        ]);
+        command.arg("-C").arg(directory).args(["-c", "core.longpaths=true"]);
         #[cfg(windows)]
         {
             const CREATE_NO_WINDOW: u32 = 0x0800_0000;
             std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
         }
-        Call { command, input: Vec::new(), limit: u64::MAX }
+        Call { command, input: Vec::new(), limit: u64::MAX, patience: PATIENCE }
     }
 
     /// Git with a git directory of ours, and no configuration that could name a program.
@@ -67,6 +78,14 @@ impl Git {
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_ATTR_NOSYSTEM", "1")
+    }
+}
+
+/// The start of the configuration of a git directory.
+pub fn config_for(object_format: &str) -> String {
+    match object_format {
+        "sha1" => "[core]\nrepositoryformatversion = 0\n".to_owned(),
+        format => format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
     }
 }
 
@@ -83,6 +102,7 @@ pub struct Call {
     command: Command,
     input: Vec<u8>,
     limit: u64,
+    pub patience: Duration,
 }
 
 pub struct Output {
@@ -118,6 +138,11 @@ impl Call {
         Self { input: input.into(), ..self }
     }
 
+    /// The input of a command that was given `-z`.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.input(paths.into_iter().map(|path| format!("{}\0", path.as_ref())).collect::<String>())
+    }
+
     /// More output than this is `TooLarge`.
     pub fn limit(self, limit: u64) -> Self {
         Self { limit, ..self }
@@ -127,32 +152,67 @@ impl Call {
         self.output()?.accept(&[0])
     }
 
+    /// Output of one line, such as an id.
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run()?).trim().to_owned())
+    }
+
+    /// For a conversation through its pipes. It has no time limit, so it must read only our own store.
+    pub fn spawn(mut self) -> Result<Child> {
+        let spawned = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+        spawned.cannot("run", Path::new(self.command.get_program()))
+    }
+
     pub fn output(self) -> Result<Output> {
-        let Self { mut command, input, limit } = self;
+        let Self { mut command, input, limit, patience } = self;
         let program = PathBuf::from(command.get_program());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().cannot("run", &program)?;
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let read = thread::scope(|scope| {
-            if let Some(mut pipe) = child.stdin.take().filter(|_| !input.is_empty()) {
-                scope.spawn(move || pipe.write_all(&input));
-            }
-            if let Some(mut pipe) = child.stderr.take() {
-                let stderr = &mut stderr;
-                scope.spawn(move || pipe.read_to_end(stderr));
-            }
-            // Past the limit the pipe is closed, which ends git.
-            child
-                .stdout
-                .take()
-                .map_or(Ok(0), |pipe| pipe.take(limit.saturating_add(1)).read_to_end(&mut stdout))
-        });
+        if let Some(mut pipe) = child.stdin.take().filter(|_| !input.is_empty()) {
+            thread::spawn(move || pipe.write_all(&input));
+        }
+        // Past the limit the pipe is closed, which ends git.
+        let (stdout, stderr) =
+            (collect(child.stdout.take(), limit.saturating_add(1)), collect(child.stderr.take(), u64::MAX));
+        let Ok((stdout, stderr)) =
+            stdout.recv_timeout(patience).and_then(|it| Ok((it, stderr.recv_timeout(patience)?)))
+        else {
+            let _ = (child.kill(), child.wait());
+            return Err(CheckoutError::Timeout(patience.as_secs() / 60));
+        };
         let status = child.wait().cannot("run", &program)?;
-        if read.cannot("read from", &program)? as u64 > limit {
+        let stdout = stdout.cannot("read from", &program)?;
+        if stdout.len() as u64 > limit {
             return Err(CheckoutError::TooLarge { limit });
         }
-        Ok(Output { code: status.code(), stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+        Ok(Output {
+            code: status.code(),
+            stdout,
+            stderr: String::from_utf8_lossy(&stderr.unwrap_or_default()).into_owned(),
+        })
     }
+}
+
+/// Reads on a thread that nobody joins, since a child of git's may keep the pipe open.
+fn collect(pipe: Option<impl Read + Send + 'static>, limit: u64) -> mpsc::Receiver<std::io::Result<Vec<u8>>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let read = pipe.map_or(Ok(0), |pipe| pipe.take(limit).read_to_end(&mut bytes));
+        sender.send(read.map(|_| bytes))
+    });
+    receiver
+}
+
+/// Git fails, or even crashes, on a file that is being rewritten as it reads. That file is then read again.
+pub fn despite_rewrites<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    for pause in 0..12 {
+        match attempt() {
+            Err(CheckoutError::Failed(_)) => thread::sleep(Duration::from_millis(pause * 10)),
+            other => return other,
+        }
+    }
+    attempt()
 }
 
 /// The items of output made with `-z`.

@@ -1,20 +1,25 @@
-//! The life of a checkout: made, read, applied, reopened and removed.
+//! Every copy under one directory: made, worked in, reviewed and removed.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
+use super::copying::{Applied, Conflicts, OpenCopy, Reserved, Source};
 use super::error::{CheckoutError, Context, Result};
 use super::folder::{Folder, Record};
 use super::git::{Environment, Git};
+use super::history::{History, Step};
 use super::origin::Origin;
-use super::patch::Comparison;
-use super::types::{Checkout, Diff, FileChange, State};
-use super::{apply, copy, files, names, scan};
+use super::store::Store;
+use super::{files, format_1, names};
+use crate::api::{ApplyParams, Checkout, CheckoutState, DiffParams, FileChange, TaskDiff, UndoParams};
 
-/// Every checkout under one directory. Calls block, and may come from any thread or process.
+/// Calls block, and may come from any thread or process.
 #[derive(Clone)]
 pub struct Checkouts {
     root: PathBuf,
     environment: Environment,
+    git: Arc<OnceLock<Git>>,
 }
 
 impl Checkouts {
@@ -25,25 +30,7 @@ impl Checkouts {
     pub(super) fn with_environment(root: PathBuf, environment: Environment) -> Self {
         // Git runs in other directories, and cannot read a `\\?\` path.
         let root = std::path::absolute(&root).unwrap_or(root);
-        Self { root: crate::paths::plain(root), environment }
-    }
-
-    /// Copies the repository that holds `cwd`. If `id` has a copy already, that one is returned.
-    pub fn create(&self, id: &str, cwd: &Path) -> Result<Checkout> {
-        let folder = Folder::new(&self.root, id)?;
-        let _lock = folder.lock()?;
-        if folder.record()?.is_some() {
-            return self.provide(&folder);
-        }
-        let git = self.git()?;
-        let origin = Origin::containing(&git, cwd)?;
-        let record = Record {
-            origin: names::text(&origin.root)?.to_owned(),
-            subdirectory: subdirectory(&origin, cwd)?,
-        };
-        let made = folder.save_record(&record).and_then(|()| copy::make(&git, &origin, &folder, &record));
-        made.inspect_err(|_| drop(files::remove(&folder.path)))?;
-        enter(&folder, record)
+        Self { root: crate::paths::plain(root), environment, git: Arc::default() }
     }
 
     /// The root of the repository that holds `cwd`.
@@ -51,113 +38,155 @@ impl Checkouts {
         Ok(Origin::containing(&self.git()?, cwd)?.root)
     }
 
-    /// Readies the copy for a follow-up task. One that was tidied is made afresh, at the same path.
-    pub fn reopen(&self, id: &str) -> Result<Checkout> {
-        let folder = Folder::new(&self.root, id)?;
-        let _lock = folder.lock()?;
-        let checkout = self.provide(&folder)?;
-        folder.set_state(State::Open)?;
-        Ok(checkout)
+    /// Reserves the copy `id` for `task`, with the user's files as they are now. `begin` writes them.
+    pub fn reserve(&self, id: &str, task: &str, source: Source) -> Result<Reserved> {
+        let (git, folder) = (self.git()?, Folder::new(&self.root, id)?);
+        let mut step = Step { tasks: vec![task.into()], ..Step::default() };
+        let (origin, record, parent) = match source {
+            Source::Directory(cwd) => {
+                let origin = Origin::containing(&git, cwd)?;
+                let subdirectory = subdirectory(&origin, cwd)?;
+                let record = Record { origin: names::text(&origin.root)?.to_owned(), subdirectory };
+                (origin, record, None)
+            }
+            Source::Task { copy_id, task_id } => {
+                let mut parent = self.open_live(copy_id)?;
+                let at = parent.current_step(task_id)?;
+                let Step { base, end, .. } = parent.history.steps[at].clone();
+                let link = (base != end).then(|| (copy_id.to_owned(), task_id.to_owned()));
+                if link.is_some() {
+                    step = Step { start: end.clone(), base, end, ..step };
+                }
+                (parent.origin()?, parent.record, link)
+            }
+        };
+        let lock = folder.lock()?;
+        let history = History {
+            object_format: origin.object_format.clone(),
+            steps: vec![step],
+            parent,
+            ..History::default()
+        };
+        let mut copy = OpenCopy::new(git, folder, record, history, lock);
+        let made =
+            copy.folder.save_record(&copy.record).and_then(|()| copy.save()).and_then(|()| copy.enter());
+        made.inspect_err(|_| drop(files::remove(&copy.folder.path)))
     }
 
-    /// Runs no git and takes no lock. An id with no record is `Discarded`.
-    pub fn state(&self, id: &str) -> State {
-        Folder::new(&self.root, id).map_or(State::Discarded, |folder| folder.state())
+    /// Reserves the copy again, if its files have been cleared away, for a follow-up.
+    pub fn reopen(&self, id: &str) -> Result<Reserved> {
+        self.open_live(id)?.enter()
     }
 
-    /// What has changed since the copy was made or last applied.
-    #[cfg(test)]
-    pub fn changes(&self, id: &str) -> Result<Vec<FileChange>> {
-        self.compare(id, |comparison| comparison.summary())
+    /// Writes the copy's files if need be, and starts the step of `task`, unless it `joins` the last one.
+    pub fn begin(&self, id: &str, task: &str, joins: bool) -> Result<()> {
+        self.open_live(id)?.begin(task, joins)
     }
 
-    /// The changes, with a patch that `git apply` takes at the root of the user's repository.
-    pub fn diff(&self, id: &str) -> Result<Diff> {
-        self.compare(id, |comparison| Ok(Diff { patch: comparison.patch()?, files: comparison.summary()? }))
+    /// Ends the step of `task`, unless a later task has done so.
+    pub fn seal(&self, id: &str, task: &str) -> Result<()> {
+        self.open_live(id)?.current_step(task).map(drop)
     }
 
-    /// Those of `paths` that are in the copy, but that `apply` would not bring, since git ignores them.
-    pub fn left_behind(&self, id: &str, mut paths: Vec<String>) -> Result<Vec<String>> {
-        let folder = Folder::new(&self.root, id)?;
-        let _lock = folder.lock()?;
-        let Some(base) = folder.base()? else { return Ok(Vec::new()) };
-        paths.retain(|path| !base.files.contains_key(path) && files::is_file(&folder.copy().join(path)));
-        if !paths.is_empty() {
-            let brought = scan::walk(&self.git()?, &folder, &base)?;
-            paths.retain(|path| !brought.contains(path));
+    pub fn diff(&self, id: &str, params: &DiffParams) -> Result<TaskDiff> {
+        self.open_live(id)?.diff(params)
+    }
+
+    pub fn apply(&self, id: &str, params: &ApplyParams) -> Result<Applied> {
+        let applied = self.open_live(id)?.apply(params)?;
+        if !params.dry_run && !applied.files.is_empty() {
+            self.tell_ancestors(id, &params.task_id, true);
         }
-        Ok(paths)
-    }
-
-    /// Merges the changes into the user's files, and returns them. A repeat returns none.
-    pub fn apply(&self, id: &str) -> Result<Vec<FileChange>> {
-        let folder = Folder::new(&self.root, id)?;
-        let _lock = folder.lock()?;
-        let record = live_record(&folder)?;
-        let mut applied = Vec::new();
-        if let Some(base) = folder.base()? {
-            let git = self.git()?;
-            let origin = Origin::rooted_at(&git, &record.origin)?;
-            let _exclusive = folder.lock_origin(&record)?;
-            applied = apply::run(&git, &origin, &folder, base)?;
-        }
-        files::remove(&folder.path.join("applying"))?;
-        folder.set_state(State::Applied)?;
         Ok(applied)
     }
 
-    /// Finishes an apply that was cut short. If the user's later edits are in its way, it is taken back.
-    pub fn settle(&self, id: &str) -> Result<()> {
-        if self.state(id) != State::Applying {
-            return Ok(());
-        }
-        let applied = self.apply(id);
-        if matches!(applied, Err(CheckoutError::Conflict { .. })) { Ok(()) } else { applied.map(drop) }
+    pub fn undo(&self, id: &str, params: &UndoParams) -> Result<Vec<FileChange>> {
+        let (files, applied_as) = self.open(id)?.undo(params)?;
+        self.tell_ancestors(id, &applied_as, false);
+        Ok(files)
     }
 
-    pub fn half_applied(&self) -> Vec<String> {
-        self.ids().into_iter().filter(|id| self.state(id) == State::Applying).collect()
-    }
-
-    pub fn path_of(&self, id: &str) -> PathBuf {
-        self.root.join(id).join("copy")
+    pub fn rebase(&self, id: &str) -> Result<Conflicts> {
+        self.open_live(id)?.rebase_if_pending()
     }
 
     /// Deletes the copy, with whatever it holds.
     pub fn discard(&self, id: &str) -> Result<()> {
         let folder = Folder::new(&self.root, id)?;
-        let _lock = folder.lock()?;
-        if !folder.path.exists() {
-            return Ok(());
+        match self.open(id) {
+            Ok(mut copy) => copy.discard(),
+            Err(_) if !folder.path.exists() => Ok(()),
+            // A copy whose records are damaged must still be removable.
+            Err(_) => folder.set_discarded(true).and_then(|()| folder.remove_copy()),
         }
-        // A copy whose records are damaged, or whose origin has gone, must still be removable.
-        if let (Ok(record), Ok(Some(base))) = (live_record(&folder), folder.base())
-            && !base.applying.is_empty()
-            && let Ok(origin) = Origin::rooted_at(&self.git()?, &record.origin)
-        {
-            let _exclusive = folder.lock_origin(&record)?;
-            apply::abandon(&origin, &folder, base)?;
-        }
-        folder.set_state(State::Discarded)?;
-        folder.remove_copy()
     }
 
-    /// Removes the copy unless it holds unapplied work. True if there is now no copy.
-    pub fn tidy(&self, id: &str) -> Result<bool> {
+    /// Removes the files unless they hold unapplied work. True if there are now none.
+    pub fn tidy(&self, id: &str, dry_run: bool) -> Result<bool> {
+        self.open(id)?.tidy(dry_run)
+    }
+
+    /// Migrates an old copy, and finishes an apply that was cut short. If the user's later edits are in
+    /// the way of that, it is taken back.
+    pub fn settle(&self, id: &str) -> Result<()> {
         let folder = Folder::new(&self.root, id)?;
-        let _lock = folder.lock()?;
-        if folder.state() != State::Discarded
-            && let Some(base) = folder.base()?
-        {
-            let contents = folder.contents(&base)?;
-            let keep = !base.applying.is_empty()
-                || scan::has_work_aside(&folder)?
-                || !scan::changes(&self.git()?, &folder, &base, &contents)?.is_empty();
-            if keep {
-                return contents.truncate(base.end).cannot("write to", &folder.path).map(|()| false);
-            }
+        if folder.is_discarded() || folder.history()?.is_some_and(|history| history.journal.is_none()) {
+            return Ok(());
         }
-        folder.clear_copy().map(|()| true)
+        let mut copy = self.open(id)?;
+        copy.record_end()?;
+        let Some(task_id) = copy.take_back_from_the_users_files()? else { return Ok(()) };
+        drop(copy);
+        match self.apply(id, &ApplyParams { task_id, ..ApplyParams::default() }) {
+            Err(CheckoutError::Conflict { .. } | CheckoutError::Moved { .. }) => Ok(()),
+            applied => applied.map(drop),
+        }
+    }
+
+    /// How the copy stands for `task`. This runs no git and takes no lock, like the four methods after it.
+    pub fn describe(&self, id: &str, task: &str) -> Checkout {
+        let (folder, history) = self.peek(id).unzip();
+        let history = history.unwrap_or_default();
+        let step = history.steps.get(history.step_of(id, task)).cloned().unwrap_or_default();
+        let is_applying = history.journal.is_some_and(|journal| !journal.is_in_the_copy);
+        let state = match folder {
+            Some(folder) if is_applying || folder.path.join("applying").exists() => CheckoutState::Applying,
+            Some(folder) if !folder.is_discarded() && step.is_applied => CheckoutState::Applied,
+            Some(folder) if !folder.is_discarded() => CheckoutState::Open,
+            _ => CheckoutState::Discarded,
+        };
+        let copy = self.path_of(id);
+        let ignored = history.ignored.iter().map(|path| copy.join(path).to_string_lossy().into()).collect();
+        Checkout { path: copy.to_string_lossy().into(), state, unapplied: step.size, ignored }
+    }
+
+    /// Whether `task` is reviewed by the copy as it stands, and not by a snapshot.
+    pub fn is_latest(&self, id: &str, task: &str) -> bool {
+        self.peek(id).is_none_or(|(_, history)| history.step_of(id, task) == history.last())
+    }
+
+    /// The tasks that have worked in the copy. For those of 0.6.0 it gives the copy's id, with which the first one's starts.
+    pub fn tasks_of(&self, id: &str) -> Vec<String> {
+        self.peek(id).into_iter().flat_map(|(_, history)| history.steps).flat_map(|step| step.tasks).collect()
+    }
+
+    /// Those of `tasks_of` whose changes await a decision.
+    pub fn awaiting_review(&self, id: &str) -> Vec<String> {
+        let Some((folder, history)) = self.peek(id).filter(|(folder, _)| !folder.is_discarded()) else {
+            return Vec::new();
+        };
+        if folder.path.join("base.json").exists() && !history.steps.iter().all(|step| step.is_applied) {
+            return vec![id.into()];
+        }
+        history.awaiting_review().filter_map(|step| step.tasks.last().cloned()).collect()
+    }
+
+    pub fn half_applied(&self) -> Vec<String> {
+        self.ids().into_iter().filter(|id| self.describe(id, "").state == CheckoutState::Applying).collect()
+    }
+
+    pub fn path_of(&self, id: &str) -> PathBuf {
+        self.root.join(id).join("copy")
     }
 
     pub fn ids(&self) -> Vec<String> {
@@ -169,49 +198,77 @@ impl Checkouts {
         ids
     }
 
-    /// Drops the record of a copy that is already gone, and does nothing to any other.
-    pub fn forget(&self, id: &str) {
-        if let Ok(folder) = Folder::new(&self.root, id)
-            && let Ok(_lock) = folder.lock()
-            && files::list(&folder.copy()).unwrap_or_default().is_empty()
-        {
-            let _ = files::remove(&folder.path);
+    /// Drops all that is stored about a copy that no task refers to, unless a task has changed files in it.
+    pub fn forget(&self, id: &str) -> Result<()> {
+        let folder = Folder::new(&self.root, id)?;
+        if folder.record()?.is_some() && !self.tidy(id, false)? {
+            return Ok(());
         }
+        let _lock = folder.lock()?;
+        files::remove(&folder.path)
+    }
+
+    /// Gives back the space of the snapshots that no copy needs.
+    pub fn collect_garbage(&self) -> Result<()> {
+        let stores = files::list(&self.root.join(Folder::STORES)).unwrap_or_default();
+        let mut needed: HashMap<_, Vec<String>> = HashMap::new();
+        for id in self.ids() {
+            let folder = Folder::new(&self.root, &id)?;
+            if let Some((record, history)) = folder.record()?.zip(folder.history()?) {
+                needed.entry(folder.store_path(&record, &history)).or_default().extend(history.objects());
+            }
+        }
+        for path in stores.iter().map(std::fs::DirEntry::path) {
+            // A copy that is being reserved just now has written the index.
+            let last_use =
+                path.join("index").metadata().or_else(|_| path.metadata()).and_then(|it| it.modified());
+            let is_idle =
+                last_use.cannot("read", &path)?.elapsed().is_ok_and(|age| age.as_secs() > 24 * 60 * 60);
+            match needed.remove(&path) {
+                Some(kept) => Store::at(self.git()?, path).collect_garbage(kept.into_iter())?,
+                None if is_idle => files::remove(&path.join("HEAD")).and_then(|()| files::remove(&path))?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// What all the copies and their snapshots take.
+    pub fn bytes_on_disk(&self) -> u64 {
+        files::walk(&self.root, |_| true)
+            .filter_map(|entry| entry.metadata().ok())
+            .map(|found| found.len())
+            .sum()
+    }
+
+    /// The copies that this one started from no longer await a decision, or do again.
+    fn tell_ancestors(&self, id: &str, by: &str, is_brought: bool) {
+        let Some((parent, task)) = self.peek(id).and_then(|(_, history)| history.parent) else { return };
+        // The user's files are right either way. At worst a task stays listed, with nothing new to apply.
+        let _ = self.open_live(&parent).and_then(|mut copy| copy.note_brought(&task, by, is_brought));
+        self.tell_ancestors(&parent, by, is_brought);
+    }
+
+    fn peek(&self, id: &str) -> Option<(Folder, History)> {
+        let folder = Folder::new(&self.root, id).ok().filter(|folder| folder.path.exists())?;
+        let history = folder.history().ok().flatten().unwrap_or_else(|| format_1::outline(&folder));
+        Some((folder, history))
+    }
+
+    fn open(&self, id: &str) -> Result<OpenCopy> {
+        OpenCopy::load(self.git()?, Folder::new(&self.root, id)?)
+    }
+
+    fn open_live(&self, id: &str) -> Result<OpenCopy> {
+        Some(self.open(id)?).filter(|copy| !copy.folder.is_discarded()).ok_or(CheckoutError::Discarded)
     }
 
     fn git(&self) -> Result<Git> {
-        Git::find(&self.environment)
-    }
-
-    fn provide(&self, folder: &Folder) -> Result<Checkout> {
-        let record = live_record(folder)?;
-        if folder.base()?.is_none() {
-            let git = self.git()?;
-            copy::make(&git, &Origin::rooted_at(&git, &record.origin)?, folder, &record)?;
+        match self.git.get() {
+            Some(git) => Ok(git.clone()),
+            None => Git::find(&self.environment).map(|git| self.git.get_or_init(|| git).clone()),
         }
-        enter(folder, record)
     }
-
-    fn compare<T: Default>(&self, id: &str, describe: impl FnOnce(&Comparison) -> Result<T>) -> Result<T> {
-        let folder = &Folder::new(&self.root, id)?;
-        let _lock = folder.lock()?;
-        let record = live_record(folder)?;
-        let Some(base) = folder.base()? else { return Ok(T::default()) };
-        let (git, contents) = (&self.git()?, &folder.contents(&base)?);
-        let changes = &scan::changes(git, folder, &base, contents)?;
-        let origin = match Origin::rooted_at(git, &record.origin) {
-            Err(CheckoutError::NotARepository(_)) => None,
-            found => Some(found?),
-        };
-        let described = describe(&Comparison { git, folder, contents, origin: origin.as_ref(), changes });
-        // These only give space back, and the next call would do the same.
-        let _ = (contents.truncate(base.end), folder.remove_scratch());
-        described
-    }
-}
-
-fn live_record(folder: &Folder) -> Result<Record> {
-    folder.record()?.filter(|_| folder.state() != State::Discarded).ok_or(CheckoutError::Discarded)
 }
 
 fn subdirectory(origin: &Origin, cwd: &Path) -> Result<String> {
@@ -220,17 +277,4 @@ fn subdirectory(origin: &Origin, cwd: &Path) -> Result<String> {
     let inside =
         real_cwd.strip_prefix(root).map_err(|_| CheckoutError::NotARepository(cwd.display().to_string()))?;
     inside.iter().map(|name| Ok(format!("{}/", names::text(Path::new(name))?))).collect()
-}
-
-/// Makes sure of the directory that a task starts in. Were it a link, the sandbox would move with it.
-fn enter(folder: &Folder, record: Record) -> Result<Checkout> {
-    let copy = folder.copy();
-    files::make_parents(&copy, &record.subdirectory)?;
-    let directory =
-        record.subdirectory.split_terminator('/').fold(copy.clone(), |path, name| path.join(name));
-    Ok(Checkout {
-        path: names::text(&copy)?.to_owned(),
-        directory: names::text(&directory)?.to_owned(),
-        origin: record.origin,
-    })
 }

@@ -1,30 +1,26 @@
 //! Private copies of a user's git repository, and the way back for what a task changed in one.
 //!
-//! Files travel as raw bytes, and the bytes that a copy started from are kept beside it. So no
-//! conversion can alter a file, and nothing depends on objects that the user's `git gc` may drop.
-//! Git lists, ignores, compares and merges, but never runs with the task's git directory.
+//! A snapshot is a git tree of raw bytes, in a store of our own. So no conversion can alter a file, and
+//! nothing depends on objects that the user's `git gc` may drop. Each task's step leads from one snapshot
+//! to the next, and applying, undoing and rebasing are all one three-way merge into a directory.
 
-mod apply;
-mod contents;
-mod copy;
+mod copying;
 mod error;
 mod faults;
 mod files;
 mod folder;
+mod format_1;
 mod git;
-mod git_dirs;
+mod history;
 mod lifecycle;
-mod merge;
+mod merging;
 mod names;
 mod origin;
-mod patch;
 mod platform;
-mod scan;
+mod store;
 #[cfg(test)]
 mod tests;
-mod types;
-mod working_tree;
 
+pub use copying::{Conflicts, Reserved, Source};
 pub use error::CheckoutError;
 pub use lifecycle::Checkouts;
-pub use types::{Checkout, FileChange};

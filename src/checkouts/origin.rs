@@ -1,11 +1,16 @@
 //! The user's repository: where it is, and which files a copy of it holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::error::{CheckoutError, Context, Result};
-use super::git::{Git, fields};
+use super::folder::Folder;
+use super::git::{Call, Git, fields};
 use super::{files, names};
+
+/// Coding agents read their instructions from these, which people often keep out of git.
+const INSTRUCTIONS: [&str; 5] =
+    ["AGENTS.md", "AGENTS.local.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md"];
 
 pub struct Origin {
     pub root: PathBuf,
@@ -19,7 +24,7 @@ pub struct Origin {
 pub struct Listing {
     /// Tracked and untracked paths, some of which may not exist.
     pub files: BTreeSet<String>,
-    /// Ignored files that `.worktreeinclude` names.
+    /// Ignored files that `.worktreeinclude` names, or that instruct an agent.
     pub included: BTreeSet<String>,
     /// Submodules and other repositories within this one, each ending in `/`.
     pub nested: BTreeSet<String>,
@@ -68,8 +73,65 @@ impl Origin {
         Ok(all.into_iter().filter(|directory| directory.starts_with(&self.root)).collect())
     }
 
-    pub fn list(&self, git: &Git, checkouts: &Path) -> Result<Listing> {
-        let off_limits = self.off_limits(checkouts)?;
+    /// The full name of the branch, or nothing for a detached head.
+    pub fn branch(&self, git: &Git) -> Result<String> {
+        let printed =
+            git.at(&self.root).args(["symbolic-ref", "--quiet", "HEAD"]).output()?.accept(&[0, 1])?;
+        Ok(String::from_utf8_lossy(&printed).trim().to_owned())
+    }
+
+    /// The git of a copy would take such an operation's half-merged files for finished work.
+    pub fn check_is_at_rest(&self) -> Result<()> {
+        let marks = [
+            ("MERGE_HEAD", "merge"),
+            ("rebase-merge", "rebase"),
+            ("rebase-apply", "rebase"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+        ];
+        match marks.iter().find(|(mark, _)| self.git_dir.join(mark).exists()) {
+            Some((_, operation)) => Err(CheckoutError::Unsupported(format!(
+                "the repository is in the middle of a {operation}; finish or abort that, or do not isolate the task"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes calls of git in `directory` that may run the user's own filters, such as LFS, but none that
+    /// the repository's settings define: a task that was not isolated may have written those.
+    pub fn without_own_filters<'a>(
+        &self,
+        git: &'a Git,
+        directory: &'a Path,
+    ) -> Result<impl Fn() -> Call + use<'a>> {
+        let printed = git.at(&self.root).args(["config", "--list", "--show-scope", "-z"]).run()?;
+        let printed: Vec<_> = fields(&printed).map(String::from_utf8_lossy).collect();
+        let (mut users, mut overridden) = (BTreeMap::new(), BTreeSet::new());
+        for [scope, setting] in printed.as_chunks().0 {
+            let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
+            let Some((filter, _)) = key.rsplit_once('.').filter(|_| key.starts_with("filter.")) else {
+                continue;
+            };
+            if scope == "global" || scope == "system" {
+                users.insert(key.to_owned(), value.to_owned());
+            } else {
+                overridden.extend(
+                    ["clean", "smudge", "process", "required"].map(|name| format!("{filter}.{name}")),
+                );
+            }
+        }
+        Ok(move || {
+            let call = git.at(directory).env("GIT_CONFIG_COUNT", overridden.len().to_string());
+            overridden.iter().enumerate().fold(call, |call, (number, key)| {
+                let value = users.get(key).map_or("", String::as_str);
+                call.env(&format!("GIT_CONFIG_KEY_{number}"), key)
+                    .env(&format!("GIT_CONFIG_VALUE_{number}"), value)
+            })
+        })
+    }
+
+    pub fn list(&self, git: &Git, folder: &Folder) -> Result<Listing> {
+        let off_limits = self.off_limits(&folder.root)?;
         let mut listing = Listing::default();
         let mut repositories = vec![String::new()];
         while let Some(prefix) = repositories.pop() {
@@ -102,11 +164,22 @@ impl Origin {
                     repositories.push(path);
                 }
             }
-            if directory.join(".worktreeinclude").is_file() {
-                let named = ask(&["--others", "--ignored", "--exclude-from=.worktreeinclude"])?;
+            if let Some(patterns) = patterns_to_include(&directory, folder)? {
+                let named = ask(&["--others", "--ignored", "--exclude-from", names::text(&patterns)?])?;
                 let ignored = |path: &String| !path.ends_with('/') && !listing.files.contains(path);
                 listing.included.extend(named.into_iter().filter(ignored));
             }
+        }
+        let directories: BTreeSet<_> = listing.files.iter().flat_map(|path| names::parents(path)).collect();
+        for prefix in directories.iter().map(|it| format!("{it}/")).chain([String::new()]) {
+            let is_there = |path: &String| self.root.join(path).is_file() && self.has_directory("", &prefix);
+            let candidates = INSTRUCTIONS.iter().map(|name| format!("{prefix}{name}")).filter(is_there);
+            // Many disks also answer to a listed name in another case.
+            let is_listed =
+                |path: &String| listing.files.iter().any(|other| other.eq_ignore_ascii_case(path));
+            listing
+                .included
+                .extend(candidates.filter(|path| !listing.files.contains(path) && !is_listed(path)));
         }
         Ok(listing)
     }
@@ -114,6 +187,19 @@ impl Origin {
     fn has_directory(&self, prefix: &str, path: &str) -> bool {
         names::parents(&format!("{prefix}{path}/")).all(|parent| files::is_directory(&self.root.join(parent)))
     }
+}
+
+/// A file with the patterns of `.worktreeinclude` as git can read them, however an editor saved them.
+fn patterns_to_include(directory: &Path, folder: &Folder) -> Result<Option<PathBuf>> {
+    let path = directory.join(".worktreeinclude");
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let bytes = std::fs::read(&path).cannot("read", &path)?;
+    let text = crate::text::decode(&bytes)
+        .map_err(|why| CheckoutError::Unsupported(format!("{}: {why}", path.display())))?;
+    let plain = folder.path.join("included");
+    files::write(&plain, text.replace('\r', "\n")).map(|()| Some(plain))
 }
 
 fn checked(path: String) -> Result<String> {

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use super::app::App;
 use super::exit::{Exit, Failure, Ran};
 use crate::api::methods as m;
-use crate::api::{SessionListParams, TASK_PREFIX, TaskListParams, TaskRef, TaskSummary};
+use crate::api::{SessionListParams, TASK_PREFIX, TaskListParams, TaskRef, TaskSummary, short_id};
 
 const SESSION_PREFIX: &str = "session-";
 const UUID_LENGTH: usize = 36;
@@ -78,6 +78,12 @@ impl App {
         }
         // Sessions can be used while the ledger cannot.
         let tasks = self.tasks_like(given).await.unwrap_or_default();
+        // DSH is slow to list many sessions, and one id as long as those that are shown will not start like another.
+        if let [task] = &tasks[..]
+            && given.trim_start_matches(TASK_PREFIX).len() >= short_id(task).len()
+        {
+            return Ok(Some(Subject::Task(task.clone())));
+        }
         let sessions = self
             .client
             .call::<m::ListSessions>(&SessionListParams { limit: Some(NonZeroU64::MAX) })

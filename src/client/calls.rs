@@ -31,7 +31,7 @@ impl Client {
     }
 
     pub async fn call_by_name(&self, method: &str, params: &Value) -> ClientResult<Box<RawValue>> {
-        if let Some(result) = self.read_ledger(method, params).await {
+        if let Some(result) = self.serve_offline(method, params).await {
             return result;
         }
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
@@ -54,7 +54,7 @@ impl Client {
         tokio::time::timeout(patience, request).await.map_err(expired)?
     }
 
-    async fn read_ledger(&self, method: &str, params: &Value) -> Option<ClientResult<Box<RawValue>>> {
+    async fn serve_offline(&self, method: &str, params: &Value) -> Option<ClientResult<Box<RawValue>>> {
         let (method, params) = (MethodId::find(method)?.0, params.as_object()?);
         if !offline::METHODS.contains(&method) || self.given_url().is_some() {
             return None;
@@ -71,7 +71,7 @@ impl Client {
                 None if token.is_some() || self.named.is_some() => return None,
                 None => Role::Main,
             };
-        let result = offline::read(&home, &Caller::of(role), method, params.clone()).await?;
+        let result = offline::serve(&home, &Caller::of(role), method, params.clone()).await?;
         Some(result.map_err(Into::into).and_then(|json| parse(json.as_bytes())))
     }
 

@@ -22,11 +22,18 @@ pub enum Effect {
         binding: Option<Binding>,
         sync: bool,
     },
-    /// Copies the repository that holds `original`. Replied to with [`Answer::CopyMade`].
-    MakeCopy {
+    /// Writes the copy's files if they are not there, and takes the snapshot at which the task's step starts.
+    /// Replied to with [`Answer::CopyPrepared`].
+    PrepareCopy {
         task_id: String,
         copy_id: String,
-        original: String,
+        /// The task is a steer, and shares the step of the one that is at work.
+        joins: bool,
+    },
+    /// Takes the snapshot at which the task's step ends. Replied to with [`Answer::CopySealed`].
+    SealCopy {
+        task_id: String,
+        copy_id: String,
     },
     /// Replied to with [`Answer::SessionCreated`].
     CreateSession {
@@ -100,8 +107,8 @@ pub enum Reply {
 #[derive(Debug)]
 pub enum Answer {
     Saved(Result<(), RpcError>),
-    /// With the directory in the copy that stands for the original.
-    CopyMade(Result<String, RpcError>),
+    CopyPrepared(Result<(), RpcError>),
+    CopySealed,
     SessionCreated(Result<NewSession, RpcError>),
     /// With the settings as they were applied, if they had to be worked out again.
     Prompted(Result<Handover, CallFailure>, Option<Applied>),

@@ -46,7 +46,7 @@ struct Stall {
 
 pub struct Held {
     pub task_id: String,
-    pub has_settings: bool,
+    pub needs_an_idle_session: bool,
     pub takes_slot: bool,
     pub is_steer: bool,
     /// A cap on running tasks applies, and the scheduler has not let this one go.
@@ -237,7 +237,7 @@ impl SessionOwner {
     /// it has asked for a restart.
     fn restart_if_parked(&mut self, effects: &mut VecDeque<Effect>) -> bool {
         let fold = &self.watch.fold;
-        let blocks_a_task = self.lease.is_empty() && self.held.iter().any(|held| held.has_settings);
+        let blocks_a_task = self.lease.is_empty() && self.held.iter().any(|held| held.needs_an_idle_session);
         let Some(message) = fold.parked(blocks_a_task) else { return false };
         let restart = Some((message.id.clone(), fold.last_turn, self.watch.reads));
         if self.last_restart == restart {
@@ -251,16 +251,16 @@ impl SessionOwner {
 
     fn choose_next(&mut self, now: u64) -> Vec<(String, Word)> {
         let fold = &self.watch.fold;
-        let mut settings_are_free = self.lease.is_empty() && fold.is_idle();
+        let mut is_free = self.lease.is_empty() && fold.is_idle();
         // One that may already hold the last permit must not be overtaken by one that needs it.
         let (mut words, mut has_one_at_the_cap) = (Vec::new(), self.held.iter().any(|held| held.is_next));
         for (at, held) in self.held.iter_mut().enumerate() {
             let has_slot = !held.takes_slot || self.slot.front() == Some(&held.task_id);
-            let word = if has_slot && held.has_settings && held.is_steer && fold.is_in_a_turn() {
+            let word = if has_slot && held.needs_an_idle_session && held.is_steer && fold.is_in_a_turn() {
                 Word::SettingsOnASteer
             } else if !has_slot
                 || (held.lacks_permit && !held.is_next && has_one_at_the_cap)
-                || (held.has_settings && !std::mem::take(&mut settings_are_free))
+                || (held.needs_an_idle_session && !std::mem::take(&mut is_free))
             {
                 if !std::mem::replace(&mut held.knows, true) {
                     words.push((held.task_id.clone(), Word::Wait));

@@ -39,6 +39,8 @@ pub struct SessionWatch {
     subagents: HashMap<String, Option<i64>>,
     unread: VecDeque<String>,
     reading: Option<String>,
+    /// Events of the session's own log are missing. They may say that a subagent now works for another task.
+    has_gap: bool,
     /// What arrived during a read. It may be newer than the log that the read brings.
     deferred: VecDeque<Arc<Batch>>,
     deferred_bytes: usize,
@@ -71,6 +73,7 @@ impl SessionWatch {
             subagents: HashMap::new(),
             unread: [session_id.into()].into(),
             reading: None,
+            has_gap: false,
             deferred: VecDeque::new(),
             deferred_bytes: 0,
             failure: None,
@@ -201,7 +204,8 @@ impl SessionWatch {
     }
 
     fn begin_read(&mut self) {
-        let Some(session_id) = self.unread.pop_front() else { return };
+        let next = if self.has_gap { Some(self.session_id.clone()) } else { self.unread.pop_front() };
+        let Some(session_id) = next else { return };
         let is_root = session_id == self.session_id;
         let from = match self.subagents.get(&session_id) {
             Some(Some(seen)) => Start::Seq(seen + 1),
@@ -226,14 +230,20 @@ impl SessionWatch {
             Ok(log) if is_root => self.handle_own_log(log),
             Ok(log) => {
                 self.catch_up_with_the_parent();
-                self.handle_subagent_log(&session_id, &log);
+                if self.has_gap {
+                    self.read(&session_id)
+                } else {
+                    self.handle_subagent_log(&session_id, &log)
+                }
             }
             // It died with its host before anything of it was stored.
             Err(cause) if !is_root && cause.is_not_found() => self.handle_subagent_stopped(&session_id),
             Err(cause) => {
                 let (count, since) = earlier.map_or((1, now), |failure| (failure.count + 1, failure.since));
                 self.failure = Some(ReadFailure { cause, count, since, retry_at: now + retry_delay(count) });
-                self.unread.push_front(session_id);
+                if !(is_root && self.has_gap) {
+                    self.unread.push_front(session_id);
+                }
             }
         }
         self.follow_up();
@@ -260,7 +270,7 @@ impl SessionWatch {
             self.start = Some(Start::Seq(0));
             return self.read_again();
         }
-        self.reads += 1;
+        (self.reads, self.has_gap) = (self.reads + 1, false);
         if self.start.take().is_some() {
             self.fold.begin_at(log.from, log.turn);
             self.observer.into_iter().for_each(|name| self.fold.observe_turn(name, log.turn));
@@ -303,7 +313,9 @@ impl SessionWatch {
             Notice::Event(event) if event.seq > seen => Some(event.seq),
             _ => None,
         });
-        if !fresh.zip(seen + 1..).all(|(seq, expected)| seq == expected) {
+        let is_in_sequence = fresh.zip(seen + 1..).all(|(seq, expected)| seq == expected);
+        self.has_gap |= is_root && !is_in_sequence;
+        if !is_in_sequence || (!is_root && self.has_gap) {
             return self.read(id);
         }
         let mut answering: Vec<_> = self.fold.answering().cloned().collect();

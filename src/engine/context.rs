@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::core::{Entry, Owner};
 use crate::engine::admission::AdmissionState;
 use crate::engine::background::gate::Gate;
-use crate::engine::copies::store::Copies;
+use crate::engine::keyed_lock::KeyedLock;
 use crate::engine::runtime::effects::EffectRunner;
 use crate::engine::runtime::runner::Runner;
 use crate::engine::waiting::waiters::Waiters;
@@ -18,6 +18,7 @@ use crate::home::Home;
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
 use crate::lifetime::Lifetime;
+use crate::review::Copies;
 
 /// What the engine is given.
 pub struct Surroundings {
@@ -40,6 +41,8 @@ pub struct Context {
     pub runner: Arc<Runner>,
     pub waiters: Waiters,
     pub copies: Arc<Copies>,
+    /// By a copy's id. Held while a task is let into it, and while it is applied or removed.
+    pub copy_doors: KeyedLock,
     /// Present in a background host.
     pub gate: Option<Gate>,
 }
@@ -61,6 +64,7 @@ impl Context {
         Arc::new(Self {
             admission: AdmissionState::new(&around.home),
             copies,
+            copy_doors: KeyedLock::default(),
             gate: environment.is_background.then(Gate::default),
             waiters: Waiters::new(config.max_sessions),
             around,

@@ -102,6 +102,8 @@ impl Service {
             SteerTask(params) => steering::steer(cx, caller, params).await,
             DiffTask(params) => review::diff(cx, caller, params).await,
             ApplyTask(params) => review::apply(cx, caller, params).await,
+            UndoTask(params) => review::undo(cx, caller, params).await,
+            RebaseTask(params) => review::rebase(cx, caller, params).await,
             DiscardTask(params) => review::discard(cx, caller, params).await,
             ReadUsage(params) => queries::usage(&cx.around.ledger, caller, params).await,
             GetTask(task) => tasks::get(cx, caller, &task).await,

@@ -39,6 +39,7 @@ calls! {
     "title": Title<'_> => Option<String>;
     "currentModel": CurrentModel<'_> => Option<Selection>;
     "currentPreset": CurrentPreset<'_> => Option<String>;
+    "runningDirectories": RunningDirectories => Vec<String>;
     "lineage": Lineage<'_> => Option<Ancestry>;
     "configure": Configure<'_> => IgnoredAny;
     "history": History<'_> => HistoryPage;
@@ -73,6 +74,10 @@ pub struct Workspaces;
 
 #[derive(Serialize)]
 pub struct Sessions;
+
+/// Where the agents that are in a turn were started. It is quick however many sessions are stored.
+#[derive(Serialize)]
+pub struct RunningDirectories;
 
 #[derive(Serialize)]
 pub struct Activity;

@@ -24,6 +24,7 @@ pub struct Filter {
     pub directory: Option<String>,
     pub client: Option<String>,
     pub id_prefix: Option<String>,
+    pub ids: Option<Vec<String>>,
 }
 
 /// A task without its answer.
@@ -47,7 +48,7 @@ impl Filter {
     fn into_sql(self) -> (String, Vec<Value>) {
         // Left to itself, SQLite would rather parse every record than sort.
         let index = match &self {
-            Self { id_prefix: Some(_), .. } => "",
+            Self { id_prefix: Some(_), .. } | Self { ids: Some(_), .. } => "",
             Self { session_id: Some(_), .. } => "INDEXED BY tasks_by_session",
             Self { status: Some(_), search: None, directory: None, client: None, since: None, .. } => {
                 "INDEXED BY tasks_by_status"
@@ -67,6 +68,10 @@ impl Filter {
             ("created_at >= ?", self.since.map(Value::from)),
             ("directory = ?", self.directory.map(Value::from)),
             ("client = ?", self.client.map(Value::from)),
+            (
+                "id IN (SELECT value FROM json_each(?))",
+                self.ids.map(|ids| serde_json::json!(ids).to_string().into()),
+            ),
             (&prefix, self.id_prefix.map(Value::from)),
         ];
         let given =

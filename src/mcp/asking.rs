@@ -83,6 +83,7 @@ impl Mcp {
         let params = AskParams {
             work,
             place: Place {
+                from: None,
                 session_id: args.session_id,
                 project: args.project,
                 isolate: args.isolate,

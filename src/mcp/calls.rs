@@ -63,8 +63,12 @@ impl Mcp {
     }
 
     async fn diff(&self, DiffArgs { task_id, offset }: DiffArgs) -> RpcResult<String> {
-        let Warned { result: TaskDiff { files, patch }, warnings } =
-            self.call_with_warnings::<m::DiffTask>(CheckoutParams { task_id: task_id.clone() }).await?;
+        let Warned { result: TaskDiff { files, patch, .. }, warnings } = self
+            .call_with_warnings::<m::DiffTask>(DiffParams {
+                task_id: task_id.clone(),
+                ..DiffParams::default()
+            })
+            .await?;
         let warnings = lines_of(&warnings);
         if files.is_empty() {
             return Ok(format!("{warnings}Nothing has changed since the copy was made or last applied."));
@@ -91,8 +95,9 @@ impl Mcp {
             self.call::<m::DiscardTask>(CheckoutParams { task_id }).await?;
             return Ok("The copy and its unapplied changes are discarded.".into());
         }
-        let Warned { result: CheckoutResult { files, .. }, warnings } =
-            self.call_with_warnings::<m::ApplyTask>(CheckoutParams { task_id }).await?;
+        let Warned { result: CheckoutResult { files, .. }, warnings } = self
+            .call_with_warnings::<m::ApplyTask>(ApplyParams { task_id, ..ApplyParams::default() })
+            .await?;
         let names = files.iter().take(50).map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
         let outcome = match files.len() {
             0 => "There was nothing new to apply.".into(),

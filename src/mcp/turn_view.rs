@@ -284,8 +284,9 @@ fn advice(turn: &TurnResult, can_respond: bool, next_call: Option<&NextCall>) ->
         let count = outcome.refusals.len();
         sentences.push(format!("DSH refused {count} of its tool calls, so the work may not be done whatever the answer says. Check it, or tell the user."));
     }
-    let is_in_a_copy = turn.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open);
-    if is_in_a_copy && !outcome.status.is_open() && (!outcome.changes.is_empty() || !turn.created) {
+    let is_in_a_copy =
+        turn.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open && it.unapplied.files > 0);
+    if is_in_a_copy && !outcome.status.is_open() {
         let whose = if outcome.changes.is_empty() { "Any unapplied" } else { "Its" };
         sentences.push(format!(
             "{whose} changes are only in its private copy: read them with dsh_diff, then call dsh_apply."

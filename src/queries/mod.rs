@@ -3,4 +3,4 @@
 pub mod offline;
 mod tasks;
 
-pub use tasks::{describe, is_stale, list, lookup_of, missing, result_of, usage};
+pub use tasks::{is_stale, list, lookup_of, missing, result_of, tasks_of_copy, usage};

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use crate::api::{
-    Checkout, Code, RpcError, RpcResult, Since, Status, TaskList, TaskListParams, TaskRef, TaskSummary,
-    TurnResult, UsageParams, UsageReport, bad_params,
+    Checkout, Code, RpcError, RpcResult, Since, Status, TASK_PREFIX, TaskList, TaskListParams, TaskRef,
+    TaskSummary, TurnResult, UsageParams, UsageReport, bad_params,
 };
 use crate::checkouts::Checkouts;
 use crate::clock::{iso, now_ms};
-use crate::core::{Caller, CheckoutRef, Entry, Record};
+use crate::core::{Caller, Entry, Record};
 use crate::home::{Home, Presence};
 use crate::ledger::{Filter, Ledger, Lookup, TaskRow};
 use crate::paths::real;
@@ -37,8 +37,23 @@ fn has_no_bridge(home: &Home, record: &Record, status: &Status) -> bool {
     status.is_open() && home.presence(record.owner.pid, &record.owner.started_at) != Presence::Live
 }
 
-pub fn describe(checkouts: &Checkouts, CheckoutRef { id, path }: &CheckoutRef) -> Checkout {
-    Checkout { path: path.clone(), state: checkouts.state(id) }
+fn describe(checkouts: &Checkouts, record: &Record) -> Option<Checkout> {
+    record.checkout.as_ref().map(|copy| checkouts.describe(&copy.id, &record.id))
+}
+
+/// The stored ones among the tasks that a copy names, newest first. It may give only the start of an id.
+pub async fn tasks_of_copy(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec<TaskSummary>> {
+    let ids = Some(whole_ids(ledger, names).await?);
+    Ok(ledger.list(Filter { ids, ..Filter::default() }, u32::MAX as usize).await?)
+}
+
+async fn whole_ids(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec<String>> {
+    let (mut ids, starts): (Vec<_>, _) = names.into_iter().partition(|name| name.starts_with(TASK_PREFIX));
+    for start in starts {
+        let found = ledger.list(Filter { id_prefix: Some(start), ..Filter::default() }, 1).await?;
+        ids.extend(found.into_iter().map(|task| task.task_id));
+    }
+    Ok(ids)
 }
 
 pub async fn list(
@@ -47,13 +62,18 @@ pub async fn list(
     caller: &Caller,
     params: TaskListParams,
 ) -> RpcResult<TaskList> {
-    let (filter, limit) = filter_of(caller, params)?;
+    let (checkouts, review) = (Checkouts::at(home.dir().join(Home::COPIES)), params.review);
+    let (mut filter, limit) = filter_of(caller, params)?;
+    if review {
+        let awaiting = checkouts.ids().iter().flat_map(|id| checkouts.awaiting_review(id)).collect();
+        filter.ids = Some(whole_ids(ledger, awaiting).await?);
+    }
     let mut rows = ledger.rows(filter, limit + 1).await?;
     let has_more = rows.len() > limit;
     rows.truncate(limit);
-    let checkouts = Checkouts::at(home.dir().join(Home::COPIES));
+    rows.retain(|row| !(review && row.status.is_open()));
     let summarise = |TaskRow { record, status, turn }| {
-        let checkout = record.checkout.as_ref().map(|checkout| describe(&checkouts, checkout));
+        let checkout = describe(&checkouts, &record);
         let stale = has_no_bridge(home, &record, &status);
         let mut summary = TaskSummary { checkout, ..record.summary(status, turn, now_ms()) };
         summary.labels.stale = stale;
@@ -64,8 +84,9 @@ pub async fn list(
 
 /// With the most tasks to list.
 fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usize)> {
-    let TaskListParams { status, session_id, limit, before, search, since, directory, client, id_prefix } =
-        params;
+    let TaskListParams {
+        status, session_id, limit, before, search, since, directory, client, id_prefix, ..
+    } = params;
     if let Some(status @ (Status::Other(_) | Status::Idle | Status::Timeout)) = &status {
         return Err(bad_params(format!(
             "no task is stored as \"{status}\"; try queued, running or completed"
@@ -76,7 +97,10 @@ fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usiz
     let directory = directory.map(|given| real(&given).map_or(given, |path| path.to_string_lossy().into()));
     let since = since.as_ref().map(Since::epoch_ms).transpose()?;
     let scope = caller.scope().map(Into::into);
-    Ok((Filter { scope, status, session_id, before, search, since, directory, client, id_prefix }, limit))
+    Ok((
+        Filter { scope, status, session_id, before, search, since, directory, client, id_prefix, ids: None },
+        limit,
+    ))
 }
 
 pub async fn usage(
@@ -94,7 +118,7 @@ pub async fn usage(
 pub fn result_of(Entry { record, outcome }: Entry, checkouts: &Checkouts) -> TurnResult {
     TurnResult {
         labels: record.labels(&outcome.status, now_ms()),
-        checkout: record.checkout.as_ref().map(|checkout| describe(checkouts, checkout)),
+        checkout: describe(checkouts, &record),
         session_id: record.session_id,
         task_id: Some(record.id.clone()),
         request_id: Some(record.id),

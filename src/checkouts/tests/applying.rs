@@ -72,7 +72,7 @@ fn after_a_follow_up_only_the_new_changes_are_brought() {
     write(&world.repo, "a", LINES.replace('1', "reworded"));
     assert_eq!(world.apply(), [""; 0]);
 
-    world.checkouts.reopen("t").unwrap();
+    world.checkouts.begin("t", "next", false).unwrap();
     write(&copy, "a", read(&copy, "a").replace('9', "second"));
     assert_eq!(world.apply(), ["a"]);
     assert_eq!(read(&world.repo, "a"), LINES.replace('1', "reworded").replace('9', "second"));
@@ -89,7 +89,7 @@ fn concurrent_applies_all_land() {
     }
     thread::scope(|scope| {
         for id in ids.iter().chain(&ids) {
-            scope.spawn(move || world.checkouts.apply(id).unwrap());
+            scope.spawn(move || world.checkouts.apply_all(id).unwrap());
         }
     });
     assert_eq!(read(&world.repo, "a"), LINES.replace(['1', '5', '9'], "task"));
@@ -103,7 +103,7 @@ fn the_users_gc_loses_nothing() {
     world.git(&world.repo, &["commit", "--all", "--amend", "--no-edit"]);
     world.git(&world.repo, &["reflog", "expire", "--expire=now", "--all"]);
     world.git(&world.repo, &["gc", "--prune=now"]);
-    assert!(world.checkouts.diff("t").unwrap().patch.contains("-1\n+task\n"));
+    assert!(world.checkouts.diff_all("t").unwrap().patch.contains("-1\n+task\n"));
     world.apply();
     assert_eq!(read(&world.repo, "a"), LINES.replace('1', "task").replace('9', "user"));
 }
@@ -115,9 +115,11 @@ fn the_users_permissions_are_kept() {
     let world = World::with(&[("key", "1")]);
     chmod(&world.repo, "key", 0o400);
     let copy = world.copy();
-    assert_eq!(mode(&copy), 0o400);
     remove(&copy, "key");
     write(&copy, "key", "2");
+    write(&copy, "new/key", "3");
+    chmod(&copy, "new/key", 0o600);
     world.apply();
+    assert_eq!(mode(&world.repo.join("new")), 0o600);
     assert_eq!((mode(&world.repo), read(&world.repo, "key").as_str()), (0o400, "2"));
 }

@@ -24,7 +24,9 @@ fn a_copy_starts_as_the_users_files_stand() {
     let mut wanted = tree(repo);
     wanted.retain(|path, _| !["b.env", "out/big", "private"].contains(&path.as_str()));
     assert_eq!(tree(&copy), wanted);
-    assert_eq!(world.git(&copy, &["status", "--short"]), world.git(repo, &["status", "--short"]));
+    assert_eq!(world.git(&copy, &["status", "--short"]), "");
+    let last_commit = world.git(&copy, &["show", "--name-status", "--no-renames", "--format="]);
+    assert_eq!(last_commit, "A\t.worktreeinclude\nM\tedited\nD\tgone/file\nA\tnew/untracked\nA\tstaged\n");
     assert_eq!(world.changed(), [""; 0]);
 }
 
@@ -54,7 +56,7 @@ fn the_agents_git_works_and_the_users_is_never_written() {
     let checkout = world.checkouts.create("t", &world.repo.join("src")).unwrap();
     let directory = Path::new(&checkout.directory);
     assert_eq!(directory, Path::new(&checkout.path).join("src"));
-    assert_eq!(Path::new(&checkout.origin), world.repo);
+    assert_eq!(Path::new(&checkout.made_for), world.repo.join("src"));
     write(directory, "a", "mine\n");
     assert!(world.git(directory, &["diff"]).contains("+mine"));
     world.commit(directory);
@@ -67,7 +69,7 @@ fn the_agents_git_works_and_the_users_is_never_written() {
 }
 
 #[test]
-fn many_files_are_shared_between_threads() {
+fn many_files_go_into_one_pack() {
     let world = World::empty();
     (0..700).for_each(|n| write(&world.repo, &format!("{}/{n}", n % 7), n.to_string().repeat(n)));
     assert_eq!(tree(&world.copy()), tree(&world.repo));
@@ -91,7 +93,7 @@ fn a_home_inside_the_repository_is_not_copied_or_written() {
     let copy = checkouts.create("t", &world.repo).unwrap().path;
     assert_eq!(tree(Path::new(&copy)).len(), 1);
     write(Path::new(&copy), "home/t/git/hooks/planted", "x");
-    assert!(matches!(checkouts.apply("t"), Err(CheckoutError::Conflict { .. })));
+    assert!(matches!(checkouts.apply_all("t"), Err(CheckoutError::Conflict { .. })));
 }
 
 #[test]

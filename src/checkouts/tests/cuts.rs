@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use super::super::CheckoutError;
 use super::super::faults::FAULT;
-use super::super::types::State;
 use super::world::*;
+use crate::api::CheckoutState as State;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Cut {
+pub enum Cut {
     /// Unwinds, which is as abrupt as a kill, since nothing is cleaned up on drop.
     Kill,
     /// This write fails, and so does every later one.
@@ -31,7 +31,7 @@ fn watched(mut at_step: impl FnMut(usize) -> std::io::Result<()> + 'static, call
 }
 
 /// False once `step` is past the last one.
-fn cut_short(cut: Cut, step: usize, call: impl FnOnce()) -> bool {
+pub fn cut_short(cut: Cut, step: usize, call: impl FnOnce()) -> bool {
     let fault = move |now| match cut {
         Cut::Kill if now == step => panic::resume_unwind(Box::new(cut)),
         Cut::FullDisk if now >= step => Err(ErrorKind::StorageFull.into()),
@@ -76,8 +76,8 @@ fn each_cut_of_apply(cut: Cut, check: impl Fn(&World, &Tree, &Tree)) {
     for step in 0.. {
         let (world, copy, wanted) = ready_to_apply();
         let (before, tasks) = (tree(&world.repo), tree(&copy));
-        if !cut_short(cut, step, || drop(world.checkouts.apply("t"))) {
-            return assert!(step > 20);
+        if !cut_short(cut, step, || drop(world.checkouts.apply_all("t"))) {
+            return assert!(step > 12);
         }
         println!("{cut:?} at {step}");
         assert_eq!(tree(&copy), tasks);
@@ -86,7 +86,7 @@ fn each_cut_of_apply(cut: Cut, check: impl Fn(&World, &Tree, &Tree)) {
 }
 
 fn repeat(world: &World, _: &Tree, wanted: &Tree) {
-    world.checkouts.tidy("t").unwrap();
+    world.checkouts.tidy("t", false).unwrap();
     world.apply();
     assert_eq!((&tree(&world.repo), world.checkouts.state("t")), (wanted, State::Applied));
 }
@@ -123,7 +123,7 @@ fn an_edit_made_after_a_kill_is_kept() {
     let kill = move |_| {
         if read(&repo, "a").contains("task") { panic::resume_unwind(Box::new(Cut::Kill)) } else { Ok(()) }
     };
-    watched(kill, || drop(world.checkouts.apply("t")));
+    watched(kill, || drop(world.checkouts.apply_all("t")));
     assert_eq!(world.checkouts.state("t"), State::Applying);
     write(&world.repo, "a", read(&world.repo, "a").replace('5', "later"));
     world.apply();
@@ -141,7 +141,7 @@ fn a_file_saved_during_an_apply_is_kept() {
         Ok(())
     };
     watched(save, || {
-        assert_eq!(world.checkouts.apply("t"), Err(CheckoutError::Conflict { files: vec!["a".into()] }))
+        assert_eq!(world.checkouts.apply_all("t"), Err(CheckoutError::Conflict { files: vec!["a".into()] }))
     });
     wanted.get_mut("a").unwrap().1 = "saved".into();
     assert_eq!(tree(&world.repo), wanted);

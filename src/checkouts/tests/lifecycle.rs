@@ -1,8 +1,8 @@
 //! States, tidying and removal.
 
 use super::super::CheckoutError;
-use super::super::types::State;
 use super::world::*;
+use crate::api::CheckoutState as State;
 
 #[test]
 fn a_copy_is_tidied_only_once_applied_and_is_made_again_on_reopening() {
@@ -10,19 +10,20 @@ fn a_copy_is_tidied_only_once_applied_and_is_made_again_on_reopening() {
     let (copy, checkouts) = (world.copy(), &world.checkouts);
     write(&copy, "a", "2");
     assert_eq!(world.copy(), copy);
-    checkouts.forget("t");
-    assert_eq!((checkouts.tidy("t"), checkouts.state("t")), (Ok(false), State::Open));
+    checkouts.forget("t").unwrap();
+    assert_eq!((checkouts.tidy("t", false), checkouts.state("t")), (Ok(false), State::Open));
 
     assert_eq!(world.apply(), ["a"]);
-    assert_eq!((checkouts.tidy("t"), checkouts.state("t")), (Ok(true), State::Applied));
+    assert_eq!((checkouts.tidy("t", false), checkouts.state("t")), (Ok(true), State::Applied));
     assert!(!copy.exists());
-    assert_eq!(checkouts.diff("t"), Ok(Default::default()));
+    assert_eq!(checkouts.diff_all("t").unwrap().patch, "");
 
     write(&world.repo, "a", "3");
     assert_eq!(checkouts.reopen("t").unwrap().path, copy.to_str().unwrap());
-    assert_eq!((read(&copy, "a").as_str(), checkouts.state("t")), ("3", State::Open));
-    assert_eq!((checkouts.tidy("t"), checkouts.ids()), (Ok(true), vec!["t".to_owned()]));
-    checkouts.forget("t");
+    checkouts.begin("t", "next", false).unwrap();
+    assert_eq!((read(&copy, "a").as_str(), checkouts.describe("t", "next").state), ("3", State::Open));
+    assert_eq!((checkouts.tidy("t", false), checkouts.ids()), (Ok(true), vec!["t".to_owned()]));
+    checkouts.forget("t").unwrap();
     assert_eq!(checkouts.ids(), [""; 0]);
 }
 
@@ -32,15 +33,15 @@ fn work_in_a_stash_or_on_another_branch_is_not_tidied_away() {
     let copy = world.copy();
     write(&copy, "a", "2");
     world.git(&copy, &["stash"]);
-    assert_eq!(world.checkouts.tidy("t"), Ok(false));
+    assert_eq!(world.checkouts.tidy("t", false), Ok(false));
     world.git(&copy, &["stash", "pop"]);
     world.git(&copy, &["checkout", "-b", "topic/x"]);
     world.commit(&copy);
     world.git(&copy, &["checkout", "main"]);
-    assert_eq!(world.checkouts.tidy("t"), Ok(false));
+    assert_eq!(world.checkouts.tidy("t", false), Ok(false));
     world.git(&copy, &["checkout", "topic/x"]);
     world.apply();
-    assert_eq!(world.checkouts.tidy("t"), Ok(true));
+    assert_eq!(world.checkouts.tidy("t", false), Ok(true));
 }
 
 #[test]
@@ -56,8 +57,8 @@ fn discarding_removes_read_only_and_long_paths_and_is_final() {
     }
     assert!(!copy.exists());
     assert_eq!(checkouts.reopen("t"), Err(CheckoutError::Discarded));
-    assert_eq!(checkouts.apply("t"), Err(CheckoutError::Discarded));
-    assert_eq!(checkouts.diff("t"), Err(CheckoutError::Discarded));
+    assert_eq!(checkouts.apply_all("t"), Err(CheckoutError::Discarded));
+    assert_eq!(checkouts.diff_all("t"), Err(CheckoutError::Discarded));
 }
 
 #[test]
@@ -73,6 +74,6 @@ fn changes_can_be_read_after_the_origin_has_gone() {
     let world = World::with(&[("a", "1\n")]);
     write(&world.copy(), "a", "2\n");
     remove(&world.repo, "");
-    assert!(world.checkouts.diff("t").unwrap().patch.contains("-1\n+2\n"));
-    assert!(matches!(world.checkouts.apply("t"), Err(CheckoutError::NotARepository(_))));
+    assert!(world.checkouts.diff_all("t").unwrap().patch.contains("-1\n+2\n"));
+    assert!(matches!(world.checkouts.apply_all("t"), Err(CheckoutError::NotARepository(_))));
 }

@@ -1,8 +1,10 @@
 mod applying;
 mod copying;
 mod cuts;
+mod histories;
 mod lifecycle;
 mod planted;
 mod random_edits;
+mod reviewing;
 mod round_trips;
 mod world;

@@ -27,11 +27,11 @@ fn hooks_filters_and_configuration_are_not_run() {
     }
     write(&world.repo, "a", LINES.replace('9', "user"));
 
-    assert!(world.checkouts.diff("t").unwrap().patch.contains("+task"));
-    assert_eq!(world.checkouts.tidy("t"), Ok(false));
+    assert!(world.checkouts.diff_all("t").unwrap().patch.contains("+task"));
+    assert_eq!(world.checkouts.tidy("t", false), Ok(false));
     world.checkouts.reopen("t").unwrap();
     assert_eq!(world.apply(), [".gitattributes", "a", "nested/.gitattributes", "nested/a"]);
-    assert_eq!(world.checkouts.tidy("t"), Ok(true));
+    assert_eq!(world.checkouts.tidy("t", false), Ok(true));
     assert!(!ran.exists() && !world.repo.join("nested/.git").exists());
 }
 
@@ -44,7 +44,7 @@ fn links_are_carried_but_never_followed() {
     ["dir", ".git"].iter().for_each(|path| remove(&copy, path));
     link(&copy, "dir", &outside);
     link(&copy, ".git", &outside);
-    assert!(!world.checkouts.diff("t").unwrap().patch.contains("secret"));
+    assert!(!world.checkouts.diff_all("t").unwrap().patch.contains("secret"));
     assert_eq!(world.apply(), ["dir", "dir/file"]);
     world.checkouts.discard("t").unwrap();
     assert_eq!(read(&outside, "file"), "secret");
@@ -83,4 +83,28 @@ fn a_follow_up_never_starts_in_a_link() {
     remove(Path::new(&copy), "src");
     link(Path::new(&copy), "src", &world.repo);
     assert!(world.checkouts.reopen("t").is_err());
+}
+
+#[test]
+fn a_filter_in_the_users_repository_is_not_run_since_a_task_may_have_put_it_there() {
+    let world = World::with(&[("a", "1\n"), (".gitattributes", "* filter=x=y\n")]);
+    let ran = world.top.join("ran");
+    world.git(&world.repo, &["config", "filter.x=y.clean", &format!("touch '{}'; cat", ran.display())]);
+    write(&world.repo, "a", "2\n");
+    write(&world.copy(), "a", "3\n");
+    assert!(world.checkouts.diff_all("t").unwrap().patch.contains("-2\n+3\n"));
+    assert!(!ran.exists());
+    world.git(&world.repo, &["add", "a"]);
+    assert!(ran.exists(), "the trap was real");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_git_that_hangs_is_stopped() {
+    let world = World::with(&[("a", "1")]);
+    assert!(std::process::Command::new("mkfifo").arg(world.repo.join("pipe")).status().unwrap().success());
+    let git = super::super::git::Git::find(&std::env::vars_os().collect()).unwrap();
+    let mut call = git.at(&world.repo).args(["hash-object", "pipe"]);
+    call.patience = std::time::Duration::from_millis(50);
+    assert_eq!(call.run(), Err(super::super::CheckoutError::Timeout(0)));
 }

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use super::super::{CheckoutError, FileChange};
+use super::super::CheckoutError;
 use super::world::*;
+use crate::api::FileChange;
 
 #[test]
 fn binary_and_gbk_files_give_a_utf8_patch() {
@@ -14,9 +15,14 @@ fn binary_and_gbk_files_give_a_utf8_patch() {
     write(&copy, "image", (0..600_000).map(|n| (n % 251) as u8).collect::<Vec<_>>());
     write(&copy, "gbk", b"\xd6\xd0\n\xce\xc4\n");
 
-    let diff = world.checkouts.diff("t").unwrap();
-    let change =
-        |path: &str, added, deleted, binary| FileChange { path: path.into(), added, deleted, binary };
+    let diff = world.checkouts.diff_all("t").unwrap();
+    let change = |path: &str, added, deleted, binary| FileChange {
+        path: path.into(),
+        from: None,
+        added,
+        deleted,
+        binary,
+    };
     assert_eq!(
         diff.files,
         [change("gbk", 1, 0, false), change("image", 0, 0, true), change("text", 2, 1, false)]
@@ -111,9 +117,9 @@ fn submodules_and_nested_repositories_are_plain_files() {
 #[test]
 fn a_filter_such_as_lfs_is_used_for_the_patch_alone() {
     let world = World::empty();
-    world.git(&world.repo, &["config", "filter.big.clean", "tr a-z A-Z"]);
-    world.git(&world.repo, &["config", "filter.big.smudge", "tr A-Z a-z"]);
-    world.git(&world.repo, &["config", "filter.big.required", "true"]);
+    world.git(&world.repo, &["config", "--global", "filter.big.clean", "tr a-z A-Z"]);
+    world.git(&world.repo, &["config", "--global", "filter.big.smudge", "tr A-Z a-z"]);
+    world.git(&world.repo, &["config", "--global", "filter.big.required", "true"]);
     write(&world.repo, ".gitattributes", "*.bin filter=big -text\n");
     write(&world.repo, "data.bin", "old\n");
     world.commit(&world.repo);
@@ -121,7 +127,7 @@ fn a_filter_such_as_lfs_is_used_for_the_patch_alone() {
     assert_eq!(read(&copy, "data.bin"), "old\n");
     assert_eq!(world.git(&copy, &["status", "--short"]), "");
     write(&copy, "data.bin", "new\n");
-    assert!(world.checkouts.diff("t").unwrap().patch.contains("+NEW"));
+    assert!(world.checkouts.diff_all("t").unwrap().patch.contains("+NEW"));
     world.round_trip(&copy);
 }
 
@@ -165,6 +171,6 @@ fn a_linked_worktree_is_its_own_origin() {
 fn a_patch_past_the_limit_is_refused_but_can_be_applied() {
     let world = World::empty();
     write(&world.copy(), "huge", ("x".repeat(1023) + "\n").repeat(64 << 10));
-    assert_eq!(world.checkouts.diff("t").err(), Some(CheckoutError::TooLarge { limit: 64 << 20 }));
+    assert_eq!(world.checkouts.diff_all("t").err(), Some(CheckoutError::TooLarge { limit: 64 << 20 }));
     assert_eq!(world.apply(), ["huge"]);
 }

@@ -6,12 +6,51 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::super::git::Environment;
-use super::super::{CheckoutError, Checkouts, FileChange, platform};
+use super::super::{CheckoutError, Checkouts, Reserved, Source, platform};
+use crate::api::{ApplyParams, CheckoutState, DiffParams, FileChange, TaskDiff, UndoParams};
 
 pub const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 
 /// Each path's kind and bytes.
 pub type Tree = BTreeMap<String, (&'static str, Vec<u8>)>;
+
+type Result<T> = std::result::Result<T, CheckoutError>;
+
+/// For tests in which a copy's first task has the copy's own id.
+impl Checkouts {
+    pub fn create(&self, id: &str, cwd: &Path) -> Result<Reserved> {
+        let reserved = self.reopen(id).or_else(|_| self.reserve(id, id, Source::Directory(cwd)))?;
+        self.begin(id, id, false).map(|()| reserved)
+    }
+
+    pub fn state(&self, id: &str) -> CheckoutState {
+        self.describe(id, id).state
+    }
+
+    pub fn changes(&self, id: &str) -> Result<Vec<FileChange>> {
+        Ok(self.diff(id, &DiffParams { task_id: self.latest(id), stat: true, only: false })?.files)
+    }
+
+    pub fn diff_all(&self, id: &str) -> Result<TaskDiff> {
+        self.diff(id, &DiffParams { task_id: self.latest(id), ..DiffParams::default() })
+    }
+
+    pub fn apply_all(&self, id: &str) -> Result<Vec<FileChange>> {
+        Ok(self.apply(id, &applying(&self.latest(id)))?.files)
+    }
+
+    pub fn latest(&self, id: &str) -> String {
+        self.tasks_of(id).pop().unwrap_or_default()
+    }
+}
+
+pub fn applying(task: &str) -> ApplyParams {
+    ApplyParams { task_id: task.into(), ..ApplyParams::default() }
+}
+
+pub fn undoing(task: &str) -> UndoParams {
+    UndoParams { task_id: task.into(), force: false }
+}
 
 pub struct World {
     pub top: PathBuf,
@@ -81,13 +120,13 @@ impl World {
     }
 
     pub fn apply(&self) -> Vec<String> {
-        paths(self.checkouts.apply("t").unwrap())
+        paths(self.checkouts.apply_all("t").unwrap())
     }
 
     /// Expects a conflict that changes nothing.
     pub fn conflicts(&self) -> Vec<String> {
         let before = tree(&self.repo);
-        let outcome = self.checkouts.apply("t");
+        let outcome = self.checkouts.apply_all("t");
         assert_eq!(tree(&self.repo), before);
         let Err(CheckoutError::Conflict { files }) = outcome else { panic!("{outcome:?}") };
         files
@@ -96,7 +135,7 @@ impl World {
     /// Checks that the patch, and then `apply`, each make the user's files the same as the copy's.
     pub fn round_trip(&self, copy: &Path) {
         let wanted = tree(copy);
-        let patch = self.checkouts.diff("t").unwrap().patch;
+        let patch = self.checkouts.diff_all("t").unwrap().patch;
         if !patch.is_empty() {
             let twin = self.top.join("twin");
             duplicate(&self.repo, &twin);
@@ -111,7 +150,7 @@ impl World {
     }
 }
 
-fn paths(changes: Vec<FileChange>) -> Vec<String> {
+pub fn paths(changes: Vec<FileChange>) -> Vec<String> {
     changes.into_iter().map(|change| change.path).collect()
 }
 
@@ -143,7 +182,7 @@ pub fn chmod(root: &Path, path: &str, mode: u32) {
 pub fn tree(root: &Path) -> Tree {
     let (mut tree, mut pending) = (Tree::new(), vec![String::new()]);
     while let Some(prefix) = pending.pop() {
-        for entry in fs::read_dir(root.join(&prefix)).unwrap().map(Result::unwrap) {
+        for entry in fs::read_dir(root.join(&prefix)).unwrap().map(std::io::Result::unwrap) {
             let (path, found) =
                 (format!("{prefix}{}", entry.file_name().display()), entry.metadata().unwrap());
             if entry.file_name() == ".git" {
@@ -164,7 +203,7 @@ pub fn tree(root: &Path) -> Tree {
 
 fn duplicate(from: &Path, to: &Path) {
     fs::create_dir(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+    for entry in fs::read_dir(from).unwrap().map(std::io::Result::unwrap) {
         let (kind, name) = (entry.file_type().unwrap(), entry.file_name());
         if kind.is_dir() {
             duplicate(&entry.path(), &to.join(name));

@@ -73,9 +73,13 @@ impl App {
                 "  see how far it got: dsh-rpc history {id}\n  have it go on:      dsh-rpc ask --session {id} \"Continue\"\n  or close it:        dsh-rpc tasks resolve {id} --status aborted"
             ));
         }
-        let is_open = result.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open);
-        if let Some(id) = id.filter(|_| is_open && (!outcome.changes.is_empty() || !result.created)) {
-            note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, then apply or discard"));
+        if let Some((id, copy)) = id.zip(result.checkout.as_ref()) {
+            copy.ignored
+                .iter()
+                .for_each(|path| note(&format!("ignored by git, so only in the copy: {path}")));
+            if copy.state == CheckoutState::Open && copy.unapplied.files > 0 {
+                note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, then apply or discard"));
+            }
         }
         let again = match id {
             Some(id) => format!("tasks wait {id}"),

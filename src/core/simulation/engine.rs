@@ -100,9 +100,13 @@ impl World {
             Effect::RemoveQueued { session_id, message_ids } => {
                 return host.remove_queued(env, &session_id, &message_ids);
             }
-            Effect::MakeCopy { task_id, original, .. } => {
-                env.meet("a copy is made");
-                Reply::ToTask(task_id, Answer::CopyMade(if fails { Err(failure()) } else { Ok(original) }))
+            Effect::PrepareCopy { task_id, .. } => {
+                self.prepare_copy(&task_id, is_answered, fails);
+                Reply::ToTask(task_id, Answer::CopyPrepared(if fails { Err(failure()) } else { Ok(()) }))
+            }
+            Effect::SealCopy { task_id, .. } => {
+                env.meet("a step is sealed");
+                Reply::ToTask(task_id, Answer::CopySealed)
             }
             Effect::CreateSession { task_id, .. } => {
                 let at = host.create_session(None);
@@ -112,6 +116,7 @@ impl World {
                 Reply::ToTask(task_id, Answer::SessionCreated(if fails { Err(failure()) } else { Ok(made) }))
             }
             Effect::Prompt(prompt) => {
+                self.check_is_prepared(&prompt);
                 let handover = self.hand_over(&prompt, acts, fails);
                 let is_forbidden = matches!(handover, Ok(Handover::Forbidden(_)));
                 self.tasks[task_number(&prompt.task_id)].may_be_given_up |=

@@ -26,7 +26,8 @@ pub struct Env {
 impl Env {
     pub fn new(seed: u64, is_traced: bool) -> Self {
         let mut random = Random(seed);
-        let (scenario, journal) = (Scenario::draw(&mut random), Journal { is_traced, ..Journal::default() });
+        let (scenario, journal) =
+            (Scenario::draw(seed, &mut random), Journal { is_traced, ..Journal::default() });
         Self {
             now: 0,
             wall_offset: 1_800_000_000_000,

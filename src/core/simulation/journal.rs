@@ -12,6 +12,7 @@ pub enum Invariant {
     NobodyExceedsTheirGrant,
     EveryTaskEnded,
     StatusIsTrue,
+    StepsAreApart,
     OthersAreLeftAlone,
 }
 

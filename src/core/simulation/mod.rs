@@ -5,6 +5,7 @@
 //! makes the check bite in `tests`.
 
 mod callers;
+mod copies;
 mod endings;
 mod engine;
 mod env;

@@ -57,11 +57,13 @@ impl World {
             (0..self.tasks.len()).filter(|it| self.tasks[*it].is_durable && !self.host.executed.has(*it))
         {
             let id = task_id(number);
-            let sender = Sender::User(Some(id.clone()));
-            let before = self.host.accepted.len();
-            if !self.host.sessions.iter().any(|session| session.has_logged(&sender)) {
-                self.host.accepted.retain(|(accepted, _)| accepted.split(':').next() != Some(&id));
-            }
+            let (before, sessions) = (self.host.accepted.len(), &self.host.sessions);
+            let is_logged = |request: &String| {
+                sessions.iter().any(|it| it.has_logged(&Sender::User(Some(request.clone()))))
+            };
+            self.host
+                .accepted
+                .retain(|(request, _)| request.split(':').next() != Some(&id) || is_logged(request));
             self.env.meet_if(self.host.accepted.len() < before, "a crash loses a stored task's prompt");
         }
     }

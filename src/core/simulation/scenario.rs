@@ -37,6 +37,8 @@ pub struct Scenario {
     // These are percentages.
     pub tool_use: u64,
     pub in_the_first_session: u64,
+    /// The sessions that tasks go on in lie in private copies.
+    pub sessions_are_copies: bool,
     pub cancels: u64,
     pub budgets: u64,
     pub durables: u64,
@@ -56,7 +58,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub fn draw(random: &mut Random) -> Self {
+    pub fn draw(seed: u64, random: &mut Random) -> Self {
         use Tool::*;
         let span_ms = random.pick(&[30, 300, 3000, 60_000]);
         let tools =
@@ -72,6 +74,7 @@ impl Scenario {
             clock_jumps: random.pick(&[0, 0, 0, 2]),
             tool_use: random.pick(&[60, 60, 90]),
             in_the_first_session: random.pick(&[92, 92, 92, 15]),
+            sessions_are_copies: seed % 4 == 1,
             cancels: random.pick(&[0, 20, 60]),
             budgets: random.pick(&[0, 0, 40]),
             model_errors: random.pick(&[0, 0, 15]),

@@ -15,6 +15,8 @@ const SITUATIONS: &[&str] = &[
     "a cancel is refused in a shared turn",
     "a caller asks for too much",
     "a copy is made",
+    "a step follows another",
+    "a step is sealed",
     "a correction is sent",
     "a key replays",
     "a label is elsewhere",
@@ -121,4 +123,10 @@ fn a_correction_that_outlasts_a_failed_turn_does_not_complete_its_task() {
 #[test]
 fn a_subagents_earlier_tokens_count_when_they_are_read_during_a_message_to_it() {
     assert_sound(&[5848, 71869]);
+}
+
+/// One task's subagent goes on to serve another, and the batch that said so is lost.
+#[test]
+fn a_subagents_log_is_not_read_ahead_of_a_gap_in_its_parents() {
+    assert_sound(&[36500]);
 }

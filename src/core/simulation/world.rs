@@ -78,6 +78,8 @@ pub struct Asked {
     pub directory: Option<String>,
     pub is_cancelled: bool,
     pub is_durable: bool,
+    /// Its private copy has been made ready for it.
+    pub is_prepared: bool,
     /// A fault gave the machine a reason to give it up unsent.
     pub may_be_given_up: bool,
     /// It was told that its prompt had not run, and never would.

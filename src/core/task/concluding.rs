@@ -78,12 +78,20 @@ impl Task {
 
     fn conclude(&mut self, outcome: Outcome, session: &mut SessionOwner) {
         session.release(&self.record.id);
-        session.flush_for(&self.record.id);
         if let Some(account) = session.watch.fold.account(&self.record.id) {
             (self.record.spans, self.record.ended_at) = (account.spans.clone(), account.last_event_at);
             self.record.directory = account.directory.clone().or(self.record.directory.take());
         }
-        (self.phase, self.spec) = (Phase::Flushing(outcome.into()), None);
+        self.spec = None;
+        match self.record.checkout {
+            Some(_) => self.phase = Phase::Sealing { outcome: outcome.into(), is_asked_for: false },
+            None => self.flush(outcome.into(), session),
+        }
+    }
+
+    pub(super) fn flush(&mut self, outcome: Arc<Outcome>, session: &mut SessionOwner) {
+        session.flush_for(&self.record.id);
+        self.phase = Phase::Flushing(outcome);
     }
 
     pub(super) fn store(

@@ -17,7 +17,8 @@ impl Task {
         if self.record.corrections.iter().any(|earlier| earlier.request_id == correction.request_id) {
             return true;
         }
-        let is_decided = matches!(self.phase, Phase::Flushing(_) | Phase::Storing { .. });
+        let is_decided =
+            matches!(self.phase, Phase::Sealing { .. } | Phase::Flushing(_) | Phase::Storing { .. });
         if is_decided || self.ending().is_some() || self.record.stop.is_some() {
             return false;
         }

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::delivery::Delivery;
 use super::ending::{Abort, STALLED, settings_on_a_steer};
 use super::state::{Permit, Phase, Task};
-use crate::api::{Feature, Location, NewSession, Status};
+use crate::api::{Feature, Location, Mode, NewSession, Status};
 use crate::core::effects::{Answer, Effect, TaskEvent};
 use crate::core::record::{Admission, Binding, Entry, Record, Stop};
 use crate::core::session::{SessionOwner, Word};
@@ -15,8 +15,8 @@ impl Task {
     /// Takes its place in the session. `is_running` is what the host last said of that.
     pub fn join(&mut self, session: &mut SessionOwner, is_running: bool) {
         self.in_slot_line = self.takes_slot();
-        let waits_for_settings = self.has_settings() && (is_running || session.is_in_use());
-        self.is_blocked = waits_for_settings || (self.in_slot_line && !session.slot.is_empty());
+        let waits_for_the_session = self.needs_an_idle_session() && (is_running || session.is_in_use());
+        self.is_blocked = waits_for_the_session || (self.in_slot_line && !session.slot.is_empty());
         session.slot.extend(self.in_slot_line.then(|| self.record.id.clone()));
         session.tasks.insert(self.record.id.clone());
         session.watch.fold.track(&self.record.id, self.record.policy.until);
@@ -27,23 +27,20 @@ impl Task {
 
     pub fn handle_recorded(&mut self, cx: &mut Context) {
         let needs_a_session = self.spec.is_some() && self.record.session_id.is_none() && !self.is_unwanted();
-        match (needs_a_session, &self.record.checkout) {
-            (false, _) => self.phase = Phase::Binding,
-            (true, Some(_)) => self.phase = Phase::Waiting,
-            (true, None) => self.open_session(cx),
-        }
+        if needs_a_session { self.open_session(cx) } else { self.phase = Phase::Binding }
     }
 
-    /// There is room to make its copy.
+    /// There is room to prepare its copy.
     pub fn handle_turn_to_prepare(&mut self, cx: &mut Context) {
-        let Record { id, checkout, made_for, .. } = &self.record;
-        let (copy_id, original) = (checkout.as_ref().map(|it| it.id.clone()), made_for.clone());
-        cx.emit(Effect::MakeCopy {
-            task_id: id.clone(),
-            copy_id: copy_id.unwrap_or_default(),
-            original: original.unwrap_or_default(),
-        });
+        let Record { id, checkout, mode, .. } = &self.record;
+        let copy_id = checkout.as_ref().map(|it| it.id.clone()).unwrap_or_default();
+        cx.emit(Effect::PrepareCopy { task_id: id.clone(), copy_id, joins: *mode == Mode::Steer });
         self.phase = Phase::Preparing;
+    }
+
+    fn announce(&mut self) {
+        (self.record.admission, self.phase) = (Admission::Submitting, Phase::Announcing);
+        self.saving.request();
     }
 
     fn open_session(&mut self, cx: &mut Context) {
@@ -115,8 +112,7 @@ impl Task {
             (Word::Send, Phase::Held) => {
                 let fold = &session.watch.fold;
                 (self.record.from_seq, self.record.cursor) = (fold.quiet_point, Some(fold.seen));
-                (self.record.admission, self.phase) = (Admission::Submitting, Phase::Announcing);
-                self.saving.request();
+                if self.record.checkout.is_some() { self.phase = Phase::Waiting } else { self.announce() }
             }
             (Word::SettingsOnASteer, Phase::Held) => {
                 self.abort(Abort::Refused(settings_on_a_steer()), Some(session))
@@ -143,12 +139,13 @@ impl Task {
         let now = cx.now.uptime;
         match answer {
             Answer::Saved(result) => self.saving.handle_saved(result, now),
-            Answer::CopyMade(_) if !matches!(self.phase, Phase::Preparing) => {}
-            Answer::CopyMade(Err(error)) => self.abort(Abort::Refused(error), None),
-            Answer::CopyMade(Ok(_)) if self.is_unwanted() => self.abort(Abort::NeverStarted, None),
-            Answer::CopyMade(Ok(directory)) => {
-                self.record.directory = Some(directory);
-                self.open_session(cx);
+            Answer::CopyPrepared(_) if !matches!(self.phase, Phase::Preparing) => {}
+            Answer::CopyPrepared(Err(error)) => self.abort(Abort::Refused(error), session),
+            Answer::CopyPrepared(Ok(())) => self.announce(),
+            Answer::CopySealed => {
+                if let (Phase::Sealing { outcome, .. }, Some(session)) = (&self.phase, session) {
+                    self.flush(outcome.clone(), session);
+                }
             }
             Answer::SessionCreated(_) if !matches!(self.phase, Phase::Opening) => {}
             Answer::SessionCreated(Ok(created)) => self.handle_session(created, cx),

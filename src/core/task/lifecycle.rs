@@ -59,7 +59,7 @@ impl Task {
     fn reason_to_abort(&mut self, session: Option<&SessionOwner>, cx: &mut Context) -> Option<Abort> {
         let failure = session.and_then(|session| session.watch.failure());
         match self.phase {
-            // A task that is preparing is left to finish that, so that its copy is never without an owner.
+            // A task that is preparing is left to finish that, so that nobody clears a copy away that is being written.
             Phase::Waiting | Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing => {
                 self.record.stop =
                     self.record.stop.or(cx.spent_allowance).or_else(|| self.is_out_of_time(cx));
@@ -117,6 +117,11 @@ impl Task {
                 Delivered::Unknown(why) => return Some(Abort::NoEvidence(why)),
             },
             Phase::Recovering => return self.recover(session, cx),
+            Phase::Sealing { is_asked_for: is_asked_for @ false, .. } => {
+                *is_asked_for = true;
+                let copy_id = self.record.checkout.as_ref().map(|it| it.id.clone()).unwrap_or_default();
+                cx.emit(Effect::SealCopy { task_id: self.record.id.clone(), copy_id });
+            }
             // The session is being folded afresh, and has no account of this task yet.
             _ if !session.watch.is_open() => _ = session.is_current_for(&self.record.id),
             Phase::Working => match self.supervise(session, cx)? {
@@ -125,7 +130,7 @@ impl Task {
             },
             Phase::Checking(_) => self.keep_limits(session, cx),
             // The ending is settled, so a limit can only concern what is left running.
-            Phase::Flushing(_) | Phase::Storing { .. } => {
+            Phase::Sealing { .. } | Phase::Flushing(_) | Phase::Storing { .. } => {
                 if self.has_work_in(session) {
                     self.keep_limits(session, cx);
                 }
@@ -259,12 +264,12 @@ impl Task {
     }
 
     fn as_held(&self) -> Held {
-        let (has_settings, takes_slot, is_steer) =
-            (self.has_settings(), self.takes_slot(), self.record.mode == Mode::Steer);
+        let (needs_an_idle_session, takes_slot, is_steer) =
+            (self.needs_an_idle_session(), self.takes_slot(), self.record.mode == Mode::Steer);
         let lacks_permit = self.permit == Permit::Missing;
         Held {
             task_id: self.record.id.clone(),
-            has_settings,
+            needs_an_idle_session,
             takes_slot,
             is_steer,
             lacks_permit,

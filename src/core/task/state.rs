@@ -7,7 +7,7 @@ use super::delivery::Delivery;
 use super::expiry::Expiry;
 use super::saving::Saving;
 use super::stopping::Stopping;
-use crate::api::{Outcome, Pending, Settings, Status, TaskFrame};
+use crate::api::{Mode, Outcome, Pending, Settings, Status, TaskFrame};
 use crate::config::ApprovalMode;
 use crate::core::record::{Admission, Correction, Entry, Record, Spec};
 use crate::core::rules::{Now, Rules};
@@ -21,16 +21,16 @@ const LONGEST_STORAGE_MS: u64 = 24 * 60 * 60 * 1000;
 pub enum Phase {
     /// The ledger is taking its row.
     Recording,
-    /// It needs a private copy, and as many as may be made at once are being made.
-    Waiting,
-    /// Its private copy is being made.
-    Preparing,
     /// The host is making its session.
     Opening,
     /// The ledger is being told of that session.
     Binding,
     /// It waits in the bridge for its session's owner to let it go.
     Held,
+    /// It works in a private copy, and as many as may be prepared at once are being prepared.
+    Waiting,
+    /// Its copy's files are being written, or the snapshot at which its step starts is being taken.
+    Preparing,
     /// The ledger is being told that the prompt is about to be sent.
     Announcing,
     Sending(Delivery),
@@ -40,6 +40,11 @@ pub enum Phase {
     Working,
     /// Its answer is being checked against its schema.
     Checking(Arc<Outcome>),
+    /// The snapshot at which its step ends is being taken.
+    Sealing {
+        outcome: Arc<Outcome>,
+        is_asked_for: bool,
+    },
     /// The host is writing the session's log to disk.
     Flushing(Arc<Outcome>),
     /// The ledger is taking its ending. If the log proves the ending too, a failure need not hide it.
@@ -200,13 +205,17 @@ impl Task {
             Phase::Held if self.permit == Permit::AskedFor => Demand::Waiting,
             Phase::Held if self.permit == Permit::Granted => Demand::Running,
             Phase::Recovering if self.ending().is_some() => Demand::Nothing,
-            Phase::Announcing
+            Phase::Waiting
+            | Phase::Preparing
+            | Phase::Announcing
             | Phase::Sending(_)
             | Phase::Recovering
             | Phase::Working
             | Phase::Checking(_) => Demand::Running,
             // Whoever counts the running tasks must not see the next one begin before this one has ended.
-            Phase::Flushing(_) | Phase::Storing { .. } if self.record.admission == Admission::Accepted => {
+            Phase::Sealing { .. } | Phase::Flushing(_) | Phase::Storing { .. }
+                if self.record.admission == Admission::Accepted =>
+            {
                 Demand::Running
             }
             _ => Demand::Nothing,
@@ -225,6 +234,11 @@ impl Task {
 
     pub fn has_settings(&self) -> bool {
         self.spec.as_ref().is_some_and(|spec| spec.settings != Settings::default())
+    }
+
+    /// Its settings would change another task's turn, or its step in a copy would take in another's changes.
+    pub fn needs_an_idle_session(&self) -> bool {
+        self.has_settings() || (self.record.checkout.is_some() && self.record.mode != Mode::Steer)
     }
 
     pub fn takes_slot(&self) -> bool {

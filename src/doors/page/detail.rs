@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::as_person::AsPerson;
 use crate::api::methods::GetTask;
-use crate::api::{Change, RpcResult, TaskDiff, TaskRef, TurnResult};
+use crate::api::{FileChange, RpcResult, TaskDiff, TaskRef, TurnResult};
 use crate::text::first_chars;
 
 const LONGEST_ANSWER: usize = 100_000;
@@ -43,7 +43,7 @@ pub async fn task(person: &AsPerson, task_id: &str) -> RpcResult<Detail> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
-    files: Vec<Change>,
+    files: Vec<FileChange>,
     lines: Vec<(LineKind, String)>,
     is_cut: bool,
 }
@@ -58,7 +58,7 @@ enum LineKind {
     Context,
 }
 
-pub fn diff(TaskDiff { files, patch }: TaskDiff) -> Diff {
+pub fn diff(TaskDiff { files, patch, .. }: TaskDiff) -> Diff {
     let mut all = classify(&patch);
     let (mut lines, mut is_cut) = (Vec::new(), false);
     for (kind, line) in all.by_ref().take(MOST_LINES) {

@@ -10,7 +10,8 @@ use super::listing::{self, Query};
 use super::{chart, detail, settings_panel};
 use crate::api::methods as m;
 use crate::api::{
-    AddClientParams, CheckoutParams, ClientRef, NoParams, RpcResult, TaskResolveParams, bad_params,
+    AddClientParams, ApplyParams, CheckoutParams, ClientRef, DiffParams, NoParams, RpcResult,
+    TaskResolveParams, bad_params,
 };
 use crate::config::Config;
 use crate::doors::rpc::Server;
@@ -34,10 +35,10 @@ enum Request {
     Tasks(Query),
     Chart,
     Task { task_id: String },
-    Diff(CheckoutParams),
+    Diff(DiffParams),
     Cancel { task_id: String },
     Resolve(TaskResolveParams),
-    Apply(CheckoutParams),
+    Apply(ApplyParams),
     Discard(CheckoutParams),
     Clients,
     AddClient { client: AddClientParams },

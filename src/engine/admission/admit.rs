@@ -1,5 +1,6 @@
 //! From a request to a recorded task: every check that can be made before the host hears of it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
@@ -9,13 +10,13 @@ use super::destination::{self, Destination};
 use super::labels;
 use super::permissions::{self, Granted};
 use super::request::Request;
-use crate::api::{Applied, Code, Location, RpcError, RpcResult, Settings, TASK_PREFIX, bad_params};
+use crate::api::{Applied, Code, Location, RpcError, RpcResult, Settings, TASK_PREFIX, TaskRef, bad_params};
 use crate::clock::{local_day, now_ms};
 use crate::core::policy::directories::check_clients_reach;
 use crate::core::policy::{self, limits};
-use crate::core::{Allowance, Caller, NewTask, Options, Record, Spec, task_id_for};
+use crate::core::{Allowance, Caller, Entry, NewTask, Options, Record, Spec, task_id_for};
 use crate::engine::context::Context;
-use crate::engine::copies::isolation::Entered;
+use crate::engine::copies::isolation::{self, Entered};
 use crate::engine::keyed_lock::Guard;
 use crate::engine::models;
 use crate::engine::runtime::live_task::TaskState;
@@ -23,7 +24,12 @@ use crate::engine::runtime::lookup::{self, Found};
 use crate::engine::runtime::recovery;
 use crate::engine::runtime::runner::Runner;
 use crate::engine::streams::follower::Mailbox;
+use crate::host::calls::Part;
 use crate::ledger::{Durability, Lookup};
+use crate::review::checkout_of;
+
+const ABOUT_THE_LAST_COMMIT: &str = "(You are in a private copy of the user's repository. What they had not committed \
+    is its last commit, so `git show` gives their uncommitted changes. Leave that commit in place.)";
 
 pub struct Application {
     pub caller: Caller,
@@ -95,7 +101,7 @@ async fn admit_once(
         let Prepared { task: new, binding, warning, copy } = prepare(cx, application, &digest).await?;
         let spec = request.options.is_durable.then(|| new.spec.clone());
         let (task, entry) = cx.runner.add(new, follower.clone())?;
-        drop(copy);
+        copy.into_iter().for_each(|copy| copy.hand_over());
         let inserted = cx.around.ledger.insert(entry.clone(), spec).await;
         if given_up.is_cancelled() {
             cx.runner.drive(|machine, now| machine.handle_abandon(&task.id, now));
@@ -153,8 +159,9 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
     request.check_shape()?;
     permissions::check_attachments(cx, caller, &work.attachments).await?;
     let (allowance, depth) = (allowance(cx, caller).await?, limits::depth(caller)?);
-    let content = request.content().await?.into();
-    let destination = destination::find(cx, caller, request).await?;
+    let mut content = request.content().await?;
+    let mut destination = destination::find(cx, caller, request).await?;
+    let from = start_from(cx, caller, place.from.as_deref(), &mut destination).await?;
     let session_id = destination.session_id();
     if session_id.is_some() {
         // This prompt would set off any that a dead host has left queued there.
@@ -195,21 +202,27 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
         (false, None, None, Location::default());
     match destination {
         Destination::Existing { loaded, copy: entered, .. } => {
-            record.made_for = entered.as_ref().map(|copy| copy.made_for.clone()).or(loaded.cwd);
+            record.made_for = entered.as_ref().map(|copy| copy.reserved.made_for.clone()).or(loaded.cwd);
             record.checkout = entered.as_ref().map(|copy| copy.checkout.clone());
             (record.directory, session_is_running, copy) = (loaded.directory, loaded.running, entered);
         }
         Destination::New { location: given, binding: guard } => {
-            if place.isolate {
-                check_may_isolate(cx, caller, directory.clone().filter(|_| warning.is_none())).await?;
-                record.checkout = Some(cx.copies.name_for(&record.id));
-            }
             (record.directory, record.made_for) = (directory.clone(), directory.clone());
+            if place.isolate || from.is_some() {
+                let original =
+                    check_may_isolate(cx, caller, directory.clone().filter(|_| warning.is_none())).await?;
+                let entered = isolation::reserve(cx, &record.id, original, from).await?;
+                record.checkout = Some(entered.checkout.clone());
+                (record.directory, copy) = (Some(entered.reserved.directory.clone()), Some(entered.into()));
+            }
             (location, binding) = (destination::complete(cx, given, directory), guard);
         }
     }
+    if copy.as_ref().is_some_and(|copy| copy.reserved.has_new_commit) {
+        content.push(Part::Text { text: ABOUT_THE_LAST_COMMIT.into() });
+    }
     let spec = Spec {
-        content,
+        content: content.into(),
         settings: Settings { permission_preset: preset.to_set, ..work.settings.clone() },
         location,
         title: work.title.as_ref().map(|_| request.title()),
@@ -226,6 +239,36 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
     Ok(Prepared { task, binding, warning, copy })
 }
 
+/// Sends the new session to the directory of the task `from`. Returns the ids of that task's copy and of the task.
+async fn start_from(
+    cx: &Context,
+    caller: &Caller,
+    from: Option<&str>,
+    destination: &mut Destination,
+) -> RpcResult<Option<(String, String)>> {
+    let Some(from) = from else { return Ok(None) };
+    let Destination::New { location, .. } = destination else {
+        return Err(bad_params(
+            "`from` starts a new session; leave out `sessionId`, or choose a new `project`",
+        ));
+    };
+    let Entry { record, outcome } = lookup::locate(cx, caller, &TaskRef::id(from)).await?.entry;
+    let copy_id = checkout_of(&record)?.id.clone();
+    if outcome.status.is_open() {
+        let message = "the task in `from` has not ended; use `dsh.tasks.wait` first";
+        return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
+    }
+    if location.workspace_id.is_some()
+        || location.cwd.as_ref().is_some_and(|cwd| Some(cwd) != record.made_for.as_ref())
+    {
+        return Err(bad_params(
+            "with `from`, a task works where that task did; leave out `cwd` and `workspaceId`",
+        ));
+    }
+    location.cwd = record.made_for;
+    Ok(Some((copy_id, record.id)))
+}
+
 async fn allowance(cx: &Context, caller: &Caller) -> RpcResult<Option<Allowance>> {
     let Some(client) = caller.client().filter(|client| client.max_tokens_per_day.is_some()) else {
         return Ok(None);
@@ -236,15 +279,16 @@ async fn allowance(cx: &Context, caller: &Caller) -> RpcResult<Option<Allowance>
 }
 
 /// A task can change anything in its copy, and applying that writes all over the repository.
-async fn check_may_isolate(cx: &Context, caller: &Caller, directory: Option<String>) -> RpcResult<()> {
+async fn check_may_isolate(cx: &Context, caller: &Caller, directory: Option<String>) -> RpcResult<PathBuf> {
     let unplaced = || {
         bad_params("`isolate` needs `cwd`, a directory in a git repository")
             .of_kind("checkout/not-a-repository")
     };
-    let directory = directory.ok_or_else(unplaced)?;
-    let root = cx.copies.run(move |checkouts| checkouts.repository_of(directory.as_ref())).await?;
+    let directory = PathBuf::from(directory.ok_or_else(unplaced)?);
+    let inside = directory.clone();
+    let root = cx.copies.run(move |checkouts| checkouts.repository_of(&inside)).await?;
     check_clients_reach(caller, &root.to_string_lossy(), "isolate a task in a repository that lies")?;
-    cx.admission.landmarks.check_may_write(caller, &root.to_string_lossy())
+    cx.admission.landmarks.check_may_write(caller, &root.to_string_lossy()).map(|()| directory)
 }
 
 async fn check_nothing_is_unfinished(cx: &Context, caller: &Caller) -> RpcResult<()> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::labels;
 use super::request::Request;
-use crate::api::{CheckoutState, Location, RpcResult, bad_params};
+use crate::api::{Location, RpcResult, bad_params};
 use crate::core::Caller;
 use crate::core::policy::labels::project_location;
 use crate::engine::blocking::blocking;
@@ -63,7 +63,7 @@ pub async fn find(cx: &Context, caller: &Caller, request: &Request) -> RpcResult
         let repositories = labels::repositories(cx, caller, request, bound.location.cwd.clone()).await;
         location = project_location(&location, bound.location, &repositories)?;
     }
-    let is_discarded = |id: String| cx.copies.state(&id) == CheckoutState::Discarded;
+    let is_discarded = |id: String| cx.copies.is_discarded(&id);
     match cx.around.host.call(&Load(&bound.session_id)).await {
         Ok(loaded) if !loaded.archived && !copy_of(cx, &loaded).is_some_and(is_discarded) => {
             let copy = enter(cx, &loaded, request).await?;
@@ -120,7 +120,9 @@ async fn existing(cx: &Context, session_id: &str, request: &Request) -> RpcResul
     }
     if let Some(cwd) = check(given).await?.cwd {
         let mut is_its_own = false;
-        for own in loaded.cwd.iter().chain(&loaded.directory).chain(entered.as_ref().map(|it| &it.made_for)) {
+        for own in
+            loaded.cwd.iter().chain(&loaded.directory).chain(entered.as_ref().map(|it| &it.reserved.made_for))
+        {
             is_its_own |= paths::directory("cwd", own).await.is_ok_and(|own| own == cwd);
         }
         if !is_its_own {

@@ -32,7 +32,7 @@ pub async fn grant(
     let presets = presets(cx, asked_preset).await?;
     let target = match to {
         Destination::Existing { session_id, loaded, copy } => {
-            let made_for = copy.as_ref().map(|copy| copy.made_for.clone()).or(loaded.cwd.clone());
+            let made_for = copy.as_ref().map(|copy| copy.reserved.made_for.clone()).or(loaded.cwd.clone());
             // A session that has no directory works in DSH's own.
             let made_for = paths::resolve(made_for.or(Some(".".into()))).await.unwrap_or_default();
             let directory =

@@ -1,131 +1,102 @@
-//! Lets a follow-up into its session's private copy, and clears copies away once they hold nothing.
+//! Lets a task into a private copy, and knows whether anyone is at work in one.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::api::{RpcResult, TaskSummary};
-use crate::checkouts::Checkout;
-use crate::clock::{now_ms, parse_moment};
+use crate::api::{BackgroundKind, RpcResult, TaskSummary};
+use crate::checkouts::{Reserved, Source};
 use crate::core::{CheckoutRef, Entry};
 use crate::engine::context::Context;
 use crate::engine::keyed_lock::Guard;
-use crate::host::calls::Sessions;
-use crate::ledger::{Filter, Lookup};
+use crate::host::calls::RunningDirectories;
+use crate::ledger::Filter;
+use crate::review::Copies;
 
 const LATEST_TASKS: usize = 50;
 
 /// A copy that is ready for a task. It is not removed while this is held.
 pub struct Entered {
     pub checkout: CheckoutRef,
-    /// The same directory in the user's own files.
-    pub made_for: String,
-    pub _door: Guard,
+    pub reserved: Reserved,
+    /// Present for a new copy, until its task has been recorded.
+    unowned: Option<Arc<Copies>>,
+    _door: Guard,
+}
+
+impl Entered {
+    /// Its task is in the machine, which now answers for it.
+    pub fn hand_over(mut self) {
+        self.unowned = None;
+    }
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        if let Some(copies) = self.unowned.take() {
+            let id = self.checkout.id.clone();
+            std::thread::spawn(move || copies.checkouts.forget(&id));
+        }
+    }
+}
+
+/// A new copy of `directory`, or of the result of the task `from` in its copy.
+pub async fn reserve(
+    cx: &Context,
+    task_id: &str,
+    directory: PathBuf,
+    from: Option<(String, String)>,
+) -> RpcResult<Entered> {
+    let checkout = cx.copies.name_for(task_id);
+    let (_door, id, task) = (cx.copy_doors.lock(&checkout.id).await, checkout.id.clone(), task_id.to_owned());
+    let reserving = cx.copies.run_slow(move |checkouts| {
+        let source = from
+            .as_ref()
+            .map_or(Source::Directory(&directory), |(copy_id, task_id)| Source::Task { copy_id, task_id });
+        checkouts.reserve(&id, &task, source)
+    });
+    Ok(Entered { reserved: reserving.await?, checkout, unowned: Some(cx.copies.clone()), _door })
 }
 
 pub async fn reopen(cx: &Context, id: String) -> RpcResult<Entered> {
-    let (door, name) = (cx.copies.doors.lock(&id).await, id.clone());
-    Ok(entered(id, cx.copies.run(move |checkouts| checkouts.reopen(&name)).await?, door))
+    let (_door, name) = (cx.copy_doors.lock(&id).await, id.clone());
+    let reserved = cx.copies.run(move |checkouts| checkouts.reopen(&name)).await?;
+    Ok(Entered { checkout: CheckoutRef { id, path: reserved.path.clone() }, reserved, unowned: None, _door })
 }
 
-fn entered(id: String, Checkout { path, directory, origin }: Checkout, _door: Guard) -> Entered {
-    let inside = Path::new(&directory).strip_prefix(&path).into_iter().flatten();
-    let made_for =
-        inside.fold(Path::new(&origin).to_owned(), |path, name| path.join(name)).to_string_lossy().into();
-    Entered { checkout: CheckoutRef { id, path }, made_for, _door }
+/// The tasks in the copy that this host is running, or whose leftovers it is watching.
+pub fn live_tasks(cx: &Context, id: &str) -> Vec<Entry> {
+    let live = cx.runner.all_live().into_iter().filter_map(|task| cx.runner.entry(&task));
+    live.filter(|entry| entry.record.checkout.as_ref().is_some_and(|it| it.id == id)).collect()
 }
 
 /// Whether an agent may be writing to the copy: for a task of any host, or for a person.
 pub async fn is_at_work(cx: &Context, id: &str) -> RpcResult<bool> {
-    let uses_it = |record: &crate::core::Record| record.checkout.as_ref().is_some_and(|it| it.id == id);
-    let mut live = cx.runner.all_live().into_iter().filter_map(|task| cx.runner.entry(&task));
-    if live.any(|entry| entry.outcome.status.is_open() && uses_it(&entry.record)) {
+    if live_tasks(cx, id).iter().any(|entry| entry.outcome.status.is_open()) {
         return Ok(true);
     }
-    let mut sessions = cx.around.host.call(&Sessions).await?;
-    sessions.retain(|it| it.cwd.as_deref().and_then(|cwd| cx.copies.id_of(cwd)).is_some_and(|it| it == id));
-    for session in sessions {
-        let tasks = cx
-            .around
-            .ledger
-            .list(Filter { session_id: Some(session.session_id), ..Filter::default() }, LATEST_TASKS)
-            .await?;
-        let is_elsewhere =
-            |task: &TaskSummary| task.status.is_open() && cx.runner.live(&task.task_id).is_none();
-        if session.running || tasks.iter().any(is_elsewhere) {
+    let is_elsewhere = |task: &TaskSummary| task.status.is_open() && cx.runner.live(&task.task_id).is_none();
+    if let Some(first) = first_task(cx, id).await? {
+        let of_session =
+            Filter { session_id: Some(first.session_id.clone().unwrap_or_default()), ..Filter::default() };
+        if cx.around.ledger.list(of_session, LATEST_TASKS).await?.iter().chain([&first]).any(is_elsewhere) {
             return Ok(true);
         }
     }
-    Ok(false)
+    let running = cx.around.host.call(&RunningDirectories).await?;
+    Ok(running.iter().any(|directory| cx.copies.id_of(directory).is_some_and(|it| it == id)))
+}
+
+/// What the copy's tasks have left running, and that may be writing to it.
+pub fn writers(cx: &Context, id: &str) -> Vec<(String, BackgroundKind)> {
+    let of_task = |Entry { record, outcome }: Entry| {
+        let kinds =
+            outcome.background.iter().map(|it| it.kind).find(|kind| *kind != BackgroundKind::Reminder);
+        kinds.map(|kind| (record.id, kind))
+    };
+    live_tasks(cx, id).into_iter().filter_map(of_task).collect()
 }
 
 /// The one that the copy is named after.
-async fn first_task(cx: &Context, id: &str) -> RpcResult<Option<TaskSummary>> {
+pub async fn first_task(cx: &Context, id: &str) -> RpcResult<Option<TaskSummary>> {
     Ok(cx.around.ledger.list(Filter { id_prefix: Some(id.into()), ..Filter::default() }, 1).await?.pop())
-}
-
-/// Removes the copy if it holds no unapplied change. Returns whether it is gone.
-pub async fn tidy(cx: &Context, id: &str) -> RpcResult<bool> {
-    let (_door, name) = (cx.copies.doors.lock(id).await, id.to_owned());
-    let mut live = cx.runner.all_live().into_iter().filter_map(|task| cx.runner.entry(&task));
-    let has_leftovers =
-        live.any(|it| it.record.lingering && it.record.checkout.is_some_and(|it| it.id == id));
-    Ok(!has_leftovers
-        && !is_at_work(cx, id).await?
-        && left_behind(cx, first_task(cx, id).await?.and_then(|task| task.session_id)).await?.is_empty()
-        && cx.copies.run(move |checkouts| checkouts.tidy(&name)).await?)
-}
-
-/// The full paths of the ignored files that a session's tasks wrote or presented. Only its copy has them.
-pub async fn left_behind(cx: &Context, session_id: Option<String>) -> RpcResult<Vec<String>> {
-    let (ledger, mut paths, mut copy) = (&cx.around.ledger, BTreeSet::new(), None);
-    let filter = Filter { session_id: Some(session_id.unwrap_or_default()), ..Filter::default() };
-    for task in ledger.list(filter, LATEST_TASKS).await? {
-        let Some(Entry { record, outcome }) = ledger.find(Lookup::Id(task.task_id)).await? else { continue };
-        let Some(checkout) = record.checkout else { continue };
-        let changed = outcome.changes.iter().map(|it| &it.path);
-        for path in changed.chain(outcome.artifacts.iter().map(|it| &it.path)) {
-            let full = Path::new(&checkout.path).join(path);
-            let names = full.strip_prefix(&checkout.path).into_iter().flatten();
-            paths.insert(names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"));
-        }
-        copy = Some(checkout);
-    }
-    let Some(CheckoutRef { id, path: root }) = copy else { return Ok(Vec::new()) };
-    let left = cx.copies.run(move |checkouts| checkouts.left_behind(&id, Vec::from_iter(paths))).await?;
-    Ok(left.iter().map(|path| Path::new(&root).join(path).to_string_lossy().into()).collect())
-}
-
-/// Finishes or takes back each apply that a crash cut short.
-pub async fn settle_cut_applies(cx: &Context) {
-    for id in cx.copies.run(|checkouts| Ok(checkouts.half_applied())).await.unwrap_or_default() {
-        let _door = cx.copies.doors.lock(&id).await;
-        if let Err(error) = cx.copies.run(move |checkouts| checkouts.settle(&id)).await {
-            tracing::warn!(%error, "an apply that was cut short is still half done");
-        }
-    }
-}
-
-/// Tidies the copies that are a day old. The task of one that has to stay is kept from being pruned.
-pub async fn keep_house(cx: &Context) -> RpcResult<()> {
-    for id in cx.copies.run(|checkouts| Ok(checkouts.ids())).await? {
-        let task = first_task(cx, &id).await?;
-        // A copy without a task may be one that another host is admitting a task to.
-        let made_at = task
-            .as_ref()
-            .and_then(|task| parse_moment(&task.created_at))
-            .or_else(|| cx.copies.changed_at(&id));
-        let is_gone = made_at < parse_moment("1d") && tidy(cx, &id).await.unwrap_or(false);
-        match task {
-            Some(task) if !is_gone => cx.around.ledger.renew(task.task_id, now_ms()).await?,
-            None if is_gone => {
-                let forget = move |checkouts: &crate::checkouts::Checkouts| {
-                    checkouts.forget(&id);
-                    Ok(())
-                };
-                cx.copies.run(forget).await?;
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }

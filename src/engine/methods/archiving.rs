@@ -1,13 +1,14 @@
 //! Puts sessions away. Nothing is deleted: DSH's window can bring an archived session back.
 
 use crate::api::{
-    ArchiveParams, CheckoutState, CleanParams, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
+    ArchiveParams, CleanParams, CleanResult, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
 };
 use crate::clock::since;
 use crate::core::Caller;
 use crate::engine::admission::permissions;
 use crate::engine::background;
 use crate::engine::context::Context;
+use crate::engine::copies::upkeep;
 use crate::engine::runtime::lookup;
 use crate::host::calls::{Archive, PromptIds, Sessions};
 use crate::ledger::{Filter, SessionFacts};
@@ -39,8 +40,9 @@ pub async fn clean(
     cx: &Context,
     caller: &Caller,
     CleanParams { older_than_ms, dry_run }: CleanParams,
-) -> RpcResult<SessionList> {
+) -> RpcResult<CleanResult> {
     background::check_may_keep(cx, "archive sessions")?;
+    let copies = if caller.scope().is_none() { Some(upkeep::tidy_all(cx, dry_run).await?) } else { None };
     let (host, ledger) = (&cx.around.host, &cx.around.ledger);
     let mut idle = host.call(&Sessions).await?;
     permissions::keep_own(cx, caller, &mut idle).await?;
@@ -63,13 +65,11 @@ pub async fn clean(
             items.push(session);
         }
     }
-    Ok(SessionList { total: items.len(), items })
+    Ok(CleanResult { archived: SessionList { total: items.len(), items }, copies })
 }
 
-/// A copy without changes is removed when its task ends, so one that is still there and open has some.
 fn awaits_review(cx: &Context, directory: &str) -> bool {
-    cx.copies.id_of(directory).is_some_and(|id| cx.copies.state(&id) == CheckoutState::Open)
-        && std::path::Path::new(directory).exists()
+    cx.copies.id_of(directory).is_some_and(|id| !cx.copies.checkouts.awaiting_review(&id).is_empty())
 }
 
 async fn has_a_persons_input(cx: &Context, session_id: &str) -> RpcResult<bool> {

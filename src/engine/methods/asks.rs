@@ -41,7 +41,7 @@ pub fn ask<'a>(
 pub async fn prompt(cx: &Arc<Context>, caller: &Caller, params: PromptParams) -> RpcResult<PromptResult> {
     let PromptParams { session_id, work, idempotency_key: key, durable, location } = params;
     let (mode, place) =
-        (work.mode, Place { session_id: Some(session_id.clone()), project: None, isolate: false, location });
+        (work.mode, Place { session_id: Some(session_id.clone()), location, ..Place::default() });
     let request = Request { work, place, key, options: options(durable), ..Request::default() };
     let application = Application { caller: caller.clone(), request, follower: None, stays: false };
     let result =

@@ -1,82 +1,119 @@
-//! The calls that read, apply or discard what an isolated task has changed.
+//! The calls on what an isolated task has changed. They wait for no agent, and refuse while one is at work.
 
+use std::sync::Arc;
+
+use super::{asks, tasks};
 use crate::api::params::Warned;
-use crate::api::{Change, CheckoutParams, CheckoutResult, Code, RpcResult, TaskDiff, TaskRef, bad_params};
-use crate::checkouts::FileChange;
-use crate::core::{Caller, CheckoutRef};
+use crate::api::{
+    ApplyParams, AskParams, CheckoutParams, CheckoutResult, Code, DiffParams, Place, RebaseParams, RpcResult,
+    TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work, short_id,
+};
+use crate::checkouts::Conflicts;
+use crate::core::{Caller, Record};
 use crate::engine::context::Context;
-use crate::engine::copies::isolation::{is_at_work, left_behind};
+use crate::engine::copies::isolation::{is_at_work, live_tasks, writers};
 use crate::engine::keyed_lock::Guard;
 use crate::engine::runtime::lookup::locate;
-use crate::queries::describe;
+use crate::review::Review;
 
-pub async fn diff(
-    cx: &Context,
-    caller: &Caller,
-    CheckoutParams { task_id }: CheckoutParams,
-) -> RpcResult<Warned<TaskDiff>> {
-    let CheckoutRef { id, .. } = checkout_of(cx, caller, &task_id).await?;
-    let diff = cx.copies.run(move |checkouts| checkouts.diff(&id)).await?;
-    let warnings = warnings(cx, caller, &task_id).await;
-    Ok(Warned { result: TaskDiff { files: changes(diff.files), patch: diff.patch }, warnings })
+pub async fn diff(cx: &Context, caller: &Caller, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
+    Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?.diff(params).await
 }
 
-pub async fn apply(
-    cx: &Context,
-    caller: &Caller,
-    CheckoutParams { task_id }: CheckoutParams,
-) -> RpcResult<Warned<CheckoutResult>> {
-    let checkout = checkout_of(cx, caller, &task_id).await?;
-    let (_door, id) = (at_rest(cx, &checkout).await?, checkout.id.clone());
-    let files = changes(cx.copies.run(move |checkouts| checkouts.apply(&id)).await?);
-    let warnings = warnings(cx, caller, &task_id).await;
-    Ok(Warned {
-        result: CheckoutResult { task_id, checkout: describe(&cx.copies.checkouts, &checkout), files },
-        warnings,
-    })
+pub async fn apply(cx: &Context, caller: &Caller, params: ApplyParams) -> RpcResult<Warned<CheckoutResult>> {
+    let review = Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?;
+    let _door = match review.reads_the_copy() {
+        true => Some(at_rest(cx, &review.copy_id, params.force).await?),
+        false => None,
+    };
+    review.apply(params).await
 }
 
-pub async fn discard(
-    cx: &Context,
-    caller: &Caller,
-    CheckoutParams { task_id }: CheckoutParams,
-) -> RpcResult<CheckoutResult> {
-    let checkout = checkout_of(cx, caller, &task_id).await?;
-    let (_door, id) = (at_rest(cx, &checkout).await?, checkout.id.clone());
-    for task in cx.runner.all_live() {
-        // What its tasks left running would otherwise go on in a directory that is gone.
-        if cx.runner.entry(&task).and_then(|entry| entry.record.checkout).is_some_and(|it| it.id == id) {
-            cx.runner.drive(|machine, now| machine.handle_cancel(&task.id, now))?;
-        }
+pub async fn undo(cx: &Context, caller: &Caller, params: UndoParams) -> RpcResult<CheckoutResult> {
+    Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?.undo(params).await
+}
+
+pub async fn discard(cx: &Context, caller: &Caller, params: CheckoutParams) -> RpcResult<CheckoutResult> {
+    let review = Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?;
+    let _door = at_rest(cx, &review.copy_id, true).await?;
+    // What its tasks left running would otherwise go on in a directory that is gone.
+    for entry in live_tasks(cx, &review.copy_id) {
+        cx.runner.drive(|machine, now| machine.handle_cancel(&entry.record.id, now))?;
     }
-    cx.copies.run(move |checkouts| checkouts.discard(&id)).await?;
-    Ok(CheckoutResult { task_id, checkout: describe(&cx.copies.checkouts, &checkout), files: Vec::new() })
+    review.discard().await
 }
 
-async fn checkout_of(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<CheckoutRef> {
-    let message = "this task was not isolated, so its changes are already in its directory; next time pass `isolate: true`";
-    let checkout = locate(cx, caller, &TaskRef::id(task_id)).await?.entry.record.checkout;
-    checkout.ok_or_else(|| bad_params(message).of_kind("checkout/none"))
+/// Gives the result of the follow-up that resolves the conflicts, or else that of the copy's latest task.
+pub async fn rebase(
+    cx: &Arc<Context>,
+    caller: &Caller,
+    params: RebaseParams,
+) -> RpcResult<Warned<TurnResult>> {
+    let record = record_of(cx, caller, &params.task_id).await?;
+    let review = Review::of(&cx.copies, &record)?;
+    let (door, id) = (at_rest(cx, &review.copy_id, false).await?, review.copy_id.clone());
+    if !review.reads_the_copy() {
+        let latest = cx.copies.checkouts.tasks_of(&id).pop().unwrap_or_default();
+        let message =
+            format!("a later task has gone on in this copy; rebase that one, {}", short_id(&latest));
+        return Err(Code::BUSY.error(message).of_kind("checkout/not-latest"));
+    }
+    let conflicts = cx.copies.run(move |checkouts| checkouts.rebase(&id)).await?;
+    drop(door);
+    if conflicts == Conflicts::default() {
+        return Ok(tasks::get(cx, caller, &TaskRef::id(&record.id)).await?.into());
+    }
+    let work = Work {
+        text: request_to_resolve(&conflicts),
+        title: Some(format!("Rebase: {}", record.title.unwrap_or_default())),
+        options: TaskOptions { output_schema: None, archive: false, ..record.policy },
+        ..Work::default()
+    };
+    let place = Place { session_id: record.session_id, ..Place::default() };
+    let RebaseParams { wait, patience, .. } = params;
+    asks::ask(
+        cx,
+        caller,
+        AskParams { work, place, queue: true, wait, patience, ..AskParams::default() },
+        None,
+    )
+    .await
 }
 
-async fn warnings(cx: &Context, caller: &Caller, task_id: &str) -> Vec<String> {
-    const MOST_NAMED: usize = 20;
-    let task = locate(cx, caller, &TaskRef::id(task_id)).await;
-    let left = left_behind(cx, task.ok().and_then(|task| task.entry.record.session_id)).await;
-    let warning = |path| format!("git ignores this file, so it is not applied; fetch it yourself: {path}");
-    left.unwrap_or_default().into_iter().take(MOST_NAMED).map(warning).collect()
+fn request_to_resolve(Conflicts { marked, yielded }: &Conflicts) -> String {
+    let section = |heading: &str, paths: &[String]| match paths {
+        [] => String::new(),
+        paths => format!("\n\n{heading}\n- {}", paths.join("\n- ")),
+    };
+    format!(
+        "The user has changed their files since you began, and their changes have been merged into this copy. \
+         Some collide with yours. Paths are from the root of the repository.{}{}\n\n\
+         Only edit the files: no git operation is in progress. Change nothing else, and say briefly what you chose.",
+        section("Resolve the conflict markers in these files, keeping the intent of both sides:", marked),
+        section(
+            "These now have the user's version, or are deleted as theirs are. Redo your change if it still applies:",
+            yielded
+        ),
+    )
 }
 
-async fn at_rest(cx: &Context, checkout: &CheckoutRef) -> RpcResult<Guard> {
-    let door = cx.copies.doors.lock(&checkout.id).await;
-    if is_at_work(cx, &checkout.id).await? {
+async fn record_of(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<Record> {
+    Ok(*locate(cx, caller, &TaskRef::id(task_id)).await?.entry.record)
+}
+
+async fn at_rest(cx: &Context, copy_id: &str, despite_leftovers: bool) -> RpcResult<Guard> {
+    let door = cx.copy_doors.lock(copy_id).await;
+    if is_at_work(cx, copy_id).await? {
         let message =
             "the agent is still at work in this copy; use `dsh.tasks.wait` or `dsh.tasks.cancel` first";
         return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
     }
+    if let Some((task_id, kind)) = writers(cx, copy_id).pop().filter(|_| !despite_leftovers) {
+        let task = short_id(&task_id);
+        let message = format!(
+            "a {kind} of task {task} may still be writing to this copy; wait for it, or stop it with `dsh.tasks.cancel`"
+        );
+        return Err(Code::BUSY.error(message).of_kind("checkout/busy"));
+    }
     Ok(door)
-}
-
-fn changes(files: Vec<FileChange>) -> Vec<Change> {
-    files.into_iter().map(|FileChange { path, added, deleted, .. }| Change { path, added, deleted }).collect()
 }

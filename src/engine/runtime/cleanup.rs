@@ -1,8 +1,8 @@
 //! What is left to do once nothing of a task is running. All of it can be done twice.
 
-use crate::core::Entry;
+use crate::core::{CheckoutRef, Entry};
 use crate::engine::context::Context;
-use crate::engine::copies::isolation;
+use crate::engine::copies::upkeep;
 use crate::host::calls::Archive;
 
 /// The part that the task's caller should find done.
@@ -21,14 +21,14 @@ pub async fn archive(cx: &Context, entry: &Entry) {
 
 pub async fn run(cx: &Context, entry: &Entry) {
     archive(cx, entry).await;
-    // An artifact may be an ignored file, which counts as no change.
-    let checkout = entry
-        .record
-        .checkout
-        .as_ref()
-        .filter(|_| entry.outcome.changes.is_empty() && entry.outcome.artifacts.is_empty());
-    if let Some(checkout) = checkout
-        && let Err(error) = isolation::tidy(cx, &checkout.id).await
+    let holds_nothing = |copy: &&CheckoutRef| {
+        let described = cx.copies.checkouts.describe(&copy.id, &entry.record.id);
+        described.unapplied.files == 0
+            && entry.outcome.changes.is_empty()
+            && entry.outcome.artifacts.is_empty()
+    };
+    if let Some(checkout) = entry.record.checkout.as_ref().filter(holds_nothing)
+        && let Err(error) = upkeep::tidy(cx, &checkout.id, false).await
     {
         tracing::warn!(%error, "could not clear an unchanged checkout away");
     }

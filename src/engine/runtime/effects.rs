@@ -12,12 +12,12 @@ use crate::core::policy::presets;
 use crate::core::turns::{STOP_REASON, Stopper, Waiting};
 use crate::core::{Answer, CallFailure, Effect, Prompt, Reply};
 use crate::engine::blocking::blocking;
-use crate::engine::copies::store::Copies;
 use crate::engine::models;
 use crate::engine::output_schema;
 use crate::host::calls::{self, Guard, Handover, Response};
 use crate::host::{Host, HostError};
 use crate::ledger::{Durability, Ledger};
+use crate::review::Copies;
 
 #[derive(Clone)]
 pub struct EffectRunner {
@@ -39,12 +39,19 @@ impl EffectRunner {
                 let saved = self.ledger.update(entry, binding, durability);
                 (task_id, saved.map(|saved| Answer::Saved(saved.map_err(Into::into))).boxed())
             }
-            Effect::MakeCopy { task_id, copy_id, original } => {
-                let copies = self.copies.clone();
-                let made = async move {
-                    copies.run(move |checkouts| checkouts.create(&copy_id, original.as_ref())).await
+            Effect::PrepareCopy { task_id, copy_id, joins } => {
+                let (copies, task) = (self.copies.clone(), task_id.clone());
+                let prepared = async move {
+                    copies.run_slow(move |checkouts| checkouts.begin(&copy_id, &task, joins)).await
                 };
-                (task_id, made.map(|made| Answer::CopyMade(made.map(|copy| copy.directory))).boxed())
+                (task_id, prepared.map(Answer::CopyPrepared).boxed())
+            }
+            Effect::SealCopy { task_id, copy_id } => {
+                let (copies, task) = (self.copies.clone(), task_id.clone());
+                let sealed =
+                    async move { copies.run(move |checkouts| checkouts.seal(&copy_id, &task)).await };
+                // If this fails, the next look at the copy takes the snapshot, and tells its caller why it cannot.
+                (task_id, sealed.map(|_| Answer::CopySealed).boxed())
             }
             Effect::CreateSession { task_id, call } => (
                 task_id,

@@ -12,7 +12,7 @@ use crate::api::Status;
 use crate::clock::{millis, now_ms};
 use crate::engine::blocking::blocking;
 use crate::engine::context::Context;
-use crate::engine::copies::isolation;
+use crate::engine::copies::upkeep;
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
 
@@ -21,15 +21,14 @@ pub async fn keep_house(cx: Arc<Context>) {
         tracing::error!(%error, "could not recover the tasks that were left open");
         tokio::time::sleep(Duration::from_secs(30)).await;
     }
-    isolation::settle_cut_applies(&cx).await;
+    upkeep::settle_all(&cx).await;
     let home = cx.around.home.clone();
     blocking(move || home.forget_dead_instances()).await;
     let retention =
         (HOUR * 24).saturating_mul(cx.around.config.task_retention_days.try_into().unwrap_or(u32::MAX));
     loop {
         let cutoff = now_ms().saturating_sub_unsigned(millis(retention));
-        let pruned =
-            isolation::keep_house(&cx).and_then(|()| cx.around.ledger.prune(cutoff).err_into()).await;
+        let pruned = upkeep::keep_house(&cx).and_then(|()| cx.around.ledger.prune(cutoff).err_into()).await;
         if let Err(error) = pruned {
             tracing::warn!(%error, "could not prune old tasks");
         }

@@ -1,3 +1,5 @@
+use futures_util::future::OptionFuture;
+
 use crate::cli::flags::{AnswerFlags, WaitFlags, WorkFlags, full_path};
 use crate::cli::output::progress::Progress;
 use crate::cli::output::results::exit_for;
@@ -13,6 +15,9 @@ pub struct Args {
     /// Work in a private copy of the git repository; review it with `tasks diff`
     #[arg(long)]
     isolate: bool,
+    /// Work in a private copy that starts from this isolated task's result
+    #[arg(long, value_name = "ID", conflicts_with_all = ["session", "continues"])]
+    from: Option<String>,
     /// Continue the session of this directory's latest task
     #[arg(short = 'c', long = "continue", conflicts_with_all = ["session", "project"])]
     continues: bool,
@@ -48,6 +53,7 @@ impl Args {
         let Self {
             words,
             isolate,
+            from,
             continues,
             session,
             project,
@@ -64,12 +70,14 @@ impl Args {
             None if continues => Some(latest_session(app, location.cwd.clone()).await?),
             None => None,
         };
+        let from = OptionFuture::from(from.map(|id| app.task_id(id))).await.transpose()?;
         let ask = AskParams {
             work,
             place: Place {
                 session_id,
                 project,
                 isolate,
+                from,
                 location: Location { cwd: location.cwd.filter(|_| !continues), ..location },
             },
             idempotency_key: flags.idempotency_key,
@@ -93,9 +101,15 @@ impl Args {
             is_new: true,
             ..Progress::default()
         };
+        if (isolate || ask.place.from.is_some()) && !progress.streams {
+            app.console.spin("copying the repository");
+        }
         let reply = app.watch(&StreamAskParams { ask, wanted: app.wanted(&progress) }, &mut progress).await?;
         app.console.stop_spinning();
         app.report(&reply, &progress, answer)?;
+        if continues && reply.result.outcome.status == Status::Blocked {
+            app.console.warn("the session of this directory's latest task is archived; leave -c out");
+        }
         Ok(exit_for(&reply.result, flags.unattended))
     }
 }
@@ -113,16 +127,8 @@ async fn latest_session(app: &App, directory: Option<String>) -> Ran<String> {
     let tasks = app.latest_tasks(TaskListParams { directory, ..TaskListParams::default() }).await?;
     let (session_id, task) =
         tasks.into_iter().find_map(|task| Some((task.session_id.clone()?, task))).ok_or_else(none)?;
-    if task.labels.copy_of.is_some() {
-        let checkout = app.client.call::<m::GetTask>(&TaskRef::id(&task.task_id)).await?.result.checkout;
-        if checkout.is_some_and(|it| it.state == CheckoutState::Discarded) {
-            return Err(refusal("the copy of this directory's latest task was discarded"));
-        }
-    }
-    let all = SessionListParams { limit: Some(std::num::NonZeroU64::MAX) };
-    let sessions = app.client.call::<m::ListSessions>(&all).await?.result.items;
-    if sessions.iter().any(|it| it.session_id == session_id && it.archived) {
-        return Err(refusal("the session of this directory's latest task is archived"));
+    if task.checkout.is_some_and(|it| it.state == CheckoutState::Discarded) {
+        return Err(refusal("the copy of this directory's latest task was discarded"));
     }
     Ok(session_id)
 }

@@ -1,7 +1,7 @@
 use crate::api::flag_values::age;
 use crate::cli::prelude::*;
 
-/// Archive old sessions that were delegated and that nobody typed in
+/// Archive old delegated sessions, and remove spent copies
 #[derive(clap::Args)]
 #[command(after_help = example("clean --older-than 7d --dry-run"))]
 pub struct Args {
@@ -21,12 +21,20 @@ impl Args {
         } else {
             ("archived", "; DSH's window can bring them back")
         };
-        let print = |list: SessionList| {
+        let print = |CleanResult { archived: list, copies }| {
             let note = match list.total {
                 0 => "nothing to archive: no delegated session has been idle for that long".into(),
                 count => format!("{verb} {count} session(s){rest}"),
             };
-            app.print_sessions(&list.items).inspect(|_| app.console.note(&note))
+            app.print_sessions(&list.items)?;
+            app.console.note(&note);
+            if let Some(CleanedCopies { removed, kept, bytes }) = copies.filter(|it| it.removed + it.kept > 0)
+            {
+                let (verb, size) =
+                    (if self.dry_run { "would remove" } else { "removed" }, indicatif::HumanBytes(bytes));
+                app.console.note(&format!("{verb} {removed} private copies; {kept} stay, and all that is stored takes {size}: dsh-rpc tasks list --review"));
+            }
+            Ok(Exit::Success)
         };
         app.show::<m::CleanSessions>(params, print).await
     }

@@ -22,6 +22,8 @@ use crate::cli::prelude::*;
 use crate::client::{ClientError, ClientResult};
 use crate::engine::{Offer, precheck};
 
+/// Room for what a request holds besides its params.
+const ENVELOPE_BYTES: usize = 128;
 const MOST_LINES: usize = 10_000;
 const MOST_PROBLEMS_SHOWN: usize = 20;
 const LONGEST_WAIT_MS: u64 = 3_600_000;
@@ -105,6 +107,7 @@ impl App {
         let (work, _stdin) = args.work.work(&[]).await?;
         let mut place = Place {
             session_id: None,
+            from: None,
             project: args.project.clone(),
             isolate: args.isolate,
             location: args.work.location.location(),
@@ -224,9 +227,16 @@ impl App {
             session_ids: sessions.into_iter().map(|it| it.session_id).collect(),
             workspace_ids: workspaces.into_iter().map(|it| it.name.id).collect(),
         };
+        let largest =
+            client.call::<m::Ping>(&NoParams {}).await?.result.overview.config.max_body_bytes as usize;
+        let is_too_large =
+            |item: &Item| serde_json::json!(item.ask).to_string().len() + ENVELOPE_BYTES > largest;
+        let too_large =
+            format!("it is larger than `maxBodyBytes`, {largest}; put the text in a file, and name that");
         let (mut items, mut problems) = (Vec::new(), Vec::new());
         for read in lines {
             match read {
+                Ok(item) if is_too_large(&item) => problems.push((item.line, too_large.clone())),
                 Ok(item) => match precheck(&item.ask, &offer).await {
                     Ok(()) => items.push(item),
                     Err(error) => problems.push((item.line, error.message)),

@@ -1,23 +1,115 @@
-use crate::cli::prelude::*;
+use std::path::Path;
 
-/// Merge an isolated task's changes into your files
+use serde::Deserialize;
+
+use crate::cli::input::{self, STDIN};
+use crate::cli::prelude::*;
+use crate::client::ClientError;
+
+/// Merge isolated tasks' changes into your files
 #[derive(clap::Args)]
-#[command(after_help = example("tasks apply 3f2a9c1d"))]
+#[command(after_help = example("tasks apply 3f2a9c1d 77c0e5b2\n  dsh-rpc batch todo.jsonl --isolate | dsh-rpc tasks apply -"))]
 pub struct Args {
-    /// The task's id, or the start of it
-    task_id: String,
+    /// The tasks' ids, or their starts; `-` reads ids, or a batch's results, from stdin
+    #[arg(required = true)]
+    task_ids: Vec<String>,
+    /// Say what each would do to your files as they are, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Write conflict markers into text files, instead of refusing
+    #[arg(long)]
+    markers: bool,
+    /// Apply even on another branch, or while a job of the task's is running
+    #[arg(long)]
+    force: bool,
+    /// Refuse unless the changes are still those that a diff gave this id
+    #[arg(long, value_name = "ID")]
+    snapshot: Option<String>,
+}
+
+/// A line that `batch` has printed.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BatchResult {
+    task_id: Option<String>,
+    status: Option<Status>,
 }
 
 impl Args {
     pub async fn run(self, app: &App) -> Ran {
-        let task_id = app.task_id(self.task_id).await?;
-        let print = |CheckoutResult { files, .. }| {
-            let note = match files.len() {
-                0 => "there was nothing new to apply".into(),
-                count => format!("applied the changes to {count} file(s); nothing is staged or committed"),
-            };
-            app.console.lines(files.iter()).inspect(|_| app.console.note(&note))
-        };
-        app.show::<m::ApplyTask>(CheckoutParams { task_id }, print).await
+        let (mut ids, mut worst) = (Vec::new(), Exit::Success);
+        for given in &self.task_ids {
+            let lines = if given == STDIN { input::text(Path::new(STDIN)).await? } else { given.clone() };
+            for (number, line) in
+                lines.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty())
+            {
+                match id_in(line)? {
+                    Some(id) => ids.push(app.task_id(id).await?),
+                    None => {
+                        app.console.warn(&format!(
+                            "line {} is a task that did not complete, and is left out",
+                            number + 1
+                        ));
+                        worst = Exit::Failure;
+                    }
+                }
+            }
+        }
+        let is_alone = self.task_ids.len() == 1 && self.task_ids[0] != STDIN;
+        for task_id in ids {
+            let Self { dry_run, markers, force, .. } = self;
+            let params = ApplyParams { task_id, snapshot: self.snapshot.clone(), dry_run, markers, force };
+            worst = worst.max(apply(app, params, is_alone).await?);
+        }
+        Ok(worst)
     }
+}
+
+/// A line of `tasks list` starts with the id.
+fn id_in(line: &str) -> Ran<Option<String>> {
+    if !line.starts_with('{') {
+        return Ok(line.split_whitespace().next().map(Into::into));
+    }
+    let BatchResult { task_id, status } = input::json("a line of stdin", line)?;
+    Ok(task_id.filter(|_| status.is_some_and(|status| status.is_success())))
+}
+
+/// A refusal is this task's alone, so the others go on.
+async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
+    let (console, id) = (&app.console, app.shown_id(&params.task_id));
+    let label = if is_alone { String::new() } else { format!("{id}: ") };
+    let reply = match app.client.call::<m::ApplyTask>(&params).await {
+        Ok(reply) => reply,
+        Err(ClientError::Rpc(error)) => {
+            if app.json && !is_alone {
+                console.json_line(&serde_json::json!({"taskId": params.task_id, "error": error}))?;
+            }
+            let conflicts = error.data.as_ref().and_then(|data| data.files.as_ref());
+            console.warn(&match conflicts {
+                Some(files) => format!(
+                    "{label}nothing was applied, because your changes and the task's collide in {}\n  \
+                     have the agent resolve it: dsh-rpc tasks rebase {id}\n  or resolve it yourself:    dsh-rpc tasks apply {id} --markers",
+                    files.join(", ")
+                ),
+                None => label + &Failure::from(ClientError::Rpc(error)).1,
+            });
+            return Ok(Exit::Failure);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    console.pass_on(&reply.warnings);
+    if app.json {
+        return if is_alone { console.json(&reply) } else { console.json_line(&reply) };
+    }
+    let CheckoutResult { files, marked, .. } = reply.result;
+    console.lines(files.iter())?;
+    console.note(&match files.len() {
+        0 => format!("{label}there was nothing new to apply"),
+        count if params.dry_run => format!("{label}would apply the changes to {count} file(s); repeat this without --dry-run"),
+        count => format!("{label}applied the changes to {count} file(s), uncommitted; to take them back: dsh-rpc tasks undo {id}"),
+    });
+    if !marked.is_empty() {
+        console.note(&format!("{label}conflict markers to resolve: {}", marked.join(", ")));
+    }
+    Ok(Exit::Success)
 }

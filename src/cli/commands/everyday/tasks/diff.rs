@@ -1,7 +1,5 @@
-use console::Style;
-
+use crate::cli::output::{changes, pager};
 use crate::cli::prelude::*;
-use crate::text::inert;
 
 /// Print what an isolated task has changed, as a patch
 #[derive(clap::Args)]
@@ -12,32 +10,40 @@ pub struct Args {
     /// List only the files, with their counts of lines
     #[arg(long)]
     stat: bool,
+    /// Show only this task's own step, without the earlier ones
+    #[arg(long)]
+    only: bool,
+    /// Print to the terminal directly
+    #[arg(long)]
+    no_pager: bool,
 }
 
 impl Args {
     pub async fn run(self, app: &App) -> Ran {
-        let task_id = app.task_id(self.task_id).await?;
-        let print = |TaskDiff { files, patch }| {
+        let Self { task_id, stat, only, no_pager } = self;
+        let (task_id, console) = (app.task_id(task_id).await?, &app.console);
+        let print = |TaskDiff { files, patch, .. }| {
             if files.is_empty() {
-                app.console.note("nothing has changed since the copy was made or last applied");
+                console.note(if only {
+                    "this task changed nothing"
+                } else {
+                    "nothing has changed since the copy was made or last applied"
+                });
+                return Ok(Exit::Success);
             }
-            match app.console.width() {
-                _ if self.stat => app.console.lines(files.iter()),
-                Some(_) => app.console.styled(&inert(&patch).lines().map(coloured).collect::<String>()),
-                None => app.console.text(&patch),
+            let Some(width) = console.width() else {
+                return if stat { console.lines(files.iter()) } else { console.text(&patch) };
+            };
+            let shown = if stat { changes::with_bars(&files, width) } else { changes::coloured(&patch) };
+            if no_pager || !pager::show(&shown) {
+                console.styled(&shown)?;
             }
+            console.note(&format!(
+                "next: dsh-rpc tasks apply {0}, or dsh-rpc tasks discard {0}",
+                app.shown_id(&task_id)
+            ));
+            Ok(Exit::Success)
         };
-        app.show::<m::DiffTask>(CheckoutParams { task_id }, print).await
+        app.show::<m::DiffTask>(DiffParams { task_id: task_id.clone(), only, stat }, print).await
     }
-}
-
-fn coloured(line: &str) -> String {
-    let style = match line.as_bytes() {
-        [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'd', b'i', b'f', b'f', ..] => Style::new().bold(),
-        [b'+', ..] => Style::new().green(),
-        [b'-', ..] => Style::new().red(),
-        [b'@', ..] => Style::new().cyan(),
-        _ => Style::new(),
-    };
-    format!("{}\n", style.apply_to(line))
 }

@@ -11,6 +11,9 @@ use crate::home::Home;
 #[derive(clap::Args)]
 #[command(after_help = example("tasks list --since 2d --directory ."))]
 pub struct Args {
+    /// Only isolated tasks whose changes await a decision
+    #[arg(long)]
+    review: bool,
     /// Only tasks with this in their title, project or key
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
@@ -39,7 +42,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, app: &App) -> Ran {
-        let Self { search, since, directory, named: client, status, session, limit, before } = self;
+        let Self { review, search, since, directory, named: client, status, session, limit, before } = self;
         // Here the name may also be that of a caller with no token of its own.
         let mut as_main_token = app.client.clone();
         as_main_token.named.take_if(|name| !Home::from_env().client_token_path(name).exists());
@@ -51,6 +54,7 @@ impl Args {
         let mut params = TaskListParams {
             directory: directory.as_deref().map(full_path),
             limit: limit.or(app.table_width().and(NonZeroU64::new(SCREENFUL))),
+            review,
             search,
             since,
             client,
@@ -69,16 +73,17 @@ impl Args {
             waiting.extend(pending.result.pending.into_iter().map(|item| item.task_id));
         }
         let print = |list: TaskList| match app.table_width().filter(|_| list.items.is_empty()) {
+            Some(_) if review => app.console.line("Nothing awaits review."),
             Some(_) if is_narrowed => app.console.line("No task matches."),
             Some(_) => app.console.line("No tasks yet. Start one with: dsh-rpc ask \"…\""),
-            None => print_tasks(app, &list, &waiting),
+            None => print_tasks(app, &list, &waiting, review),
         };
         app.show::<m::ListTasks>(params, print).await
     }
 }
 
 /// `waiting` has the ids of those that wait for a person.
-fn print_tasks(app: &App, list: &TaskList, waiting: &[String]) -> Ran {
+fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> Ran {
     let labels = |task: &TaskSummary| {
         [&task.labels.title, &task.labels.directory].map(|it| it.clone().unwrap_or("-".into()))
     };
@@ -91,13 +96,14 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String]) -> Ran {
             None if is_half_applied(task) => "half applied".into(),
             None => task.status.to_string(),
         };
+        let size = task.checkout.as_ref().map(|copy| copy.unapplied).filter(|_| review);
         vec![
             short_id(&task.task_id).into(),
             title,
             status,
             parse_moment(&task.created_at).map(age).unwrap_or_default(),
             place_of(&task.labels).unwrap_or("-".into()),
-            spent(task.usage),
+            size.map_or_else(|| spent(task.usage), |size| size.to_string()),
         ]
     };
     let line = |task: &TaskSummary| {
@@ -111,10 +117,16 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String]) -> Ran {
     };
     match app.table_width() {
         Some(width) => {
-            app.console.styled(&table::render(&COLUMNS, list.items.iter().map(row).collect(), width))
+            let columns =
+                COLUMNS.map(|(name, fit)| (if review && name == "TOKENS" { "CHANGES" } else { name }, fit));
+            app.console.styled(&table::render(&columns, list.items.iter().map(row).collect(), width))
         }
         None => app.console.lines(list.items.iter().map(line)),
     }?;
+    if let Some(first) = list.items.first().filter(|_| review && app.table_width().is_some()) {
+        app.console
+            .note(&format!("next: dsh-rpc tasks diff {}, then apply or discard", short_id(&first.task_id)));
+    }
     if list.items.iter().any(|task| task.labels.stale) {
         app.console.note(STALE);
     }

@@ -7,7 +7,9 @@ mod discard;
 mod follow;
 mod get;
 mod list;
+mod rebase;
 mod resolve;
+mod undo;
 mod wait;
 
 use crate::cli::prelude::*;
@@ -20,6 +22,8 @@ commands! {
     Cancel => cancel,
     Diff => diff,
     Apply => apply,
+    Undo => undo,
+    Rebase => rebase,
     Discard => discard,
     Resolve => resolve,
 }

@@ -8,11 +8,10 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::api::{CheckoutState, Code, RpcError, RpcResult, TASK_PREFIX};
 use crate::checkouts::{CheckoutError, Checkouts};
 use crate::core::CheckoutRef;
-use crate::engine::keyed_lock::KeyedLock;
 use crate::home::Home;
 
-/// Twice as many as the machine lets make copies, so that a diff does not wait behind those.
-const MOST_AT_ONCE: usize = 8;
+/// Of each kind of work. Making copies has threads of its own, so that a diff does not wait behind it.
+const MOST_AT_ONCE: usize = 4;
 /// Enough of the first task's id to be unique, and little enough for Windows' limit on paths.
 const ID_LENGTH: usize = 13;
 
@@ -20,8 +19,7 @@ pub struct Copies {
     root: PathBuf,
     pub checkouts: Checkouts,
     threads: Arc<Semaphore>,
-    /// By id. Held while a task is let into a copy, and while one is applied or removed.
-    pub doors: KeyedLock,
+    slow_threads: Arc<Semaphore>,
 }
 
 impl Copies {
@@ -31,7 +29,7 @@ impl Copies {
             checkouts: Checkouts::at(root.clone()),
             root,
             threads: Semaphore::new(MOST_AT_ONCE).into(),
-            doors: KeyedLock::default(),
+            slow_threads: Semaphore::new(MOST_AT_ONCE).into(),
         }
     }
 
@@ -40,7 +38,23 @@ impl Copies {
         &self,
         work: impl FnOnce(&Checkouts) -> Result<T, CheckoutError> + Send + 'static,
     ) -> RpcResult<T> {
-        let (permit, checkouts) = (self.threads.clone().acquire_owned().await, self.checkouts.clone());
+        self.run_on(&self.threads, work).await
+    }
+
+    /// For work that reads or writes a whole repository.
+    pub async fn run_slow<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Checkouts) -> Result<T, CheckoutError> + Send + 'static,
+    ) -> RpcResult<T> {
+        self.run_on(&self.slow_threads, work).await
+    }
+
+    async fn run_on<T: Send + 'static>(
+        &self,
+        threads: &Arc<Semaphore>,
+        work: impl FnOnce(&Checkouts) -> Result<T, CheckoutError> + Send + 'static,
+    ) -> RpcResult<T> {
+        let (permit, checkouts) = (threads.clone().acquire_owned().await, self.checkouts.clone());
         let (reply, result) = oneshot::channel();
         let _ = std::thread::Builder::new()
             .name("dsh-rpc-git".into())
@@ -72,8 +86,8 @@ impl Copies {
         CheckoutRef { path: self.checkouts.path_of(&id).to_string_lossy().into(), id }
     }
 
-    pub fn state(&self, id: &str) -> CheckoutState {
-        self.checkouts.state(id)
+    pub fn is_discarded(&self, id: &str) -> bool {
+        self.checkouts.describe(id, "").state == CheckoutState::Discarded
     }
 }
 
@@ -83,13 +97,25 @@ impl From<CheckoutError> for RpcError {
             CheckoutError::NotARepository(_) => (Code::BAD_PARAMS, "checkout/not-a-repository"),
             CheckoutError::Unsupported(_) => (Code::BAD_PARAMS, "checkout/unsupported"),
             CheckoutError::GitMissing | CheckoutError::GitTooOld { .. } => (Code::HOST, "checkout/no-git"),
-            CheckoutError::Conflict { .. } => (Code::BUSY, "checkout/conflict"),
+            CheckoutError::Conflict { .. } | CheckoutError::EditedSince { .. } => {
+                (Code::BUSY, "checkout/conflict")
+            }
+            CheckoutError::Moved { .. } => (Code::BUSY, "checkout/moved"),
+            CheckoutError::Changed => (Code::BUSY, "checkout/changed"),
+            CheckoutError::NotApplied | CheckoutError::AppliedWith(_) => {
+                (Code::BAD_PARAMS, "checkout/not-applied")
+            }
+            CheckoutError::NoRoom { .. } => (Code::BUSY, "checkout/no-room"),
             CheckoutError::Discarded => (Code::NOT_FOUND, "checkout/discarded"),
-            CheckoutError::TooLarge { .. } | CheckoutError::Failed(_) => (Code::HOST, "checkout/failed"),
+            CheckoutError::TooLarge { .. } | CheckoutError::Timeout(_) | CheckoutError::Failed(_) => {
+                (Code::HOST, "checkout/failed")
+            }
         };
         let described = code.error(error.to_string()).of_kind(kind);
         match error {
-            CheckoutError::Conflict { files } => described.with(|data| data.files = Some(files)),
+            CheckoutError::Conflict { files } | CheckoutError::EditedSince { files } => {
+                described.with(|data| data.files = Some(files))
+            }
             _ => described,
         }
     }

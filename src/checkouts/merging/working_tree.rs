@@ -1,19 +1,17 @@
-//! Reads and writes the user's working files, never through a link.
+//! Reads and writes the files of the user's directory or of a copy, never through a link.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
-use super::contents::{Change, Contents, Version};
-use super::error::{CheckoutError, Context, Result};
-use super::folder::Folder;
-use super::origin::Origin;
-use super::{faults, files, names};
+use crate::checkouts::error::{CheckoutError, Context, Result};
+use crate::checkouts::store::{Change, Store, Version};
+use crate::checkouts::{faults, files, names, platform};
 
 pub struct WorkingTree<'a> {
-    root: &'a Path,
-    contents: &'a Contents,
-    /// New files are written here first: it is on the user's disk, so each lands by a rename.
+    root: PathBuf,
+    store: &'a Store,
+    /// New files are written here first: it is on the same disk, so each lands by a rename.
     staging: PathBuf,
     off_limits: Vec<PathBuf>,
     /// Paths that differ only in case, as after such a rename. Many disks answer to either.
@@ -22,32 +20,38 @@ pub struct WorkingTree<'a> {
 
 impl<'a> WorkingTree<'a> {
     pub fn new(
-        origin: &'a Origin,
-        folder: &Folder,
-        contents: &'a Contents,
+        root: PathBuf,
+        mut off_limits: Vec<PathBuf>,
+        copy_id: &str,
+        store: &'a Store,
         changes: &[Change],
-    ) -> Result<Self> {
-        let staging = origin.root.join(format!(".dsh-rpc-apply-{}", folder.id));
-        let mut off_limits = origin.off_limits(&folder.root)?;
+    ) -> Self {
+        let staging = root.join(format!(".dsh-rpc-apply-{copy_id}"));
         off_limits.push(staging.clone());
         let mut spellings = HashMap::<_, Vec<_>>::new();
         for change in changes {
             spellings.entry(change.path.to_lowercase()).or_default().push(change.path.clone());
         }
         let twins = spellings.into_values().filter(|paths| paths.len() > 1).flatten().collect();
-        Ok(Self { root: &origin.root, contents, staging, off_limits, twins })
+        Self { root, store, staging, off_limits, twins }
     }
 
-    /// The user's version of `path`, now stored.
-    pub fn version(&self, path: &str) -> Result<Option<Version>> {
-        let stored = self.find(path)?.map(|found| self.contents.store(&self.root.join(path), &found));
-        Ok(stored.transpose()?.flatten())
+    /// The version that is at `path`. It is stored, unless it has the bytes of one of the `likely` ones.
+    pub fn version(&self, path: &str, likely: [&Option<Version>; 2]) -> Result<Option<Version>> {
+        let Some(found) = self.find(path)? else { return Ok(None) };
+        let place = self.root.join(path);
+        for version in likely.into_iter().flatten() {
+            if self.store.matches(version, &place, &found)? {
+                return Ok(Some(Version { mode: platform::mode(&found), ..version.clone() }));
+            }
+        }
+        self.store.put_file(&place, &found).map(Some)
     }
 
     /// Whether `path` has these bytes, or for `None` is no file.
     pub fn holds(&self, path: &str, version: Option<&Version>) -> Result<bool> {
         match (self.find(path)?, version) {
-            (Some(found), Some(version)) => self.contents.matches(version, &self.root.join(path), &found),
+            (Some(found), Some(version)) => self.store.matches(version, &self.root.join(path), &found),
             (found, version) => Ok(found.is_none() && version.is_none()),
         }
     }
@@ -74,8 +78,8 @@ impl<'a> WorkingTree<'a> {
         if !writes.is_empty() {
             files::write(&self.staging.join(".gitignore"), "*\n")?;
         }
-        for (number, (_, version)) in writes.iter().enumerate() {
-            self.contents.restore(version, &staged(number))?;
+        for (number, (step, version)) in writes.iter().enumerate() {
+            self.store.restore(version, &staged(number), &self.root.join(&step.path))?;
         }
 
         let needed: HashSet<_> = writes.iter().flat_map(|(step, _)| names::parents(&step.path)).collect();
@@ -90,7 +94,7 @@ impl<'a> WorkingTree<'a> {
         }
         for (number, (step, _)) in writes.iter().enumerate() {
             let place = self.root.join(&step.path);
-            files::make_parents(self.root, &step.path)?;
+            files::make_parents(&self.root, &step.path)?;
             self.expect_unchanged(step)?;
             if step.old.is_none() && files::inspect(&place)?.is_some() {
                 remove_empty_tree(&place)?;
@@ -120,7 +124,7 @@ impl<'a> WorkingTree<'a> {
         let found =
             files::inspect(&self.root.join(path))?.filter(|found| found.is_file() || found.is_symlink());
         if found.is_some() && self.twins.contains(path) {
-            let mut directory = self.root.to_owned();
+            let mut directory = self.root.clone();
             for name in path.split('/') {
                 if !files::list(&directory)?.iter().any(|entry| entry.file_name() == name) {
                     return Ok(None);
@@ -158,7 +162,7 @@ impl<'a> WorkingTree<'a> {
             names::parents(path).take_while(|parent| files::is_directory(&self.root.join(parent))).last();
         let (directory, rest) = existing.map_or(("", path), |parent| (parent, &path[parent.len() + 1..]));
         let real = |path: &Path| fs::canonicalize(path).cannot("find", path);
-        let (root, place) = (real(self.root)?, real(&self.root.join(directory))?);
+        let (root, place) = (real(&self.root)?, real(&self.root.join(directory))?);
         let Ok(inside) = place.strip_prefix(root) else { return Ok(true) };
         let place = self.root.join(inside).join(rest);
         Ok(inside.iter().any(|name| names::is_dot_git(&name.to_string_lossy()))

@@ -1,69 +1,51 @@
-//! Describes changes as line counts and as a patch.
+//! Describes changes as a patch.
 //!
 //! `git apply` reads a file through the user's line-ending rules and filters, so a patch must
 //! describe files in that form. The rules come from the user's repository, never from the copy.
 
-use std::collections::HashMap;
-use std::fs::{self, File};
+use std::collections::{HashMap, HashSet};
+use std::fs;
 use std::path::PathBuf;
 
-use super::contents::{Change, Contents, Version};
-use super::error::{CheckoutError, Context, Result};
-use super::files;
-use super::folder::Folder;
-use super::git::{Call, Git, fields};
-use super::origin::Origin;
-use super::types::FileChange;
+use super::blobs::{Store, Version};
+use super::snapshots::Change;
+use crate::checkouts::error::{CheckoutError, Context, Result};
+use crate::checkouts::folder::Folder;
+use crate::checkouts::git::{Call, Git, fields};
+use crate::checkouts::origin::Origin;
+use crate::checkouts::{files, names};
 
 const LIMIT: u64 = 64 << 20;
-const LINE_ENDINGS: &[&str] = &["text", "eol", "crlf"];
 const CONVERSIONS: &[&str] = &["text", "eol", "crlf", "filter", "ident", "working-tree-encoding"];
 
-pub struct Comparison<'a> {
-    pub git: &'a Git,
+pub struct Patch<'a> {
     pub folder: &'a Folder,
-    pub contents: &'a Contents,
+    pub store: &'a Store,
     /// `None` if the user's repository has gone. The task's work can still be read.
     pub origin: Option<&'a Origin>,
     pub changes: &'a [Change],
 }
 
-impl Comparison<'_> {
-    pub fn summary(&self) -> Result<Vec<FileChange>> {
-        if self.changes.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (scratch, old) = self.stage(LINE_ENDINGS)?;
-        let printed = scratch.diff(&old, "").and_then(|call| call.args(["--numstat", "-z"]).run())?;
-        let printed = String::from_utf8_lossy(&printed);
-        let counts: HashMap<_, _> = printed
-            .split('\0')
-            .filter_map(|line| {
-                let (added, rest) = line.split_once('\t')?;
-                rest.split_once('\t').map(|(deleted, path)| (path, (added, deleted)))
-            })
-            .collect();
-        let describe = |change: &Change| {
-            // Git sees no change in a file that only has other line endings.
-            let (added, deleted) = counts.get(change.path.as_str()).copied().unwrap_or(("0", "0"));
-            let count = |text: &str| text.parse().unwrap_or(0);
-            FileChange {
-                path: change.path.clone(),
-                added: count(added),
-                deleted: count(deleted),
-                binary: added == "-",
-            }
-        };
-        Ok(self.changes.iter().map(describe).collect())
+impl Patch<'_> {
+    pub fn write(&self) -> Result<String> {
+        let written = self.write_in_scratch();
+        // This only gives space back, and the next call would do the same.
+        let _ = self.folder.remove_scratch();
+        written
     }
 
-    pub fn patch(&self) -> Result<String> {
+    fn write_in_scratch(&self) -> Result<String> {
         if self.changes.is_empty() {
             return Ok(String::new());
         }
-        let (scratch, old) = self.stage(CONVERSIONS)?;
+        let (scratch, old) = self.stage()?;
+        // `git apply` cannot take a rename while a file and a directory swap places.
+        let paths: HashSet<_> = self.changes.iter().map(|change| change.path.as_str()).collect();
+        let has_a_swap =
+            paths.iter().flat_map(|path| names::parents(path)).any(|parent| paths.contains(parent));
+        let renames = if has_a_swap { "--no-renames" } else { "--find-renames" };
         let print = |attributes| {
-            scratch.diff(&old, attributes)?.args(["--binary", "--full-index"]).limit(LIMIT).run()
+            scratch.diff(&old, attributes)?.args(["--binary", "--full-index", renames]).limit(LIMIT).run()
         };
         let text = match String::from_utf8(print("")?) {
             Ok(patch) => return Ok(patch),
@@ -85,16 +67,15 @@ impl Comparison<'_> {
     }
 
     /// Puts the old versions in a tree, whose id it returns, and the new ones in an index.
-    fn stage(&self, attributes: &[&str]) -> Result<(Scratch<'_>, String)> {
-        let scratch = Scratch { git: self.git, git_dir: self.folder.git_dir(), path: self.folder.scratch()? };
-        let rules = self.rules(attributes)?;
-        let sides = |change: &Change| [("old", change.old), ("new", change.new)];
-        let versions: Vec<(&str, &str, Version)> = (self.changes.iter())
-            .flat_map(|change| {
-                sides(change).map(|(side, version)| Some((side, change.path.as_str(), version?)))
-            })
-            .flatten()
-            .collect();
+    fn stage(&self) -> Result<(Scratch<'_>, String)> {
+        let scratch =
+            Scratch { git: &self.store.git, git_dir: self.store.path.clone(), path: self.folder.scratch()? };
+        let rules = self.rules()?;
+        let mut versions: Vec<(&str, &str, &Version)> = Vec::new();
+        for Change { path, old, new } in self.changes {
+            versions.extend(old.iter().map(|version| ("old", path.as_str(), version)));
+            versions.extend(new.iter().map(|version| ("new", path.as_str(), version)));
+        }
 
         // Files are numbered, in one directory for each rule, so no name of the task's reaches the disk.
         let mut groups = Vec::new();
@@ -108,9 +89,11 @@ impl Comparison<'_> {
             let name = format!("{group}/{number}");
             files::make_parents(&scratch.path, &name)?;
             let place = scratch.path.join(&name);
-            File::create(&place)
-                .and_then(|mut file| self.contents.write_to(version, &mut file))
-                .cannot("write", &place)?;
+            self.store.restore(
+                &Version { link: false, mode: 0o600, id: version.id.clone() },
+                &place,
+                &place,
+            )?;
             list += &format!("{name}\n");
         }
         let lines = groups.iter().enumerate().map(|(group, rule)| format!("/{group}/* {rule}\n"));
@@ -120,7 +103,7 @@ impl Comparison<'_> {
         for wanted in ["old", "new"] {
             let entries = versions.iter().zip(ids.lines()).filter(|((side, ..), _)| *side == wanted);
             let entries =
-                entries.map(|((_, path, version), id)| format!("{} {id}\t{path}\0", git_mode(version)));
+                entries.map(|((_, path, version), id)| format!("{} {id}\t{path}\0", version.git_mode()));
             scratch
                 .call(wanted)
                 .args(["update-index", "-z", "--index-info"])
@@ -131,12 +114,12 @@ impl Comparison<'_> {
         Ok((scratch, String::from_utf8_lossy(&old).trim().to_owned()))
     }
 
-    /// The user's `attributes` for each changed path, as `.gitattributes` spells them.
-    fn rules(&self, attributes: &[&str]) -> Result<HashMap<String, String>> {
+    /// The user's conversions for each changed path, as `.gitattributes` spells them.
+    fn rules(&self) -> Result<HashMap<String, String>> {
         let mut rules = HashMap::<_, String>::new();
         let Some(origin) = self.origin else { return Ok(rules) };
         let paths: String = self.changes.iter().map(|change| format!("{}\0", change.path)).collect();
-        let call = self.git.at(&origin.root).args(["check-attr", "--stdin", "-z"]).args(attributes);
+        let call = self.store.git.at(&origin.root).args(["check-attr", "--stdin", "-z"]).args(CONVERSIONS);
         let printed = call.input(paths).run()?;
         let printed: Vec<_> = fields(&printed).map(String::from_utf8_lossy).collect();
         for [path, name, value] in printed.as_chunks().0 {
@@ -163,14 +146,7 @@ impl Scratch<'_> {
         (self.git.sealed(&self.git_dir, &self.path))
             .env("GIT_OBJECT_DIRECTORY", self.path.join("objects"))
             .env("GIT_INDEX_FILE", self.path.join(index))
-            .args([
-                "-c",
-                "core.quotepath=false",
-                "-c",
-                "core.ignorecase=false",
-                "-c",
-                "core.protectntfs=false",
-            ])
+            .args(["-c", "core.fsync=none"])
     }
 
     /// Stores the listed files as the user's git would, and returns their ids, one on each line.
@@ -178,9 +154,9 @@ impl Scratch<'_> {
         let objects = self.path.join("objects");
         fs::create_dir(&objects).cannot("make the directory", &objects)?;
         let call = match origin {
-            Some(origin) => {
-                self.git.at(&self.path).env("GIT_DIR", &origin.git_dir).env("GIT_WORK_TREE", &self.path)
-            }
+            Some(origin) => origin.without_own_filters(self.git, &self.path)?()
+                .env("GIT_DIR", &origin.git_dir)
+                .env("GIT_WORK_TREE", &self.path),
             None => self.git.sealed(&self.git_dir, &self.path),
         };
         let call = call.env("GIT_OBJECT_DIRECTORY", objects);
@@ -191,16 +167,7 @@ impl Scratch<'_> {
 
     fn diff(&self, old: &str, attributes: &str) -> Result<Call> {
         files::write(&self.path.join(".gitattributes"), attributes)?;
-        let call = self.call("new").args(["-c", "core.attributesfile=/dev/null"]);
-        Ok(call.args(["diff-index", "--cached", "--no-renames", old]))
-    }
-}
-
-fn git_mode(version: &Version) -> &'static str {
-    match (version.link, version.executable()) {
-        (true, _) => "120000",
-        (false, true) => "100755",
-        (false, false) => "100644",
+        Ok(self.call("new").args(["diff-index", "--cached", old]))
     }
 }
 

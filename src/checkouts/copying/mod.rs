@@ -1,0 +1,16 @@
+//! What can be done with one copy, while its lock is held. Each file adds its methods to [`OpenCopy`].
+
+mod applying;
+mod git_dirs;
+mod making;
+mod open;
+mod rebasing;
+mod scan;
+mod steps;
+mod uncommitted;
+mod users_files;
+
+pub use applying::Applied;
+pub use making::{Reserved, Source};
+pub use open::OpenCopy;
+pub use rebasing::Conflicts;

@@ -1,0 +1,106 @@
+//! Brings the user's present files into a copy, and keeps the tasks' changes on top of them.
+
+use super::git_dirs;
+use super::open::OpenCopy;
+use crate::checkouts::error::{CheckoutError, Result};
+use crate::checkouts::history::{Journal, Step};
+use crate::checkouts::merging::{Merge, OnConflict, Plan};
+use crate::checkouts::store::Snapshot;
+
+pub const LABELS: [&str; 2] = ["your change", "the user's change"];
+
+/// What is left for the agent to resolve.
+#[derive(Debug, Default, PartialEq)]
+pub struct Conflicts {
+    pub marked: Vec<String>,
+    /// These now have the user's version, since markers cannot be written into them.
+    pub yielded: Vec<String>,
+}
+
+impl OpenCopy {
+    /// For the user's own request. A copy with nothing unapplied is left for its next task to bring up to date.
+    pub fn rebase_if_pending(&mut self) -> Result<Conflicts> {
+        self.record_end()?;
+        if !self.history.steps.last().is_some_and(Step::is_pending) {
+            self.history.is_behind = true;
+            return self.save().map(|()| Conflicts::default());
+        }
+        self.enter()?;
+        self.fill()?;
+        // Markers that were merged again would be nested, so the earlier ones come first.
+        let Step { base, end, .. } = &self.history.steps[self.history.last()];
+        let marked = self.unresolved_among(&self.store.changes(base, end)?)?;
+        if !marked.is_empty() {
+            self.history.awaits_resolution = true;
+            return self.save().map(|()| Conflicts { marked, yielded: Vec::new() });
+        }
+        self.rebase()
+    }
+
+    pub fn rebase(&mut self) -> Result<Conflicts> {
+        let origin = self.origin()?;
+        let _exclusive = self.folder.lock_origin(&self.record)?;
+        self.take_back(Some(&origin))?;
+        origin.check_is_at_rest()?;
+        let users = self.record_users_files(&origin)?;
+        let (plan, end) = self.plan_bringing_in(&users.snapshot, OnConflict::MarkOrYield)?;
+        let conflicts = Conflicts { marked: plan.marked.clone(), yielded: plan.yielded.clone() };
+        self.bring_in(&users.snapshot, plan, end, |copy| {
+            git_dirs::remove_theirs(&copy.folder)?;
+            copy.history.uncommitted =
+                git_dirs::make_theirs(&copy.git, &origin, &copy.folder, &users.listing)?;
+            copy.history.branch = Some(origin.branch(&copy.git)?);
+            copy.history.unresolved.clone_from(&conflicts.marked);
+            copy.history.awaits_resolution = conflicts != Conflicts::default();
+            copy.history.is_behind = false;
+            Ok(())
+        })?;
+        Ok(conflicts)
+    }
+
+    /// For a copy that has just been filled from an older base. If that collides, it stays on that base.
+    pub fn catch_up_if_clean(&mut self, users: &Snapshot) -> Result<()> {
+        if self.history.steps[self.history.last()].base == *users {
+            return Ok(());
+        }
+        match self.plan_bringing_in(users, OnConflict::Refuse) {
+            Err(CheckoutError::Conflict { .. }) => Ok(()),
+            planned => planned.and_then(|(plan, end)| self.bring_in(users, plan, end, |_| Ok(()))),
+        }
+    }
+
+    /// With the snapshot that the copy will then have.
+    fn plan_bringing_in(&mut self, users: &Snapshot, on_conflict: OnConflict) -> Result<(Plan, Snapshot)> {
+        let on_disk = self.record_end()?;
+        let Step { base, end, .. } = &self.history.steps[self.history.last()];
+        // They differ if the agent's git has dropped the user's uncommitted work, which must not pass for a change.
+        let repairs = self.store.changes(on_disk.as_ref().unwrap_or(end), end)?;
+        self.tree(None, &repairs)?.perform(&repairs)?;
+
+        let changes = self.store.changes(base, users)?;
+        let merge =
+            Merge { store: &self.store, tree: &self.tree(None, &changes)?, on_conflict, labels: LABELS };
+        let plan =
+            merge.plan(&changes, &self.store.renames(base, users)?, || self.store.renames(base, end))?;
+        let end = self.store.edited(Some(end), &plan.steps)?;
+        Ok((plan, end))
+    }
+
+    fn bring_in(
+        &mut self,
+        users: &Snapshot,
+        plan: Plan,
+        end: Snapshot,
+        also: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let journal = Journal { is_in_the_copy: true, changes: plan.steps, applying: None };
+        self.transact(None, journal, |copy| {
+            let last = copy.history.last();
+            let step = &mut copy.history.steps[last];
+            // A step that has changed nothing yet starts from here. In any other, the user's edits are not its own.
+            step.start = if step.start == step.end { end.clone() } else { users.clone() };
+            (step.base, step.end) = (users.clone(), end);
+            also(copy)
+        })
+    }
+}
