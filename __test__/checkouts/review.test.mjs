@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { failure, getTask, go, range, startHeld, waitTask } from '../support/helpers.mjs';
 import { bash, until, untilGo, useHost, write } from '../support/host.mjs';
+import { onTerminal } from '../support/terminal.mjs';
 import { git, makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
 
 const host = useHost();
@@ -86,7 +87,7 @@ test("a conflict is resolved by the task's own agent, and a chain brings both ta
   const lazy = await call('rebase', task);
   assert.deepEqual([lazy.sessionId, lazy.taskId === task.taskId], [task.sessionId, false]);
   assert.match(JSON.stringify(host.requests.at(-1)), /Resolve the conflict markers[^"]*\\n- a\\n/);
-  assert.deepEqual([await kind(call('apply', task)), readFiles(cwd)], ['checkout/conflict', { a: 'mine\n' }]);
+  assert.deepEqual([await kind(call('apply', task)), readFiles(cwd)], ['checkout/unresolved', { a: 'mine\n' }]);
   await host.ask(`${bash("sed -i '/^[<=>]/d' a")} say:resolved`, { sessionId: task.sessionId });
   const [resolved] = await awaiting(cwd);
   assert.match((await tasks(['rebase', resolved.taskId])).stderr, /rebased without conflicts/);
@@ -95,6 +96,29 @@ test("a conflict is resolved by the task's own agent, and a chain brings both ta
   assert.notEqual(chained.sessionId, task.sessionId);
   await call('apply', chained);
   assert.deepEqual([readFiles(cwd), await awaiting(cwd)], [{ a: 'task\nmine\n', b: 'task\nmine\n' }, []]);
+});
+
+test('after `tasks rebase`, applying the first id brings what the agent resolved', async () => {
+  // A rebase's prompt names the file, and the model takes that name for its script.
+  const name = host.model.alias(`${bash("sed -i '/^[<=>]/d' alias-*")} say:Kept both.`);
+  const cwd = makeRepository({ [name]: 'one\n' });
+  const task = await isolated(cwd, bash('echo task | tee alias-*'));
+  writeFiles(cwd, { [name]: 'mine\n' });
+  assert.equal((await tasks(['rebase', task.taskId])).stdout, 'Kept both.\n');
+  await call('apply', task);
+  assert.deepEqual(readFiles(cwd), { [name]: 'task\nmine\n' });
+});
+
+test("on a terminal, a long diff goes to the user's pager, and --stat has bars", async () => {
+  const { taskId } = await isolated(makeRepository(), bash('seq 99 > 长; rm README.md'));
+  const env = { ...host.env, TERM: 'xterm', GIT_PAGER: 'wc -l' };
+  const shown = (...flags) => onTerminal(host, ['tasks', 'diff', taskId, ...flags], { env }).lines;
+  assert.deepEqual(
+    (await shown()).map((line) => line.slice(0, 25)),
+    ['112', 'next: dsh-rpc tasks apply'],
+  );
+  const bars = [' README.md |   1 -', ` 长        |  99 ${'+'.repeat(61)}`, ' 2 files +99 -1'];
+  assert.deepEqual((await shown('--stat')).slice(0, 3), bars);
 });
 
 test("a batch's results are piped into apply, which goes on past a conflict", async () => {

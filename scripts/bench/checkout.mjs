@@ -1,15 +1,21 @@
-// Making a private copy of a large repository.
+// Private copies of a large repository, and the commands that must not slow down as sessions pile up.
 
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { range } from '../../__test__/support/helpers.mjs';
+import { bash, write } from '../../__test__/support/host.mjs';
 import { git, makeRepository } from '../../__test__/support/repositories.mjs';
-import { sideBySide, timed } from './measure.mjs';
+import { median, sideBySide, succeeds, timed } from './measure.mjs';
 import { atMostTimes } from './rows.mjs';
 
-export async function privateCheckout(host) {
-  const cwd = makeRepository(
+const largeRepository = () =>
+  makeRepository(
     Object.fromEntries(range(20_000).map((n) => [`d${n % 400}/f${n}.txt`, `line of file ${n}\n`.repeat(100)])),
   );
+const megabytes = (...args) => Number.parseInt(execFileSync('du', ['-sk', ...args], { encoding: 'utf8' }), 10) / 1024;
+
+export async function privateCheckout(host) {
+  const cwd = largeRepository();
   async function ours() {
     const gate = host.model.gate();
     let taskId;
@@ -26,5 +32,51 @@ export async function privateCheckout(host) {
     return ms;
   }
   const pair = await sideBySide(3, ours, worktree, { warmUp: 1 });
-  return [atMostTimes(1.5, 'Starting an isolated task in 20,000 files, against `git worktree add`', pair, 'ms')];
+  return [atMostTimes(1.2, 'Starting an isolated task in 20,000 files, against `git worktree add`', pair, 'ms')];
+}
+
+export async function tenCopies(host) {
+  const cwd = largeRepository();
+  for (const _ of range(10)) await host.ask(write('new'), { cwd, isolate: true });
+  const pair = [megabytes(join(host.state, 'checkouts')), megabytes('--exclude=.git', cwd)];
+  return [atMostTimes(11, 'The disk of ten copies of 20,000 files, against one working tree', pair, 'MB')];
+}
+
+export async function largeDiff(host) {
+  const cwd = largeRepository();
+  const edit = "find d* -name '*[02468].txt' | xargs sed -i 1s/line/LINE/";
+  const { taskId } = await host.ask(bash(edit), { cwd, isolate: true });
+  execFileSync('sh', ['-c', edit], { cwd });
+  const ours = () => timed(() => succeeds(host.cli(['tasks', 'diff', '--stat', taskId])));
+  const pair = await sideBySide(3, ours, () => timed(() => git(cwd, ['diff', '--stat'])), { warmUp: 1 });
+  return [atMostTimes(2, '`tasks diff --stat` of 10,000 changed files, against `git diff --stat`', pair, 'ms')];
+}
+
+export async function manySessions(host) {
+  const cwd = makeRepository();
+  async function measure() {
+    const samples = { 'ask --isolate': [], wait: [], 'tasks apply': [], 'ask -c': [] };
+    const time = async (name, ...args) =>
+      samples[name].push(await timed(() => succeeds(host.cli([...name.split(' '), ...args], { cwd }))));
+    for (const _ of range(7)) {
+      await time('ask --isolate', write(crypto.randomUUID()));
+      const id = (await host.rpc('dsh.tasks.list', { limit: 1 })).items[0].taskId.slice(4, 12);
+      await time('wait', id);
+      await time('tasks apply', id);
+      await time('ask -c', 'say:more');
+    }
+    return Object.entries(samples).map(([name, times]) => [name, median(times)]);
+  }
+  async function addSessions(count) {
+    for (const _ of range(count / 10)) await Promise.all(range(10).map(() => host.session()));
+    // Stored sessions are not loaded ones.
+    await host.restart();
+    await host.ask('say:warm');
+  }
+  await addSessions(100);
+  const few = await measure();
+  await addSessions(900);
+  return (await measure()).map(([name, ms], at) =>
+    atMostTimes(1.5, `\`dsh-rpc ${name}\` at 1,000 stored sessions, against 100`, [ms, few[at][1]], 'ms'),
+  );
 }

@@ -27,6 +27,12 @@ pub enum CheckoutError {
         files.join(", ")
     )]
     EditedSince { files: Vec<String> },
+    #[error(
+        "nothing was applied, because the agent has left conflict markers in {}; \
+         have it try again with `dsh.tasks.rebase`, or take them as they are with `markers`",
+        files.join(", ")
+    )]
+    Unresolved { files: Vec<String> },
     #[error("the task's changes are for {then}, and you are now on {now}; go back there, or pass `force`")]
     Moved { then: String, now: String },
     #[error(

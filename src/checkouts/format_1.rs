@@ -89,7 +89,7 @@ pub fn migrate(folder: &Folder, store: &Store, history: &mut History) -> Result<
 }
 
 pub fn remove(folder: &Folder) -> Result<()> {
-    ["base.json", "base.draft", "contents", "applied", "applying"]
+    ["base.json", "base.draft", "contents", "applied"]
         .iter()
         .try_for_each(|name| files::remove(&folder.path.join(name)))
 }

@@ -138,7 +138,11 @@ impl Checkouts {
         let Some(task_id) = copy.take_back_from_the_users_files()? else { return Ok(()) };
         drop(copy);
         match self.apply(id, &ApplyParams { task_id, ..ApplyParams::default() }) {
-            Err(CheckoutError::Conflict { .. } | CheckoutError::Moved { .. }) => Ok(()),
+            Err(
+                CheckoutError::Conflict { .. }
+                | CheckoutError::Unresolved { .. }
+                | CheckoutError::Moved { .. },
+            ) => Ok(()),
             applied => applied.map(drop),
         }
     }
@@ -150,7 +154,7 @@ impl Checkouts {
         let step = history.steps.get(history.step_of(id, task)).cloned().unwrap_or_default();
         let is_applying = history.journal.is_some_and(|journal| !journal.is_in_the_copy);
         let state = match folder {
-            Some(folder) if is_applying || folder.path.join("applying").exists() => CheckoutState::Applying,
+            Some(_) if is_applying => CheckoutState::Applying,
             Some(folder) if !folder.is_discarded() && step.is_applied => CheckoutState::Applied,
             Some(folder) if !folder.is_discarded() => CheckoutState::Open,
             _ => CheckoutState::Discarded,

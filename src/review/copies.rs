@@ -100,6 +100,7 @@ impl From<CheckoutError> for RpcError {
             CheckoutError::Conflict { .. } | CheckoutError::EditedSince { .. } => {
                 (Code::BUSY, "checkout/conflict")
             }
+            CheckoutError::Unresolved { .. } => (Code::BUSY, "checkout/unresolved"),
             CheckoutError::Moved { .. } => (Code::BUSY, "checkout/moved"),
             CheckoutError::Changed => (Code::BUSY, "checkout/changed"),
             CheckoutError::NotApplied | CheckoutError::AppliedWith(_) => {
@@ -113,9 +114,9 @@ impl From<CheckoutError> for RpcError {
         };
         let described = code.error(error.to_string()).of_kind(kind);
         match error {
-            CheckoutError::Conflict { files } | CheckoutError::EditedSince { files } => {
-                described.with(|data| data.files = Some(files))
-            }
+            CheckoutError::Conflict { files }
+            | CheckoutError::EditedSince { files }
+            | CheckoutError::Unresolved { files } => described.with(|data| data.files = Some(files)),
             _ => described,
         }
     }

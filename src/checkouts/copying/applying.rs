@@ -43,7 +43,7 @@ impl OpenCopy {
         let mut changes = self.store.changes(&step.base, &step.end)?;
         let unresolved = self.unresolved_among(&changes)?;
         if !unresolved.is_empty() && !params.markers {
-            return Err(CheckoutError::Conflict { files: unresolved });
+            return Err(CheckoutError::Unresolved { files: unresolved });
         }
         self.take_permissions_from_the_copy(&mut changes)?;
         let files = self.store.summary(&step.base, &step.end)?;

@@ -150,7 +150,8 @@ fn a_rebase_leaves_conflicts_for_the_agent_and_they_block_an_apply() {
     assert!(
         read(&copy, "a").contains("<<<<<<< your change\ntask\n=======\nuser\n>>>>>>> the user's change\n")
     );
-    assert_eq!((tree(&world.repo), world.conflicts()), (before, vec!["a".to_owned()]));
+    assert_eq!(checkouts.apply_all("t"), Err(CheckoutError::Unresolved { files: vec!["a".into()] }));
+    assert_eq!(tree(&world.repo), before);
     assert_eq!(world.git(&copy, &["status", "--short"]), " M a\n?? task\n");
 
     checkouts.begin("t", "resolver", false).unwrap();

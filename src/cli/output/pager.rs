@@ -25,6 +25,8 @@ pub fn show(text: &str) -> bool {
     let [shell, flag] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
     let mut command = Command::new(shell);
     command.args([flag, &pager]).env("LESS", env("LESS").unwrap_or("FRX".into())).stdin(Stdio::piped());
+    // Node has marked its own streams as not to be inherited, so they are handed over by name.
+    command.stdout(std::io::stdout()).stderr(std::io::stderr());
     let Ok(mut child) = command.spawn() else { return false };
     // The user may leave the pager before it has read everything.
     let _ = child.stdin.take().map(|mut pipe| pipe.write_all(text.as_bytes()));

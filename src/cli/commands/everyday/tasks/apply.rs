@@ -84,7 +84,11 @@ async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
             if app.json && !is_alone {
                 console.json_line(&serde_json::json!({"taskId": params.task_id, "error": error}))?;
             }
-            let conflicts = error.data.as_ref().and_then(|data| data.files.as_ref());
+            let conflicts = error
+                .data
+                .as_ref()
+                .and_then(|data| data.files.as_ref())
+                .filter(|_| error.kind() == Some("checkout/conflict"));
             console.warn(&match conflicts {
                 Some(files) => format!(
                     "{label}nothing was applied, because your changes and the task's collide in {}\n  \
