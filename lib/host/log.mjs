@@ -2,6 +2,7 @@
 
 import { call, onTheSide } from './calling.mjs';
 import { agentOf, isRunning } from './context.mjs';
+import { findLandmarks } from './landmarks.mjs';
 import { listReminders } from './versions.mjs';
 
 /** @import { Context } from './calling.mjs' */
@@ -33,37 +34,16 @@ export async function readLog(ctx, sessionId) {
 }
 
 /**
- * Finds the last turn, and the quiet points from which the addon can replay a log. This scan
- * saves sending a long session's whole log across.
- * @param {readonly any[]} events
- */
-function locate(events) {
-  const found = { turn: 0, lastQuietPoint: 0, quietPointBeforeLastTurn: 0 };
-  let [queued, open] = [0, false];
-  for (const { type, seq, data } of events) {
-    if (type === 'agent/inbox/spliced') queued += data.inserted.length - (data.removedCount ?? 0);
-    if (type === 'turn/end') open = false;
-    if (type === 'turn/start') {
-      open = true;
-      found.turn = data.turn;
-      found.quietPointBeforeLastTurn = found.lastQuietPoint;
-    }
-    if (queued === 0 && !open) found.lastQuietPoint = seq + 1;
-  }
-  return found;
-}
-
-/**
  * What is alive in a session, or null if its log has grown past `events`.
  * @param {Context} ctx
  * @param {string} sessionId
  * @param {readonly any[]} events
+ * @param {boolean} hasSetReminder
  */
-async function liveWork(ctx, sessionId, events) {
+async function liveWork(ctx, sessionId, events, hasSetReminder) {
   /** @type {import('./calling.mjs').Loss[]} */
   const lost = [];
   // Listing reminders can mean listing everyone's, so it is done only for a session that has set one.
-  const hasSetReminder = events.some(({ data }) => data?.name === 'schedule_create');
   const reminders = hasSetReminder ? await onTheSide('schedule.list', lost, () => listReminders(ctx, sessionId)) : [];
   const agent = agentOf(ctx, sessionId);
   if (agent && agent.session.seq !== events.length) return null;
@@ -90,7 +70,7 @@ async function liveWork(ctx, sessionId, events) {
  * @param {AbortSignal} signal
  * @returns {Record<string, (args: any) => unknown>}
  */
-export const logCalls = (ctx, watches, recipients, signal) => ({
+export const logCalls = (ctx, watches, recipients, signal, landmarksOf = findLandmarks(recipients.note)) => ({
   async read({ sessionId, from, withLiveWork }) {
     // Asked first: a subagent that had stopped by then has all of its events in the log.
     const running = watches.isRunningSubagent(sessionId) || isRunning(ctx, sessionId);
@@ -99,12 +79,11 @@ export const logCalls = (ctx, watches, recipients, signal) => ({
       if (running && error?.code === 'session/not-found') return { events: [], inherited: 0, cwd: null };
       throw error;
     });
-    const { turn, ...points } = locate(events);
+    const { turn, lastQuietPoint, quietPointBeforeLastTurn, hasSetReminder } = landmarksOf(sessionId, events);
     /** @type {Record<string, number>} */
-    const starts = { ...points, ownEvents: inherited };
+    const starts = { lastQuietPoint, quietPointBeforeLastTurn, ownEvents: inherited };
     const start = starts[from] ?? from;
-    const live = withLiveWork ? await liveWork(ctx, sessionId, events) : null;
-    for (const event of events) recipients.note(sessionId, event);
+    const live = withLiveWork ? await liveWork(ctx, sessionId, events, hasSetReminder) : null;
     const wanted = events.slice(start).map((/** @type {any} */ event) => recipients.withRecipient(sessionId, event));
     return { from: start, events: wanted, turn, running, cwd, liveWork: live };
   },
@@ -114,7 +93,13 @@ export const logCalls = (ctx, watches, recipients, signal) => ({
     const request = { address: { kind: 'session', sessionId }, throughSeq: cursor, maxMessages };
     const { records, hasMore } = await call(ctx, 'sessionController.page', request, signal);
     const window = records.map((/** @type {any} */ record) => record.event);
-    return { cursor, turn: locate(events).turn, running: isRunning(ctx, sessionId), hasMore, records: window };
+    return {
+      cursor,
+      turn: landmarksOf(sessionId, events).turn,
+      running: isRunning(ctx, sessionId),
+      hasMore,
+      records: window,
+    };
   },
   async promptIds(sessionId) {
     /** @type {any[]} */
