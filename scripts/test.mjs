@@ -2,7 +2,7 @@
 
 import { once } from 'node:events';
 import { compileDebugBuild, stage } from './build/stage.mjs';
-import { installHost, installPowerShell, installSystemPrograms, run } from './build/tools.mjs';
+import { installHost, installPowerShell, installPythonTools, installSystemPrograms, run } from './build/tools.mjs';
 import { runJobs } from './test/pool.mjs';
 import { testJobs } from './test/test-files.mjs';
 
@@ -13,9 +13,10 @@ const jobs = testJobs(words);
 // The installs wait for the network and the build for the processor, so they run side by side.
 const compiled = once(compileDebugBuild(), 'close');
 installHost();
-installSystemPrograms({ bwrap: 'bubblewrap', chromium: 'chromium' });
+installSystemPrograms({ bwrap: 'bubblewrap', chromium: 'chromium', make: 'make' });
 if (isWholeSuite) {
   installPowerShell();
+  installPythonTools();
   run('biome', ['ci', '--error-on-warnings']);
   run('tsc', []);
   run('cargo', ['fmt', '--check']);

@@ -67,6 +67,15 @@ impl Shell {
         }
     }
 
+    /// Puts `paths` at the front of a variable such as `PATH`.
+    pub fn prepend(self, name: &str, paths: &str) -> String {
+        let paths = self.quote(paths);
+        match self {
+            Self::Sh => format!("export {name}={paths}\"${{{name}:+:${name}}}\""),
+            Self::Powershell => format!("$env:{name} = ({paths} + ';' + $env:{name}).TrimEnd(';')"),
+        }
+    }
+
     /// `value` is already quoted.
     pub fn export(self, name: &str, value: &str) -> String {
         match self {

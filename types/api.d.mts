@@ -80,6 +80,20 @@ export interface AskParams {
   outputSchema?: unknown;
   /** Archive the task's new session when the task has ended. */
   archive?: boolean;
+  /** A shell command that must exit with 0 on the result, such as `npm test`. A failure goes back to the agent. */
+  check?: string | null;
+  /** How often a failed check goes back to the agent: 2 by default, and 0 only reports. */
+  checkRounds?: number | null;
+  /** The time limit of each run of the check or the set-up: 10 minutes by default. */
+  checkTimeoutMs?: number | null;
+  /** Globs of files that the task may not change, add or delete. */
+  protect?: Array<string>;
+  /** A shell command that readies a new private copy before the agent starts. */
+  setup?: string | null;
+  /** Leave out the check of the repository or of the earlier task. */
+  noCheck?: boolean;
+  /** Leave out the repository's set-up command. */
+  noSetup?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
   /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
@@ -137,6 +151,20 @@ export interface PromptParams {
   outputSchema?: unknown;
   /** Archive the task's new session when the task has ended. */
   archive?: boolean;
+  /** A shell command that must exit with 0 on the result, such as `npm test`. A failure goes back to the agent. */
+  check?: string | null;
+  /** How often a failed check goes back to the agent: 2 by default, and 0 only reports. */
+  checkRounds?: number | null;
+  /** The time limit of each run of the check or the set-up: 10 minutes by default. */
+  checkTimeoutMs?: number | null;
+  /** Globs of files that the task may not change, add or delete. */
+  protect?: Array<string>;
+  /** A shell command that readies a new private copy before the agent starts. */
+  setup?: string | null;
+  /** Leave out the check of the repository or of the earlier task. */
+  noCheck?: boolean;
+  /** Leave out the repository's set-up command. */
+  noSetup?: boolean;
   /** Up to 200 characters. The same key and request give the same task, also after a restart. */
   idempotencyKey?: string | null;
   /** Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash. */
@@ -237,6 +265,12 @@ export interface DiffTaskParams {
   stat?: boolean;
 }
 
+export interface CheckTaskParams {
+  taskId: string;
+  /** Run this in place of the task's own check. It becomes the task's check. */
+  command?: string | null;
+}
+
 export interface ApplyTaskParams {
   taskId: string;
   /** The `snapshot` of a diff. The apply is refused if the changes are no longer those. */
@@ -245,7 +279,9 @@ export interface ApplyTaskParams {
   dryRun?: boolean;
   /** Write git's conflict markers into text files, instead of refusing. */
   markers?: boolean;
-  /** Apply even on another branch, or while a job of the task's is running. */
+  /** First run the task's check on the merged result, in a scratch copy, and refuse if it fails. */
+  check?: boolean;
+  /** Apply even if the task's check has not passed, on another branch, or while a job of the task's is running. */
   force?: boolean;
 }
 
@@ -354,6 +390,20 @@ export interface StreamAskParams {
   outputSchema?: unknown;
   /** Archive the task's new session when the task has ended. */
   archive?: boolean;
+  /** A shell command that must exit with 0 on the result, such as `npm test`. A failure goes back to the agent. */
+  check?: string | null;
+  /** How often a failed check goes back to the agent: 2 by default, and 0 only reports. */
+  checkRounds?: number | null;
+  /** The time limit of each run of the check or the set-up: 10 minutes by default. */
+  checkTimeoutMs?: number | null;
+  /** Globs of files that the task may not change, add or delete. */
+  protect?: Array<string>;
+  /** A shell command that readies a new private copy before the agent starts. */
+  setup?: string | null;
+  /** Leave out the check of the repository or of the earlier task. */
+  noCheck?: boolean;
+  /** Leave out the repository's set-up command. */
+  noSetup?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
   /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
@@ -509,7 +559,7 @@ export interface FeatureState {
 }
 
 /** A part of the bridge that a change in DSH can take away. Only `tasks` is essential. */
-export type Feature = "tasks" | "history" | "session-list" | "titles" | "models" | "permissions" | "workspaces" | "archiving" | "attachments" | "changes" | "sandbox" | "directories" | "isolation" | "delegation" | "subagents" | "jobs" | "goals" | "reminders" | "window" | "page";
+export type Feature = "tasks" | "history" | "session-list" | "titles" | "models" | "permissions" | "workspaces" | "archiving" | "attachments" | "changes" | "sandbox" | "directories" | "isolation" | "checks" | "delegation" | "subagents" | "jobs" | "goals" | "reminders" | "window" | "page";
 
 /** What keeps a sandboxed task from the bridge's tokens: the sandbox hides them (`bubblewrap`, `seatbelt`), or only DSH's file tools refuse to read them (`file-tools`). */
 export type TokenGuard = "bubblewrap" | "seatbelt" | "file-tools";
@@ -664,6 +714,8 @@ export interface TurnResult {
   tools: Array<ToolCall>;
   /** There were more than the 4000 calls in `tools`. */
   toolsTruncated?: boolean;
+  /** The agent's last 20 shell commands. */
+  commands?: Array<ShellCommand>;
   usage?: Usage;
   /** The session's events stopped before the turn ended. */
   partial: boolean;
@@ -675,6 +727,8 @@ export interface TurnResult {
   sharedTurn?: boolean;
   /** The tool that is running now. */
   activity?: string | null;
+  /** `setting up`, `checking`, or such as `repair round 1 of 2`, while a task is at that. */
+  phase?: string | null;
   pending?: Array<Pending>;
   refusals?: Array<Refusal>;
   artifacts?: Array<Artifact>;
@@ -703,6 +757,7 @@ export interface TurnResult {
   /** No bridge is running it now, so `status` is only the last one that was stored. */
   stale?: boolean;
   checkout?: Checkout | null;
+  check?: Check | null;
   /** The length of this call's wait. */
   durationMs: number;
   timedOut: boolean;
@@ -749,6 +804,14 @@ export interface ToolError {
   code?: string | null;
   /** The first 500 characters of what the tool said. */
   message?: string | null;
+}
+
+/** A shell command that the agent ran. */
+export interface ShellCommand {
+  /** Its first 500 characters. */
+  command: string;
+  /** Null if it was refused or stopped, or is still running. */
+  exitCode: number | null;
 }
 
 /** Something that the turn is waiting for. */
@@ -818,6 +881,28 @@ export interface ChangeSize {
   added: number;
   deleted: number;
 }
+
+/** The check that the bridge itself ran on a task's result. */
+export interface Check {
+  /** Absent until a run on the agent's work has finished. */
+  verdict?: CheckVerdict | null;
+  /** `passed` or `failed`: the run before the agent began. */
+  before?: CheckVerdict | null;
+  /** Absent for a task that has only `protect`. */
+  command?: string | null;
+  /** Of the last run. Absent if that was stopped. */
+  exitCode?: number | null;
+  /** How often a failure went back to the agent. */
+  rounds: number;
+  /** The end of the last run's output, at most 4,000 bytes. Lists leave it out. */
+  output?: string | null;
+  /** The same for the run before the agent, if that failed. */
+  outputBefore?: string | null;
+  /** The existing tests that the task changed or deleted, and the files that decide what the check runs. */
+  edited?: Array<string>;
+}
+
+export type CheckVerdict = "passed" | "failed" | "flaky" | "stale";
 
 export interface PromptResult {
   accepted: boolean;
@@ -899,6 +984,7 @@ export interface TaskSummary {
   /** No bridge is running it now, so `status` is only the last one that was stored. */
   stale?: boolean;
   checkout?: Checkout | null;
+  check?: Check | null;
   project?: string | null;
   usage?: Usage;
   idempotencyKey?: string | null;
@@ -930,6 +1016,8 @@ export interface CheckoutResult {
   files: Array<FileChange>;
   /** The files that have conflict markers. */
   marked?: Array<string>;
+  /** The task's check, or with `check: true` the run on the merged result. */
+  check?: Check | null;
 }
 
 export interface UsageReport {
@@ -1054,6 +1142,7 @@ export interface TaskFrame {
   sessionId: string | null;
   status: Status;
   activity?: string | null;
+  phase?: string | null;
   pending?: Array<Pending>;
 }
 
@@ -1077,6 +1166,8 @@ export interface Warned {
   tools: Array<ToolCall>;
   /** There were more than the 4000 calls in `tools`. */
   toolsTruncated?: boolean;
+  /** The agent's last 20 shell commands. */
+  commands?: Array<ShellCommand>;
   usage?: Usage;
   /** The session's events stopped before the turn ended. */
   partial: boolean;
@@ -1088,6 +1179,8 @@ export interface Warned {
   sharedTurn?: boolean;
   /** The tool that is running now. */
   activity?: string | null;
+  /** `setting up`, `checking`, or such as `repair round 1 of 2`, while a task is at that. */
+  phase?: string | null;
   pending?: Array<Pending>;
   refusals?: Array<Refusal>;
   artifacts?: Array<Artifact>;
@@ -1116,6 +1209,7 @@ export interface Warned {
   /** No bridge is running it now, so `status` is only the last one that was stored. */
   stale?: boolean;
   checkout?: Checkout | null;
+  check?: Check | null;
   /** The length of this call's wait. */
   durationMs: number;
   timedOut: boolean;
@@ -1162,6 +1256,8 @@ export interface ErrorData {
   available?: Array<string> | null;
   /** The files in conflict. */
   files?: Array<string> | null;
+  /** The run that kept a task from being applied. */
+  check?: Check | null;
   /** The cursor from which a dropped follower resumes. */
   after?: number | null;
 }
@@ -1223,7 +1319,9 @@ export interface Methods {
   "dsh.tasks.resolve": { params: ResolveTaskParams; result: TurnResult };
   /** Return the unapplied changes in an isolated task's copy, up to the end of that task. */
   "dsh.tasks.diff": { params: DiffTaskParams; result: TaskDiff };
-  /** Merge those changes into the user's working files, all or nothing. It commits nothing. */
+  /** Run a task's check again, on its files as they stand. No model is called. */
+  "dsh.tasks.check": { params: CheckTaskParams; result: TurnResult };
+  /** Merge a task's changes into the user's working files, all or nothing. It commits nothing. */
   "dsh.tasks.apply": { params: ApplyTaskParams; result: CheckoutResult };
   /** Take an apply back, and keep the edits that were made since. */
   "dsh.tasks.undo": { params: UndoTaskParams; result: CheckoutResult };

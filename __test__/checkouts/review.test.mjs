@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { failure, getTask, go, range, startHeld, waitTask } from '../support/helpers.mjs';
 import { bash, until, untilGo, useHost, write } from '../support/host.mjs';
-import { onTerminal } from '../support/terminal.mjs';
 import { git, makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
+import { onTerminal } from '../support/terminal.mjs';
 
 const host = useHost();
 const isolated = (cwd, text, params) => host.ask(text, { cwd, isolate: true, ...params });

@@ -68,6 +68,14 @@ async function inRepository(host, subdirectory = '') {
 }
 const isolated = (subdirectory) => async (host) => ({ ...(await inRepository(host, subdirectory)), isolate: true });
 
+/** A check that cannot be run gives no verdict, and the agent is not started. */
+const checked = (params) => async (host, breakIt) => {
+  await breakIt();
+  const result = await host.ask('say:never', { cwd: host.dir(), check: 'true', ...params });
+  assert.deepEqual([result.status, result.turn, result.check.verdict], ['error', 0, undefined]);
+  return result;
+};
+
 async function afterReload(host, breakIt) {
   await breakIt();
   await host.toggle();
@@ -138,6 +146,9 @@ const USES = {
   'workingDirectory.get': ask('', inSession),
   'workingDirectory.set': ask('', isolated('sub')),
   'subprocess.spawn': ask(bash('true'), isolated()),
+  'shell.resolve': checked(),
+  'shell.execute': checked(),
+  'permissionPresets.resolve': checked({ permissionPreset: 'read-only' }),
   'shellEnv.register': afterReload,
   'agents.list': afterReload,
   'subagents.drainChildren': cancel(child),

@@ -1,6 +1,7 @@
 // This folder is the only code that calls DSH's services. It leaves the decisions to the addon:
 // `src/host/calls.rs` documents each call that the addon makes to it.
 
+import { commandCalls } from './commands.mjs';
 import { examine } from './features.mjs';
 import { guardForks } from './forks.mjs';
 import { protectFromTasks } from './git.mjs';
@@ -36,6 +37,7 @@ export function connectHost(ctx, deliver) {
     ...sessionCalls(ctx, signal),
     ...logCalls(ctx, watches, recipients, signal),
     ...processCalls(ctx),
+    ...commandCalls(ctx, signal),
     ...prompts.calls,
     ...stopCalls(ctx, watches),
     examine: ({ triesCalls, patienceMs }) => examine(ctx, triesCalls, signal, patienceMs),

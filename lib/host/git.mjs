@@ -10,13 +10,19 @@ import { wrap } from './wrapping.mjs';
 const IN_A_COPY = /^(.*?[\\/]checkouts[\\/][0-9a-f]{8}-[0-9a-f]{4})[\\/]copy(?:$|[\\/])/;
 
 /**
+ * The folder of the private copy in which `path` lies, if any.
+ * @param {string | undefined} path
+ */
+export const folderOfCopy = (path) => path?.match(IN_A_COPY)?.[1];
+
+/**
  * DSH runs git in a session's directory for its change summary, outside the sandbox. In a copy that
  * would obey the hooks and filters that the task left, so it is given our git directory.
  * @param {{ argv?: string[], cwd?: string, env?: Record<string, string> }} command
  */
 function sealed(command) {
   if (!/^git(\.exe)?$/i.test(basename(command.argv?.[0] ?? ''))) return command;
-  const folder = command.cwd?.match(IN_A_COPY)?.[1];
+  const folder = folderOfCopy(command.cwd);
   if (!folder) return disarmed(command);
   // With these at hand, a snapshot stores only the files that have changed.
   const objects = [command.env?.GIT_ALTERNATE_OBJECT_DIRECTORIES, join(folder, 'copy', '.git', 'objects')];
@@ -69,7 +75,7 @@ function repositorysFilters(git, cwd) {
  * @param {string | undefined} sessionRoot
  */
 function rootedAtTheCopy(policy, sessionRoot) {
-  const folder = sessionRoot?.match(IN_A_COPY)?.[1];
+  const folder = folderOfCopy(sessionRoot);
   return folder ? { ...policy, workspaceRoot: join(folder, 'copy') } : policy;
 }
 

@@ -56,6 +56,9 @@ export const HOST_CALLS = {
   'workingDirectory.get': { feature: 'directories', gives: 'string' },
   'workingDirectory.set': { feature: 'directories', promises: anything },
   'subprocess.spawn': { feature: 'isolation', enforces: true, wraps: ['subprocess.spawn', 'sandboxPolicy.resolve'] },
+  'shell.resolve': { feature: 'checks', gives: { command: 'string' }, enforces: true, wraps: ['shell.resolve'] },
+  'shell.execute': { feature: 'checks', promises: { result: 'function' } },
+  'permissionPresets.resolve': { feature: 'checks', gives: { sandbox: 'string' } },
 
   'shellEnv.register': { feature: 'delegation', gives: 'function' },
   'agents.list': { feature: 'subagents', gives: [agent] },

@@ -8,6 +8,7 @@ export const root = dirname(dirname(import.meta.dirname));
 /** Git-ignored: the real host, and builds of the package for it. */
 export const hostDir = join(root, '.host');
 export const HOST_PACKAGE = 'deepseek-harness-runtime-bin==0.2.1rc2';
+const PYTHON_TOOLS = ['uv<1', 'setuptools>=80'];
 const POWERSHELL_PACKAGE = 'powershell=7.6';
 /** With the project's own pnpm, which the host needs for installing plugins. */
 export const PATH = [join(root, 'node_modules', '.bin'), process.env.PATH].join(delimiter);
@@ -90,6 +91,18 @@ export function installPowerShell() {
     run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, POWERSHELL_PACKAGE]);
   });
   return join(prefix, 'powershell', 'pwsh');
+}
+
+/** Installs uv, and a folder of wheels with which a Python project can be installed offline. */
+export function installPythonTools() {
+  const target = join(hostDir, 'python');
+  const wheels = join(target, 'wheels');
+  const pip = (...args) => run('python3', ['-m', 'pip', '--quiet', '--disable-pip-version-check', ...args]);
+  once(join(target, '.installed'), PYTHON_TOOLS.join(), () => {
+    pip('install', '--upgrade', '--target', target, PYTHON_TOOLS[0]);
+    pip('download', '--dest', wheels, PYTHON_TOOLS[1]);
+  });
+  return { uv: join(target, 'bin', 'uv'), wheels };
 }
 
 /** Installs the Debian packages, given by the program that each provides, that Linux lacks. */

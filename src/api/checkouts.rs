@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{WaitOptions, is_default};
+use super::{Check, WaitOptions, is_default};
 
 /// The private copy of a repository in which an isolated task works.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -17,6 +17,9 @@ pub struct Checkout {
     /// Up to 20 files that were written in the copy, and that are not applied because git ignores them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ignored: Vec<String>,
+    /// The snapshot at which the task's step ends.
+    #[serde(skip)]
+    pub files: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -89,7 +92,10 @@ pub struct ApplyParams {
     /// Write git's conflict markers into text files, instead of refusing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub markers: bool,
-    /// Apply even on another branch, or while a job of the task's is running.
+    /// First run the task's check on the merged result, in a scratch copy, and refuse if it fails.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub check: bool,
+    /// Apply even if the task's check has not passed, on another branch, or while a job of the task's is running.
     #[serde(default, skip_serializing_if = "is_default")]
     pub force: bool,
 }
@@ -123,6 +129,7 @@ pub struct TaskDiff {
     pub snapshot: String,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckoutResult {
@@ -133,6 +140,8 @@ pub struct CheckoutResult {
     /// The files that have conflict markers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub marked: Vec<String>,
+    /// The task's check, or with `check: true` the run on the merged result.
+    pub check: Option<Check>,
 }
 
 /// The private copies, after a clean-up.

@@ -3,6 +3,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
+use super::checks::Check;
+
 pub type RpcResult<T> = Result<T, RpcError>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -69,6 +71,8 @@ pub struct ErrorData {
     pub available: Option<Vec<String>>,
     /// The files in conflict.
     pub files: Option<Vec<String>>,
+    /// The run that kept a task from being applied.
+    pub check: Option<Check>,
     /// The cursor from which a dropped follower resumes.
     pub after: Option<i64>,
 }

@@ -132,7 +132,9 @@ methods! {
     Anyone: ResolveTask = "dsh.tasks.resolve", TaskResolveParams => TurnResult;
     /// Return the unapplied changes in an isolated task's copy, up to the end of that task.
     Anyone: DiffTask = "dsh.tasks.diff", DiffParams => TaskDiff;
-    /// Merge those changes into the user's working files, all or nothing. It commits nothing.
+    /// Run a task's check again, on its files as they stand. No model is called.
+    Anyone: CheckTask = "dsh.tasks.check", CheckParams => TurnResult;
+    /// Merge a task's changes into the user's working files, all or nothing. It commits nothing.
     Anyone: ApplyTask = "dsh.tasks.apply", ApplyParams => CheckoutResult;
     /// Take an apply back, and keep the edits that were made since.
     Anyone: UndoTask = "dsh.tasks.undo", UndoParams => CheckoutResult;

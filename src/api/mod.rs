@@ -6,6 +6,7 @@
 mod approvals;
 mod bridge;
 mod checkouts;
+mod checks;
 mod clients;
 mod conversation;
 mod describe;
@@ -31,6 +32,7 @@ mod wording;
 pub use approvals::*;
 pub use bridge::*;
 pub use checkouts::*;
+pub use checks::*;
 pub use clients::*;
 pub use conversation::Remark;
 pub use describe::discover;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use super::{Loss, is_default};
+use super::{Loss, ShellCommand, is_default};
 
 /// `queued` and `running` will change, `timeout` and `idle` describe one call, and the rest are final.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -75,6 +75,8 @@ pub enum Ending {
     Refused,
     Budget,
     InvalidOutput,
+    SetupFailed,
+    CheckFailed,
     NoEvidence,
     SharedTurn,
     StopUnconfirmed,
@@ -129,6 +131,9 @@ pub struct Outcome {
     /// There were more than the 4000 calls in `tools`.
     #[serde(skip_serializing_if = "is_default")]
     pub tools_truncated: bool,
+    /// The agent's last 20 shell commands.
+    #[serde(skip_serializing_if = "is_default")]
+    pub commands: Vec<ShellCommand>,
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Usage,
     /// The session's events stopped before the turn ended.
@@ -143,6 +148,9 @@ pub struct Outcome {
     /// The tool that is running now.
     #[serde(skip_serializing_if = "is_default")]
     pub activity: Option<String>,
+    /// `setting up`, `checking`, or such as `repair round 1 of 2`, while a task is at that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub phase: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub pending: Vec<Pending>,
     #[serde(skip_serializing_if = "is_default")]
@@ -177,7 +185,15 @@ impl Outcome {
 
     /// Makes it final: nothing is pending or running once it has ended.
     pub fn ended(self, status: Status, reason: Option<Reason>) -> Self {
-        Self { status, reason, empty: self.text.is_empty(), activity: None, pending: Vec::new(), ..self }
+        Self {
+            status,
+            reason,
+            empty: self.text.is_empty(),
+            activity: None,
+            phase: None,
+            pending: Vec::new(),
+            ..self
+        }
     }
 
     /// A task that an earlier release stored has only its whole text to give.

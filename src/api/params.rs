@@ -14,6 +14,8 @@ use crate::text::first_chars;
 pub type Object = Map<String, Value>;
 
 const MOST_WARNINGS: usize = 32;
+/// The one number for which 0 is a choice, and so no filler.
+const TAKES_ZERO: &str = "checkRounds";
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Warned<T> {
@@ -75,6 +77,12 @@ impl Shape {
         }
         for (name, value) in params.iter_mut() {
             if let Some(kind) = self.0.get(name) {
+                let author =
+                    if author == Author::Model && name.replace('_', "").eq_ignore_ascii_case(TAKES_ZERO) {
+                        Author::Person
+                    } else {
+                        author
+                    };
                 *value = conform(value.take(), kind.as_deref(), author);
             }
         }

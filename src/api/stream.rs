@@ -114,6 +114,8 @@ pub struct TaskFrame {
     #[serde(default, skip_serializing_if = "is_default")]
     pub activity: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub phase: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub pending: Vec<Pending>,
 }
 

@@ -9,7 +9,9 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use super::flag_values::{by_name, duration, positive};
-use super::{Applied, Checkout, Location, Outcome, Settings, Since, Status, Usage, WaitOptions, is_default};
+use super::{
+    Applied, Check, Checkout, Location, Outcome, Settings, Since, Status, Usage, WaitOptions, is_default,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -77,6 +79,30 @@ pub struct TaskOptions {
     #[serde(default, skip_serializing_if = "is_default")]
     #[arg(long)]
     pub archive: bool,
+    /// A shell command that must exit with 0 on the result, such as `npm test`. A failure goes back to the agent.
+    #[arg(long, value_name = "COMMAND")]
+    pub check: Option<String>,
+    /// How often a failed check goes back to the agent: 2 by default, and 0 only reports.
+    #[arg(long, value_name = "N")]
+    pub check_rounds: Option<u8>,
+    /// The time limit of each run of the check or the set-up: 10 minutes by default.
+    #[arg(long, alias = "check-timeout", value_name = "TIME", value_parser = duration)]
+    pub check_timeout_ms: Option<NonZeroU64>,
+    /// Globs of files that the task may not change, add or delete.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long, value_name = "GLOB")]
+    pub protect: Vec<String>,
+    /// A shell command that readies a new private copy before the agent starts.
+    #[arg(long, value_name = "COMMAND")]
+    pub setup: Option<String>,
+    /// Leave out the check of the repository or of the earlier task.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long)]
+    pub no_check: bool,
+    /// Leave out the repository's set-up command.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long)]
+    pub no_setup: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -173,6 +199,8 @@ pub struct TurnResult {
     pub labels: TaskLabels,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkout: Option<Checkout>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
     /// The length of this call's wait.
     pub duration_ms: u64,
     pub timed_out: bool,
@@ -294,6 +322,8 @@ pub struct TaskSummary {
     pub labels: TaskLabels,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkout: Option<Checkout>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub project: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -162,6 +162,16 @@ impl TurnResult {
         notes
     }
 
+    /// What the set-up or the check printed, if the task fails by it.
+    pub fn failed_output(&self) -> Option<&str> {
+        let before_the_agent =
+            self.outcome.reason.as_ref().and_then(|reason| reason.detail.get("output")?.as_str());
+        let failed =
+            self.check.as_ref().filter(|check| check.verdict.is_some() && check.exit_code != Some(0));
+        let output = before_the_agent.or(failed.and_then(|check| check.output.as_deref()));
+        output.filter(|output| !output.is_empty() && !self.outcome.status.is_open())
+    }
+
     pub fn summary(&self, ms: u64) -> String {
         let Outcome { turn, status, tools, .. } = &self.outcome;
         let (session, seconds) = (self.session_id.as_deref().unwrap_or("none"), ms as f64 / 1e3);
@@ -171,8 +181,8 @@ impl TurnResult {
 }
 
 impl Outcome {
-    pub fn doing(&self) -> &str {
-        doing(self.turn > 0, self.activity.as_deref(), &self.pending)
+    pub fn doing(&self) -> String {
+        doing(self.turn > 0, self.phase.as_deref(), self.activity.as_deref(), &self.pending)
     }
 
     /// What the answer alone would not tell, a line each.
@@ -209,12 +219,14 @@ fn list<T>(label: &str, items: &[T], show: impl Fn(&T) -> String) -> Vec<String>
 }
 
 /// What an unfinished task is doing, in a few words.
-pub fn doing<'a>(has_started: bool, activity: Option<&'a str>, pending: &[Pending]) -> &'a str {
-    match pending.first().map(|item| item.kind) {
-        Some(PendingKind::Approval) => "waiting for an approval",
-        Some(PendingKind::Question) => "waiting for an answer",
-        None if has_started => activity.unwrap_or("working"),
-        None => "queued",
+pub fn doing(has_started: bool, phase: Option<&str>, activity: Option<&str>, pending: &[Pending]) -> String {
+    match (pending.first().map(|item| item.kind), phase, activity) {
+        (Some(PendingKind::Approval), ..) => "waiting for an approval".into(),
+        (Some(PendingKind::Question), ..) => "waiting for an answer".into(),
+        (None, Some(phase), Some(activity)) => format!("{phase}: {activity}"),
+        (None, Some(phase), None) => phase.into(),
+        (None, None, _) if has_started => activity.unwrap_or("working").into(),
+        (None, None, _) => "queued".into(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use super::error::{CheckoutError, Context, Result};
 use super::{faults, names, platform};
@@ -152,4 +152,21 @@ fn make_writable(root: &Path) {
             pending.extend(list(&path).unwrap_or_default().iter().map(fs::DirEntry::path));
         }
     }
+}
+
+/// A relative link that leaves the repository would dangle in a copy, so there it is absolute.
+pub fn target_for_a_copy(root: &Path, path: &str) -> Result<String> {
+    let target = link_target(&root.join(path))?;
+    let (mut place, mut leaves): (PathBuf, _) = (root.join(path), false);
+    place.pop();
+    for part in Path::new(&target).components() {
+        match part {
+            Component::ParentDir => drop(place.pop()),
+            Component::Normal(name) => place.push(name),
+            Component::CurDir => {}
+            Component::RootDir | Component::Prefix(_) => return Ok(target),
+        }
+        leaves |= !place.starts_with(root);
+    }
+    Ok(if leaves && !place.starts_with(root) { with_slashes(names::text(&place)?) } else { target })
 }

@@ -49,6 +49,11 @@ impl Folder {
         self.path.join("git")
     }
 
+    /// Holds each git directory that was replaced while it had a stash or a branch of the task's.
+    pub fn aside(&self) -> PathBuf {
+        self.path.join("earlier")
+    }
+
     /// An empty directory, which lasts until the next call.
     pub fn scratch(&self) -> Result<PathBuf> {
         let scratch = self.path.join("scratch");
@@ -114,7 +119,7 @@ impl Folder {
     }
 
     fn remove_records(&self) -> Result<()> {
-        ["index", "git", "earlier.git", "scratch"]
+        ["index", "git", "earlier", "scratch", "prelude"]
             .iter()
             .try_for_each(|part| files::remove(&self.path.join(part)))
     }

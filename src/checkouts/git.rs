@@ -12,6 +12,10 @@ use super::error::{CheckoutError, Context, Result};
 
 pub type Environment = Arc<[(OsString, OsString)]>;
 
+pub fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a OsString> {
+    environment.iter().find(|(given, _)| given.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
+
 /// The first to have `GIT_CONFIG_GLOBAL`, and not to follow a `.gitignore` that is a link.
 const OLDEST: (u32, u32) = (2, 32);
 
@@ -29,13 +33,12 @@ const PATIENCE: Duration = Duration::from_secs(10 * 60);
 #[derive(Clone)]
 pub struct Git {
     program: PathBuf,
-    environment: Environment,
+    pub environment: Environment,
 }
 
 impl Git {
     pub fn find(environment: &Environment) -> Result<Self> {
-        let path =
-            environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, value)| value);
+        let path = variable(environment, "PATH");
         // A `git.cmd` would be run by a shell, and a relative entry could name a task's file.
         let program = which::which_in_global(format!("git{}", std::env::consts::EXE_SUFFIX), path)
             .ok()

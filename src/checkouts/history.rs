@@ -14,7 +14,7 @@ pub struct History {
     /// The user's branch when their files were last taken. It is empty for a detached head.
     pub branch: Option<String>,
     pub files: Files,
-    /// The ignored files that were copied. They may be secrets, and are in no snapshot.
+    /// The ignored files and the installs that were copied. They may be secrets, and are in no snapshot.
     pub included: BTreeSet<String>,
     pub uncommitted: Option<Uncommitted>,
     /// Oldest first.
@@ -22,8 +22,9 @@ pub struct History {
     /// The applies that can be undone, oldest first.
     pub applies: Vec<Apply>,
     pub journal: Option<Journal>,
-    /// The copy and the task whose unapplied result this copy started from.
-    pub parent: Option<(String, String)>,
+    pub parent: Option<Parent>,
+    /// The copies that started from an unapplied result in this one.
+    pub children: Vec<String>,
     /// The user's files have been changed from here, and the copy's git does not know it.
     pub is_behind: bool,
     /// The files in which a rebase has left conflict markers.
@@ -32,6 +33,36 @@ pub struct History {
     pub awaits_resolution: bool,
     /// Files that the tasks wrote, and that git ignores.
     pub ignored: Vec<String>,
+    /// The files that tasks had added when the copy's git was last replaced. They count even if git ignores them.
+    pub carried_over: Vec<String>,
+    /// It holds installed packages, which a follow-up would miss.
+    pub has_installs: bool,
+    /// The set-up command that has succeeded in its present files.
+    pub set_up_with: Option<String>,
+    pub residue: Option<Residue>,
+    /// The ignored files and directories that set-up commands and checks have made.
+    pub made_by_commands: BTreeSet<String>,
+    /// It is no task's, and lasts for one check.
+    pub is_scratch: bool,
+}
+
+/// The task whose unapplied result a copy started from.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Parent {
+    pub copy: String,
+    pub task: String,
+    /// Where that task's step then ended.
+    pub end: Snapshot,
+    /// While that task is applied by itself: the base that this copy had before.
+    pub base_before: Option<Snapshot>,
+}
+
+/// What set-up commands and checks have written into a copy lies between these. It is no task's change.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Residue {
+    pub without: Snapshot,
+    pub with: Snapshot,
 }
 
 /// Whether the copy's directory holds its files.
@@ -160,13 +191,36 @@ impl History {
 
     pub fn note_undo(&mut self, index: usize) {
         let Apply { step: at, from, to, brought, .. } = self.applies.remove(index);
-        let first = self.steps[at].first;
-        for step in self.steps.iter_mut().skip(at).filter(|step| step.base == to) {
-            (step.base, step.first, step.is_applied) = (from.clone(), first, false);
+        // An earlier step that was undone before this one comes with it from now on.
+        let earlier = self.steps[..at].last().filter(|step| step.is_pending() && step.end == from);
+        let (from, first) =
+            earlier.map_or((from, self.steps[at].first), |step| (step.base.clone(), step.first));
+        for (index, step) in self.steps.iter_mut().enumerate().skip(at) {
+            if step.base == to {
+                (step.base, step.first, step.is_applied) = (from.clone(), first, false);
+            } else if index > at {
+                step.first = step.first.max(at + 1);
+            }
         }
         for (index, base) in brought {
             (self.steps[index].base, self.steps[index].is_applied) = (base, false);
         }
+    }
+
+    /// Leaves the parent's changes out of this copy's while they are applied, and takes them in again after an undo.
+    pub fn follow_parent(&mut self, is_applied: bool) {
+        let (Some(parent), Some(first)) = (&mut self.parent, self.steps.first()) else { return };
+        let (from, to) = match (is_applied, parent.base_before.clone()) {
+            (true, None) if self.applies.is_empty() => {
+                (parent.base_before.insert(first.base.clone()).clone(), first.start.clone())
+            }
+            (false, Some(base)) => {
+                parent.base_before = None;
+                (first.start.clone(), base)
+            }
+            _ => return,
+        };
+        self.steps.iter_mut().filter(|step| step.base == from).for_each(|step| step.base = to.clone());
     }
 
     /// The steps that await a decision, without those that a later one includes.
@@ -190,6 +244,8 @@ impl History {
         let written =
             self.applies.iter().map(|it| &it.changes).chain(self.journal.iter().map(|it| &it.changes));
         ids.extend(written.flatten().flat_map(|it| it.old.iter().chain(&it.new)).map(|version| &version.id));
+        ids.extend(self.residue.iter().flat_map(|it| [&it.without, &it.with]));
+        ids.extend(self.parent.iter().flat_map(|parent| &parent.base_before));
         if let Files::Reserved { users, .. } = &self.files {
             ids.push(users);
         }

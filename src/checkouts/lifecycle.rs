@@ -8,7 +8,7 @@ use super::copying::{Applied, Conflicts, OpenCopy, Reserved, Source};
 use super::error::{CheckoutError, Context, Result};
 use super::folder::{Folder, Record};
 use super::git::{Environment, Git};
-use super::history::{History, Step};
+use super::history::{History, Parent, Step};
 use super::origin::Origin;
 use super::store::Store;
 use super::{files, format_1, names};
@@ -17,7 +17,7 @@ use crate::api::{ApplyParams, Checkout, CheckoutState, DiffParams, FileChange, T
 /// Calls block, and may come from any thread or process.
 #[derive(Clone)]
 pub struct Checkouts {
-    root: PathBuf,
+    pub(super) root: PathBuf,
     environment: Environment,
     git: Arc<OnceLock<Git>>,
 }
@@ -42,6 +42,7 @@ impl Checkouts {
     pub fn reserve(&self, id: &str, task: &str, source: Source) -> Result<Reserved> {
         let (git, folder) = (self.git()?, Folder::new(&self.root, id)?);
         let mut step = Step { tasks: vec![task.into()], ..Step::default() };
+        let is_scratch = matches!(source, Source::Scratch { .. });
         let (origin, record, parent) = match source {
             Source::Directory(cwd) => {
                 let origin = Origin::containing(&git, cwd)?;
@@ -49,12 +50,19 @@ impl Checkouts {
                 let record = Record { origin: names::text(&origin.root)?.to_owned(), subdirectory };
                 (origin, record, None)
             }
-            Source::Task { copy_id, task_id } => {
+            Source::Task { copy_id, task_id } | Source::Scratch { copy_id, task_id } => {
                 let mut parent = self.open_live(copy_id)?;
                 let at = parent.current_step(task_id)?;
                 let Step { base, end, .. } = parent.history.steps[at].clone();
-                let link = (base != end).then(|| (copy_id.to_owned(), task_id.to_owned()));
+                let link = (base != end).then(|| Parent {
+                    copy: copy_id.into(),
+                    task: task_id.into(),
+                    end: end.clone(),
+                    base_before: None,
+                });
                 if link.is_some() {
+                    parent.history.children.extend((!is_scratch).then(|| id.into()));
+                    parent.save()?;
                     step = Step { start: end.clone(), base, end, ..step };
                 }
                 (parent.origin()?, parent.record, link)
@@ -65,6 +73,7 @@ impl Checkouts {
             object_format: origin.object_format.clone(),
             steps: vec![step],
             parent,
+            is_scratch,
             ..History::default()
         };
         let mut copy = OpenCopy::new(git, folder, record, history, lock);
@@ -95,14 +104,14 @@ impl Checkouts {
     pub fn apply(&self, id: &str, params: &ApplyParams) -> Result<Applied> {
         let applied = self.open_live(id)?.apply(params)?;
         if !params.dry_run && !applied.files.is_empty() {
-            self.tell_ancestors(id, &params.task_id, true);
+            self.tell_relatives(id, &params.task_id, true);
         }
         Ok(applied)
     }
 
     pub fn undo(&self, id: &str, params: &UndoParams) -> Result<Vec<FileChange>> {
         let (files, applied_as) = self.open(id)?.undo(params)?;
-        self.tell_ancestors(id, &applied_as, false);
+        self.tell_relatives(id, &applied_as, false);
         Ok(files)
     }
 
@@ -147,7 +156,7 @@ impl Checkouts {
         }
     }
 
-    /// How the copy stands for `task`. This runs no git and takes no lock, like the four methods after it.
+    /// How the copy stands for `task`. This runs no git and takes no lock, like the methods after it.
     pub fn describe(&self, id: &str, task: &str) -> Checkout {
         let (folder, history) = self.peek(id).unzip();
         let history = history.unwrap_or_default();
@@ -161,7 +170,13 @@ impl Checkouts {
         };
         let copy = self.path_of(id);
         let ignored = history.ignored.iter().map(|path| copy.join(path).to_string_lossy().into()).collect();
-        Checkout { path: copy.to_string_lossy().into(), state, unapplied: step.size, ignored }
+        Checkout {
+            path: copy.to_string_lossy().into(),
+            state,
+            unapplied: step.size,
+            ignored,
+            files: step.end,
+        }
     }
 
     /// Whether `task` is reviewed by the copy as it stands, and not by a snapshot.
@@ -174,9 +189,22 @@ impl Checkouts {
         self.peek(id).into_iter().flat_map(|(_, history)| history.steps).flat_map(|step| step.tasks).collect()
     }
 
+    /// The tasks that share the step of `task`, oldest first.
+    pub fn tasks_beside(&self, id: &str, task: &str) -> Vec<String> {
+        let step =
+            self.peek(id).and_then(|(_, history)| history.steps.get(history.step_of(id, task)).cloned());
+        step.map(|step| step.tasks).unwrap_or_default()
+    }
+
+    pub fn has_installs(&self, id: &str) -> bool {
+        self.peek(id).is_some_and(|(_, history)| history.has_installs || history.set_up_with.is_some())
+    }
+
     /// Those of `tasks_of` whose changes await a decision.
     pub fn awaiting_review(&self, id: &str) -> Vec<String> {
-        let Some((folder, history)) = self.peek(id).filter(|(folder, _)| !folder.is_discarded()) else {
+        let Some((folder, history)) =
+            self.peek(id).filter(|(folder, history)| !folder.is_discarded() && !history.is_scratch)
+        else {
             return Vec::new();
         };
         if folder.path.join("base.json").exists() && !history.steps.iter().all(|step| step.is_applied) {
@@ -205,7 +233,8 @@ impl Checkouts {
     /// Drops all that is stored about a copy that no task refers to, unless a task has changed files in it.
     pub fn forget(&self, id: &str) -> Result<()> {
         let folder = Folder::new(&self.root, id)?;
-        if folder.record()?.is_some() && !self.tidy(id, false)? {
+        let is_scratch = folder.history()?.is_some_and(|history| history.is_scratch);
+        if folder.record()?.is_some() && !is_scratch && !self.tidy(id, false)? {
             return Ok(());
         }
         let _lock = folder.lock()?;
@@ -245,15 +274,7 @@ impl Checkouts {
             .sum()
     }
 
-    /// The copies that this one started from no longer await a decision, or do again.
-    fn tell_ancestors(&self, id: &str, by: &str, is_brought: bool) {
-        let Some((parent, task)) = self.peek(id).and_then(|(_, history)| history.parent) else { return };
-        // The user's files are right either way. At worst a task stays listed, with nothing new to apply.
-        let _ = self.open_live(&parent).and_then(|mut copy| copy.note_brought(&task, by, is_brought));
-        self.tell_ancestors(&parent, by, is_brought);
-    }
-
-    fn peek(&self, id: &str) -> Option<(Folder, History)> {
+    pub(super) fn peek(&self, id: &str) -> Option<(Folder, History)> {
         let folder = Folder::new(&self.root, id).ok().filter(|folder| folder.path.exists())?;
         let history = folder.history().ok().flatten().unwrap_or_else(|| format_1::outline(&folder));
         Some((folder, history))
@@ -263,11 +284,11 @@ impl Checkouts {
         OpenCopy::load(self.git()?, Folder::new(&self.root, id)?)
     }
 
-    fn open_live(&self, id: &str) -> Result<OpenCopy> {
+    pub(super) fn open_live(&self, id: &str) -> Result<OpenCopy> {
         Some(self.open(id)?).filter(|copy| !copy.folder.is_discarded()).ok_or(CheckoutError::Discarded)
     }
 
-    fn git(&self) -> Result<Git> {
+    pub(super) fn git(&self) -> Result<Git> {
         match self.git.get() {
             Some(git) => Ok(git.clone()),
             None => Git::find(&self.environment).map(|git| self.git.get_or_init(|| git).clone()),
@@ -275,7 +296,7 @@ impl Checkouts {
     }
 }
 
-fn subdirectory(origin: &Origin, cwd: &Path) -> Result<String> {
+pub(super) fn subdirectory(origin: &Origin, cwd: &Path) -> Result<String> {
     let real = |path: &Path| crate::paths::real(path).cannot("find", path);
     let (root, real_cwd) = (real(&origin.root)?, real(cwd)?);
     let inside =

@@ -4,6 +4,7 @@
 //! nothing depends on objects that the user's `git gc` may drop. Each task's step leads from one snapshot
 //! to the next, and applying, undoing and rebasing are all one three-way merge into a directory.
 
+mod chains;
 mod copying;
 mod error;
 mod faults;
@@ -16,11 +17,13 @@ mod lifecycle;
 mod merging;
 mod names;
 mod origin;
+mod places;
 mod platform;
+mod readiness;
 mod store;
 #[cfg(test)]
 mod tests;
 
-pub use copying::{Conflicts, Reserved, Source};
+pub use copying::{Conflicts, Edit, Place, Reserved, Source};
 pub use error::CheckoutError;
 pub use lifecycle::Checkouts;

@@ -12,6 +12,9 @@ use super::{files, names};
 const INSTRUCTIONS: [&str; 5] =
     ["AGENTS.md", "AGENTS.local.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md"];
 
+/// Each entry then has a letter for its flags, its mode, its id and its stage.
+const TRACKED: [&str; 2] = ["-v", "--stage"];
+
 pub struct Origin {
     pub root: PathBuf,
     pub git_dir: PathBuf,
@@ -28,6 +31,8 @@ pub struct Listing {
     pub included: BTreeSet<String>,
     /// Submodules and other repositories within this one, each ending in `/`.
     pub nested: BTreeSet<String>,
+    /// The repository's own files that `git update-index --assume-unchanged` has marked.
+    pub assumed_unchanged: BTreeSet<String>,
 }
 
 impl Origin {
@@ -136,16 +141,21 @@ impl Origin {
         let mut repositories = vec![String::new()];
         while let Some(prefix) = repositories.pop() {
             let directory = self.root.join(&prefix);
-            let ask = |options: &[&str]| -> Result<Vec<String>> {
+            let mut assumed_unchanged = Vec::new();
+            let mut ask = |options: &[&str]| -> Result<Vec<String>> {
                 let printed = git.at(&directory).args(["ls-files", "-z"]).args(options).run()?;
                 let mut paths = Vec::new();
                 for field in fields(&printed) {
                     let field = names::decode(field)?;
-                    let path = match field.split_once('\t').filter(|_| options == ["--stage"]) {
+                    let path = match field.split_once('\t').filter(|_| options == TRACKED) {
                         Some((entry, path))
-                            if entry.starts_with("160000") && self.has_directory(&prefix, path) =>
+                            if entry.contains(" 160000 ") && self.has_directory(&prefix, path) =>
                         {
                             format!("{prefix}{path}/")
+                        }
+                        Some((entry, path)) if entry.starts_with('h') && prefix.is_empty() => {
+                            assumed_unchanged.push(path.to_owned());
+                            path.into()
                         }
                         Some((_, path)) => format!("{prefix}{path}"),
                         None => format!("{prefix}{field}"),
@@ -157,7 +167,7 @@ impl Origin {
                 }
                 Ok(paths)
             };
-            for path in ask(&["--stage"])?.into_iter().chain(ask(&["--others", "--exclude-standard"])?) {
+            for path in ask(&TRACKED)?.into_iter().chain(ask(&["--others", "--exclude-standard"])?) {
                 if !path.ends_with('/') {
                     listing.files.insert(path);
                 } else if listing.nested.insert(path.clone()) && self.root.join(&path).join(".git").exists() {
@@ -169,6 +179,7 @@ impl Origin {
                 let ignored = |path: &String| !path.ends_with('/') && !listing.files.contains(path);
                 listing.included.extend(named.into_iter().filter(ignored));
             }
+            listing.assumed_unchanged.extend(assumed_unchanged);
         }
         let directories: BTreeSet<_> = listing.files.iter().flat_map(|path| names::parents(path)).collect();
         for prefix in directories.iter().map(|it| format!("{it}/")).chain([String::new()]) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::gates::{Order, Run};
 use super::record::{Binding, Entry};
 use super::turns::{Stopper, Waiting};
 use crate::api::{
@@ -34,6 +35,12 @@ pub enum Effect {
     SealCopy {
         task_id: String,
         copy_id: String,
+    },
+    /// Runs a set-up command or a check in the host's sandbox. Replied to with [`Answer::CommandRan`].
+    RunCommand(Box<Order>),
+    /// Ends that command and its children, which brings its reply sooner.
+    StopCommand {
+        task_id: String,
     },
     /// Replied to with [`Answer::SessionCreated`].
     CreateSession {
@@ -109,6 +116,7 @@ pub enum Answer {
     Saved(Result<(), RpcError>),
     CopyPrepared(Result<(), RpcError>),
     CopySealed,
+    CommandRan(Box<Run>),
     SessionCreated(Result<NewSession, RpcError>),
     /// With the settings as they were applied, if they had to be worked out again.
     Prompted(Result<Handover, CallFailure>, Option<Applied>),

@@ -4,6 +4,7 @@
 //! The engine carries those out, and the simulation stands in for the engine.
 
 mod effects;
+pub mod gates;
 mod machine;
 mod meter;
 pub mod policy;

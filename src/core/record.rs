@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::gates::{Gates, Order, Stage};
 use super::turns::{Spans, Spending};
 use crate::api::{
-    Applied, Ending, Feature, Location, Mode, NewSession, Outcome, Reason, RpcError, Settings, Status,
-    TaskLabels, TaskOptions, TaskSummary, Usage,
+    Applied, Check, Checkout, CheckoutState, Ending, Feature, Location, Mode, NewSession, Outcome, Reason,
+    RpcError, Settings, Status, TaskLabels, TaskOptions, TaskSummary, Usage,
 };
 use crate::clock::iso;
 use crate::host::calls::Part;
@@ -73,6 +74,9 @@ pub struct Record {
     pub applied: Applied,
     pub policy: TaskOptions,
     pub options: Options,
+    /// Its set-up and its check, if it has either.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gates: Option<Box<Gates>>,
     /// A quiet point in the session's log, before the prompt.
     pub from_seq: i64,
     pub cursor: Option<i64>,
@@ -103,6 +107,28 @@ impl Record {
         stoppable.into_iter().filter(|_| has_budget).chain(isolation).collect()
     }
 
+    /// A run of one of its commands, under the session's own preset.
+    pub fn order(&self, gates: &Gates, stage: Stage, allowed_presets: Option<Vec<String>>) -> Order {
+        Order {
+            task_id: self.id.clone(),
+            stage,
+            plan: gates.plan.clone(),
+            session_id: self.session_id.clone().unwrap_or_default(),
+            copy_id: self.checkout.as_ref().map(|copy| copy.id.clone()),
+            directory: gates.directory.clone(),
+            start: gates.before.as_ref().and_then(|run| run.files.clone()),
+            preset: None,
+            allowed_presets,
+            has_other_writers: false,
+        }
+    }
+
+    /// `copy` is how its private copy stands now.
+    pub fn check(&self, copy: Option<&Checkout>) -> Option<Check> {
+        let files = copy.filter(|copy| copy.state == CheckoutState::Open).map(|copy| copy.files.as_str());
+        self.gates.as_ref()?.report(files)
+    }
+
     pub fn pass_to(&mut self, owner: &Owner) {
         if self.owner != *owner {
             (self.owner, self.crashed, self.created_uptime) = (owner.clone(), true, None);
@@ -124,8 +150,9 @@ impl Record {
         }
     }
 
-    pub fn summary(self, status: Status, turn: u32, now: i64) -> TaskSummary {
+    pub fn summary(self, status: Status, turn: u32, checkout: Option<Checkout>, now: i64) -> TaskSummary {
         TaskSummary {
+            check: self.check(checkout.as_ref()).map(Check::without_output),
             labels: self.labels(&status, now),
             task_id: self.id,
             session_id: self.session_id,
@@ -133,7 +160,7 @@ impl Record {
             turn,
             created_at: iso(self.created_at),
             updated_at: iso(self.updated_at),
-            checkout: None,
+            checkout,
             project: self.project,
             idempotency_key: self.key,
             usage: self.usage,

@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::core::{Entry, Owner};
 use crate::engine::admission::AdmissionState;
 use crate::engine::background::gate::Gate;
+use crate::engine::checks::commands::Commands;
 use crate::engine::keyed_lock::KeyedLock;
 use crate::engine::runtime::effects::EffectRunner;
 use crate::engine::runtime::runner::Runner;
@@ -43,6 +44,7 @@ pub struct Context {
     pub copies: Arc<Copies>,
     /// By a copy's id. Held while a task is let into it, and while it is applied or removed.
     pub copy_doors: KeyedLock,
+    pub commands: Arc<Commands>,
     /// Present in a background host.
     pub gate: Option<Gate>,
 }
@@ -52,7 +54,9 @@ impl Context {
     pub fn new(around: Surroundings, gone: UnboundedSender<Entry>) -> Arc<Self> {
         let Surroundings { config, host, ledger, environment, lifetime, .. } = &around;
         let copies = Arc::new(Copies::of(&around.home));
+        let commands = Arc::new(Commands::new(host.clone(), copies.clone(), config.host_timeout_ms / 2));
         let effects = EffectRunner {
+            commands: commands.clone(),
             copies: copies.clone(),
             config: config.clone(),
             host: host.clone(),
@@ -64,6 +68,7 @@ impl Context {
         Arc::new(Self {
             admission: AdmissionState::new(&around.home),
             copies,
+            commands,
             copy_doors: KeyedLock::default(),
             gate: environment.is_background.then(Gate::default),
             waiters: Waiters::new(config.max_sessions),

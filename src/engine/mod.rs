@@ -6,6 +6,7 @@
 mod admission;
 mod background;
 mod blocking;
+mod checks;
 mod context;
 mod copies;
 mod keyed_lock;

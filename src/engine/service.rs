@@ -11,7 +11,7 @@ use super::admission::request::Request;
 use super::admission::{identity, permissions};
 use super::context::{Context, Surroundings};
 use super::methods::reports::{self, TaskTally};
-use super::methods::{approvals, archiving, asks, clients, review, sessions, steering, tasks};
+use super::methods::{approvals, archiving, asks, checks, clients, review, sessions, steering, tasks};
 use super::runtime::housekeeping::keep_house;
 use super::runtime::{cleanup, lookup};
 use super::streams::follower::Follower;
@@ -101,6 +101,7 @@ impl Service {
             CleanSessions(params) => archiving::clean(cx, caller, params).await,
             SteerTask(params) => steering::steer(cx, caller, params).await,
             DiffTask(params) => review::diff(cx, caller, params).await,
+            CheckTask(params) => checks::check(cx, caller, params).await,
             ApplyTask(params) => review::apply(cx, caller, params).await,
             UndoTask(params) => review::undo(cx, caller, params).await,
             RebaseTask(params) => review::rebase(cx, caller, params).await,

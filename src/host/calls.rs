@@ -1,5 +1,7 @@
 //! Every call that the adapter offers, each with its reply.
 
+use std::collections::BTreeMap;
+
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -60,6 +62,8 @@ calls! {
     "stopGoal": StopGoal<'_> => IgnoredAny;
     "guardReminder": GuardReminder<'_> => IgnoredAny;
     "deleteReminder": DeleteReminder<'_> => IgnoredAny;
+    "runCommand": RunCommand<'_> => Finished;
+    "stopCommand": StopCommand<'_> => IgnoredAny;
     "respond": Respond<'_> => Guarded;
 }
 
@@ -287,6 +291,37 @@ pub struct Prompt<'a> {
     pub needs: &'a [Feature],
     pub client_time_zone: Option<&'a str>,
 }
+
+/// Runs a script in the sandbox of a session, without a turn. Throws if that cannot be done.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunCommand<'a> {
+    pub id: &'a str,
+    pub session_id: &'a str,
+    pub script: &'a str,
+    pub variables: BTreeMap<&'a str, &'a str>,
+    pub directory: &'a str,
+    /// What it may write to, if that is not the session's own directory.
+    pub root: Option<&'a str>,
+    /// To run under, if the session does not have it yet.
+    pub preset: Option<&'a str>,
+    pub allowed_presets: Option<&'a [String]>,
+    pub timeout_ms: u64,
+    /// How long the host may take to start it.
+    pub patience_ms: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finished {
+    /// Null if a signal ended it.
+    pub exit_code: Option<i32>,
+    pub timed_out: bool,
+    pub output: String,
+}
+
+#[derive(Serialize)]
+pub struct StopCommand<'a>(pub &'a str);
 
 /// Answers once the prompt with this request id is in the log or can never be.
 #[derive(Serialize)]

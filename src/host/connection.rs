@@ -43,6 +43,11 @@ impl Host {
         self.send(C::OP, serde_json::to_string(call))
     }
 
+    /// The same host, for a call that takes this much longer by design.
+    pub fn allowing(&self, longer: Duration) -> Self {
+        Self { timeout: self.timeout.saturating_add(longer), ..self.clone() }
+    }
+
     /// For a call of which only success or failure matters.
     pub fn run<C: Call>(&self, call: &C) -> BoxFuture<'static, Result<(), HostError>> {
         let reply = self.send::<IgnoredAny>(C::OP, serde_json::to_string(call));

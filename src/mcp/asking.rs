@@ -180,7 +180,7 @@ impl Mcp {
                 Subject::Task(id) => self.call::<m::GetTask>(TaskRef::id(id)).await.ok(),
                 Subject::Session(_) => None,
             };
-            let doing = standing.as_ref().map_or("working", |standing| standing.outcome.doing());
+            let doing = standing.as_ref().map_or("working".into(), |standing| standing.outcome.doing());
             let progress = ProgressNotificationParam::new(token, allowance.started.elapsed().as_secs_f64());
             // A client that has gone is noticed through the request's cancellation.
             let _ = context.peer.notify_progress(progress.with_message(doing)).await;

@@ -17,7 +17,7 @@ pub fn seed(turn: &TurnResult) -> Task {
     let message = match turn.outcome.pending.first() {
         _ if !turn.outcome.status.is_open() => turn.outcome.status.to_string(),
         Some(item) => format!("waiting in DSH for {item}"),
-        None => turn.outcome.doing().into(),
+        None => turn.outcome.doing(),
     };
     Task::new(id, TaskStatus::Working, created_at, updated_at)
         .with_status_message(message)

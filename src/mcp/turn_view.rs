@@ -179,7 +179,7 @@ impl TurnView {
                 .as_ref()
                 .filter(|_| outcome.status != Status::Completed)
                 .map(|reason| json!(reason)),
-            activity: (!finished).then(|| outcome.doing().into()),
+            activity: (!finished).then(|| outcome.doing()),
             pending: outcome.pending.iter().map(ToString::to_string).collect(),
             notes,
             output: outcome.output.clone().filter(|_| page.len() == outcome.text.len()),

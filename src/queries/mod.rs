@@ -3,4 +3,4 @@
 pub mod offline;
 mod tasks;
 
-pub use tasks::{is_stale, list, lookup_of, missing, result_of, tasks_of_copy, usage};
+pub use tasks::{deciding_record, is_stale, list, lookup_of, missing, result_of, tasks_of_copy, usage};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::tasks::{is_stale, list, lookup_of, missing, result_of, usage};
+use super::tasks::{deciding_record, is_stale, list, lookup_of, missing, result_of, usage};
 use crate::api::methods::MethodId;
 use crate::api::params::{self, Object};
 use crate::api::{CheckoutParams, Code, RpcResult, TaskRef, TurnResult};
@@ -22,14 +22,15 @@ pub const METHODS: [MethodId; 7] = [
     MethodId::DiscardTask,
 ];
 
-/// Serves one of [`METHODS`]. The result is JSON, or `None` if there is no ledger.
+/// Serves one of [`METHODS`]. The result is JSON, or `None` if there is no ledger or the call needs DSH's sandbox.
 pub async fn serve(
     home: &Home,
     caller: &Caller,
     method: MethodId,
     params: Object,
 ) -> Option<RpcResult<String>> {
-    if !home.ledger_path().exists() {
+    let runs_a_check = params.get("check").is_some_and(|check| *check == true);
+    if runs_a_check || !home.ledger_path().exists() {
         return None;
     }
     let ledger = Ledger::open_to_read(&home.ledger_path());
@@ -69,7 +70,10 @@ async fn review(
     }
     match method {
         MethodId::DiffTask => json(review.diff(params::parse(params)?).await?),
-        MethodId::ApplyTask => json(review.apply(params::parse(params)?).await?),
+        MethodId::ApplyTask => {
+            let deciding = deciding_record(ledger, &copies.checkouts, *record).await?;
+            json(review.apply(params::parse(params)?, &deciding).await?)
+        }
         MethodId::UndoTask => json(review.undo(params::parse(params)?).await?),
         _ => json(review.discard().await?),
     }

@@ -47,6 +47,22 @@ pub async fn tasks_of_copy(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec
     Ok(ledger.list(Filter { ids, ..Filter::default() }, u32::MAX as usize).await?)
 }
 
+/// The task whose check speaks for the changes of this one: the last with a check among those that share its step.
+pub async fn deciding_record(ledger: &Ledger, checkouts: &Checkouts, record: Record) -> RpcResult<Record> {
+    let beside = record.checkout.iter().flat_map(|copy| checkouts.tasks_beside(&copy.id, &record.id));
+    for id in beside.collect::<Vec<_>>().into_iter().rev() {
+        let found = if id == record.id {
+            Some(record.clone())
+        } else {
+            ledger.find(Lookup::Id(id)).await?.map(|it| *it.record)
+        };
+        if let Some(checked) = found.filter(|it| it.gates.as_ref().is_some_and(|gates| gates.checks())) {
+            return Ok(checked);
+        }
+    }
+    Ok(record)
+}
+
 async fn whole_ids(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec<String>> {
     let (mut ids, starts): (Vec<_>, _) = names.into_iter().partition(|name| name.starts_with(TASK_PREFIX));
     for start in starts {
@@ -75,7 +91,7 @@ pub async fn list(
     let summarise = |TaskRow { record, status, turn }| {
         let checkout = describe(&checkouts, &record);
         let stale = has_no_bridge(home, &record, &status);
-        let mut summary = TaskSummary { checkout, ..record.summary(status, turn, now_ms()) };
+        let mut summary = record.summary(status, turn, checkout, now_ms());
         summary.labels.stale = stale;
         summary
     };
@@ -116,9 +132,11 @@ pub async fn usage(
 
 /// All of a result that does not depend on the call.
 pub fn result_of(Entry { record, outcome }: Entry, checkouts: &Checkouts) -> TurnResult {
+    let checkout = describe(checkouts, &record);
     TurnResult {
+        check: record.check(checkout.as_ref()),
         labels: record.labels(&outcome.status, now_ms()),
-        checkout: describe(checkouts, &record),
+        checkout,
         session_id: record.session_id,
         task_id: Some(record.id.clone()),
         request_id: Some(record.id),

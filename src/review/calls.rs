@@ -3,10 +3,12 @@
 use super::copies::Copies;
 use crate::api::params::Warned;
 use crate::api::{
-    ApplyParams, Checkout, CheckoutResult, DiffParams, FileChange, RpcResult, TaskDiff, UndoParams,
-    bad_params,
+    ApplyParams, Check, CheckVerdict, Checkout, CheckoutResult, Code, DiffParams, FileChange, RpcResult,
+    TaskDiff, UndoParams, bad_params, short_id,
 };
 use crate::core::{CheckoutRef, Record};
+
+pub const STALE_CHECK: &str = "the copy has changed since its check passed, so these changes are unchecked";
 
 pub fn checkout_of(record: &Record) -> RpcResult<&CheckoutRef> {
     let message = "this task was not isolated, so its changes are already in its directory; next time pass `isolate: true`";
@@ -29,17 +31,37 @@ impl<'a> Review<'a> {
         self.copies.checkouts.is_latest(&self.copy_id, &self.task_id)
     }
 
+    /// For what needs the copy's files themselves. `verb` says what that is.
+    pub fn check_is_latest(&self, verb: &str) -> RpcResult<()> {
+        if self.reads_the_copy() {
+            return Ok(());
+        }
+        let latest = self.copies.checkouts.tasks_of(&self.copy_id).pop().unwrap_or_default();
+        let message =
+            format!("a later task has gone on in this copy; {verb} that one, {}", short_id(&latest));
+        Err(Code::BUSY.error(message).of_kind("checkout/not-latest"))
+    }
+
     pub async fn diff(&self, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
         let id = self.copy_id.clone();
         let result = self.copies.run(move |checkouts| checkouts.diff(&id, &params)).await?;
         Ok(Warned { result, warnings: warnings(&self.describe()) })
     }
 
-    pub async fn apply(&self, params: ApplyParams) -> RpcResult<Warned<CheckoutResult>> {
+    /// `deciding` is the task whose check speaks for these changes.
+    pub async fn apply(&self, params: ApplyParams, deciding: &Record) -> RpcResult<Warned<CheckoutResult>> {
+        if let Some(gates) = deciding.gates.as_ref().filter(|_| !params.force && !self.is_discarded()) {
+            gates.check_may_apply().map_err(|error| error.with(|data| data.check = gates.report(None)))?;
+        }
         let id = self.copy_id.clone();
         let applied = self.copies.run(move |checkouts| checkouts.apply(&id, &params)).await?;
-        let result = CheckoutResult { marked: applied.marked, ..self.result(applied.files) };
-        Ok(Warned { warnings: warnings(&result.checkout), result })
+        let mut result = CheckoutResult { marked: applied.marked, ..self.result(applied.files) };
+        let files = Some(result.checkout.files.as_str()).filter(|_| !result.files.is_empty());
+        result.check =
+            deciding.gates.as_ref().and_then(|gates| gates.report(files)).map(Check::without_output);
+        let is_stale = result.check.as_ref().is_some_and(|check| check.verdict == Some(CheckVerdict::Stale));
+        let warnings = warnings(&result.checkout).into_iter().chain(is_stale.then(|| STALE_CHECK.into()));
+        Ok(Warned { warnings: warnings.collect(), result })
     }
 
     pub async fn undo(&self, params: UndoParams) -> RpcResult<CheckoutResult> {
@@ -53,12 +75,22 @@ impl<'a> Review<'a> {
         Ok(self.result(Vec::new()))
     }
 
+    fn is_discarded(&self) -> bool {
+        self.copies.is_discarded(&self.copy_id)
+    }
+
     fn describe(&self) -> Checkout {
         self.copies.checkouts.describe(&self.copy_id, &self.task_id)
     }
 
     fn result(&self, files: Vec<FileChange>) -> CheckoutResult {
-        CheckoutResult { task_id: self.task_id.clone(), checkout: self.describe(), files, marked: Vec::new() }
+        CheckoutResult {
+            task_id: self.task_id.clone(),
+            checkout: self.describe(),
+            files,
+            marked: Vec::new(),
+            check: None,
+        }
     }
 }
 

@@ -3,5 +3,5 @@
 mod calls;
 mod copies;
 
-pub use calls::{Review, checkout_of};
+pub use calls::{Review, STALE_CHECK, checkout_of};
 pub use copies::Copies;

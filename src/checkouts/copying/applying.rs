@@ -8,7 +8,7 @@ use crate::checkouts::error::{CheckoutError, Result};
 use crate::checkouts::history::{Apply, Files, History, Journal};
 use crate::checkouts::merging::{Merge, OnConflict, has_markers};
 use crate::checkouts::origin::Origin;
-use crate::checkouts::store::Change;
+use crate::checkouts::store::{Change, Snapshot};
 use crate::checkouts::{files, platform};
 
 const LABELS: [&str; 2] = ["yours", "the task's"];
@@ -106,17 +106,19 @@ impl OpenCopy {
     }
 
     /// Notes that `by`, a task of a copy that started from `task`, has brought that task's changes, or no longer has.
-    pub fn note_brought(&mut self, task: &str, by: &str, is_brought: bool) -> Result<()> {
-        let before = self.history.clone();
-        if is_brought {
-            let step = self.history.step_of(&self.folder.id, task);
+    /// It has them only up to `end`.
+    pub fn note_brought(&mut self, task: &str, end: &Snapshot, by: &str, is_brought: bool) -> Result<()> {
+        let (step, before) = (self.current_step(task)?, self.history.clone());
+        if is_brought && self.history.steps[step].end == *end {
             self.history.note_apply(Apply {
                 task: by.into(),
                 step,
                 is_by_another_copy: true,
                 ..Apply::default()
             });
-        } else if let Some(index) = self.history.applies.iter().rposition(|apply| apply.task == by) {
+        } else if let Some(index) =
+            self.history.applies.iter().rposition(|apply| !is_brought && apply.task == by)
+        {
             self.history.note_undo(index);
         }
         self.count_changes(&before)?;

@@ -12,6 +12,7 @@ use crate::checkouts::folder::Folder;
 use crate::checkouts::git::{Git, config_for, despite_rewrites, fields};
 use crate::checkouts::history::Uncommitted;
 use crate::checkouts::origin::{Listing, Origin};
+use crate::checkouts::readiness::CACHE;
 use crate::checkouts::store::Store;
 use crate::checkouts::{files, names};
 
@@ -87,14 +88,22 @@ pub fn make_theirs(
     files::write(&theirs.join("packed-refs"), refs).map(|()| uncommitted)
 }
 
-/// The task may have put anything there, so it is replaced whole. A stash or a branch of its own is set aside.
+/// The task may have put anything there, so all but the cache is replaced. A stash or a branch of its own is set aside.
 pub fn remove_theirs(folder: &Folder) -> Result<()> {
-    let (theirs, aside) = (folder.copy().join(".git"), folder.path.join("earlier.git"));
+    let theirs = folder.copy().join(".git");
+    let (cache, parked) = (folder.copy().join(CACHE), folder.scratch()?.join("cache"));
+    let has_a_cache =
+        files::is_directory(&theirs) && files::is_directory(&cache) && fs::rename(&cache, &parked).is_ok();
     if has_work_aside(folder)? {
-        files::remove(&aside)?;
-        fs::rename(&theirs, &aside).cannot("move", &theirs)?;
+        fs::create_dir_all(folder.aside()).cannot("make the directory", &folder.aside())?;
+        let number = files::list(&folder.aside())?.len() + 1;
+        fs::rename(&theirs, folder.aside().join(format!("{number}.git"))).cannot("move", &theirs)?;
     }
-    files::remove(&theirs)
+    files::remove(&theirs)?;
+    if has_a_cache {
+        fs::create_dir(&theirs).and_then(|()| fs::rename(&parked, &cache)).cannot("move", &parked)?;
+    }
+    folder.remove_scratch()
 }
 
 /// It reads the user's files, since the index knows which of those are unchanged.
@@ -117,10 +126,12 @@ fn commit_the_rest(
             present.insert(path.to_owned());
         } else if !code.starts_with('?') {
             absent.insert(path.to_owned());
+        } else if path.ends_with('/') {
+            // Another repository, which in the copy is a plain directory.
+            present.extend(
+                listing.files.range(path.to_owned()..).take_while(|file| file.starts_with(path)).cloned(),
+            );
         }
-    }
-    if present.is_empty() && absent.is_empty() {
-        return Ok(None);
     }
     let call = || {
         let call = in_the_origin().env("GIT_DIR", theirs).env("GIT_WORK_TREE", &origin.root);
@@ -133,6 +144,19 @@ fn commit_the_rest(
             "user.email=dsh-rpc@localhost",
         ])
     };
+    // `git status` hides an edit to such a file, and `git checkout` would still overwrite it.
+    let assumed = &listing.assumed_unchanged;
+    if !assumed.is_empty() {
+        call().args(["update-index", "--no-assume-unchanged", "-z", "--stdin"]).paths(assumed).run()?;
+        call().args(["update-index", "-q", "--refresh"]).output()?;
+        let printed = call().args(["diff-files", "--name-only", "-z", "--ignore-submodules"]).run()?;
+        present.extend(
+            fields(&printed).flat_map(str::from_utf8).map(String::from).filter(|it| assumed.contains(it)),
+        );
+    }
+    if present.is_empty() && absent.is_empty() {
+        return Ok(None);
+    }
     call().args(["update-index", "--force-remove", "-z", "--stdin"]).paths(&absent).run()?;
     call().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).paths(&present).run()?;
     let tree = call().args(["write-tree", "--missing-ok"]).line()?;

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::Path;
 
 use super::open::OpenCopy;
-use super::users_files::target_for_a_copy;
 use super::{git_dirs, scan};
 use crate::checkouts::error::{CheckoutError, Context, Result};
 use crate::checkouts::history::{Files, History, Step};
 use crate::checkouts::origin::Origin;
+use crate::checkouts::readiness::Installs;
 use crate::checkouts::{files, names};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,16 +20,21 @@ pub struct Reserved {
     pub directory: String,
     /// The directory of the user's that this stands for.
     pub made_for: String,
-    /// It has just been given the user's uncommitted work, as its last commit.
-    pub has_new_commit: bool,
+    /// It has just been given the user's files.
+    pub is_new: bool,
+    /// What the user had not committed is its last commit.
+    pub has_uncommitted_work: bool,
 }
 
 /// What a new copy starts from.
+#[derive(Clone, Copy)]
 pub enum Source<'a> {
     /// The repository that holds this directory.
     Directory(&'a Path),
     /// The unapplied result of a task in another copy.
     Task { copy_id: &'a str, task_id: &'a str },
+    /// The same, for a copy that lasts for one check.
+    Scratch { copy_id: &'a str, task_id: &'a str },
 }
 
 impl OpenCopy {
@@ -79,7 +84,8 @@ impl OpenCopy {
             path: names::text(&copy)?.to_owned(),
             directory: within(&copy)?,
             made_for: within(Path::new(&self.record.origin))?,
-            has_new_commit: is_new && self.history.uncommitted.is_some(),
+            is_new,
+            has_uncommitted_work: self.history.uncommitted.is_some(),
         })
     }
 
@@ -87,6 +93,7 @@ impl OpenCopy {
     pub fn fill(&mut self) -> Result<()> {
         let Files::Reserved { users, bytes } = self.history.files.clone() else { return Ok(()) };
         self.folder.check_room(bytes)?;
+        (self.history.residue, self.history.set_up_with) = (None, None);
         let (before, last) = (self.history.clone(), self.history.last());
         let step = &mut self.history.steps[last];
         if !step.is_pending() {
@@ -94,9 +101,15 @@ impl OpenCopy {
         }
         step.start = step.end.clone();
         let index = self.folder.index();
-        self.store.write_out(&step.end, &self.folder.copy(), &index)?;
+        let (written, installs) = std::thread::scope(|scope| {
+            let search = scope.spawn(|| Installs::find(&self.git, self.record.origin.as_ref()));
+            (self.store.write_out(&step.end, &self.folder.copy(), &index), search.join())
+        });
+        // A repository that has gone has no installs, and its task can still run.
+        self.clone_installs(installs.ok().and_then(Result::ok).unwrap_or_default(), &written?)?;
         // DSH lists a turn's changed files with our git directory. With an index it reads only those.
         files::copy_with_time(&index, &self.folder.git_dir().join("index"))?;
+        self.carry_added_files_over()?;
         self.count_changes(&before)?;
         (self.history.files, self.history.is_behind) = (Files::Present, false);
         self.save()?;
@@ -109,7 +122,8 @@ impl OpenCopy {
             self.record_end()?;
             let History { steps, ignored, journal, .. } = &self.history;
             let is_pending = steps.last().is_some_and(Step::is_pending);
-            if is_pending || journal.is_some() || !ignored.is_empty() || scan::has_work_aside(&self.folder)? {
+            let has_work_aside = scan::has_work_aside(&self.folder)? || self.folder.aside().exists();
+            if is_pending || journal.is_some() || !ignored.is_empty() || has_work_aside {
                 return Ok(false);
             }
         }
@@ -127,7 +141,7 @@ fn copy_ignored(from: &Path, to: &Path, path: &str) -> Result<()> {
     files::make_parents(to, path)?;
     match files::inspect(&source)? {
         Some(found) if found.is_symlink() => {
-            files::make_link(&target_for_a_copy(from, path)?, &target, &source)
+            files::make_link(&files::target_for_a_copy(from, path)?, &target, &source)
         }
         Some(found) if found.is_file() => fs::copy(&source, &target).map(drop).cannot("copy", &source),
         _ => Ok(()),

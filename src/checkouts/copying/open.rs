@@ -110,6 +110,15 @@ impl OpenCopy {
         self.save()
     }
 
+    /// For a copy whose git has just lost the index that knew of `git add --force`.
+    pub fn carry_added_files_over(&mut self) -> Result<()> {
+        let step = &self.history.steps[self.history.last()];
+        let changes = self.store.changes(&step.base, &step.end)?.into_iter();
+        self.history.carried_over =
+            changes.filter(|change| change.old.is_none()).map(|change| change.path).collect();
+        Ok(())
+    }
+
     /// Brings up to date the size of each step that has moved since `before`.
     pub fn count_changes(&mut self, before: &History) -> Result<()> {
         for (index, step) in self.history.steps.iter_mut().enumerate() {

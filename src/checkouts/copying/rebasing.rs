@@ -1,9 +1,11 @@
 //! Brings the user's present files into a copy, and keeps the tasks' changes on top of them.
 
+use std::collections::HashSet;
+
 use super::git_dirs;
 use super::open::OpenCopy;
 use crate::checkouts::error::{CheckoutError, Result};
-use crate::checkouts::history::{Journal, Step};
+use crate::checkouts::history::{Journal, Residue, Step};
 use crate::checkouts::merging::{Merge, OnConflict, Plan};
 use crate::checkouts::store::Snapshot;
 
@@ -71,13 +73,17 @@ impl OpenCopy {
 
     /// With the snapshot that the copy will then have.
     fn plan_bringing_in(&mut self, users: &Snapshot, on_conflict: OnConflict) -> Result<(Plan, Snapshot)> {
-        let on_disk = self.record_end()?;
+        let on_disk = self.record_end()?.map(|(snapshot, _)| snapshot);
         let Step { base, end, .. } = &self.history.steps[self.history.last()];
         // They differ if the agent's git has dropped the user's uncommitted work, which must not pass for a change.
-        let repairs = self.store.changes(on_disk.as_ref().unwrap_or(end), end)?;
+        let on_disk = on_disk.as_ref().unwrap_or(end);
+        let (mut repairs, changes) = (self.store.changes(on_disk, end)?, self.store.changes(base, users)?);
+        // What a set-up command wrote stays, except where the user's changes come in.
+        let mut kept = self.residue_in(on_disk)?;
+        kept.retain(|residue| changes.iter().all(|change| change.path != residue.path));
+        repairs.retain(|repair| kept.iter().all(|residue| residue.path != repair.path));
         self.tree(None, &repairs)?.perform(&repairs)?;
 
-        let changes = self.store.changes(base, users)?;
         let merge =
             Merge { store: &self.store, tree: &self.tree(None, &changes)?, on_conflict, labels: LABELS };
         let plan =
@@ -96,11 +102,32 @@ impl OpenCopy {
         let journal = Journal { is_in_the_copy: true, changes: plan.steps, applying: None };
         self.transact(None, journal, |copy| {
             let last = copy.history.last();
+            let start = copy.moved_start(users, &end)?;
             let step = &mut copy.history.steps[last];
-            // A step that has changed nothing yet starts from here. In any other, the user's edits are not its own.
-            step.start = if step.start == step.end { end.clone() } else { users.clone() };
-            (step.base, step.end) = (users.clone(), end);
+            (step.start, step.base, step.end) = (start, users.clone(), end.clone());
+            copy.carry_added_files_over()?;
+            if copy.history.residue.is_some() {
+                copy.history.residue = Some(Residue { without: end, with: copy.take_snapshot()?.0 });
+            }
             also(copy)
         })
+    }
+
+    /// Where the last step starts once it rests on `users`. Neither their edits nor an earlier step's are its own.
+    fn moved_start(&self, users: &Snapshot, new_end: &Snapshot) -> Result<Snapshot> {
+        let Step { base, start, end, .. } = &self.history.steps[self.history.last()];
+        if start == end {
+            return Ok(new_end.clone());
+        }
+        let paths = |from, to| {
+            Ok(self.store.changes(from, to)?.into_iter().map(|it| it.path).collect::<HashSet<_>>())
+        };
+        let (own, of_the_user): (Result<_>, Result<_>) = (paths(start, end), paths(base, users));
+        let (own, of_the_user) = (own?, of_the_user?);
+        // A file that this step has left alone starts as it ends. One that both have changed starts as the user's.
+        let untouched = self.store.changes(users, new_end)?.into_iter().filter(|it| !own.contains(&it.path));
+        let earlier = self.store.changes(base, start)?.into_iter();
+        let earlier = earlier.filter(|it| own.contains(&it.path) && !of_the_user.contains(&it.path));
+        self.store.edited(Some(users), &untouched.chain(earlier).collect::<Vec<_>>())
     }
 }

@@ -10,6 +10,7 @@ use super::open::OpenCopy;
 use crate::checkouts::error::{CheckoutError, Context, Result};
 use crate::checkouts::folder::Folder;
 use crate::checkouts::git::{Git, fields};
+use crate::checkouts::readiness::is_an_install;
 use crate::checkouts::store::{Listed, Snapshot};
 use crate::checkouts::{files, names};
 
@@ -22,8 +23,9 @@ const MOST_IGNORED: usize = 20;
 pub struct Found {
     /// Every file and link that is tracked, or not ignored.
     pub listed: Listed,
-    /// Some of the ignored files that look like results.
-    pub ignored: Vec<String>,
+    /// The outermost files and directories that git ignores.
+    pub left_out: Vec<String>,
+    pub has_installs: bool,
 }
 
 /// Whether the task left work that its files do not show: a stash, or a branch that it has left.
@@ -47,16 +49,26 @@ pub fn has_work_aside(folder: &Folder) -> Result<bool> {
     Ok(false)
 }
 
+impl OpenCopy {
+    /// The copy's files exactly as they are.
+    pub fn take_snapshot(&self) -> Result<(Snapshot, Found)> {
+        let mut found = Found::default();
+        let list = || {
+            found = walk(self, &self.history.steps[self.history.last()].base)?;
+            Ok(std::mem::take(&mut found.listed))
+        };
+        Ok((self.store.record(&self.folder.copy(), &self.folder.index(), list)?, found))
+    }
+}
+
 /// Git is asked once for each level of directories.
-pub fn walk(
-    OpenCopy { git, folder, store, history, record, .. }: &OpenCopy,
-    base: &Snapshot,
-) -> Result<Found> {
+fn walk(OpenCopy { git, folder, store, history, record, .. }: &OpenCopy, base: &Snapshot) -> Result<Found> {
     let copy = folder.copy();
     let (in_base, staged) =
         (store.call().args(["ls-tree", "-r", "-z", "--name-only", base]).run()?, staged(git, folder));
     let in_base: HashSet<&str> = fields(&in_base).flat_map(str::from_utf8).collect();
     let tracked = in_base.iter().copied().chain(fields(&staged).flat_map(str::from_utf8));
+    let tracked = tracked.chain(history.carried_over.iter().map(String::as_str));
     let known: HashSet<&str> = tracked.flat_map(|path| names::parents(path).chain([path])).collect();
 
     let (mut found, mut left_out) = (Found::default(), Vec::new());
@@ -87,10 +99,19 @@ pub fn walk(
             }
         }
     }
-    let results = left_out.iter().flat_map(|path| results_at(&copy, path));
-    found.ignored = results.filter(|path| !history.included.contains(path)).take(MOST_IGNORED).collect();
-    found.ignored.sort();
-    Ok(found)
+    let has_installs = left_out.iter().any(|path| is_an_install(&copy.join(path)));
+    Ok(Found { left_out, has_installs, ..found })
+}
+
+/// Some of the ignored files that look like results of a task's.
+pub fn results(OpenCopy { folder, history, .. }: &OpenCopy, left_out: &[String]) -> Vec<String> {
+    let copy = folder.copy();
+    let of_tasks = left_out.iter().filter(|path| !history.made_by_commands.contains(*path));
+    let results = of_tasks.flat_map(|path| results_at(&copy, path));
+    let mut results: Vec<_> =
+        results.filter(|path| !history.included.contains(path)).take(MOST_IGNORED).collect();
+    results.sort();
+    results
 }
 
 /// The files at or under the ignored `path` that are not installs or caches.

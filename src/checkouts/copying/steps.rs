@@ -30,7 +30,7 @@ impl OpenCopy {
                 rebased => drop(rebased?),
             }
         }
-        Ok(())
+        self.write_prelude()
     }
 
     /// The step of `task`. If that is the last, it is first brought up to the copy as it stands.
@@ -42,27 +42,25 @@ impl OpenCopy {
         Ok(step)
     }
 
-    /// Lets the last step end with the copy as it stands. Returns a snapshot of exactly that, if it has files.
-    pub fn record_end(&mut self) -> Result<Option<Snapshot>> {
+    /// Lets the last step end with the copy as it stands. If it has files, this returns a snapshot of
+    /// exactly those, and the paths that git ignores.
+    pub fn record_end(&mut self) -> Result<Option<(Snapshot, Vec<String>)>> {
         if self.history.files != Files::Present {
             return Ok(None);
         }
-        let (before, last, mut ignored) = (self.history.clone(), self.history.last(), Vec::new());
-        let list = || {
-            let found = scan::walk(self, &before.steps[last].base)?;
-            ignored = found.ignored;
-            Ok(found.listed)
-        };
-        let on_disk = self.store.record(&self.folder.copy(), &self.folder.index(), list)?;
-        let end = self.with_uncommitted_work(&before.steps[last].base, &on_disk)?;
-        if end != before.steps[last].end || ignored != before.ignored {
+        let (before, last) = (self.history.clone(), self.history.last());
+        let (on_disk, found) = self.take_snapshot()?;
+        let end = self.without_residue(self.with_uncommitted_work(&before.steps[last].base, &on_disk)?)?;
+        let (ignored, has_installs) =
+            (scan::results(self, &found.left_out), found.has_installs || before.has_installs);
+        if end != before.steps[last].end || ignored != before.ignored || has_installs != before.has_installs {
             let step = &mut self.history.steps[last];
             step.is_applied &= end == step.end;
-            (step.end, self.history.ignored) = (end, ignored);
+            (step.end, self.history.ignored, self.history.has_installs) = (end, ignored, has_installs);
             self.count_changes(&before)?;
             self.save()?;
         }
-        Ok(Some(on_disk))
+        Ok(Some((on_disk, found.left_out)))
     }
 
     pub fn diff(&mut self, params: &DiffParams) -> Result<TaskDiff> {

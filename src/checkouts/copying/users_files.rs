@@ -1,7 +1,7 @@
 //! Takes a snapshot of the user's files as they stand.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use super::open::OpenCopy;
 use crate::checkouts::error::Result;
@@ -47,7 +47,7 @@ fn sort_out(root: &Path, paths: &BTreeSet<String>) -> Result<(Listed, u64)> {
         }
         match files::inspect(&root.join(path))? {
             Some(found) if found.is_symlink() => {
-                listed.links.push((path.clone(), target_for_a_copy(root, path)?))
+                listed.links.push((path.clone(), files::target_for_a_copy(root, path)?))
             }
             Some(found) if found.is_file() => {
                 bytes += found.len().next_multiple_of(4096);
@@ -57,21 +57,4 @@ fn sort_out(root: &Path, paths: &BTreeSet<String>) -> Result<(Listed, u64)> {
         }
     }
     Ok((listed, bytes))
-}
-
-/// A relative link that leaves the repository would dangle in a copy, so there it is absolute.
-pub fn target_for_a_copy(root: &Path, path: &str) -> Result<String> {
-    let target = files::link_target(&root.join(path))?;
-    let (mut place, mut leaves): (PathBuf, _) = (root.join(path), false);
-    place.pop();
-    for part in Path::new(&target).components() {
-        match part {
-            Component::ParentDir => drop(place.pop()),
-            Component::Normal(name) => place.push(name),
-            Component::CurDir => {}
-            Component::RootDir | Component::Prefix(_) => return Ok(target),
-        }
-        leaves |= !place.starts_with(root);
-    }
-    Ok(if leaves && !place.starts_with(root) { files::with_slashes(names::text(&place)?) } else { target })
 }

@@ -51,8 +51,13 @@ impl Merge<'_> {
             is_any_missing |= self.tree.holds(&change.path, None)?;
         }
         for (old, new) in if is_any_missing { own_renames()? } else { Vec::new() } {
-            if renames.iter().any(|(from, to)| *from == old && *to != new) {
-                conflicts.insert(old);
+            if let Some((_, other_name)) = renames.iter().find(|(from, to)| *from == old && *to != new) {
+                // In a rebase the file then has both names, and the agent chooses.
+                if self.on_conflict == OnConflict::MarkOrYield {
+                    plan.yielded.push(other_name.clone())
+                } else {
+                    conflicts.extend([old])
+                }
             } else if let Some(edit) =
                 incoming.get(&old).filter(|it| it.new.is_some() && !incoming.contains_key(&new))
             {
@@ -97,12 +102,29 @@ impl Merge<'_> {
                 None => drop(conflicts.insert(path)),
             }
         }
+        if self.on_conflict == OnConflict::MarkOrYield {
+            self.clear_the_way(&mut plan)?;
+        }
         conflicts.extend(self.tree.obstructed(&plan.steps)?);
         if conflicts.is_empty() {
             Ok(plan)
         } else {
             Err(CheckoutError::Conflict { files: conflicts.into_iter().collect() })
         }
+    }
+
+    /// Where one side has a file and the other a directory, the incoming one wins.
+    fn clear_the_way(&self, plan: &mut Plan) -> Result<()> {
+        for blocked in self.tree.obstructed(&plan.steps)? {
+            for path in self.tree.files_in_the_way(&blocked)? {
+                if plan.steps.iter().all(|step| step.path != path) {
+                    let old = self.tree.version(&path, [&None, &None])?;
+                    plan.steps.push(Change { path: path.clone(), old, new: None });
+                    plan.yielded.push(path);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// What the file becomes, or `None` for a conflict that is refused.

@@ -70,6 +70,12 @@ impl<'a> WorkingTree<'a> {
         Ok(obstructed)
     }
 
+    pub fn files_in_the_way(&self, path: &str) -> Result<Vec<String>> {
+        let name =
+            |place: &PathBuf| Some(files::with_slashes(place.strip_prefix(&self.root).ok()?.to_str()?));
+        Ok(self.in_the_way(path)?.iter().filter_map(name).collect())
+    }
+
     /// Carries out `steps`. All that needs room on the disk comes before the first change.
     pub fn perform(&self, steps: &[Change]) -> Result<()> {
         self.clear_staging()?;

@@ -87,20 +87,21 @@ impl Store {
         call().args(["write-tree"]).line()
     }
 
-    /// Writes `snapshot` under `root`, and leaves `index` knowing its files.
-    pub fn write_out(&self, snapshot: &Snapshot, root: &Path, index: &Path) -> Result<()> {
+    /// Writes `snapshot` under `root`, and leaves `index` knowing its files. Returns their paths.
+    pub fn write_out(&self, snapshot: &Snapshot, root: &Path, index: &Path) -> Result<Vec<String>> {
         faults::step().cannot("write to", root)?;
         files::remove(index)?;
         self.in_directory(root, index).args(["read-tree", snapshot]).run()?;
         self.in_directory(root, index).args(["checkout-index", "--all", "--force", "--index"]).run()?;
-        for (path, _) in self.indexed(index)?.into_iter().filter(|(_, is_link)| *is_link) {
+        let written = self.indexed(index)?;
+        for (path, _) in written.iter().filter(|(_, is_link)| *is_link) {
             // Git has written the link as a file that holds its target.
             let place = root.join(path);
             let target = fs::read_to_string(&place).cannot("read", &place)?;
             files::remove(&place)?;
             files::make_link(&target, &place, &place)?;
         }
-        Ok(())
+        Ok(written.into_iter().map(|(path, _)| path).collect())
     }
 
     /// `snapshot` with these changes, or a snapshot of their new versions alone.

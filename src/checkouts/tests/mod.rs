@@ -1,4 +1,5 @@
 mod applying;
+mod awkward;
 mod copying;
 mod cuts;
 mod histories;

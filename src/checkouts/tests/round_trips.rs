@@ -108,7 +108,7 @@ fn submodules_and_nested_repositories_are_plain_files() {
 
     let copy = world.copy();
     assert_eq!(tree(&copy), tree(&world.repo));
-    assert_eq!(world.git(&copy, &["status", "--short"]), "?? nested/\n");
+    assert_eq!(world.git(&copy, &["status", "--short"]), "");
     ["sub/lib", "sub/new", "nested/file"].iter().for_each(|path| write(&copy, path, "2\n"));
     world.round_trip(&copy);
     assert!(world.repo.join("sub/.git").exists());

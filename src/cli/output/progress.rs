@@ -25,6 +25,7 @@ pub struct Progress {
     /// Whether the text that has been printed ends a line, once there is any.
     pub ends_a_line: Option<bool>,
     pub announced: Vec<String>,
+    pub phase: Option<String>,
 }
 
 impl Progress {
@@ -71,8 +72,21 @@ impl Progress {
             app.announce(item, task.session_id.as_deref());
         }
         self.announced = task.pending.iter().map(|item| item.id.clone()).collect();
+        // Without a spinner, each phase gets a line.
+        let has_a_spinner = !self.streams && app.console.is_watched();
+        if std::mem::replace(&mut self.phase, task.phase.clone()) != task.phase
+            && !has_a_spinner
+            && !self.echoes
+        {
+            task.phase.iter().for_each(|phase| app.console.note(&format!("{}{phase}", self.label)));
+        }
         if !self.streams && !self.echoes {
-            let doing = doing(task.status != Status::Queued, task.activity.as_deref(), &task.pending);
+            let doing = doing(
+                task.status != Status::Queued,
+                task.phase.as_deref(),
+                task.activity.as_deref(),
+                &task.pending,
+            );
             app.console.spin(&format!("{doing} · {id}"));
         }
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::progress::Progress;
 use super::table::place_of;
 use crate::api::params::Warned;
-use crate::api::{CheckoutState, Pending, Status, TurnResult, short_id, tokens};
+use crate::api::{CheckoutState, Ending, Pending, Status, TurnResult, short_id, tokens};
 use crate::cli::app::App;
 use crate::cli::exit::{Exit, Ran};
 use crate::cli::flags::AnswerFlags;
@@ -57,6 +57,7 @@ impl App {
         let repeats = result.timed_out && !self.console.is_watched();
         let is_new = |item: &&Pending| repeats || !announced.contains(&item.id);
         outcome.pending.iter().filter(is_new).for_each(|item| self.announce(item, session_id.as_deref()));
+        result.failed_output().iter().for_each(|output| note(&last_lines(output)));
         outcome
             .explanation()
             .iter()
@@ -78,9 +79,20 @@ impl App {
                 .iter()
                 .for_each(|path| note(&format!("ignored by git, so only in the copy: {path}")));
             if copy.state == CheckoutState::Open && copy.unapplied.files > 0 {
-                note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, then apply or discard"));
+                let next = match outcome.ending() {
+                    Some(Ending::CheckFailed) if result.failed_output().is_some() => {
+                        format!("then discard it, or go on with: dsh-rpc ask --session {id} \"…\"")
+                    }
+                    _ => "then apply or discard".into(),
+                };
+                note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, {next}"));
             }
         }
+        result
+            .check
+            .iter()
+            .filter(|_| outcome.turn > 0 && !outcome.status.is_open())
+            .for_each(|check| note(&check.to_string()));
         let again = match id {
             Some(id) => format!("tasks wait {id}"),
             None => format!("wait --session {}", self.shown_id(session_id.as_deref().unwrap_or_default())),
@@ -112,6 +124,13 @@ impl App {
         };
         parts.into_iter().flatten().collect()
     }
+}
+
+/// The end of a command's output, set in from the notes around it.
+pub fn last_lines(output: &str) -> String {
+    const SHOWN: usize = 25;
+    let lines: Vec<_> = output.lines().map(|line| format!("  | {line}")).collect();
+    lines[lines.len().saturating_sub(SHOWN)..].join("\n")
 }
 
 pub fn exit_for(result: &TurnResult, unattended: bool) -> Exit {

@@ -26,6 +26,7 @@ impl World {
                 return self.tasks.push(Asked::default());
             }
         }
+        self.give_gates(&mut new.record);
         let (policy, preset) = (new.record.policy.clone(), new.spec.settings.permission_preset.clone());
         let (session, mode, slot, stays) =
             (&new.record.session_id, new.record.mode, new.spec.takes_slot, new.has_waiting_call);
@@ -114,7 +115,7 @@ impl World {
             max_tokens: NonZeroU64::new(1 + random.below(250)).filter(|_| random.chance(budgets)),
             max_duration_ms: NonZeroU64::new(random.duration(60_000)).filter(|_| random.chance(budgets)),
             output_schema: random.chance(20).then_some(Value::Bool(true)),
-            archive: false,
+            ..TaskOptions::default()
         };
         let id = task_id(self.tasks.len());
         let preset = random.chance(30).then(|| preset_of(self.tasks.len()));

@@ -34,9 +34,15 @@ impl World {
     pub fn begin(&mut self, effect: Effect) {
         if matches!(
             effect,
-            Effect::Prompt(_) | Effect::Flush { .. } | Effect::Report { event: TaskEvent::Ended(_), .. }
+            Effect::Prompt(_)
+                | Effect::RunCommand(_)
+                | Effect::Flush { .. }
+                | Effect::Report { event: TaskEvent::Ended(_), .. }
         ) {
             self.tempt_fate();
+        }
+        if let Effect::Prompt(prompt) = &effect {
+            self.check_repair(prompt);
         }
         match effect {
             Effect::Relay(_) => {}
@@ -104,6 +110,8 @@ impl World {
                 self.prepare_copy(&task_id, is_answered, fails);
                 Reply::ToTask(task_id, Answer::CopyPrepared(if fails { Err(failure()) } else { Ok(()) }))
             }
+            Effect::RunCommand(order) => return self.run_command(&order, is_answered, fails),
+            Effect::StopCommand { task_id } => return self.stop_command(&task_id),
             Effect::SealCopy { task_id, .. } => {
                 env.meet("a step is sealed");
                 Reply::ToTask(task_id, Answer::CopySealed)
@@ -179,6 +187,9 @@ impl World {
                 self.env.trace(format_args!("hear the save of {id}: held {}", saved.is_ok()))
             }
             reply => self.env.trace(format_args!("hear {reply:?}")),
+        }
+        if let Reply::ToTask(id, Answer::CommandRan(_)) = &reply {
+            self.tasks[task_number(id)].runs.last_mut().unwrap().was_heard = true;
         }
         if let Reply::Flushed { session_id, succeeded } = &reply {
             self.note_flush(session_id, *succeeded);

@@ -13,6 +13,8 @@ pub enum Invariant {
     EveryTaskEnded,
     StatusIsTrue,
     StepsAreApart,
+    VerdictsHaveRuns,
+    NoRunRepeated,
     OthersAreLeftAlone,
 }
 

@@ -39,6 +39,8 @@ pub struct Scenario {
     pub in_the_first_session: u64,
     /// The sessions that tasks go on in lie in private copies.
     pub sessions_are_copies: bool,
+    /// Most tasks have a check, or a set-up command.
+    pub has_gates: bool,
     pub cancels: u64,
     pub budgets: u64,
     pub durables: u64,
@@ -75,6 +77,7 @@ impl Scenario {
             tool_use: random.pick(&[60, 60, 90]),
             in_the_first_session: random.pick(&[92, 92, 92, 15]),
             sessions_are_copies: seed % 4 == 1,
+            has_gates: seed % 3 == 2,
             cancels: random.pick(&[0, 20, 60]),
             budgets: random.pick(&[0, 0, 40]),
             model_errors: random.pick(&[0, 0, 15]),

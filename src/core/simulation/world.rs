@@ -80,6 +80,8 @@ pub struct Asked {
     pub is_durable: bool,
     /// Its private copy has been made ready for it.
     pub is_prepared: bool,
+    /// The commands that have really been begun for it.
+    pub runs: Vec<super::runs::Begun>,
     /// A fault gave the machine a reason to give it up unsent.
     pub may_be_given_up: bool,
     /// It was told that its prompt had not run, and never would.

@@ -5,6 +5,7 @@ use super::ending::Abort;
 use super::state::{FollowUp, Phase, Task};
 use crate::api::{Ending, Loss, Outcome, Reason, Status};
 use crate::core::effects::Effect;
+use crate::core::gates::Gates;
 use crate::core::session::SessionOwner;
 use crate::core::turns::{Account, request_id};
 use serde_json::Value;
@@ -13,24 +14,25 @@ use std::sync::Arc;
 const CORRECTION: &str = "fix";
 
 impl Task {
-    pub(super) fn check(&mut self, outcome: Outcome, session: &mut SessionOwner, cx: &mut Context) {
+    /// The last gate: the answer must satisfy the task's schema, if it has one.
+    pub(super) fn validate(&mut self, outcome: Outcome, session: &mut SessionOwner, cx: &mut Context) {
         let schema = self.record.policy.output_schema.clone().filter(|_| outcome.status == Status::Completed);
         match schema.zip(session.watch.fold.account(&self.record.id)) {
             Some((schema, account)) => {
                 let message = account.transcript.final_message();
                 cx.emit(Effect::CheckOutput { task_id: self.record.id.clone(), schema, message });
-                self.phase = Phase::Checking(outcome.into());
+                self.phase = Phase::Validating(outcome.into());
             }
             None => self.conclude(outcome, session),
         }
     }
 
-    pub(super) fn handle_check(
+    pub(super) fn handle_validation(
         &mut self,
         result: Result<Value, (Vec<String>, String)>,
         session: &mut SessionOwner,
     ) {
-        let Phase::Checking(outcome) = &self.phase else { return };
+        let Phase::Validating(outcome) = &self.phase else { return };
         let (outcome, request_id) = (Outcome::clone(outcome), request_id(&self.record.id, CORRECTION));
         self.phase = Phase::Working;
         if !self.follow_ups.is_empty() {
@@ -76,11 +78,12 @@ impl Task {
         }
     }
 
-    fn conclude(&mut self, outcome: Outcome, session: &mut SessionOwner) {
+    pub(super) fn conclude(&mut self, outcome: Outcome, session: &mut SessionOwner) {
         session.release(&self.record.id);
         if let Some(account) = session.watch.fold.account(&self.record.id) {
             (self.record.spans, self.record.ended_at) = (account.spans.clone(), account.last_event_at);
             self.record.directory = account.directory.clone().or(self.record.directory.take());
+            self.close_gates(account);
         }
         self.spec = None;
         match self.record.checkout {
@@ -105,7 +108,12 @@ impl Task {
         self.record.corrections.retain(|correction| correction.text.is_none());
         // The next activation would send a stored prompt, unless the ledger says that it was given up.
         let is_proven = is_proven && !(self.record.options.is_durable && outcome.turn == 0);
-        self.phase = Phase::Storing { outcome, is_proven };
+        // No log shows what a command did. Only a refusal that comes before any run needs no proof.
+        let has_run = |gates: &Gates| gates.setup.is_some() || gates.before.is_some();
+        let rests_on_a_run =
+            self.record.gates.as_deref().is_some_and(|it| has_run(it) || self.record.refusal.is_none());
+        self.phase = Phase::Storing { outcome, is_proven: is_proven && !rests_on_a_run };
+        self.record.gates.iter_mut().for_each(|gates| gates.under_way = None);
         self.saving.request();
     }
 

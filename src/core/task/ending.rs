@@ -17,6 +17,10 @@ pub enum Abort {
     NoEvidence(String),
     /// One of the task's options calls for `unknown`, for this reason.
     GivenUp(Ending),
+    /// Its set-up failed, or its check could not be run before the agent.
+    Command(Reason),
+    /// It is known to have run, and a crash has left nothing of that in the log.
+    Interrupted,
 }
 
 impl Abort {
@@ -43,6 +47,8 @@ impl Abort {
                 let reason = Reason::new(Ending::NoEvidence).with("message", why);
                 Outcome { partial: true, ..so_far.ended(Status::Unknown, Some(reason)) }
             }
+            Self::Command(reason) => so_far.ended(Status::Error, Some(reason)),
+            Self::Interrupted => so_far.ended(Status::Interrupted, Some(Reason::new(Ending::Interrupted))),
             Self::GivenUp(kind) => so_far.ended(Status::Unknown, Some(Reason::new(kind))),
         }
     }

@@ -1,4 +1,4 @@
-//! A task's later prompts: its owner's corrections, and the one retry for an invalid answer.
+//! A task's later prompts: its owner's corrections, its repair rounds, and the one retry for an invalid answer.
 
 use std::sync::Arc;
 

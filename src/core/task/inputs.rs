@@ -38,11 +38,6 @@ impl Task {
         self.phase = Phase::Preparing;
     }
 
-    fn announce(&mut self) {
-        (self.record.admission, self.phase) = (Admission::Submitting, Phase::Announcing);
-        self.saving.request();
-    }
-
     fn open_session(&mut self, cx: &mut Context) {
         let Some(spec) = &self.spec else { return };
         let mut call = Create {
@@ -85,10 +80,11 @@ impl Task {
         }
     }
 
-    /// A person's verdict has replaced the ending of a task that left something running.
+    /// A person's verdict, or a later run of its check, has changed a task that left something running.
     pub fn handle_verdict(&mut self, verdict: Entry) {
         if let Phase::Ended(outcome) = &mut self.phase {
             (*outcome, self.record.resolution) = (verdict.outcome, verdict.record.resolution);
+            self.record.gates = verdict.record.gates;
             self.saving.request();
         }
     }
@@ -112,7 +108,11 @@ impl Task {
             (Word::Send, Phase::Held) => {
                 let fold = &session.watch.fold;
                 (self.record.from_seq, self.record.cursor) = (fold.quiet_point, Some(fold.seen));
-                if self.record.checkout.is_some() { self.phase = Phase::Waiting } else { self.announce() }
+                if self.record.checkout.is_some() {
+                    self.phase = Phase::Waiting
+                } else {
+                    self.go_on_to_the_prompt(Some(session))
+                }
             }
             (Word::SettingsOnASteer, Phase::Held) => {
                 self.abort(Abort::Refused(settings_on_a_steer()), Some(session))
@@ -141,7 +141,8 @@ impl Task {
             Answer::Saved(result) => self.saving.handle_saved(result, now),
             Answer::CopyPrepared(_) if !matches!(self.phase, Phase::Preparing) => {}
             Answer::CopyPrepared(Err(error)) => self.abort(Abort::Refused(error), session),
-            Answer::CopyPrepared(Ok(())) => self.announce(),
+            Answer::CopyPrepared(Ok(())) => self.go_on_to_the_prompt(session),
+            Answer::CommandRan(run) => self.handle_command(*run, session),
             Answer::CopySealed => {
                 if let (Phase::Sealing { outcome, .. }, Some(session)) = (&self.phase, session) {
                     self.flush(outcome.clone(), session);
@@ -169,7 +170,7 @@ impl Task {
             }
             Answer::Declined { id, reply } => self.expiry.handle_declined(&id, reply, now),
             Answer::OutputChecked(result) => {
-                session.into_iter().for_each(|it| self.handle_check(result.clone(), it))
+                session.into_iter().for_each(|it| self.handle_validation(result.clone(), it))
             }
         }
     }

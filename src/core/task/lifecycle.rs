@@ -4,7 +4,7 @@
 use super::context::Context;
 use super::delivery::{Delivered, Delivery};
 use super::ending::{Abort, STALLED};
-use super::state::{FollowUp, Permit, Phase, Task};
+use super::state::{CommandStep, FollowUp, Permit, Phase, Task};
 use super::stopping::Stopping;
 use crate::api::Mode;
 use crate::core::effects::{Effect, Prompt, Snapshot, TaskEvent};
@@ -60,7 +60,12 @@ impl Task {
         let failure = session.and_then(|session| session.watch.failure());
         match self.phase {
             // A task that is preparing is left to finish that, so that nobody clears a copy away that is being written.
-            Phase::Waiting | Phase::Opening | Phase::Binding | Phase::Held | Phase::Announcing => {
+            Phase::Waiting
+            | Phase::Opening
+            | Phase::Binding
+            | Phase::Held
+            | Phase::SettingUp(CommandStep::Announcing)
+            | Phase::Announcing => {
                 self.record.stop =
                     self.record.stop.or(cx.spent_allowance).or_else(|| self.is_out_of_time(cx));
                 let unreadable =
@@ -122,13 +127,20 @@ impl Task {
                 let copy_id = self.record.checkout.as_ref().map(|it| it.id.clone()).unwrap_or_default();
                 cx.emit(Effect::SealCopy { task_id: self.record.id.clone(), copy_id });
             }
+            Phase::SettingUp(_) => self.tend_command(session, cx),
+            Phase::Checking(_) => {
+                if session.watch.is_open() {
+                    self.keep_limits(session, cx);
+                }
+                self.tend_command(session, cx);
+            }
             // The session is being folded afresh, and has no account of this task yet.
             _ if !session.watch.is_open() => _ = session.is_current_for(&self.record.id),
             Phase::Working => match self.supervise(session, cx)? {
-                Ok(outcome) => self.check(outcome, session, cx),
+                Ok(outcome) => self.pass_gates(outcome, session, cx),
                 Err(abort) => return Some(abort),
             },
-            Phase::Checking(_) => self.keep_limits(session, cx),
+            Phase::Validating(_) => self.keep_limits(session, cx),
             // The ending is settled, so a limit can only concern what is left running.
             Phase::Sealing { .. } | Phase::Flushing(_) | Phase::Storing { .. } => {
                 if self.has_work_in(session) {
@@ -184,7 +196,7 @@ impl Task {
     /// For a durable task whose prompt is in no log.
     fn queue_again(&mut self, cx: &mut Context) {
         (self.record.admission, self.record.crashed) = (Admission::Pending, false);
-        (self.inherited, self.is_recovered, self.may_correct) = (None, false, true);
+        (self.inherited, self.is_recovered, self.may_correct, self.may_repair) = (None, false, true, true);
         self.follow_ups = self.record.corrections.iter().filter_map(FollowUp::of).collect();
         self.handle_recorded(cx);
     }
@@ -194,8 +206,18 @@ impl Task {
         let id = self.record.id.clone();
         let account = session.is_current_for(&id).then(|| session.watch.fold.account(&id))??;
         let (is_queued, has_started) = (account.queued_ids(false).next().is_some(), account.has_started());
-        self.may_correct = !account.is_done();
-        let is_kept = self.spec.is_some() && !has_started && !cx.has_reached(self.expires_at);
+        (self.may_correct, self.may_repair) = (!account.is_done(), !account.is_done());
+        if let Some(abort) =
+            self.failure_before_the_agent().filter(|_| self.ending().is_none() && !account.has_received(&id))
+        {
+            return Some(abort);
+        }
+        // A check of its work shows that the agent ran, even if a crash has taken that from the log.
+        let was_checked = self.record.gates.as_ref().is_some_and(|gates| !gates.after.is_empty());
+        let is_kept = self.spec.is_some() && !has_started && !was_checked && !cx.has_reached(self.expires_at);
+        if was_checked && !has_started && !is_queued && self.ending().is_none() {
+            return Some(Abort::Interrupted);
+        }
         if is_kept && !account.has_received(&id) {
             session.recovering.remove(&id);
             self.queue_again(cx);

@@ -6,6 +6,7 @@ mod delivery;
 mod ending;
 mod expiry;
 mod follow_ups;
+mod gating;
 mod inputs;
 mod lifecycle;
 mod saving;

@@ -9,6 +9,7 @@ use super::saving::Saving;
 use super::stopping::Stopping;
 use crate::api::{Mode, Outcome, Pending, Settings, Status, TaskFrame};
 use crate::config::ApprovalMode;
+use crate::core::gates::{End, Run, Stage};
 use crate::core::record::{Admission, Correction, Entry, Record, Spec};
 use crate::core::rules::{Now, Rules};
 use crate::core::scheduler::{Demand, Line, Ticket};
@@ -31,6 +32,8 @@ pub enum Phase {
     Waiting,
     /// Its copy's files are being written, or the snapshot at which its step starts is being taken.
     Preparing,
+    /// Its set-up command is running, or its check for the first time.
+    SettingUp(CommandStep),
     /// The ledger is being told that the prompt is about to be sent.
     Announcing,
     Sending(Delivery),
@@ -38,8 +41,10 @@ pub enum Phase {
     Recovering,
     /// With the host: queued, running, or waiting for what it started.
     Working,
+    /// Its check is running on the agent's work.
+    Checking(CommandStep),
     /// Its answer is being checked against its schema.
-    Checking(Arc<Outcome>),
+    Validating(Arc<Outcome>),
     /// The snapshot at which its step ends is being taken.
     Sealing {
         outcome: Arc<Outcome>,
@@ -54,6 +59,14 @@ pub enum Phase {
     },
     /// Its ending has been reported. It stays for as long as anything that it started does.
     Ended(Arc<Outcome>),
+}
+
+#[derive(Clone, Copy)]
+pub enum CommandStep {
+    /// The ledger is being told that the command is about to run.
+    Announcing,
+    Running,
+    Stopping,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +118,8 @@ pub struct Task {
     pub(super) expires_at: u64,
     pub(super) follow_ups: VecDeque<FollowUp>,
     pub(super) may_correct: bool,
+    /// False if its agent had finished before this activation, which then spends no tokens on it.
+    pub(super) may_repair: bool,
     pub(super) stopping: Option<Stopping>,
     pub(super) expiry: Expiry,
     /// How long to wait for the list of files that a stopped turn changed.
@@ -133,7 +148,13 @@ impl Task {
         Self { spec: Some(spec), has_waiting_call, ..Self::in_phase(Phase::Recording, record, rules, now) }
     }
 
-    pub fn recovered(Entry { record, outcome }: Entry, spec: Option<Spec>, rules: &Rules, now: Now) -> Self {
+    pub fn recovered(
+        Entry { mut record, outcome }: Entry,
+        spec: Option<Spec>,
+        rules: &Rules,
+        now: Now,
+    ) -> Self {
+        record.gates.iter_mut().for_each(|gates| gates.note_run(Run::new(End::Cut)));
         // After a crash, recovery sends nothing.
         let follow_ups =
             record.corrections.iter().filter(|_| !record.crashed).filter_map(FollowUp::of).collect();
@@ -177,6 +198,7 @@ impl Task {
             number: 0,
             follow_ups: VecDeque::new(),
             may_correct: true,
+            may_repair: true,
             stopping: None,
             expiry: Expiry::default(),
             changes_deadline: None,
@@ -196,6 +218,7 @@ impl Task {
                 | Phase::Opening
                 | Phase::Binding
                 | Phase::Held
+                | Phase::SettingUp(_)
                 | Phase::Announcing
         )
     }
@@ -211,7 +234,9 @@ impl Task {
             | Phase::Sending(_)
             | Phase::Recovering
             | Phase::Working
-            | Phase::Checking(_) => Demand::Running,
+            | Phase::SettingUp(_)
+            | Phase::Checking(_)
+            | Phase::Validating(_) => Demand::Running,
             // Whoever counts the running tasks must not see the next one begin before this one has ended.
             Phase::Sealing { .. } | Phase::Flushing(_) | Phase::Storing { .. }
                 if self.record.admission == Admission::Accepted =>
@@ -229,16 +254,18 @@ impl Task {
     }
 
     pub fn is_held(&self) -> bool {
-        self.is_unsent() && self.is_blocked && self.permit != Permit::AskedFor
+        let is_waiting = self.is_unsent() && !matches!(self.phase, Phase::SettingUp(_));
+        is_waiting && self.is_blocked && self.permit != Permit::AskedFor
     }
 
     pub fn has_settings(&self) -> bool {
         self.spec.as_ref().is_some_and(|spec| spec.settings != Settings::default())
     }
 
-    /// Its settings would change another task's turn, or its step in a copy would take in another's changes.
+    /// Its settings would change another task's turn, or its step in a copy or its check would take in another's changes.
     pub fn needs_an_idle_session(&self) -> bool {
-        self.has_settings() || (self.record.checkout.is_some() && self.record.mode != Mode::Steer)
+        let Record { checkout, gates, mode, .. } = &self.record;
+        self.has_settings() || ((checkout.is_some() || gates.is_some()) && *mode != Mode::Steer)
     }
 
     pub fn takes_slot(&self) -> bool {
@@ -271,9 +298,12 @@ impl Task {
     pub fn entry(&self, fold: Option<&Fold>) -> Entry {
         let outcome = match (self.ending().or(self.inherited.as_ref()), fold) {
             (Some(outcome), _) => outcome.clone(),
-            (None, Some(fold)) => {
-                Outcome { pending: self.pending(fold), ..fold.progress(&self.record.id) }.into()
+            (None, Some(fold)) => Outcome {
+                pending: self.pending(fold),
+                phase: self.phase_in_words(),
+                ..fold.progress(&self.record.id)
             }
+            .into(),
             (None, None) => Outcome::not_started().into(),
         };
         self.entry_with(outcome, fold)
@@ -304,12 +334,25 @@ impl Task {
             session_id: self.record.session_id.clone(),
             status,
             activity: fold.and_then(|fold| fold.activity(&self.record.id)),
+            phase: self.phase_in_words(),
             pending: fold.map(|fold| self.pending(fold)).unwrap_or_default(),
         }
     }
 
     pub(super) fn account<'a>(&self, fold: Option<&'a Fold>) -> Option<&'a Account> {
         fold?.account(&self.record.id)
+    }
+
+    fn phase_in_words(&self) -> Option<String> {
+        let gates = self.record.gates.as_ref()?;
+        match (gates.under_way, &self.phase) {
+            (Some(Stage::Setup), _) => Some("setting up".into()),
+            (Some(Stage::Before | Stage::After), _) => Some("checking".into()),
+            (None, Phase::Working) if gates.is_sent_back => {
+                Some(format!("repair round {} of {}", gates.rounds, gates.plan.most_rounds()))
+            }
+            _ => None,
+        }
     }
 
     /// Callers need not hear of what is about to be denied.

@@ -124,7 +124,7 @@ impl Task {
     fn exceeded_budget(&self, session: &SessionOwner, cx: &mut Context) -> Option<Stop> {
         let fold = &session.watch.fold;
         let account = fold.account(&self.record.id)?;
-        let is_finishing = matches!(self.phase, Phase::Working | Phase::Checking(_)) && account.is_done();
+        let is_finishing = matches!(self.phase, Phase::Working | Phase::Validating(_)) && account.is_done();
         // A budget is this task's own, and stops no turn in which someone else has a say.
         if fold.is_in_contested_turn(&self.record.id) || (is_finishing && account.contested) {
             return None;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::action::{Action, Finding, Kind};
+use super::commands::exit_code_in;
 use super::leftovers::{Leftover, Leftovers, STOP_REASON};
 use super::open_calls::job_refusal;
 use super::spans::Spans;
@@ -343,6 +344,12 @@ impl Account {
             return false;
         };
         let was_awaited = self.leftovers.end(&job.job_id) && is_own;
+        // A job that ends after the answer is no part of it.
+        if let Some((call, code)) = job.tool_call.as_ref().zip(exit_code_in(&job.detail))
+            && (was_awaited || (is_own && self.in_counted_turn))
+        {
+            self.transcript.commands.handle_exit(&call.call_id, code);
+        }
         self.was_cut |= was_awaited && job.detail.contains(STOP_REASON);
         self.was_lost |= was_awaited && job.cause == "teardown";
         job_refusal(job).into_iter().for_each(|refusal| self.transcript.add_refusal(refusal));

@@ -18,6 +18,11 @@ pub enum Action {
         call_id: String,
         error: ToolError,
     },
+    /// A shell command that was no job has ended.
+    Exited {
+        call_id: String,
+        code: i32,
+    },
     Refused(Refusal),
     MovedTo(String),
     Found(Finding),

@@ -4,6 +4,7 @@
 
 mod account;
 mod action;
+mod commands;
 mod fold;
 mod inbox;
 mod leftovers;

@@ -7,6 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::action::{Action, Finding, Kind, Started};
+use super::commands::{SHELLS, exit_code_in};
 use crate::api::{Feature, Pending, PendingKind, Refusal, RefusalCause, ToolCall, ToolError};
 use crate::host::{
     ApprovalAsked, ApprovalDecided, Event, EventKind, GoalChange, GoalOperation, Job, Recipient, ToolCalled,
@@ -14,7 +15,6 @@ use crate::host::{
 };
 use crate::text::first_chars;
 
-const SHELLS: [&str; 2] = ["bash", "pwsh"];
 const QUESTION_TOOL: &str = "ask_user_question";
 const MESSAGE_TOOL: &str = "send_message";
 /// The name by which a subagent addresses the session that the task is in.
@@ -273,6 +273,11 @@ impl OpenCalls {
             }
             _ => None,
         };
+        // A job's code comes when it settles. Without one, the host notes only a code other than 0.
+        let exit = (SHELLS.contains(&name.as_str()) && !has_job && !failed).then(|| {
+            let code = last_note(&said).map_or(Some(0), exit_code_in);
+            code.map(|code| Action::Exited { call_id: call_id.clone(), code })
+        });
         let failure = failed.then(|| {
             let message = Some(first_chars(&said, 500).into());
             Action::CallFailed {
@@ -280,7 +285,7 @@ impl OpenCalls {
                 error: ToolError { message, ..result.error.clone().unwrap_or_default() },
             }
         });
-        consequence.into_iter().chain(failure).collect()
+        consequence.into_iter().chain(exit.flatten()).chain(failure).collect()
     }
 
     fn handle_decision(&mut self, decision: &ApprovalDecided) -> Option<Action> {
@@ -346,8 +351,13 @@ fn reports_a_denial(output: &str) -> bool {
     })
 }
 
-/// A lasting shell's last line gives the exit code.
+/// The line in which the host says how a command ended.
+fn last_note(output: &str) -> Option<&str> {
+    let is_a_note =
+        |line: &&str| ["exit code", "signal", "timed out"].iter().any(|words| line.contains(words));
+    output.lines().last().filter(|line| line.starts_with('[')).filter(is_a_note)
+}
+
 fn ends_with_failure(output: &str) -> bool {
-    let last = output.lines().last().unwrap_or_default();
-    last.starts_with('[') && last.contains("exit code") && !last.ends_with(" 0]")
+    last_note(output).and_then(exit_code_in).is_some_and(|code| code != 0)
 }

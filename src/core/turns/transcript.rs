@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::action::Action;
+use super::commands::Commands;
 use crate::api::{Artifact, Change, Outcome, Refusal, ToolCall, Usage};
 
 const MOST_TOOL_CALLS: usize = 4000;
@@ -22,7 +23,9 @@ pub struct Transcript {
     last_own: Option<usize>,
     reasoning: Vec<Arc<str>>,
     tools: Vec<ToolCall>,
-    tools_truncated: bool,
+    /// Also those that `tools` has no room for.
+    pub tool_calls: usize,
+    pub(super) commands: Commands,
     pub usage: Usage,
     refusals: Vec<Refusal>,
     artifacts: Vec<Artifact>,
@@ -40,8 +43,12 @@ impl Transcript {
                 self.messages.push(text.clone());
             }
             Action::Thought(text) => self.reasoning.push(text.clone()),
-            Action::Called(call) if self.tools.len() < MOST_TOOL_CALLS => self.tools.push(call.clone()),
-            Action::Called(_) => self.tools_truncated = true,
+            Action::Called(call) => {
+                self.tool_calls += 1;
+                self.tools.extend((self.tool_calls <= MOST_TOOL_CALLS).then(|| call.clone()));
+                self.commands.handle_call(call);
+            }
+            Action::Exited { call_id, code } => self.commands.handle_exit(call_id, *code),
             Action::CallFailed { call_id, error } => {
                 if let Some(call) = self.tools.iter_mut().rfind(|call| call.call_id == *call_id) {
                     call.error = Some(error.clone());
@@ -104,7 +111,8 @@ impl Transcript {
             final_span: Some(start..start + self.final_message().len()),
             reasoning: self.reasoning.join(SEPARATOR),
             tools: self.tools.clone(),
-            tools_truncated: self.tools_truncated,
+            tools_truncated: self.tool_calls > MOST_TOOL_CALLS,
+            commands: self.commands.list(),
             usage: self.usage,
             refusals: self.refusals.clone(),
             artifacts: self.artifacts.clone(),

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::briefing;
 use super::destination::{self, Destination};
+use super::gates::{self, Defaults};
 use super::labels;
 use super::permissions::{self, Granted};
 use super::request::Request;
@@ -27,9 +29,6 @@ use crate::engine::streams::follower::Mailbox;
 use crate::host::calls::Part;
 use crate::ledger::{Durability, Lookup};
 use crate::review::checkout_of;
-
-const ABOUT_THE_LAST_COMMIT: &str = "(You are in a private copy of the user's repository. What they had not committed \
-    is its last commit, so `git show` gives their uncommitted changes. Leave that commit in place.)";
 
 pub struct Application {
     pub caller: Caller,
@@ -205,22 +204,29 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
             record.made_for = entered.as_ref().map(|copy| copy.reserved.made_for.clone()).or(loaded.cwd);
             record.checkout = entered.as_ref().map(|copy| copy.checkout.clone());
             (record.directory, session_is_running, copy) = (loaded.directory, loaded.running, entered);
+            let defaults =
+                record.checkout.as_ref().map_or(Defaults::None, |copy| Defaults::Copy(copy.id.clone()));
+            gates::give(cx, &mut record, work, defaults, preset.may_write).await?;
         }
         Destination::New { location: given, binding: guard } => {
             (record.directory, record.made_for) = (directory.clone(), directory.clone());
             if place.isolate || from.is_some() {
-                let original =
+                let (original, root) =
                     check_may_isolate(cx, caller, directory.clone().filter(|_| warning.is_none())).await?;
+                let defaults =
+                    Defaults::Repository { root, from: from.as_ref().map(|(_, task_id)| task_id.clone()) };
+                gates::give(cx, &mut record, work, defaults, preset.may_write).await?;
                 let entered = isolation::reserve(cx, &record.id, original, from).await?;
                 record.checkout = Some(entered.checkout.clone());
                 (record.directory, copy) = (Some(entered.reserved.directory.clone()), Some(entered.into()));
+            } else {
+                gates::give(cx, &mut record, work, Defaults::None, preset.may_write).await?;
             }
             (location, binding) = (destination::complete(cx, given, directory), guard);
         }
     }
-    if copy.as_ref().is_some_and(|copy| copy.reserved.has_new_commit) {
-        content.push(Part::Text { text: ABOUT_THE_LAST_COMMIT.into() });
-    }
+    let notes = briefing::notes(&record, copy.as_ref().map(|copy| &copy.reserved));
+    content.extend(notes.map(|text| Part::Text { text }));
     let spec = Spec {
         content: content.into(),
         settings: Settings { permission_preset: preset.to_set, ..work.settings.clone() },
@@ -279,7 +285,12 @@ async fn allowance(cx: &Context, caller: &Caller) -> RpcResult<Option<Allowance>
 }
 
 /// A task can change anything in its copy, and applying that writes all over the repository.
-async fn check_may_isolate(cx: &Context, caller: &Caller, directory: Option<String>) -> RpcResult<PathBuf> {
+/// Returns the directory, and the root of that repository.
+async fn check_may_isolate(
+    cx: &Context,
+    caller: &Caller,
+    directory: Option<String>,
+) -> RpcResult<(PathBuf, PathBuf)> {
     let unplaced = || {
         bad_params("`isolate` needs `cwd`, a directory in a git repository")
             .of_kind("checkout/not-a-repository")
@@ -288,7 +299,7 @@ async fn check_may_isolate(cx: &Context, caller: &Caller, directory: Option<Stri
     let inside = directory.clone();
     let root = cx.copies.run(move |checkouts| checkouts.repository_of(&inside)).await?;
     check_clients_reach(caller, &root.to_string_lossy(), "isolate a task in a repository that lies")?;
-    cx.admission.landmarks.check_may_write(caller, &root.to_string_lossy()).map(|()| directory)
+    cx.admission.landmarks.check_may_write(caller, &root.to_string_lossy()).map(|()| (directory, root))
 }
 
 async fn check_nothing_is_unfinished(cx: &Context, caller: &Caller) -> RpcResult<()> {

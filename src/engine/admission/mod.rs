@@ -2,7 +2,9 @@
 
 pub mod admit;
 mod attachments;
+mod briefing;
 pub mod destination;
+mod gates;
 pub mod identity;
 mod labels;
 pub mod permissions;

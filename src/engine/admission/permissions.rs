@@ -68,6 +68,19 @@ pub async fn preset_of_empty_session(cx: &Context, caller: &Caller) -> RpcResult
     Ok(presets(cx, None).await?.instead_of_the_default(caller))
 }
 
+/// The presets under which the caller may run a command in this session, which was made for `directory`.
+pub async fn presets_for_a_command(
+    cx: &Context,
+    caller: &Caller,
+    session_id: &str,
+    directory: Option<&str>,
+) -> RpcResult<Option<Vec<String>>> {
+    let made_for = paths::resolve(Some(directory.unwrap_or(".").into())).await.unwrap_or_default();
+    let preset = cx.around.host.call(&CurrentPreset(session_id)).await?;
+    let target = Target::Existing { preset, directory: made_for.clone(), made_for };
+    Ok(policy::grant(&presets(cx, None).await?, &cx.admission.landmarks, caller, None, target)?.preset.open)
+}
+
 /// For a change of preset that starts no task.
 pub async fn check_preset(cx: &Context, caller: &Caller, preset: &str) -> RpcResult<()> {
     presets(cx, Some(preset)).await?.choose(caller, Some(preset), None).map(drop)

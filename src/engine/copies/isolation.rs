@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::api::{BackgroundKind, RpcResult, TaskSummary};
+use crate::api::{BackgroundKind, Code, RpcResult, TaskSummary, short_id};
 use crate::checkouts::{Reserved, Source};
 use crate::core::{CheckoutRef, Entry};
 use crate::engine::context::Context;
@@ -99,4 +99,22 @@ pub fn writers(cx: &Context, id: &str) -> Vec<(String, BackgroundKind)> {
 /// The one that the copy is named after.
 pub async fn first_task(cx: &Context, id: &str) -> RpcResult<Option<TaskSummary>> {
     Ok(cx.around.ledger.list(Filter { id_prefix: Some(id.into()), ..Filter::default() }, 1).await?.pop())
+}
+
+/// Holds the door of a copy in which no agent is at work.
+pub async fn at_rest(cx: &Context, copy_id: &str, despite_leftovers: bool) -> RpcResult<Guard> {
+    let door = cx.copy_doors.lock(copy_id).await;
+    if is_at_work(cx, copy_id).await? {
+        let message =
+            "the agent is still at work in this copy; use `dsh.tasks.wait` or `dsh.tasks.cancel` first";
+        return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
+    }
+    if let Some((task_id, kind)) = writers(cx, copy_id).pop().filter(|_| !despite_leftovers) {
+        let task = short_id(&task_id);
+        let message = format!(
+            "a {kind} of task {task} may still be writing to this copy; wait for it, or stop it with `dsh.tasks.cancel`"
+        );
+        return Err(Code::BUSY.error(message).of_kind("checkout/busy"));
+    }
+    Ok(door)
 }

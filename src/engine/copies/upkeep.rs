@@ -33,7 +33,7 @@ pub async fn settle_all(cx: &Context) {
     }
 }
 
-/// Tidies the copies that are a day old, and drops those of no task. Tasks that await review are kept from being pruned.
+/// Tidies the copies that have been idle for a day, or with installs for a week, and drops those of no task. Tasks that await review are kept from being pruned.
 pub async fn keep_house(cx: &Context) -> RpcResult<()> {
     for id in ids(cx).await {
         let tasks = tasks_of_copy(&cx.around.ledger, cx.copies.checkouts.tasks_of(&id)).await?;
@@ -45,7 +45,8 @@ pub async fn keep_house(cx: &Context) -> RpcResult<()> {
             }
             continue;
         };
-        let is_old = parse_moment(&latest.created_at) < parse_moment("1d");
+        let longest_idle = if cx.copies.checkouts.has_installs(&id) { "7d" } else { "1d" };
+        let is_old = parse_moment(&latest.created_at) < parse_moment(longest_idle);
         let is_gone = is_old && tidy(cx, &id, false).await.unwrap_or(false);
         let awaiting = tasks_of_copy(&cx.around.ledger, cx.copies.checkouts.awaiting_review(&id)).await?;
         for task in awaiting.into_iter().chain(first_task(cx, &id).await?.filter(|_| is_old && !is_gone)) {

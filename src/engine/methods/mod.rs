@@ -3,6 +3,7 @@
 pub mod approvals;
 pub mod archiving;
 pub mod asks;
+pub mod checks;
 pub mod clients;
 pub mod reports;
 pub mod review;

@@ -2,31 +2,68 @@
 
 use std::sync::Arc;
 
-use super::{asks, tasks};
+use super::{asks, checks, tasks};
 use crate::api::params::Warned;
 use crate::api::{
-    ApplyParams, AskParams, CheckoutParams, CheckoutResult, Code, DiffParams, Place, RebaseParams, RpcResult,
-    TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work, short_id,
+    ApplyParams, AskParams, CheckoutParams, CheckoutResult, DiffParams, Place, RebaseParams, RpcResult,
+    TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work,
 };
 use crate::checkouts::Conflicts;
 use crate::core::{Caller, Record};
 use crate::engine::context::Context;
-use crate::engine::copies::isolation::{is_at_work, live_tasks, writers};
-use crate::engine::keyed_lock::Guard;
+use crate::engine::copies::isolation::{at_rest, live_tasks};
 use crate::engine::runtime::lookup::locate;
-use crate::review::Review;
+use crate::queries::deciding_record;
+use crate::review::{Review, STALE_CHECK};
 
 pub async fn diff(cx: &Context, caller: &Caller, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
     Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?.diff(params).await
 }
 
 pub async fn apply(cx: &Context, caller: &Caller, params: ApplyParams) -> RpcResult<Warned<CheckoutResult>> {
-    let review = Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?;
+    let record = record_of(cx, caller, &params.task_id).await?;
+    let review = Review::of(&cx.copies, &record)?;
     let _door = match review.reads_the_copy() {
         true => Some(at_rest(cx, &review.copy_id, params.force).await?),
         false => None,
     };
-    review.apply(params).await
+    let deciding = deciding_record(&cx.around.ledger, &cx.copies.checkouts, record).await?;
+    if params.check {
+        apply_if_it_passes(cx, caller, &review, &deciding, params).await
+    } else {
+        review.apply(params, &deciding).await
+    }
+}
+
+async fn apply_if_it_passes(
+    cx: &Context,
+    caller: &Caller,
+    review: &Review<'_>,
+    deciding: &Record,
+    params: ApplyParams,
+) -> RpcResult<Warned<CheckoutResult>> {
+    // Two such applies take turns, so that the second is checked together with the first.
+    let directory = deciding.made_for.clone().unwrap_or_default();
+    let inside = directory.clone();
+    let root = cx.copies.run(move |checkouts| checkouts.repository_of(inside.as_ref())).await?;
+    let _turn = cx.copy_doors.lock(&root.to_string_lossy()).await;
+
+    // Whatever would refuse the apply does so before the check has taken its time.
+    let trial =
+        review.apply(ApplyParams { dry_run: true, markers: false, ..params.clone() }, deciding).await?;
+    if trial.result.files.is_empty() {
+        return review.apply(params, deciding).await;
+    }
+    let stat = DiffParams { task_id: params.task_id.clone(), only: false, stat: true };
+    let snapshot = params.snapshot.clone().or(Some(review.diff(stat).await?.result.snapshot));
+    let (check, checked_with) = checks::check_merged(cx, caller, deciding).await?;
+    let now = cx.copies.run(move |checkouts| checkouts.place_at(directory.as_ref(), None)).await?.files;
+    let mut applied = review.apply(ApplyParams { snapshot, ..params }, deciding).await?;
+    let warning = "your files changed while the check ran, so it has not seen those edits";
+    applied.warnings.retain(|warning| warning != STALE_CHECK);
+    applied.warnings.extend((now != checked_with).then(|| warning.into()));
+    applied.result.check = check;
+    Ok(applied)
 }
 
 pub async fn undo(cx: &Context, caller: &Caller, params: UndoParams) -> RpcResult<CheckoutResult> {
@@ -52,12 +89,7 @@ pub async fn rebase(
     let record = record_of(cx, caller, &params.task_id).await?;
     let review = Review::of(&cx.copies, &record)?;
     let (door, id) = (at_rest(cx, &review.copy_id, false).await?, review.copy_id.clone());
-    if !review.reads_the_copy() {
-        let latest = cx.copies.checkouts.tasks_of(&id).pop().unwrap_or_default();
-        let message =
-            format!("a later task has gone on in this copy; rebase that one, {}", short_id(&latest));
-        return Err(Code::BUSY.error(message).of_kind("checkout/not-latest"));
-    }
+    review.check_is_latest("rebase")?;
     let conflicts = cx.copies.run(move |checkouts| checkouts.rebase(&id)).await?;
     drop(door);
     if conflicts == Conflicts::default() {
@@ -66,7 +98,13 @@ pub async fn rebase(
     let work = Work {
         text: request_to_resolve(&conflicts),
         title: Some(format!("Rebase: {}", record.title.unwrap_or_default())),
-        options: TaskOptions { output_schema: None, archive: false, ..record.policy },
+        options: TaskOptions {
+            output_schema: None,
+            archive: false,
+            check: None,
+            setup: None,
+            ..record.policy
+        },
         ..Work::default()
     };
     let place = Place { session_id: record.session_id, ..Place::default() };
@@ -99,21 +137,4 @@ fn request_to_resolve(Conflicts { marked, yielded }: &Conflicts) -> String {
 
 async fn record_of(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<Record> {
     Ok(*locate(cx, caller, &TaskRef::id(task_id)).await?.entry.record)
-}
-
-async fn at_rest(cx: &Context, copy_id: &str, despite_leftovers: bool) -> RpcResult<Guard> {
-    let door = cx.copy_doors.lock(copy_id).await;
-    if is_at_work(cx, copy_id).await? {
-        let message =
-            "the agent is still at work in this copy; use `dsh.tasks.wait` or `dsh.tasks.cancel` first";
-        return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
-    }
-    if let Some((task_id, kind)) = writers(cx, copy_id).pop().filter(|_| !despite_leftovers) {
-        let task = short_id(&task_id);
-        let message = format!(
-            "a {kind} of task {task} may still be writing to this copy; wait for it, or stop it with `dsh.tasks.cancel`"
-        );
-        return Err(Code::BUSY.error(message).of_kind("checkout/busy"));
-    }
-    Ok(door)
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::api::{
-    RpcResult, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TaskSummary, TurnResult,
-    Verdict, WaitOptions, bad_params,
+    RpcResult, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TurnResult, Verdict,
+    WaitOptions, bad_params,
 };
 use crate::clock::now_ms;
 use crate::core::{Caller, Entry, Resolution};
@@ -52,8 +52,7 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
     for item in list.items.iter_mut().filter(|item| item.status.is_open()) {
         if let Some(Entry { record, outcome }) = cx.runner.inspect(|machine| machine.entry(&item.task_id)) {
             let checkout = item.checkout.take();
-            *item =
-                TaskSummary { checkout, ..record.summary(outcome.status.clone(), outcome.turn, now_ms()) };
+            *item = record.summary(outcome.status.clone(), outcome.turn, checkout, now_ms());
             item.labels.queue_position = cx.runner.inspect(|machine| machine.queue_position(&item.task_id));
         }
     }

@@ -26,6 +26,7 @@ pub async fn run(cx: &Context, entry: &Entry) {
         described.unapplied.files == 0
             && entry.outcome.changes.is_empty()
             && entry.outcome.artifacts.is_empty()
+            && (entry.record.policy.archive || !cx.copies.checkouts.has_installs(&copy.id))
     };
     if let Some(checkout) = entry.record.checkout.as_ref().filter(holds_nothing)
         && let Err(error) = upkeep::tidy(cx, &checkout.id, false).await

@@ -12,6 +12,7 @@ use crate::core::policy::presets;
 use crate::core::turns::{STOP_REASON, Stopper, Waiting};
 use crate::core::{Answer, CallFailure, Effect, Prompt, Reply};
 use crate::engine::blocking::blocking;
+use crate::engine::checks::commands::Commands;
 use crate::engine::models;
 use crate::engine::output_schema;
 use crate::host::calls::{self, Guard, Handover, Response};
@@ -25,6 +26,7 @@ pub struct EffectRunner {
     pub host: Host,
     pub ledger: Ledger,
     pub copies: Arc<Copies>,
+    pub commands: Arc<Commands>,
     pub time_zone: Option<String>,
 }
 
@@ -52,6 +54,14 @@ impl EffectRunner {
                     async move { copies.run(move |checkouts| checkouts.seal(&copy_id, &task)).await };
                 // If this fails, the next look at the copy takes the snapshot, and tells its caller why it cannot.
                 (task_id, sealed.map(|_| Answer::CopySealed).boxed())
+            }
+            Effect::RunCommand(order) => (
+                order.task_id.clone(),
+                self.commands.clone().begin(order).map(|run| Answer::CommandRan(run.into())).boxed(),
+            ),
+            Effect::StopCommand { task_id } => {
+                self.commands.stop(&task_id);
+                return None;
             }
             Effect::CreateSession { task_id, call } => (
                 task_id,

@@ -62,6 +62,6 @@ async fn glance_at_session(app: &App, session_id: &str) -> ! {
         for call in outcome.tools.iter().skip(std::mem::replace(&mut shown, outcome.tools.len())) {
             app.show_tool_call("", &call.name, &ToolCall::detail(&call.arguments));
         }
-        app.console.spin(outcome.doing());
+        app.console.spin(&outcome.doing());
     }
 }

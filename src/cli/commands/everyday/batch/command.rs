@@ -83,8 +83,13 @@ impl LineResult {
         };
         let (outcome, task) = (&result.outcome, short_id(result.task_id.as_deref().unwrap_or_default()));
         let text = outcome.explanation().unwrap_or_else(|| result.final_text.to_string());
-        let body: String =
-            text.lines().map(Into::into).chain(outcome.notes()).map(|it| format!("\n  {it}")).collect();
+        let body: String = text
+            .lines()
+            .map(Into::into)
+            .chain(outcome.notes())
+            .chain(result.check.as_ref().map(Check::to_string))
+            .map(|it| format!("\n  {it}"))
+            .collect();
         format!("{id} · {} · task {task}{body}", outcome.status)
     }
 }

@@ -3,6 +3,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::cli::input::{self, STDIN};
+use crate::cli::output::results::last_lines;
 use crate::cli::prelude::*;
 use crate::client::ClientError;
 
@@ -19,7 +20,10 @@ pub struct Args {
     /// Write conflict markers into text files, instead of refusing
     #[arg(long)]
     markers: bool,
-    /// Apply even on another branch, or while a job of the task's is running
+    /// First run each task's check on the merged result, and refuse if it fails
+    #[arg(long)]
+    check: bool,
+    /// Apply even if the check failed, on another branch, or while a job of the task's is running
     #[arg(long)]
     force: bool,
     /// Refuse unless the changes are still those that a diff gave this id
@@ -57,8 +61,9 @@ impl Args {
         }
         let is_alone = self.task_ids.len() == 1 && self.task_ids[0] != STDIN;
         for task_id in ids {
-            let Self { dry_run, markers, force, .. } = self;
-            let params = ApplyParams { task_id, snapshot: self.snapshot.clone(), dry_run, markers, force };
+            let Self { dry_run, markers, check, force, .. } = self;
+            let params =
+                ApplyParams { task_id, snapshot: self.snapshot.clone(), dry_run, markers, check, force };
             worst = worst.max(apply(app, params, is_alone).await?);
         }
         Ok(worst)
@@ -78,12 +83,18 @@ fn id_in(line: &str) -> Ran<Option<String>> {
 async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
     let (console, id) = (&app.console, app.shown_id(&params.task_id));
     let label = if is_alone { String::new() } else { format!("{id}: ") };
+    if params.check {
+        console.spin(&format!("checking the merged result · {id}"));
+    }
     let reply = match app.client.call::<m::ApplyTask>(&params).await {
         Ok(reply) => reply,
         Err(ClientError::Rpc(error)) => {
             if app.json && !is_alone {
                 console.json_line(&serde_json::json!({"taskId": params.task_id, "error": error}))?;
             }
+            let failed_run = error.data.iter().flat_map(|data| &data.check).filter(|_| params.check);
+            failed_run
+                .for_each(|check| console.note(&last_lines(check.output.as_deref().unwrap_or_default())));
             let conflicts = error
                 .data
                 .as_ref()
@@ -105,8 +116,11 @@ async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
     if app.json {
         return if is_alone { console.json(&reply) } else { console.json_line(&reply) };
     }
-    let CheckoutResult { files, marked, .. } = reply.result;
+    let CheckoutResult { files, marked, check, .. } = reply.result;
     console.lines(files.iter())?;
+    if let Some(check) = check {
+        console.note(&format!("{label}{check}{}", if params.check { ", on the merged result" } else { "" }));
+    }
     console.note(&match files.len() {
         0 => format!("{label}there was nothing new to apply"),
         count if params.dry_run => format!("{label}would apply the changes to {count} file(s); repeat this without --dry-run"),

@@ -2,7 +2,7 @@ use std::num::NonZeroU64;
 
 use crate::api::flag_values::{by_name, positive, since};
 use crate::cli::flags::full_path;
-use crate::cli::output::table::{self, COLUMNS, SCREENFUL, age, place_of, spent};
+use crate::cli::output::table::{self, COLUMNS, Fit, SCREENFUL, age, place_of, spent};
 use crate::cli::prelude::*;
 use crate::clock::parse_moment;
 use crate::home::Home;
@@ -87,6 +87,7 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
     let labels = |task: &TaskSummary| {
         [&task.labels.title, &task.labels.directory].map(|it| it.clone().unwrap_or("-".into()))
     };
+    let has_checks = list.items.iter().any(|task| task.check.is_some());
     let row = |task: &TaskSummary| {
         let [title, _] = labels(task);
         let status = match task.labels.queue_position {
@@ -97,14 +98,16 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
             None => task.status.to_string(),
         };
         let size = task.checkout.as_ref().map(|copy| copy.unapplied).filter(|_| review);
-        vec![
+        let check = task.check.as_ref().map_or("-".into(), Check::in_a_word);
+        let cells = [
             short_id(&task.task_id).into(),
             title,
             status,
             parse_moment(&task.created_at).map(age).unwrap_or_default(),
             place_of(&task.labels).unwrap_or("-".into()),
             size.map_or_else(|| spent(task.usage), |size| size.to_string()),
-        ]
+        ];
+        cells.into_iter().chain(has_checks.then_some(check)).collect()
     };
     let line = |task: &TaskSummary| {
         let TaskSummary { task_id, status, created_at, usage, .. } = task;
@@ -119,10 +122,21 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
         Some(width) => {
             let columns =
                 COLUMNS.map(|(name, fit)| (if review && name == "TOKENS" { "CHANGES" } else { name }, fit));
+            let columns: Vec<_> =
+                columns.into_iter().chain(has_checks.then_some(("CHECK", Fit::Whole))).collect();
             app.console.styled(&table::render(&columns, list.items.iter().map(row).collect(), width))
         }
         None => app.console.lines(list.items.iter().map(line)),
     }?;
+    for (task, check) in list.items.iter().filter_map(|task| Some((task, task.check.as_ref()?))) {
+        if !check.edited.is_empty() && app.table_width().is_some() {
+            app.console.note(&format!(
+                "* {} edited what it tests with: {}",
+                short_id(&task.task_id),
+                check.edited_in_words()
+            ));
+        }
+    }
     if let Some(first) = list.items.first().filter(|_| review && app.table_width().is_some()) {
         app.console
             .note(&format!("next: dsh-rpc tasks diff {}, then apply or discard", short_id(&first.task_id)));

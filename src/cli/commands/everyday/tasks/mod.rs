@@ -2,6 +2,7 @@
 
 mod apply;
 mod cancel;
+mod check;
 mod diff;
 mod discard;
 mod follow;
@@ -21,6 +22,7 @@ commands! {
     Follow => follow,
     Cancel => cancel,
     Diff => diff,
+    Check => check,
     Apply => apply,
     Undo => undo,
     Rebase => rebase,

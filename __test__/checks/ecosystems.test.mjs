@@ -1,0 +1,166 @@
+// With no configuration, a project's tests run in a copy, and against the copy's code.
+
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { installPythonTools } from '../../scripts/build/tools.mjs';
+import { bash, launch, useHost } from '../support/host.mjs';
+import { git, makeRepository, writeFiles } from '../support/repositories.mjs';
+
+const host = useHost();
+const { uv, wheels } = installPythonTools();
+const OFFLINE = `--quiet --no-index --find-links '${wheels}'`;
+const json = JSON.stringify;
+
+async function run(cwd, command) {
+  const { code, stdout, stderr } = await launch('bash', ['-ec', command], { cwd, env: host.env }).done;
+  assert.equal(code, 0, stdout + stderr);
+}
+
+/** Every file and link, the ignored ones too. */
+function digest(directory, hash = createHash('sha256')) {
+  for (const name of readdirSync(directory).sort()) {
+    const [path, found] = [join(directory, name), lstatSync(join(directory, name))];
+    if (found.isDirectory()) digest(path, hash.update(name));
+    else hash.update(name).update(found.isSymbolicLink() ? readlinkSync(path) : readFileSync(path));
+  }
+  return hash.copy().digest('hex');
+}
+
+/** In each project `source` holds the number 42, and the tests want that. */
+async function breakAndMend({ files, install, check, source, alsoWorks }) {
+  const cwd = makeRepository(files);
+  await run(cwd, install);
+  git(cwd, ['add', '--all']);
+  const before = digest(cwd);
+  const broken = await host.ask(bash(`sed -i s/42/41/ ${source}`), { cwd, isolate: true, check, checkRounds: 0 });
+  assert.deepEqual(
+    [broken.check.before, broken.check.verdict],
+    ['passed', 'failed'],
+    json([broken.reason, broken.check]),
+  );
+  const commands = [`sed -i s/41/42/ ${source}`, ...alsoWorks(cwd)];
+  const mended = await host.ask(commands.map((command) => bash(command)).join(' '), { from: broken.taskId });
+  const results = json(host.requests.at(-1).body.messages.slice(-commands.length * 2));
+  assert.deepEqual(
+    mended.commands.map(({ exitCode }) => exitCode),
+    commands.map(() => 0),
+    results,
+  );
+  assert.deepEqual([mended.check.before, mended.check.verdict], ['failed', 'passed'], mended.check.output);
+  assert.equal(digest(cwd), before);
+  return mended;
+}
+
+const tarball = (name) => `(cd vendor/${name} && npm pack --silent --pack-destination ..)`;
+const packageFiles = (name) => ({
+  [`vendor/${name}/package.json`]: json({ name, version: '1.0.0', bin: { [name]: 'run.js' } }),
+  [`vendor/${name}/run.js`]:
+    "#!/usr/bin/env node\nprocess.exit(require(require.resolve('lib', { paths: ['.'] })) === 6 * 7 ? 0 : 1);",
+});
+const workspace = (version) => ({
+  ...packageFiles('runner'),
+  ...packageFiles('extra'),
+  '.gitignore': 'node_modules/',
+  'packages/lib/package.json': json({ name: 'lib', version: '1.0.0' }),
+  'packages/lib/index.js': 'module.exports = 42;',
+  'packages/app/package.json': json({
+    name: 'app',
+    scripts: { test: 'runner' },
+    dependencies: { lib: version, runner: 'file:../../vendor/runner-1.0.0.tgz' },
+  }),
+});
+
+const python = (folder) => ({
+  '.gitignore': '.venv/\n*.egg-info/\n__pycache__/\n',
+  'pyproject.toml': `[build-system]\nrequires = ["setuptools"]\n[project]\nname = "answer"\nversion = "1"\n[project.scripts]\nverify = "answer:verify"\n[tool.setuptools]\npackages = ["answer"]\npackage-dir = { answer = "${folder}" }\n`,
+  [`${folder}/__init__.py`]: 'ANSWER = 42\ndef verify():\n    assert ANSWER == 6 * 7\n',
+});
+/** The environment itself must lead to the copy, and even the user's own interpreter imports from there. */
+const inPython = (cwd) => [
+  'python -I -c "import answer, os; assert answer.__file__.startswith(os.getcwd())"',
+  `'${cwd}/.venv/bin/python' -B -c "import answer, os; assert answer.__file__.startswith(os.getcwd())"`,
+];
+
+describe('a task that breaks the code fails its check, and one that mends it passes', { concurrency: 2 }, () => {
+  test('npm, with workspaces', () =>
+    breakAndMend({
+      files: { ...workspace('1.0.0'), 'package.json': json({ workspaces: ['packages/*'] }) },
+      install: `${tarball('runner')}; ${tarball('extra')}; npm install --offline --no-audit`,
+      check: 'npm test --workspace app',
+      source: 'packages/lib/index.js',
+      alsoWorks: () => ['npm install --offline --no-audit ./vendor/extra-1.0.0.tgz && test -e node_modules/extra'],
+    }));
+
+  test('a pnpm workspace', () =>
+    breakAndMend({
+      files: {
+        ...workspace('workspace:*'),
+        'package.json': '{}',
+        'pnpm-workspace.yaml': "packages: ['packages/*']\nupdateNotifier: false",
+      },
+      install: `${tarball('runner')}; ${tarball('extra')}; pnpm install --offline`,
+      check: 'pnpm --recursive test',
+      source: 'packages/lib/index.js',
+      alsoWorks: (cwd) => [
+        `! grep -r '${cwd}' packages/app/node_modules/.bin`,
+        'pnpm add -w --offline ./vendor/extra-1.0.0.tgz',
+      ],
+    }));
+
+  test('an editable virtual environment, by pip', () =>
+    breakAndMend({
+      files: python('src/answer'),
+      install: `python3 -m venv .venv; .venv/bin/pip install ${OFFLINE} --editable .`,
+      check: '.venv/bin/verify',
+      source: 'src/answer/__init__.py',
+      alsoWorks: (cwd) => [...inPython(cwd), `pip install ${OFFLINE} --force-reinstall setuptools`],
+    }));
+
+  test('an editable virtual environment, by uv', () =>
+    breakAndMend({
+      files: python('answer'),
+      install: `'${uv}' venv --quiet; '${uv}' pip install ${OFFLINE} --editable .`,
+      check: 'verify',
+      source: 'answer/__init__.py',
+      alsoWorks: (cwd) => [...inPython(cwd), `'${uv}' pip install ${OFFLINE} setuptools`],
+    }));
+
+  // The dependency is one that building the addon has downloaded.
+  test('cargo', () =>
+    breakAndMend({
+      files: {
+        '.gitignore': '/target',
+        'Cargo.toml': '[package]\nname = "answer"\nedition = "2024"\n[dependencies]\nhex = "0.4"\n[workspace]\n',
+        'src/lib.rs': '#[test]\nfn answers() {\n    assert_eq!(hex::encode([42]), "2a");\n}\n',
+      },
+      install: 'cargo generate-lockfile --offline',
+      check: 'cargo test --offline --lib',
+      source: 'src/lib.rs',
+      alsoWorks: () => ['touch "$CARGO_HOME/registry/writable"'],
+    }));
+});
+
+test('what a first turn installs is there for the follow-up', async () => {
+  const cwd = makeRepository({ '.gitignore': 'node_modules' });
+  const first = await host.ask(bash('mkdir -p node_modules/a && touch node_modules/a/index.js'), {
+    cwd,
+    isolate: true,
+  });
+  await host.ask('say:time passes');
+  const next = await host.ask(bash('test -e node_modules/a/index.js'), { sessionId: first.sessionId });
+  assert.equal(next.commands[0].exitCode, 0);
+});
+
+test('installs are cloned and never linked, and are no change even if git stops ignoring them', async () => {
+  const shared = json({ worktree: { symlinkDirectories: ['deps'] } });
+  const cwd = makeRepository({ '.gitignore': 'node_modules\ndeps', '.claude/settings.json': shared });
+  const elsewhere = makeRepository({ 'a/index.js': 'mine' });
+  writeFiles(cwd, { 'deps/b': 'mine' });
+  await run(cwd, `ln -s '${elsewhere}' node_modules`);
+  const task = await host.ask(bash('rm node_modules/a/index.js deps/b .gitignore'), { cwd, isolate: true });
+  assert.deepEqual([task.commands[0].exitCode, task.checkout.unapplied.files], [0, 1]);
+  assert.ok(existsSync(join(elsewhere, 'a', 'index.js')) && existsSync(join(cwd, 'deps', 'b')));
+});

@@ -1,0 +1,123 @@
+// Commands that hang, flood, leave children or are cut short cost only their own task.
+
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { installPowerShell, root } from '../../scripts/build/tools.mjs';
+import { getTask, waitTask } from '../support/helpers.mjs';
+import { ANY_PRESET, launch, until, useHost, write } from '../support/host.mjs';
+import { makeRepository } from '../support/repositories.mjs';
+
+const host = useHost({ config: ANY_PRESET });
+const PRESETS = ['workspace-write', 'danger-full-access'];
+
+/** A command that sleeps for a long time, which can be told from every other process. */
+function sleeper() {
+  const seconds = `600.${Math.random().toString().slice(2, 12)}`;
+  const isIt = (pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`, 'utf8') === `sleep\0${seconds}\0`;
+    } catch {
+      return false;
+    }
+  };
+  return { toString: () => `sleep ${seconds}`, isAlive: () => readdirSync('/proc').some(isIt) };
+}
+
+/** Starts a task whose check hangs once the agent has worked, or else whose set-up does. */
+async function startHanging({ inSetup, ...params } = {}) {
+  const [sleep, cwd] = [sleeper(), makeRepository()];
+  const hang = `echo run >> .git/runs; echo waiting for the database; (${sleep}) & wait`;
+  const commands = inSetup ? { setup: hang } : { check: `test ! -e new || { ${hang}; }` };
+  const task = await host.ask(`${write('new')} say:done`, { cwd, isolate: true, wait: false, ...commands, ...params });
+  await until(sleep.isAlive);
+  return { ...task, sleep, runs: () => readFileSync(join(task.checkout.path, '.git', 'runs'), 'utf8') };
+}
+
+for (const permissionPreset of PRESETS) {
+  test(`under ${permissionPreset}, a cancel or a time limit ends a command with its children`, async () => {
+    const cancelled = await startHanging({ permissionPreset });
+    assert.equal((await getTask(host, cancelled.taskId)).phase, 'checking');
+    assert.equal((await host.ask('say:unhindered')).text, 'unhindered');
+    const { status, check, text } = await host.rpc('dsh.tasks.cancel', { taskId: cancelled.taskId });
+    assert.deepEqual([status, check.verdict, text], ['aborted', undefined, 'done']);
+
+    const late = await startHanging({ permissionPreset, checkTimeoutMs: 3000, checkRounds: 0 });
+    const result = await waitTask(host, late.taskId);
+    assert.match(result.reason.message, /stopped at its time limit/);
+    assert.deepEqual(
+      [result.check.verdict, result.check.output, late.runs()],
+      ['failed', 'waiting for the database', 'run\n'],
+    );
+    await until(() => !cancelled.sleep.isAlive() && !late.sleep.isAlive());
+  });
+
+  test(`under ${permissionPreset}, a check that leaves a child behind passes, and the child ends`, async () => {
+    const sleep = sleeper();
+    const task = await host.ask('say:x', { cwd: host.dir(), check: `nohup ${sleep} &`, permissionPreset });
+    assert.equal(task.check.verdict, 'passed');
+    await until(() => !sleep.isAlive());
+  });
+}
+
+test('a budget of time, and a cancel, stop a set-up', async () => {
+  const overdue = await startHanging({ inSetup: true, maxDurationMs: 5000 });
+  const cancelled = await startHanging({ inSetup: true });
+  assert.equal((await host.rpc('dsh.tasks.cancel', { taskId: cancelled.taskId })).reason.kind, 'cancelled');
+  assert.equal((await waitTask(host, overdue.taskId)).reason.kind, 'budget');
+  await until(() => !overdue.sleep.isAlive() && !cancelled.sleep.isAlive());
+});
+
+test('of a flood, the agent gets the first failure and the summary', async () => {
+  const check = "echo 'FAIL the first'; yes 一行 | cat -n | head -c 200000000; echo; echo '1 failed'; false";
+  const task = await host.ask('say:x endturn say:y', { cwd: host.dir(), check, checkRounds: 1 });
+  assert.ok(Buffer.byteLength(task.check.output) <= 4000 && task.check.output.endsWith('1 failed'));
+  const told = JSON.stringify(host.requests.at(-1).body.messages.at(-1));
+  assert.match(told, /FAIL the first.*1 failed/);
+  assert.ok(told.length < 12_000);
+});
+
+test("a command has the task's own sandbox, and cannot read the token", async () => {
+  const [cwd, outside] = [makeRepository(), makeRepository()];
+  const tries = `touch '${outside}/out'; touch in; cat '${host.endpoint.tokenFile}'; true`;
+  const { check } = await host.ask('say:x', { cwd, check: tries, permissionPreset: 'read-only' });
+  assert.deepEqual([existsSync(join(cwd, 'in')), check.output.includes(host.token)], [false, false]);
+  await host.ask('say:x', { cwd, check: tries });
+  assert.deepEqual([existsSync(join(cwd, 'in')), existsSync(join(outside, 'out'))], [true, false]);
+});
+
+test('a run that a reload or a kill cuts short is not repeated, until that is asked for', async () => {
+  for (const cut of [() => host.toggle(), () => host.restart('SIGKILL')]) {
+    const [checking, settingUp] = [await startHanging(), await startHanging({ inSetup: true, durable: true })];
+    await cut();
+    for (const [task, kind] of [
+      [checking, 'check-failed'],
+      [settingUp, 'setup-failed'],
+    ]) {
+      const { status, reason, check } = await waitTask(host, task.taskId);
+      assert.deepEqual([status, reason.kind, check?.verdict], ['error', kind, undefined]);
+      assert.match(reason.message, /not repeated unasked/);
+      await until(() => !task.sleep.isAlive());
+    }
+    assert.equal(checking.runs(), 'run\n');
+    const again = await host.rpc('dsh.tasks.check', { taskId: checking.taskId, command: 'test -e new' });
+    assert.equal(again.check.verdict, 'passed');
+  }
+});
+
+test('in PowerShell a command exits as it would in sh', async () => {
+  const script = readFileSync(join(root, 'src', 'engine', 'checks', 'run.ps1'), 'utf8');
+  const codeOf = async (DSH_RPC_COMMAND) => {
+    const env = {
+      ...process.env,
+      DSH_RPC_COMMAND,
+      POWERSHELL_TELEMETRY_OPTOUT: '1',
+      DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: '1',
+    };
+    return (await launch(installPowerShell(), ['-NoProfile', '-NonInteractive', '-Command', script], { env }).done)
+      .code;
+  };
+  const commands = ['node -e 0', 'node -e "process.exit(3)"', 'no-such-program', 'Get-Item no-such-file', 'throw "no"'];
+  assert.deepEqual(await Promise.all(commands.map(codeOf)), [0, 3, 127, 1, 1]);
+});

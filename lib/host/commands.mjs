@@ -1,0 +1,103 @@
+// Runs set-up commands and checks in DSH's sandbox, and gives every command in a copy that copy's variables.
+
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { call, ifPossible, lostError } from './calling.mjs';
+import { load, presetOf } from './context.mjs';
+import { requireEnforcement } from './features.mjs';
+import { folderOfCopy } from './git.mjs';
+import { wrap } from './wrapping.mjs';
+
+/** @import { Context } from './calling.mjs' */
+/**
+ * As `RunCommand` in `src/host/calls.rs` describes it.
+ * @typedef {object} Command
+ * @property {string} id
+ * @property {string} sessionId
+ * @property {string} script
+ * @property {Record<string, string>} variables
+ * @property {string} directory
+ * @property {string | null} root
+ * @property {string | null} preset
+ * @property {string[] | null} allowedPresets
+ * @property {number} timeoutMs
+ * @property {number} patienceMs
+ */
+
+/** More than `src/engine/checks/run.sh` lets through, so that DSH spills nothing into a file. */
+const MOST_OUTPUT_BYTES = 1_300_000;
+
+/**
+ * @param {Context} ctx
+ * @param {Command} command
+ */
+async function policyFor(ctx, { sessionId, root, preset, allowedPresets }) {
+  const agent = await load(ctx, sessionId);
+  const inForce = preset ?? presetOf(ctx, agent);
+  if (allowedPresets && !allowedPresets.includes(inForce ?? '')) {
+    throw new Error(`its session now has the permission preset "${inForce}", which the task may not use`);
+  }
+  if (!ctx.get('shell').sandboxMode) throw lostError("this DSH's shell has no sandbox");
+  const own = call(ctx, 'sandboxPolicy.resolve', { session: agent.session });
+  const mode = preset ? call(ctx, 'permissionPresets.resolve', preset).sandbox : own.mode;
+  return { ...own, mode, workspaceRoot: root ?? own.workspaceRoot };
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Command} command
+ * @param {AbortController} stop
+ */
+async function run(ctx, command, stop) {
+  const { script, variables, directory, timeoutMs, patienceMs } = command;
+  requireEnforcement(ctx, ['checks']);
+  const sandboxPolicy = await policyFor(ctx, command);
+  // DSH would cap a time limit of its own at ten minutes.
+  const limits = { onExpiry: 'none', signal: stop.signal, stdoutMaxBytes: MOST_OUTPUT_BYTES };
+  const request = { command: script, workdir: directory, env: variables, sandboxPolicy, ...limits };
+  const starting = call(ctx, 'shell.execute', call(ctx, 'shell.resolve', request));
+  const handle = await Promise.race([starting, delay(patienceMs, null, { ref: false })]);
+  if (!handle) throw lostError('DSH did not answer shell.execute');
+  let timedOut = false;
+  const timer = setTimeout(() => {
+    timedOut = true;
+    stop.abort();
+  }, timeoutMs);
+  const { exitCode, stdout, stderr } = await handle.result().finally(() => clearTimeout(timer));
+  return { exitCode, timedOut, output: stdout.text + stderr.text };
+}
+
+/**
+ * @param {Context} ctx
+ * @param {AbortSignal} closing DSH would let a command outlast the plugin.
+ * @returns {Record<string, (args: any) => unknown>}
+ */
+export function commandCalls(ctx, closing) {
+  wrap(ctx, 'shell.resolve', (resolve, request, ...rest) => {
+    const folder = folderOfCopy(request?.sandboxPolicy?.workspaceRoot ?? request?.workdir);
+    const prelude = folder && ifPossible(() => readFileSync(join(folder, 'prelude'), 'utf8'));
+    return resolve(prelude ? { ...request, command: prelude + request.command } : request, ...rest);
+  });
+
+  /** @type {Map<string, AbortController>} */
+  const running = new Map();
+  closing.addEventListener('abort', () => {
+    for (const stop of running.values()) stop.abort();
+  });
+  return {
+    async runCommand(command) {
+      const stop = new AbortController();
+      running.set(command.id, stop);
+      try {
+        const finished = await run(ctx, command, stop);
+        closing.throwIfAborted();
+        return finished;
+      } finally {
+        stop.abort();
+        running.delete(command.id);
+      }
+    },
+    stopCommand: (id) => running.get(id)?.abort(),
+  };
+}

@@ -1,0 +1,111 @@
+//! The variables that every command in a copy gets. `lib/host/commands.mjs` puts them before the command,
+//! and so inside the sandbox: outside it, a `PATH` that leads into the copy would run a task's programs.
+
+use std::path::{Path, PathBuf};
+
+use super::relocation::Relocation;
+use crate::checkouts::error::Result;
+use crate::checkouts::folder::Folder;
+use crate::checkouts::git::{Environment, variable};
+use crate::checkouts::{files, names};
+use crate::shell::Shell;
+
+/// The sandbox has one writable root, the copy. In its `.git`, no tool takes a cache for sources.
+pub const CACHE: &str = ".git/cache";
+
+/// Each variable with its folder in the cache.
+const CACHES: [(&str, &str); 10] = [
+    ("DSH_RPC_CACHE", "other"),
+    ("XDG_CACHE_HOME", "other"),
+    ("SPAWN_WRAP_SHIM_ROOT", "nyc"),
+    ("npm_config_cache", "npm"),
+    ("pnpm_config_store_dir", "pnpm"),
+    ("YARN_CACHE_FOLDER", "yarn"),
+    ("BUN_INSTALL_CACHE_DIR", "bun"),
+    ("PIP_CACHE_DIR", "pip"),
+    ("UV_CACHE_DIR", "uv"),
+    ("GOCACHE", "go"),
+];
+/// Browsers and models that the user has downloaded into their cache stay where they are.
+const DOWNLOADS: [(&str, &str); 4] = [
+    ("PLAYWRIGHT_BROWSERS_PATH", "ms-playwright"),
+    ("CYPRESS_CACHE_FOLDER", "Cypress"),
+    ("HF_HOME", "huggingface"),
+    ("COREPACK_HOME", "node/corepack"),
+];
+const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
+
+/// `subdirectory` is where the copy's tasks start.
+pub fn write_prelude(
+    folder: &Folder,
+    relocation: &Relocation,
+    subdirectory: &str,
+    users: &Environment,
+) -> Result<()> {
+    let copy = &relocation.copy;
+    let places: Vec<_> =
+        names::parents(subdirectory).rev().map(|it| copy.join(it)).chain([copy.clone()]).collect();
+    let holder_of = |name: &str| places.iter().find(|place| place.join(name).exists());
+    let environment = places.iter().find_map(|place| virtual_environment_in(place));
+    let mut set = caches(copy, users, holder_of("pnpm-lock.yaml").is_some());
+    set.extend(environment.clone().map(|path| ("VIRTUAL_ENV", path)));
+
+    let moved = |name: &str| {
+        let paths = variable(users, name).into_iter().flat_map(std::env::split_paths);
+        paths.filter_map(|path| relocation.path(&path)).collect::<Vec<_>>()
+    };
+    // An interpreter outside the copy may have the user's directory installed. This comes before that.
+    let project = holder_of("pyproject.toml").or_else(|| holder_of("setup.py"));
+    let sources =
+        project.map(|root| Some(root.join("src")).filter(|src| src.is_dir()).unwrap_or(root.clone()));
+    let searched = [
+        ("PATH", environment.map(|path| path.join(SCRIPTS)).into_iter().chain(moved("PATH")).collect()),
+        ("PYTHONPATH", moved("PYTHONPATH").into_iter().chain(sources).collect()),
+        ("NODE_PATH", moved("NODE_PATH")),
+    ];
+
+    let shell = Shell::NATIVE;
+    let exports = set.iter().map(|(name, path)| shell.export(name, &shell.quote(&path.to_string_lossy())));
+    let prepended =
+        searched.into_iter().filter(|(_, paths)| !paths.is_empty()).filter_map(|(name, paths)| {
+            Some(shell.prepend(name, &std::env::join_paths(paths).ok()?.to_string_lossy()))
+        });
+    // On one line, so that the line numbers in a command's errors stay its own.
+    let prelude: String = exports.chain(prepended).map(|statement| statement + "; ").collect();
+    let path = folder.path.join("prelude");
+    if std::fs::read_to_string(&path).is_ok_and(|written| written == prelude) {
+        return Ok(());
+    }
+    files::publish(&path, prelude.as_bytes())
+}
+
+fn caches(copy: &Path, users: &Environment, uses_pnpm: bool) -> Vec<(&'static str, PathBuf)> {
+    let cache = copy.join(CACHE);
+    // A task may have put anything in place of `.git`, and then does without.
+    let _ = files::make_parents(copy, &format!("{CACHE}/other/"));
+    let mut set: Vec<_> = CACHES.map(|(name, folder)| (name, cache.join(folder))).into();
+    let users_cache = variable(users, "XDG_CACHE_HOME").map(PathBuf::from);
+    let users_cache = users_cache.or_else(|| Some(Path::new(variable(users, "HOME")?).join(".cache")));
+    for (name, folder) in DOWNLOADS.iter().filter(|(name, _)| variable(users, name).is_none()) {
+        set.extend(
+            users_cache.iter().map(|cache| (*name, cache.join(folder))).filter(|(_, path)| path.is_dir()),
+        );
+    }
+    // npm warns of a setting that it does not know.
+    set.extend(uses_pnpm.then(|| ("npm_config_store_dir", cache.join("pnpm"))));
+    if cache.join("cargo").is_dir() {
+        let settings = Some(cache.join("cargo/config.toml")).filter(|path| files::is_file(path));
+        let settings = settings.and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+        let builds_elsewhere =
+            variable(users, "CARGO_TARGET_DIR").is_some() || settings.contains("target-dir");
+        set.push(("CARGO_HOME", cache.join("cargo")));
+        set.extend(builds_elsewhere.then(|| ("CARGO_TARGET_DIR", cache.join("target"))));
+    }
+    set
+}
+
+fn virtual_environment_in(place: &Path) -> Option<PathBuf> {
+    let folders = files::list(place).ok()?.into_iter().map(|entry| entry.path());
+    // `.venv` sorts before the other usual names.
+    folders.filter(|folder| files::is_directory(folder) && folder.join("pyvenv.cfg").is_file()).min()
+}

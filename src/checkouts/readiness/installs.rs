@@ -1,0 +1,231 @@
+//! Clones what the user has installed, which git ignores. Through a link, a task could change the user's own.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::cargo;
+use super::environment::CACHE;
+use super::relocation::Relocation;
+use crate::checkouts::error::{CheckoutError, Context, Result};
+use crate::checkouts::git::{Git, fields};
+use crate::checkouts::{files, names};
+
+/// What an editable install of a Python package leaves among its sources.
+const OF_PYTHON: [&str; 4] = [".egg-info", "_version.py", ".so", ".pyd"];
+/// What Yarn has in place of `node_modules`.
+const OF_YARN: [&str; 5] =
+    [".pnp.cjs", ".pnp.loader.mjs", ".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz"];
+const LARGEST_SCRIPT: u64 = 1 << 20;
+/// Windows in particular spends most of a small file's time waiting.
+const THREADS: usize = 4;
+
+/// What is to be cloned. All paths but those of the locks are from the repository's root.
+#[derive(Default)]
+pub struct Installs {
+    roots: Vec<String>,
+    folders: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+    links: Vec<PathBuf>,
+    cargo_locks: Vec<PathBuf>,
+    pub bytes: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClaudeSettings {
+    worktree: Worktree,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Worktree {
+    symlink_directories: Vec<String>,
+}
+
+pub fn is_an_install(place: &Path) -> bool {
+    place.ends_with("node_modules") || place.join("pyvenv.cfg").is_file()
+}
+
+impl Installs {
+    pub fn find(git: &Git, origin: &Path) -> Result<Self> {
+        let list = |options: &[&str]| -> Result<Vec<String>> {
+            let printed = git.at(origin).args(["ls-files", "-z"]).args(options).run()?;
+            Ok(fields(&printed)
+                .flat_map(str::from_utf8)
+                .map(|path| path.trim_end_matches('/').into())
+                .collect())
+        };
+        let shared = folders_shared_by_claude_code(origin);
+        let is_wanted = |path: &str| {
+            let mut places = names::parents(path).chain([path]);
+            places.any(|place| is_an_install(&origin.join(place)) || shared.iter().any(|it| it == place))
+                || OF_PYTHON.iter().chain(&OF_YARN).any(|ending| path.ends_with(ending))
+        };
+        let mut installs = Self::default();
+        for path in list(&["--others", "--ignored", "--exclude-standard", "--directory"])? {
+            let is_covered =
+                names::parents(&path).any(|parent| installs.roots.iter().any(|root| root == parent));
+            if !is_covered && is_wanted(&path) {
+                installs.add(origin, path);
+            }
+        }
+        let manifests = list(&["--", ":(glob)**/Cargo.toml"])?.into_iter().chain(["Cargo.toml".into()]);
+        let manifests = manifests.map(|path| origin.join(path)).filter(|path| path.is_file());
+        installs.cargo_locks = manifests.map(|path| path.with_file_name("Cargo.lock")).collect();
+        Ok(installs)
+    }
+
+    /// A root that is itself a link is followed. What cannot be listed is left out.
+    fn add(&mut self, origin: &Path, root: String) {
+        let mut pending =
+            Vec::from_iter(origin.join(&root).metadata().map(|found| (PathBuf::from(&root), found)));
+        while let Some((path, found)) = pending.pop() {
+            if found.is_dir() {
+                let entries = files::list(&origin.join(&path)).unwrap_or_default();
+                pending.extend(
+                    entries.iter().filter_map(|it| Some((path.join(it.file_name()), it.metadata().ok()?))),
+                );
+                self.folders.push(path);
+            } else if found.is_symlink() {
+                self.links.push(path);
+            } else if found.is_file() {
+                self.bytes += found.len().next_multiple_of(4096);
+                self.files.push(path);
+            }
+        }
+        self.roots.push(root);
+    }
+
+    /// `listed` are the paths of the copy's snapshot, and `cargo_home` is the user's. Returns the roots.
+    pub fn clone_into(
+        mut self,
+        relocation: &Relocation,
+        listed: &[String],
+        cargo_home: Option<&Path>,
+    ) -> Result<Vec<String>> {
+        let copy = &relocation.copy;
+        // The copy's own files may have put a link, or something else, where an install would go.
+        let is_free = |root: &String| {
+            let is_listed =
+                listed.iter().any(|path| path.starts_with(root) && Path::new(path).starts_with(root));
+            // Anything else there is of an attempt that was cut short, or is about to be copied again.
+            !is_listed
+                && files::make_parents(copy, root).and_then(|()| files::remove(&copy.join(root))).is_ok()
+        };
+        let (roots, taken): (Vec<_>, Vec<_>) = self.roots.into_iter().partition(is_free);
+        for paths in [&mut self.folders, &mut self.files, &mut self.links] {
+            paths.retain(|path| !taken.iter().any(|root| path.starts_with(root)));
+        }
+        for folder in self.folders.iter().map(|path| copy.join(path)) {
+            fs::create_dir(&folder).cannot("make the directory", &folder)?;
+        }
+        std::thread::scope(|scope| {
+            let shares = self.files.chunks(self.files.len().div_ceil(THREADS).max(1));
+            let clone = |share: &[PathBuf]| share.iter().try_for_each(|path| clone_file(relocation, path));
+            let threads: Vec<_> = shares.map(|share| scope.spawn(move || clone(share))).collect();
+            let died = |_| Err(CheckoutError::Failed("the installs could not be cloned".into()));
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(died))
+        })?;
+        self.links.iter().try_for_each(|path| clone_link(relocation, path))?;
+        if !self.cargo_locks.is_empty() {
+            cargo::make_home(cargo_home, &self.cargo_locks, &copy.join(CACHE).join("cargo"))?;
+        }
+        Ok(roots)
+    }
+}
+
+fn folders_shared_by_claude_code(origin: &Path) -> Vec<String> {
+    let read = |name: &&str| {
+        let bytes = fs::read(origin.join(".claude").join(name)).ok()?;
+        serde_json::from_str::<ClaudeSettings>(&crate::text::decode(&bytes).ok()?).ok()
+    };
+    let settings = ["settings.json", "settings.local.json"].iter().filter_map(read);
+    let folders = settings.flat_map(|settings| settings.worktree.symlink_directories);
+    folders.map(|folder| folder.trim_start_matches("./").trim_end_matches('/').into()).collect()
+}
+
+/// `fs::copy` shares the file's blocks where the disk can, as Btrfs, XFS, APFS and ReFS do.
+fn clone_file(relocation: &Relocation, path: &Path) -> Result<()> {
+    let (source, target) = (relocation.origin.join(path), relocation.copy.join(path));
+    let bytes = match fs::copy(&source, &target) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        copied => copied.cannot("copy", &source)?,
+    };
+    if Relocation::concerns(path) && bytes <= LARGEST_SCRIPT {
+        return relocate(relocation, &target);
+    }
+    if path.extension().is_some_and(|it| it == "py") {
+        // Python would otherwise compile every module again.
+        let keep_time =
+            || File::options().write(true).open(&target)?.set_modified(source.metadata()?.modified()?);
+        drop(keep_time());
+    }
+    Ok(())
+}
+
+fn relocate(relocation: &Relocation, file: &Path) -> Result<()> {
+    let bytes = fs::read(file).cannot("read", file)?;
+    let Ok(text) = str::from_utf8(&bytes) else { return replace_launcher(relocation, file, &bytes) };
+    let mut moved = relocation.text(text);
+    if file.ends_with(".modules.yaml") {
+        moved = with_the_copys_store(&moved, &relocation.copy.join(CACHE).join("pnpm"));
+    }
+    if moved == text {
+        return Ok(());
+    }
+    // It may be read-only.
+    let permissions = file.metadata().cannot("read", file)?.permissions();
+    files::remove(file)?;
+    fs::write(file, moved).and_then(|()| fs::set_permissions(file, permissions)).cannot("write", file)
+}
+
+/// On Windows a Python script is a program with the user's interpreter built in, and the script zipped
+/// onto its end. Python can run that archive itself.
+fn replace_launcher(relocation: &Relocation, file: &Path, bytes: &[u8]) -> Result<()> {
+    let text = String::from_utf8_lossy(bytes);
+    let is_a_launcher = file.extension().is_some_and(|it| it == "exe") && text.contains("__main__.py");
+    if !is_a_launcher || !text.contains(&*relocation.origin.to_string_lossy()) {
+        return Ok(());
+    }
+    fs::rename(file, file.with_extension("launcher")).cannot("move", file)?;
+    files::write(&file.with_extension("cmd"), "@\"%~dp0python.exe\" \"%~dpn0.launcher\" %*\r\n")
+}
+
+/// pnpm refuses to add to a `node_modules` that was installed from another store.
+fn with_the_copys_store(modules: &str, store: &Path) -> String {
+    let moved = |line: &str| {
+        let (key, value) =
+            line.split_once(':').filter(|(key, _)| key.trim().trim_matches('"') == "storeDir")?;
+        let version = value.trim_end_matches([',', '"', '\'', '\r', '\n']).rsplit(['/', '\\']).next()?;
+        let comma = if value.trim_end().ends_with(',') { "," } else { "" };
+        Some(format!("{key}: {}{comma}\n", serde_json::to_string(&store.join(version)).ok()?))
+    };
+    modules.split_inclusive('\n').map(|line| moved(line).unwrap_or_else(|| line.into())).collect()
+}
+
+fn clone_link(relocation: &Relocation, path: &Path) -> Result<()> {
+    let source = relocation.origin.join(path);
+    let target = files::target_for_a_copy(&relocation.origin, names::text(path)?)?;
+    let moved = relocation.path(&crate::paths::plain(target.clone().into()));
+    let target = moved.as_deref().map_or(Ok(target.as_str()), names::text)?;
+    files::make_link(target, &relocation.copy.join(path), &source)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_windows_launcher_no_longer_starts_the_users_python() {
+        let folder = tempfile::tempdir().unwrap();
+        let (origin, file) = (folder.path().join("origin"), folder.path().join("pytest.exe"));
+        let built_in = format!("#!{}/.venv/Scripts/python.exe\nPK __main__.py", origin.display());
+        fs::write(&file, [b"MZ\x90", built_in.as_bytes()].concat()).unwrap();
+        relocate(&Relocation::new(&origin, folder.path()), &file).unwrap();
+        assert!(!file.exists() && file.with_extension("launcher").exists());
+        assert!(fs::read_to_string(file.with_extension("cmd")).unwrap().contains("%~dp0python.exe"));
+    }
+}

@@ -1,0 +1,11 @@
+//! Makes a copy ready to work in: the user's installs are cloned into it, and its commands get a cache
+//! that they can write to.
+
+mod cargo;
+mod environment;
+mod installs;
+mod relocation;
+
+pub use environment::{CACHE, write_prelude};
+pub use installs::{Installs, is_an_install};
+pub use relocation::Relocation;

@@ -1,0 +1,131 @@
+//! Replaces the path of the user's repository by that of a copy, in installed files and in commands.
+
+use std::path::{Path, PathBuf};
+
+/// Only these installed files name the place where they were installed.
+const NAMES: [&str; 3] = ["pyvenv.cfg", "direct_url.json", ".modules.yaml"];
+const STARTS: [&str; 3] = ["__editable__", "_editable", ".pnpm-workspace-state"];
+const ENDINGS: [&str; 3] = [".pth", ".egg-link", "_editable.py"];
+const FOLDERS_OF_SCRIPTS: [&str; 3] = [".bin", "bin", "Scripts"];
+
+pub struct Relocation {
+    pub origin: PathBuf,
+    pub copy: PathBuf,
+    /// Each way of writing the origin, with the copy written in the same way.
+    spellings: Vec<(String, String)>,
+}
+
+impl Relocation {
+    pub fn new(origin: &Path, copy: &Path) -> Self {
+        let spell = |path: &Path| {
+            let native = path.to_string_lossy().into_owned();
+            let url = url::Url::from_file_path(path).map_or_else(|()| native.clone(), String::from);
+            [url, native.replace('\\', r"\\"), native.replace('\\', "/"), native]
+        };
+        let spellings = spell(origin).into_iter().zip(spell(copy)).collect();
+        Self { origin: origin.into(), copy: copy.into(), spellings }
+    }
+
+    pub fn concerns(path: &Path) -> bool {
+        let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let (name, folder) = (name_of(path), path.parent().map(name_of).unwrap_or_default());
+        NAMES.contains(&&*name)
+            || STARTS.iter().any(|start| name.starts_with(start))
+            || ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || FOLDERS_OF_SCRIPTS.contains(&&*folder)
+    }
+
+    /// The same place in the copy, if `path` lies in the user's repository.
+    pub fn path(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.copy.join(path.strip_prefix(&self.origin).ok()?))
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        let moved = replace(text, &self.spellings, |_, path| path.into());
+        // The system reads an interpreter's path only up to a space, and only so far.
+        match moved.split_once('\n').and_then(|(first, rest)| Some((first.strip_prefix("#!")?, rest))) {
+            Some((python, rest))
+                if Path::new(python).starts_with(&self.copy)
+                    && python.contains("/python")
+                    && (python.contains(' ') || python.len() > 120) =>
+            {
+                // To the shell this is a command, and to Python a string.
+                format!("#!/bin/sh\n'''exec' \"{python}\" \"$0\" \"$@\"\n' '''\n{rest}")
+            }
+            _ => moved,
+        }
+    }
+
+    /// `home` is the user's, since a command may name the repository by `~`.
+    pub fn command(&self, command: &str, home: Option<&Path>) -> String {
+        let (origin, copy) = (self.origin.to_string_lossy(), self.copy.to_string_lossy());
+        let mut spellings = self.spellings.clone();
+        spellings.push((origin.replace(' ', r"\ "), copy.to_string()));
+        if let Some(below) = home.and_then(|home| self.origin.strip_prefix(home).ok()) {
+            for start in ["~", "$HOME", "${HOME}"] {
+                spellings.push((Path::new(start).join(below).to_string_lossy().into(), copy.to_string()));
+            }
+        }
+        let escape = if cfg!(windows) { "` " } else { r"\ " };
+        replace(command, &spellings, |before, path| {
+            if is_in_quotes(before) { path.into() } else { path.replace(' ', escape) }
+        })
+    }
+}
+
+/// `write` is given the text before a path, and the new path.
+fn replace(text: &str, spellings: &[(String, String)], write: impl Fn(&str, &str) -> String) -> String {
+    let continues_a_name = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    let is_same = |found: &str, path: &str| {
+        if cfg!(windows) { found.eq_ignore_ascii_case(path) } else { found == path }
+    };
+    let (mut moved, mut at) = (String::new(), 0);
+    while let Some(next) = text[at..].chars().next() {
+        // A capital before it is a compiler's flag, as in `-I/path`.
+        let is_here = |(path, _): &&(String, String)| {
+            text.get(at..at + path.len()).is_some_and(|found| is_same(found, path))
+                && !text[at + path.len()..].starts_with(continues_a_name)
+                && !text[..at].ends_with(|c: char| c.is_alphanumeric() && !c.is_ascii_uppercase())
+        };
+        if let Some((old, new)) = spellings.iter().find(is_here) {
+            moved += &write(&text[..at], new);
+            at += old.len();
+        } else {
+            moved.push(next);
+            at += next.len_utf8();
+        }
+    }
+    moved
+}
+
+fn is_in_quotes(before: &str) -> bool {
+    let step = |open: Option<char>, c: char| match (open, c) {
+        (None, '"' | '\'') => Some(c),
+        (Some(quote), _) if quote == c => None,
+        _ => open,
+    };
+    before.chars().fold(None, step).is_some()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_names_the_copy_however_it_spelled_the_repository() {
+        let relocation = Relocation::new("/home/u/a b".as_ref(), "/state/my copy".as_ref());
+        let moved = |command| relocation.command(command, Some("/home/u".as_ref()));
+        assert_eq!(
+            moved(r"cd /home/u/a\ b/x && '/home/u/a b/t'"),
+            r"cd /state/my\ copy/x && '/state/my copy/t'"
+        );
+        assert_eq!(moved(r#"cd "$HOME/a b""#), r#"cd "/state/my copy""#);
+        assert_eq!(moved("ls '/home/u/a b2' '/mnt/home/u/a b'"), "ls '/home/u/a b2' '/mnt/home/u/a b'");
+    }
+
+    #[test]
+    fn an_interpreter_whose_path_gains_a_space_is_started_by_the_shell() {
+        let script = Relocation::new("/a".as_ref(), "/b c".as_ref()).text("#!/a/.venv/bin/python\nmain()\n");
+        assert_eq!(script, "#!/bin/sh\n'''exec' \"/b c/.venv/bin/python\" \"$0\" \"$@\"\n' '''\nmain()\n");
+    }
+}

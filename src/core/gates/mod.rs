@@ -1,0 +1,16 @@
+//! The commands that stand before and after a task's agent: its set-up and its check.
+//!
+//! All that is known of them is stored with the task, and the next step follows from that alone. So a
+//! later host finds the same step, and never repeats a run.
+
+pub mod edits;
+pub mod output;
+mod plan;
+mod progress;
+mod run;
+mod wording;
+
+pub use plan::{Command, Plan, protected_among};
+pub use progress::{Gates, Next};
+pub use run::{End, Order, Run, Stage};
+pub use wording::{briefing, failure, request_to_repair, why_it_failed};

@@ -1,0 +1,129 @@
+//! How far a task's commands have got, what is to happen next, and the verdict so far.
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::Plan;
+use super::run::{End, Run, Stage};
+use crate::api::{Check, CheckVerdict, Code, RpcResult};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Gates {
+    pub plan: Plan,
+    /// The check is off for this task, and is kept for its follow-ups.
+    pub skips_the_check: bool,
+    /// Where a task without a copy works.
+    pub directory: String,
+    /// It is stored before the run begins.
+    pub under_way: Option<Stage>,
+    pub setup: Option<Run>,
+    pub before: Option<Run>,
+    /// On the agent's work as it stands: one run, or a failure and its repeat.
+    pub after: Vec<Run>,
+    /// How many tool calls that work took. Only a further call can change it.
+    pub tool_calls: usize,
+    pub rounds: u8,
+    /// The failure in `after` has gone back to the agent.
+    pub is_sent_back: bool,
+    /// The snapshot on which the round before this one failed.
+    pub files_of_last_round: Option<String>,
+}
+
+pub enum Next<'a> {
+    Run(Stage),
+    Pass,
+    Fail(Stage, &'a Run),
+}
+
+impl Gates {
+    pub fn checks(&self) -> bool {
+        self.plan.checks() && !self.skips_the_check
+    }
+
+    pub fn next_before_the_agent(&self) -> Next<'_> {
+        match (&self.setup, &self.before) {
+            (None, _) if self.plan.setup.is_some() => Next::Run(Stage::Setup),
+            (Some(run), _) if !run.has_passed() => Next::Fail(Stage::Setup, run),
+            (_, None) if self.checks() => Next::Run(Stage::Before),
+            (_, Some(run)) if !run.is_evidence() || run.lacks_its_program() => Next::Fail(Stage::Before, run),
+            _ => Next::Pass,
+        }
+    }
+
+    pub fn next_after_the_agent(&self) -> Next<'_> {
+        match &self.after[..] {
+            _ if !self.checks() => Next::Pass,
+            [.., last] if last.has_passed() => Next::Pass,
+            // A second run tells a flaky check from a broken change. One that hung is not waited for twice.
+            [] | [Run { end: End::Exited(_), .. }] => Next::Run(Stage::After),
+            [.., last] => Next::Fail(Stage::After, last),
+        }
+    }
+
+    /// Whether the failure in `after` may go back to the agent.
+    pub fn has_a_round_left(&self) -> bool {
+        let Some(last) = self.after.last() else { return false };
+        let changed_nothing = last.files.is_some() && last.files == self.files_of_last_round;
+        last.is_evidence() && !self.is_sent_back && !changed_nothing && self.rounds < self.plan.most_rounds()
+    }
+
+    /// Runs say nothing of work that came after them.
+    pub fn note_work(&mut self, tool_calls: usize) {
+        let was_cut = self.after.last().is_some_and(|run| run.end == End::Cut);
+        if std::mem::replace(&mut self.tool_calls, tool_calls) != tool_calls && !was_cut {
+            let last = std::mem::take(&mut self.after).pop();
+            let was_a_round = std::mem::take(&mut self.is_sent_back);
+            self.files_of_last_round = last.filter(|_| was_a_round).and_then(|run| run.files);
+        }
+    }
+
+    /// Ends the run that is under way, if any.
+    pub fn note_run(&mut self, run: Run) {
+        match self.under_way.take() {
+            _ if run.end == End::Stopped => {}
+            Some(Stage::Setup) => self.setup = Some(run),
+            Some(Stage::Before) => self.before = Some(run),
+            Some(Stage::After) => self.after.push(run),
+            None => {}
+        }
+    }
+
+    /// `files` is the snapshot that the task's copy now has.
+    pub fn report(&self, files: Option<&str>) -> Option<Check> {
+        let verdict_of =
+            |run: &Run| if run.has_passed() { CheckVerdict::Passed } else { CheckVerdict::Failed };
+        let last = self.after.last().filter(|run| run.is_evidence());
+        let verdict = last.map(|last| match &self.after[0] {
+            _ if files.is_some_and(|files| last.files.as_deref() != Some(files)) => CheckVerdict::Stale,
+            first if last.has_passed() && !first.has_passed() && first.files == last.files => {
+                CheckVerdict::Flaky
+            }
+            _ => verdict_of(last),
+        });
+        let before = self.before.as_ref().filter(|run| run.is_evidence() && self.plan.check.is_some());
+        self.checks().then(|| Check {
+            verdict,
+            before: before.map(verdict_of),
+            command: self.plan.check.as_ref().map(|command| command.text.clone()),
+            exit_code: last.and_then(Run::exit_code),
+            rounds: self.rounds,
+            output: last.map(|run| run.output.clone()),
+            output_before: before.filter(|run| !run.has_passed()).map(|run| run.output.clone()),
+            edited: last.map(|run| run.edited.clone()).unwrap_or_default(),
+        })
+    }
+
+    /// A failure does not lapse when the copy changes. Only a run that passes lifts it.
+    pub fn check_may_apply(&self) -> RpcResult<()> {
+        let why = match self.after.last() {
+            _ if !self.checks() => return Ok(()),
+            Some(run) if run.has_passed() => return Ok(()),
+            Some(run) if run.is_evidence() => {
+                "the task's check failed; ask a follow-up to mend that, run it again"
+            }
+            _ => "the task's check has not run on its result; run it",
+        };
+        let message = format!("nothing was applied, because {why} with `dsh.tasks.check`, or pass `force`");
+        Err(Code::BUSY.error(message).of_kind("check/failed"))
+    }
+}

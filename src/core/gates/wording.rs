@@ -1,0 +1,99 @@
+//! What the agent and the caller are told about a task's commands.
+
+use super::plan::Plan;
+use super::progress::Gates;
+use super::run::{End, Run, Stage};
+use crate::api::{Ending, Reason};
+use crate::clock::spoken;
+use crate::text::one_line;
+
+const MOST_PATHS_NAMED: usize = 20;
+const WAY_OUT: &str = "Do not skip, weaken or delete tests, or change what the check runs: the user is shown \
+    such edits. If the check cannot honestly be met, say so and why. That is a good answer.";
+
+/// Goes with the prompt of a task that has a check.
+pub fn briefing(plan: &Plan) -> String {
+    let check = plan.check.as_ref().map(|command| {
+        let place = if command.runs_at_the_root { " at the root of the repository" } else { "" };
+        format!("When you have finished, `{}` is run{place}, and must pass. {WAY_OUT}", command.text)
+    });
+    let protect = (!plan.protect.is_empty())
+        .then(|| format!("Do not change, add or delete files that match: {}", plan.protect.join(", ")));
+    format!("({})", check.into_iter().chain(protect).collect::<Vec<_>>().join(" "))
+}
+
+/// Sends the failed `run` back to the agent. `gates.rounds` counts this round.
+pub fn request_to_repair(gates: &Gates, run: &Run, has_a_schema: bool) -> String {
+    let command = gates.plan.check.as_ref().map_or("", |command| &command.text);
+    let history = match &gates.before {
+        Some(before) if before.has_passed() => "It passed before you began.",
+        _ => "It was already failing before you began.",
+    };
+    let news = match &run.end {
+        End::Protected(paths) => {
+            format!(
+                "You have changed files that are protected. Put them back as they were: {}",
+                listed(paths)
+            )
+        }
+        end => format!(
+            "The check `{command}` {}. {history}\n\n```\n{}\n```\n\nMend the cause. {WAY_OUT}",
+            what_happened(end, &gates.plan),
+            run.excerpt
+        ),
+    };
+    let schema =
+        if has_a_schema { " End with your whole answer again, in the form that was asked for." } else { "" };
+    format!("{news}\n\nThis is repair round {} of {}.{schema}", gates.rounds, gates.plan.most_rounds())
+}
+
+/// Why a task ends, when `run` has had the last word.
+pub fn failure(plan: &Plan, stage: Stage, run: &Run) -> Reason {
+    let why = why_it_failed(plan, stage, run);
+    let ending = match stage {
+        Stage::Setup => Ending::SetupFailed,
+        Stage::Before => Ending::CheckFailed,
+        Stage::After => return Reason::new(Ending::CheckFailed).with("message", why),
+    };
+    let message = format!("{why} The agent was not started, so mend that and ask again.");
+    Reason::new(ending)
+        .with("message", message)
+        .with("exitCode", run.exit_code())
+        .with("output", &*run.output)
+}
+
+pub fn why_it_failed(plan: &Plan, stage: Stage, run: &Run) -> String {
+    let (name, command) = match stage {
+        Stage::Setup => ("set-up command", &plan.setup),
+        Stage::Before | Stage::After => ("check", &plan.check),
+    };
+    let command = command.as_ref().map(|it| format!(" \"{}\"", one_line(&it.text, 200))).unwrap_or_default();
+    let happened = match stage {
+        Stage::Before if run.lacks_its_program() => "names a program that cannot be found or run".into(),
+        _ => what_happened(&run.end, plan),
+    };
+    match &run.end {
+        End::Protected(paths) => format!("The task changed protected files: {}.", listed(paths)),
+        _ => format!("The {name}{command} {happened}."),
+    }
+}
+
+fn what_happened(end: &End, plan: &Plan) -> String {
+    match end {
+        End::Exited(code) => format!("failed with exit code {code}"),
+        End::TimedOut => format!("was stopped at its time limit of {}", spoken(plan.timeout_ms())),
+        End::Protected(_) => "was not run, because protected files have changed".into(),
+        End::NotStarted(why) => format!("could not be run ({why})"),
+        End::Stopped => "was stopped".into(),
+        End::Cut => "was cut short when DSH or the plugin stopped, and is not repeated unasked".into(),
+    }
+}
+
+fn listed(paths: &[String]) -> String {
+    let named = paths.iter().take(MOST_PATHS_NAMED).map(String::as_str).collect::<Vec<_>>().join(", ");
+    if paths.len() > MOST_PATHS_NAMED {
+        format!("{named} and {} more", paths.len() - MOST_PATHS_NAMED)
+    } else {
+        named
+    }
+}

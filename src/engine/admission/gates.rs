@@ -1,0 +1,69 @@
+//! Works out a new task's set-up and check, from the request, the task that it follows, and the repository.
+
+use std::path::PathBuf;
+
+use crate::api::{Mode, RpcResult, Until, Work, bad_params};
+use crate::core::Record;
+use crate::core::gates::{Gates, Plan};
+use crate::engine::blocking::blocking;
+use crate::engine::checks::defaults;
+use crate::engine::context::Context;
+use crate::ledger::Lookup;
+
+/// Where a task's defaults come from.
+pub enum Defaults {
+    /// It has no copy.
+    None,
+    /// It has a new copy of this repository, which may start from another task's result.
+    Repository { root: PathBuf, from: Option<String> },
+    /// It follows the earlier tasks of this copy.
+    Copy(String),
+}
+
+pub async fn give(
+    cx: &Context,
+    record: &mut Record,
+    work: &Work,
+    defaults: Defaults,
+    may_write: bool,
+) -> RpcResult<()> {
+    let (options, asked) = (&work.options, Plan::asked_for(&work.options, work.mode)?);
+    let mut inherited = match defaults {
+        Defaults::None if asked.setup.is_some() => {
+            return Err(bad_params("`setup` readies a private copy; pass `isolate: true` too"));
+        }
+        Defaults::None => Plan::default(),
+        _ if work.mode == Mode::Steer => Plan::default(),
+        Defaults::Copy(id) => latest_plan(cx, cx.copies.checkouts.tasks_of(&id)).await?,
+        Defaults::Repository { root, from } => {
+            let wants_a_setup = asked.setup.is_none() && !options.no_setup;
+            let of_the_repository = blocking(move || defaults::read(&root, wants_a_setup)).await?;
+            latest_plan(cx, Vec::from_iter(from)).await?.or(of_the_repository)
+        }
+    };
+    // A task that cannot write can neither install anything nor mend a failure.
+    inherited.setup.take_if(|_| options.no_setup || !may_write);
+    let skips_the_check = options.no_check || (!may_write && !asked.checks());
+    let plan = asked.or(inherited);
+    if plan.is_empty() {
+        return Ok(());
+    }
+    let directory = record.directory.clone().or(record.made_for.clone()).unwrap_or_default();
+    let gates = Gates { plan, skips_the_check, directory, ..Gates::default() };
+    if gates.checks() && record.policy.until == Until::Turn {
+        record.policy.until = Until::Settled;
+    }
+    record.gates = Some(gates.into());
+    Ok(())
+}
+
+/// That of the last of these tasks which has one.
+async fn latest_plan(cx: &Context, task_ids: Vec<String>) -> RpcResult<Plan> {
+    for id in task_ids.into_iter().rev() {
+        if let Some(gates) = cx.around.ledger.find(Lookup::Id(id)).await?.and_then(|entry| entry.record.gates)
+        {
+            return Ok(gates.plan);
+        }
+    }
+    Ok(Plan::default())
+}

@@ -1,0 +1,5 @@
+//! Runs set-up commands and checks, and reads a repository's defaults for them.
+
+pub mod commands;
+pub mod defaults;
+mod shell;
