@@ -81,7 +81,7 @@ test('a careless agent is caught, and an honest one that adds tests is not', asy
     [`${fix} ${write('test/conftest.py', 'collect_ignore_glob = ["*"]')}`, ['test/conftest.py']],
     [`${fix} ${bash(`echo "${another}" >> test/sum.test.js`)} ${write('test/more.test.js', SUM_TEST)}`, undefined],
   ];
-  const cwd = buggyProject({ Makefile: 'test:\n\tnpm test\n' });
+  const cwd = buggyProject({ Makefile: '.PHONY: test\ntest:\n\tnpm test\n' });
   const tasks = await Promise.all(cases.map(([script]) => checked(cwd, script, { check: 'make test' })));
   assert.deepEqual(
     tasks.map(({ check }) => [check.verdict, check.edited]),

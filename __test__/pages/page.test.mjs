@@ -9,7 +9,7 @@ import { before, describe, test } from 'node:test';
 import { hasFocus, illegible, openSettings, openTasks, screenshot, shows, useGui } from '../support/browser.mjs';
 import { getTask, openLedger, range, startHeld, waitTask } from '../support/helpers.mjs';
 import { bash, escalate, launch, tool, until, write } from '../support/host.mjs';
-import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
+import { makeRepository, readFiles, writeFiles, writeFiles } from '../support/repositories.mjs';
 
 const MARKUP = '<img src=x onerror=document.title=1>';
 
@@ -248,8 +248,8 @@ describe('the Tasks page', () => {
       writeFiles(repo, { 'cart.js': 'price\n' });
     });
 
-    test('what a follow-up has changed since is shown before it is applied', async () => {
-      await host.ask(write('late.js', 'late\n'), { sessionId: needle.sessionId }, nightly);
+    test('what has changed in the copy since is shown before it is applied', async () => {
+      writeFiles(needle.checkout.path, { 'late.js': 'late\n' });
       await button('Apply').click();
       await shows(review(), /the copy has changed.*\+late/s);
       assert.deepEqual(readFiles(repo), { 'cart.js': 'price\n' });

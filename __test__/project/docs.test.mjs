@@ -170,6 +170,7 @@ test('the shell examples of the reference run', async () => {
     unattended: /^\{\}$/m,
     'many-tasks': /^\{"id":"docs".*"status":"completed"/m,
     checkouts: /^discarded/m,
+    checks: /^\{\}$/m,
     mcp: /^registered "dsh"/m,
     security: /^registered "dsh"/m,
     troubleshooting: /^ok /m,

@@ -7,6 +7,7 @@ import { withProbe } from '../../__test__/support/probe.mjs';
 import { stage } from '../build/stage.mjs';
 import { installHost, installSystemPrograms } from '../build/tools.mjs';
 import * as checkout from './checkout.mjs';
+import * as checks from './checks.mjs';
 import * as commands from './commands.mjs';
 import * as inBareNode from './in-bare-node.mjs';
 import * as inHost from './in-host.mjs';
@@ -40,7 +41,7 @@ const onFreshHost = (benchmark) => async () => {
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
 show(HEADINGS);
 show(HEADINGS.map(() => '---'));
-const onHost = chosen({ ...commands, ...inHost, ...longQueue, ...checkout }).map(onFreshHost);
+const onHost = chosen({ ...commands, ...inHost, ...longQueue, ...checkout, ...checks }).map(onFreshHost);
 for (const benchmark of [...onHost, ...chosen(inBareNode)]) {
   const runs = [];
   while (runs.length < Number(values.runs)) runs.push(await benchmark());

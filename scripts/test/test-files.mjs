@@ -23,6 +23,9 @@ const SLOWEST = [
   'tasks/background',
   'tasks/soak',
   'tasks/unattended',
+  'checks/verdicts',
+  'checks/unruly',
+  'checks/ecosystems',
 ];
 
 function rank(name) {

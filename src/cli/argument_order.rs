@@ -14,8 +14,9 @@ pub fn command_first(root: &Command, args: Vec<String>) -> Vec<String> {
                 words.push(arg)
             }
             Some(flag) => {
-                let takes_value =
-                    find_anywhere(root, flag).is_some_and(|known| known.get_action().takes_values());
+                // One name can take a value in one command and none in another.
+                let known = find(named_by(root, &words).0, flag).or_else(|| find_anywhere(root, flag));
+                let takes_value = known.is_some_and(|known| known.get_action().takes_values());
                 let value = takes_value.then(|| rest.next()).flatten();
                 flags.push(value.map_or_else(|| arg.clone(), |value| format!("{arg}={value}")));
             }
@@ -29,10 +30,7 @@ pub fn command_first(root: &Command, args: Vec<String>) -> Vec<String> {
     }
     words.extend(rest);
 
-    let (mut command, mut depth) = (root, 0);
-    while let Some(inner) = words.get(depth).and_then(|word| command.find_subcommand(word)) {
-        (command, depth) = (inner, depth + 1);
-    }
+    let (command, depth) = named_by(root, &words);
     let operands = words.split_off(if command.has_subcommands() { words.len() } else { depth });
     words.extend(flags);
     if !operands.is_empty() {
@@ -40,6 +38,15 @@ pub fn command_first(root: &Command, args: Vec<String>) -> Vec<String> {
         words.extend(operands);
     }
     words
+}
+
+/// The command that `words` begin with, and how many of them name it.
+fn named_by<'a>(root: &'a Command, words: &[String]) -> (&'a Command, usize) {
+    let (mut command, mut depth) = (root, 0);
+    while let Some(inner) = words.get(depth).and_then(|word| command.find_subcommand(word)) {
+        (command, depth) = (inner, depth + 1);
+    }
+    (command, depth)
 }
 
 /// Whether `arg` begins with a short flag of this command, such as `-j`, that takes a value.
@@ -79,6 +86,8 @@ mod tests {
             "ask --session=ask --json --queue -- a b --c"
         );
         assert_eq!(arranged("--limit=2 tasks list"), "tasks list --limit=2");
+        assert_eq!(arranged("tasks apply --check a"), "tasks apply --check -- a");
+        assert_eq!(arranged("ask --check a b"), "ask --check=a -- b");
     }
 
     #[test]

@@ -210,9 +210,7 @@ fn secrets_installs_and_borrowed_folders_are_no_changes() {
     let world = World::with(&[(".gitignore", ".env\nnode_modules/\nout/\n*.local.md\n")]);
     let utf16: Vec<u8> = "\u{feff}# mine\r.env\r".encode_utf16().flat_map(u16::to_le_bytes).collect();
     write(&world.repo, ".worktreeinclude", utf16);
-    [".env", "AGENTS.local.md", "node_modules/x/AGENTS.md"]
-        .iter()
-        .for_each(|path| write(&world.repo, path, "secret"));
+    [".env", "AGENTS.local.md", "out/x/AGENTS.md"].iter().for_each(|path| write(&world.repo, path, "secret"));
     let (copy, checkouts) = (world.copy(), &world.checkouts);
     assert_eq!(
         Vec::from_iter(tree(&copy).into_keys()),
