@@ -9,7 +9,7 @@ import { before, describe, test } from 'node:test';
 import { hasFocus, illegible, openSettings, openTasks, screenshot, shows, useGui } from '../support/browser.mjs';
 import { getTask, openLedger, range, startHeld, waitTask } from '../support/helpers.mjs';
 import { bash, escalate, launch, tool, until, write } from '../support/host.mjs';
-import { makeRepository, readFiles, writeFiles, writeFiles } from '../support/repositories.mjs';
+import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
 
 const MARKUP = '<img src=x onerror=document.title=1>';
 

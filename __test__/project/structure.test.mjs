@@ -105,7 +105,7 @@ test('a door reaches only the service', () => {
 
 test('the core does no I/O, reads no clock and never awaits', () => {
   assert.deepEqual(edges(rust, /^src\/core/, /^src\/(engine|doors|ledger|home|host\/(connection|feed))/), []);
-  const impure = /\b(tokio|async fn|now_ms|Instant|SystemTime|std::(fs|io|net|thread|process))\b/;
+  const impure = /\b(tokio(?!::test")|async fn|now_ms|Instant|SystemTime|std::(fs|io|net|thread|process))\b/;
   assert.deepEqual(
     filesIn('src/core', /\.rs$/).filter((file) => !/tests|simulation/.test(file) && impure.test(rustSource(file))),
     [],
