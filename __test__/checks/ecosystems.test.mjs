@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { installPythonTools } from '../../scripts/build/tools.mjs';
@@ -163,4 +164,11 @@ test('installs are cloned and never linked, and are no change even if git stops 
   const task = await host.ask(bash('rm node_modules/a/index.js deps/b .gitignore'), { cwd, isolate: true });
   assert.deepEqual([task.commands[0].exitCode, task.checkout.unapplied.files], [0, 1]);
   assert.ok(existsSync(join(elsewhere, 'a', 'index.js')) && existsSync(join(cwd, 'deps', 'b')));
+});
+
+test("a project with nyc gets a home that it can write to, and that shows the user's", async () => {
+  const cwd = makeRepository({ '.gitignore': 'node_modules' });
+  writeFiles(cwd, { 'node_modules/nyc/index.js': '' });
+  const check = `mkdir -p ~/.node-spawn-wrap && test -e ~/'${readdirSync(homedir())[0]}'`;
+  assert.equal((await host.ask('say:x', { cwd, isolate: true, check })).check.verdict, 'passed');
 });

@@ -50,6 +50,10 @@ pub fn write_prelude(
     let mut set = caches(copy, users, holder_of("pnpm-lock.yaml").is_some());
     set.extend(environment.clone().map(|path| ("VIRTUAL_ENV", path)));
 
+    // nyc, which many npm projects measure coverage with, fails unless it can write to the home directory.
+    let users_home = variable(users, "HOME").filter(|_| cfg!(unix) && holder_of("node_modules/nyc").is_some());
+    set.extend(users_home.and_then(|home| writable_home(copy, home.as_ref()).ok()).map(|home| ("HOME", home)));
+
     let moved = |name: &str| {
         let paths = variable(users, name).into_iter().flat_map(std::env::split_paths);
         paths.filter_map(|path| relocation.path(&path)).collect::<Vec<_>>()
@@ -102,6 +106,19 @@ fn caches(copy: &Path, users: &Environment, uses_pnpm: bool) -> Vec<(&'static st
         set.extend(builds_elsewhere.then(|| ("CARGO_TARGET_DIR", cache.join("target"))));
     }
     set
+}
+
+/// A directory in the cache, with a link to each thing in the user's home.
+fn writable_home(copy: &Path, users: &Path) -> Result<PathBuf> {
+    files::make_parents(copy, &format!("{CACHE}/home/"))?;
+    let home = copy.join(CACHE).join("home");
+    for entry in files::list(users)? {
+        let link = home.join(entry.file_name());
+        if files::inspect(&link)?.is_none() {
+            files::make_link(names::text(&entry.path())?, &link, &link)?;
+        }
+    }
+    Ok(home)
 }
 
 fn virtual_environment_in(place: &Path) -> Option<PathBuf> {
