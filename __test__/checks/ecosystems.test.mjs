@@ -155,6 +155,27 @@ test('what a first turn installs is there for the follow-up', async () => {
   assert.equal(next.commands[0].exitCode, 0);
 });
 
+test('a rebase brings what the user has installed since', async () => {
+  const cwd = makeRepository({ '.gitignore': 'node_modules', 'package-lock.json': '1' });
+  const task = await host.ask(bash('touch new'), { cwd, isolate: true });
+  await run(cwd, 'echo 2 > package-lock.json; mkdir node_modules; touch node_modules/added');
+  await host.rpc('dsh.tasks.rebase', { taskId: task.taskId });
+  const { check } = await host.rpc('dsh.tasks.check', { taskId: task.taskId, command: 'test -e node_modules/added' });
+  assert.equal(check.verdict, 'passed');
+});
+
+test('a Python project in a folder is imported from the copy, and hides no standard module', async () => {
+  const cwd = makeRepository({
+    'backend/pyproject.toml': '',
+    'backend/src/answer/__init__.py': '',
+    'pyproject.toml': '',
+    'src/logging.py': '',
+  });
+  const check = 'python3 -c "import asyncio, answer, os; assert answer.__file__.startswith(os.getcwd())"';
+  const task = await host.ask('say:x', { cwd, isolate: true, check, checkRounds: 0 });
+  assert.equal(task.check.verdict, 'passed', task.check.output);
+});
+
 test('installs are cloned and never linked, and are no change even if git stops ignoring them', async () => {
   const shared = json({ worktree: { symlinkDirectories: ['deps'] } });
   const cwd = makeRepository({ '.gitignore': 'node_modules\ndeps', '.claude/settings.json': shared });

@@ -61,6 +61,23 @@ for (const permissionPreset of PRESETS) {
   });
 }
 
+test('a check that is stopped may clean up, and a server in a group of its own ends too', async () => {
+  const [sleep, cwd] = [sleeper(), host.dir()];
+  const check = `trap 'touch cleaned; exit 1' TERM; setsid ${sleep} & wait`;
+  const { taskId } = await host.ask('say:x', { cwd, check, wait: false, permissionPreset: 'danger-full-access' });
+  await until(sleep.isAlive);
+  await host.rpc('dsh.tasks.cancel', { taskId });
+  await until(() => !sleep.isAlive() && existsSync(join(cwd, 'cleaned')));
+});
+
+test("a later check has the task's preset, though its session has been given more", async () => {
+  const [cwd, outside] = [makeRepository(), makeRepository()];
+  const { taskId, sessionId } = await host.ask('say:x', { cwd });
+  await host.ask('say:x', { sessionId, permissionPreset: 'danger-full-access' });
+  const { check } = await host.rpc('dsh.tasks.check', { taskId, command: `touch '${outside}/out'` });
+  assert.deepEqual([check.verdict, existsSync(join(outside, 'out'))], ['failed', false]);
+});
+
 test('a budget of time, and a cancel, stop a set-up', async () => {
   const overdue = await startHanging({ inSetup: true, maxDurationMs: 5000 });
   const cancelled = await startHanging({ inSetup: true });
@@ -119,5 +136,6 @@ test('in PowerShell a command exits as it would in sh', async () => {
       .code;
   };
   const commands = ['node -e 0', 'node -e "process.exit(3)"', 'no-such-program', 'Get-Item no-such-file', 'throw "no"'];
-  assert.deepEqual(await Promise.all(commands.map(codeOf)), [0, 3, 127, 1, 1]);
+  commands.push('node -e "process.exit(3)"\nnode -e 0', '$a = 1\nif ($a) {\n  node -e 0\n}');
+  assert.deepEqual(await Promise.all(commands.map(codeOf)), [0, 3, 127, 1, 1, 3, 0]);
 });

@@ -135,7 +135,30 @@ test("what a set-up or a check writes is not among the task's changes, also afte
   assert.equal((await call('rebase', task)).check.verdict, 'stale');
   const next = await host.ask(bash('echo also >> lock'), { sessionId: task.sessionId });
   assert.deepEqual([await changed(next), next.check.verdict], [['lock', 'sum.js'], 'passed']);
-  assert.equal(readFileSync(join(task.checkout.path, 'generated'), 'utf8'), 'made\n');
+  assert.equal(readFileSync(join(task.checkout.path, 'generated'), 'utf8'), 'made\nmade\n', 'set up again');
+});
+
+test("what a check's formatter does to the task's own files is part of the result", async () => {
+  const check = `! grep -q TABS sum.js || { sed -i s/TABS/spaces/ sum.js; exit 1; }; ${QUICK_CHECK}`;
+  const task = await checked(buggyProject(), `${fix} ${bash('echo // TABS >> sum.js')}`, { check });
+  assert.deepEqual(ending(task), ['completed', undefined, 'passed', 0]);
+  assert.match((await call('diff', task)).patch, /^\+\/\/ spaces$/m);
+});
+
+test("what the session writes while a check runs is not taken for the check's own", async () => {
+  const check = 'test ! -e first || { touch .git/checking; until test -e second; do sleep 0.05; done; }';
+  const task = await checked(makeRepository(), write('first'), { check, wait: false });
+  await until(() => existsSync(join(task.checkout.path, '.git', 'checking')));
+  await host.ask(write('second'), { sessionId: task.sessionId, mode: 'steer' });
+  await call('wait', task);
+  assert.deepEqual(await changed(task), ['first', 'second']);
+});
+
+test('one failure among several commands fails the check', async () => {
+  const listed = makeRepository({ '.dsh-rpc.toml': 'check = ["false", "true || true"]' });
+  const lines = await checked(makeRepository(), 'say:x', { check: 'false\ntrue', checkRounds: 0 });
+  const list = await checked(listed, 'say:x', { check: undefined, checkRounds: 0 });
+  assert.deepEqual([lines.check.verdict, list.check.verdict], ['failed', 'failed']);
 });
 
 test("the repository's file gives the defaults, as the user has it", async () => {

@@ -20,6 +20,7 @@ import { wrap } from './wrapping.mjs';
  * @property {string} directory
  * @property {string | null} root
  * @property {string | null} preset
+ * @property {string | null} widestPreset
  * @property {string[] | null} allowedPresets
  * @property {number} timeoutMs
  * @property {number} patienceMs
@@ -27,12 +28,13 @@ import { wrap } from './wrapping.mjs';
 
 /** More than `src/engine/checks/run.sh` lets through, so that DSH spills nothing into a file. */
 const MOST_OUTPUT_BYTES = 1_300_000;
+const NARROWEST_FIRST = ['read-only', 'workspace-write'];
 
 /**
  * @param {Context} ctx
  * @param {Command} command
  */
-async function policyFor(ctx, { sessionId, root, preset, allowedPresets }) {
+async function policyFor(ctx, { sessionId, root, preset, widestPreset, allowedPresets }) {
   const agent = await load(ctx, sessionId);
   const inForce = preset ?? presetOf(ctx, agent);
   if (allowedPresets && !allowedPresets.includes(inForce ?? '')) {
@@ -40,7 +42,10 @@ async function policyFor(ctx, { sessionId, root, preset, allowedPresets }) {
   }
   if (!ctx.get('shell').sandboxMode) throw lostError("this DSH's shell has no sandbox");
   const own = call(ctx, 'sandboxPolicy.resolve', { session: agent.session });
-  const mode = preset ? call(ctx, 'permissionPresets.resolve', preset).sandbox : own.mode;
+  const modeOf = (/** @type {string | null} */ name) =>
+    name ? call(ctx, 'permissionPresets.resolve', name).sandbox : own.mode;
+  const modes = [modeOf(preset), modeOf(widestPreset === inForce ? preset : widestPreset)];
+  const mode = NARROWEST_FIRST.find((known) => modes.includes(known)) ?? modes[0];
   return { ...own, mode, workspaceRoot: root ?? own.workspaceRoot };
 }
 
@@ -89,11 +94,16 @@ export function commandCalls(ctx, closing) {
     async runCommand(command) {
       const stop = new AbortController();
       running.set(command.id, stop);
+      let hadCompany = false;
+      const stopListening = ctx.on('session/event', (/** @type {any} */ session, /** @type {any} */ event) => {
+        hadCompany ||= session?.id === command.sessionId && event?.type === 'tool/call';
+      });
       try {
         const finished = await run(ctx, command, stop);
         closing.throwIfAborted();
-        return finished;
+        return { ...finished, hadCompany };
       } finally {
+        stopListening();
         stop.abort();
         running.delete(command.id);
       }

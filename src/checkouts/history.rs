@@ -39,6 +39,9 @@ pub struct History {
     pub has_installs: bool,
     /// The set-up command that has succeeded in its present files.
     pub set_up_with: Option<String>,
+    /// The folders below its root that hold a Python project.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub python_projects: Vec<String>,
     pub residue: Option<Residue>,
     /// The ignored files and directories that set-up commands and checks have made.
     pub made_by_commands: BTreeSet<String>,

@@ -27,3 +27,4 @@ mod tests;
 pub use copying::{Conflicts, Edit, Place, Reserved, Source};
 pub use error::CheckoutError;
 pub use lifecycle::Checkouts;
+pub use places::Ran;

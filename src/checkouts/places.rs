@@ -10,6 +10,14 @@ use super::lifecycle::{Checkouts, subdirectory};
 use super::names;
 use super::origin::Origin;
 
+/// What has run in a copy.
+pub enum Ran {
+    /// This set-up command, which succeeded.
+    SetUp(String),
+    CheckOfTheResult,
+    Other,
+}
+
 impl Checkouts {
     pub fn place_in_copy(&self, id: &str) -> Result<Place> {
         self.open_live(id)?.place()
@@ -45,12 +53,14 @@ impl Checkouts {
     }
 
     /// Keeps what a command has written since `place` was taken out of the task's changes.
-    /// `set_up_with` is that command, if it was a set-up that succeeded.
-    pub fn note_command(&self, id: &str, place: &Place, set_up_with: Option<String>) -> Result<()> {
+    /// Returns the snapshot that the task's changes now make.
+    pub fn note_command(&self, id: &str, place: &Place, ran: Ran) -> Result<String> {
         let mut copy = self.open_live(id)?;
-        copy.history.set_up_with = set_up_with.or(copy.history.set_up_with.take());
-        copy.note_residue(&place.files, &place.ignored)?;
-        copy.write_prelude()
+        if let Ran::SetUp(command) = &ran {
+            copy.history.set_up_with = Some(command.clone());
+        }
+        let end = copy.note_residue(&place.files, &place.ignored, matches!(ran, Ran::CheckOfTheResult))?;
+        copy.write_prelude().map(|()| end)
     }
 
     /// Makes the copy `id`, with what applying the task would make of the user's files. Returns their snapshot.

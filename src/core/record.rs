@@ -107,7 +107,7 @@ impl Record {
         stoppable.into_iter().filter(|_| has_budget).chain(isolation).collect()
     }
 
-    /// A run of one of its commands, under the session's own preset.
+    /// A run of one of its commands, under the narrower of its own preset and its session's.
     pub fn order(&self, gates: &Gates, stage: Stage, allowed_presets: Option<Vec<String>>) -> Order {
         Order {
             task_id: self.id.clone(),
@@ -118,6 +118,7 @@ impl Record {
             directory: gates.directory.clone(),
             start: gates.before.as_ref().and_then(|run| run.files.clone()),
             preset: None,
+            widest_preset: self.options.preset.clone(),
             allowed_presets,
             has_other_writers: false,
         }
@@ -188,6 +189,8 @@ pub struct Options {
     pub allowance: Option<Allowance>,
     /// The only permission presets under which its prompts may be sent.
     pub presets: Option<Vec<String>>,
+    /// The one that it was admitted under.
+    pub preset: Option<String>,
     /// How many tasks lie above it, each of which delegated the next.
     pub depth: u8,
 }

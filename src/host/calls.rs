@@ -305,6 +305,7 @@ pub struct RunCommand<'a> {
     pub root: Option<&'a str>,
     /// To run under, if the session does not have it yet.
     pub preset: Option<&'a str>,
+    pub widest_preset: Option<&'a str>,
     pub allowed_presets: Option<&'a [String]>,
     pub timeout_ms: u64,
     /// How long the host may take to start it.
@@ -317,6 +318,8 @@ pub struct Finished {
     /// Null if a signal ended it.
     pub exit_code: Option<i32>,
     pub timed_out: bool,
+    /// Whether the session called a tool while it ran.
+    pub had_company: bool,
     pub output: String,
 }
 

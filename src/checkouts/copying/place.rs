@@ -83,6 +83,7 @@ impl OpenCopy {
             &self.folder,
             &self.relocation(),
             &self.record.subdirectory,
+            &self.history.python_projects,
             &self.git.environment,
         )
     }
@@ -95,6 +96,7 @@ impl OpenCopy {
         let cloned = installs.clone_into(&self.relocation(), listed, cargo_home.as_deref())?;
         self.history.has_installs = !cloned.is_empty();
         self.history.included.extend(cloned);
+        self.history.python_projects = readiness::python::projects_among(listed);
         Ok(())
     }
 

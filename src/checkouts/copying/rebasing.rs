@@ -7,6 +7,7 @@ use super::open::OpenCopy;
 use crate::checkouts::error::{CheckoutError, Result};
 use crate::checkouts::history::{Journal, Residue, Step};
 use crate::checkouts::merging::{Merge, OnConflict, Plan};
+use crate::checkouts::readiness::{Installs, is_a_lockfile};
 use crate::checkouts::store::Snapshot;
 
 pub const LABELS: [&str; 2] = ["your change", "the user's change"];
@@ -47,7 +48,14 @@ impl OpenCopy {
         let users = self.record_users_files(&origin)?;
         let (plan, end) = self.plan_bringing_in(&users.snapshot, OnConflict::MarkOrYield)?;
         let conflicts = Conflicts { marked: plan.marked.clone(), yielded: plan.yielded.clone() };
+        let incoming = self.store.changes(&self.history.steps[self.history.last()].base, &users.snapshot)?;
+        if incoming.iter().any(|change| is_a_lockfile(&change.path)) {
+            let listed = Vec::from_iter(users.listing.files.iter().cloned());
+            self.clone_installs(Installs::find(&self.git, &origin.root)?, &listed)?;
+        }
         self.bring_in(&users.snapshot, plan, end, |copy| {
+            // What the set-up made was made from the older files.
+            copy.history.set_up_with.take_if(|_| !incoming.is_empty());
             git_dirs::remove_theirs(&copy.folder)?;
             copy.history.uncommitted =
                 git_dirs::make_theirs(&copy.git, &origin, &copy.folder, &users.listing)?;

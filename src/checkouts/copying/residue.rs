@@ -10,20 +10,35 @@ use crate::checkouts::store::{Change, Snapshot};
 
 impl OpenCopy {
     /// `before` is where the last step ended when the command began, and `ignored` what git then ignored.
-    pub fn note_residue(&mut self, before: &Snapshot, ignored: &[String]) -> Result<()> {
+    /// A check's edit to a file that the task changed, as by a formatter, is kept, since the check rests on it.
+    /// Returns where the step now ends.
+    pub fn note_residue(
+        &mut self,
+        before: &Snapshot,
+        ignored: &[String],
+        is_a_check: bool,
+    ) -> Result<Snapshot> {
         let (earlier, last) = (self.history.clone(), self.history.last());
         let (on_disk, found) = self.take_snapshot()?;
         let with = self.with_uncommitted_work(&earlier.steps[last].base, &on_disk)?;
-        self.history.residue = (with != *before).then(|| Residue { without: before.clone(), with });
+        let mut end = before.clone();
+        if is_a_check && with != end {
+            let own = self.store.changes(&earlier.steps[last].base, before)?;
+            let own: HashSet<_> = own.into_iter().map(|change| change.path).collect();
+            let mut kept = self.store.changes(before, &with)?;
+            kept.retain(|change| own.contains(&change.path) && change.old.is_some() && change.new.is_some());
+            end = self.store.edited(Some(before), &kept)?;
+        }
+        self.history.residue = (with != end).then(|| Residue { without: end.clone(), with });
         self.history
             .made_by_commands
             .extend(found.left_out.iter().filter(|path| !ignored.contains(path)).cloned());
         self.history.ignored = scan::results(self, &found.left_out);
         self.history.has_installs |= found.has_installs;
         // A diff that was read during the run has counted the command's files.
-        self.history.steps[last].end.clone_from(before);
+        self.history.steps[last].end.clone_from(&end);
         self.count_changes(&earlier)?;
-        self.save()
+        self.save().map(|()| end)
     }
 
     /// The changes that would take the residue out of `snapshot`.

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::python::{MANIFESTS, sources_of, virtual_environment_in};
 use super::relocation::Relocation;
 use crate::checkouts::error::Result;
 use crate::checkouts::folder::Folder;
@@ -35,33 +36,40 @@ const DOWNLOADS: [(&str, &str); 4] = [
 ];
 const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
 
-/// `subdirectory` is where the copy's tasks start.
+/// `subdirectory` is where the copy's tasks start, and `python_projects` are those below the root.
 pub fn write_prelude(
     folder: &Folder,
     relocation: &Relocation,
     subdirectory: &str,
+    python_projects: &[String],
     users: &Environment,
 ) -> Result<()> {
     let copy = &relocation.copy;
     let places: Vec<_> =
         names::parents(subdirectory).rev().map(|it| copy.join(it)).chain([copy.clone()]).collect();
     let holder_of = |name: &str| places.iter().find(|place| place.join(name).exists());
-    let environment = places.iter().find_map(|place| virtual_environment_in(place));
+    let own_project = MANIFESTS.into_iter().find_map(holder_of).cloned();
+    let projects: Vec<_> = python_projects.iter().map(|folder| copy.join(folder)).collect();
+    let of_projects: Vec<_> = projects.iter().filter_map(|project| virtual_environment_in(project)).collect();
+    let the_only_one = of_projects.first().filter(|_| of_projects.len() == 1).cloned();
+    let environment = places.iter().find_map(|place| virtual_environment_in(place)).or(the_only_one);
     let mut set = caches(copy, users, holder_of("pnpm-lock.yaml").is_some());
     set.extend(environment.clone().map(|path| ("VIRTUAL_ENV", path)));
 
     // nyc, which many npm projects measure coverage with, fails unless it can write to the home directory.
-    let users_home = variable(users, "HOME").filter(|_| cfg!(unix) && holder_of("node_modules/nyc").is_some());
-    set.extend(users_home.and_then(|home| writable_home(copy, home.as_ref()).ok()).map(|home| ("HOME", home)));
+    let users_home =
+        variable(users, "HOME").filter(|_| cfg!(unix) && holder_of("node_modules/nyc").is_some());
+    set.extend(
+        users_home.and_then(|home| writable_home(copy, home.as_ref()).ok()).map(|home| ("HOME", home)),
+    );
 
     let moved = |name: &str| {
         let paths = variable(users, name).into_iter().flat_map(std::env::split_paths);
         paths.filter_map(|path| relocation.path(&path)).collect::<Vec<_>>()
     };
     // An interpreter outside the copy may have the user's directory installed. This comes before that.
-    let project = holder_of("pyproject.toml").or_else(|| holder_of("setup.py"));
-    let sources =
-        project.map(|root| Some(root.join("src")).filter(|src| src.is_dir()).unwrap_or(root.clone()));
+    let others = projects.iter().filter(|project| Some(*project) != own_project.as_ref());
+    let sources = own_project.iter().chain(others).filter_map(|project| sources_of(project));
     let searched = [
         ("PATH", environment.map(|path| path.join(SCRIPTS)).into_iter().chain(moved("PATH")).collect()),
         ("PYTHONPATH", moved("PYTHONPATH").into_iter().chain(sources).collect()),
@@ -119,10 +127,4 @@ fn writable_home(copy: &Path, users: &Path) -> Result<PathBuf> {
         }
     }
     Ok(home)
-}
-
-fn virtual_environment_in(place: &Path) -> Option<PathBuf> {
-    let folders = files::list(place).ok()?.into_iter().map(|entry| entry.path());
-    // `.venv` sorts before the other usual names.
-    folders.filter(|folder| files::is_directory(folder) && folder.join("pyvenv.cfg").is_file()).min()
 }

@@ -45,6 +45,13 @@ struct Worktree {
     symlink_directories: Vec<String>,
 }
 
+/// Whether a change to this file means that something else is installed.
+pub fn is_a_lockfile(path: &str) -> bool {
+    [".lock", "-lock.json", "-lock.yaml", "npm-shrinkwrap.json", "requirements.txt"]
+        .iter()
+        .any(|ending| path.ends_with(ending))
+}
+
 pub fn is_an_install(place: &Path) -> bool {
     place.ends_with("node_modules") || place.join("pyvenv.cfg").is_file()
 }

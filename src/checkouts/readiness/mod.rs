@@ -4,8 +4,9 @@
 mod cargo;
 mod environment;
 mod installs;
+pub mod python;
 mod relocation;
 
 pub use environment::{CACHE, write_prelude};
-pub use installs::{Installs, is_an_install};
+pub use installs::{Installs, is_a_lockfile, is_an_install};
 pub use relocation::Relocation;

@@ -27,6 +27,8 @@ pub struct Order {
     pub start: Option<String>,
     /// The permission preset to run under, if the session does not have it yet.
     pub preset: Option<String>,
+    /// The task's own. The run gets no more than that, even if the session has been given more since.
+    pub widest_preset: Option<String>,
     pub allowed_presets: Option<Vec<String>>,
     /// Something of the task's is still running, so what is written meanwhile may not be the command's.
     pub has_other_writers: bool,
@@ -59,11 +61,21 @@ pub struct Run {
     /// The snapshot that it ran on. There is none outside a git repository.
     pub files: Option<String>,
     pub edited: Vec<String>,
+    /// The session's agent called a tool meanwhile, so not all that was written is the command's.
+    #[serde(skip)]
+    pub had_company: bool,
 }
 
 impl Run {
     pub fn new(end: End) -> Self {
-        Self { end, output: String::new(), excerpt: String::new(), files: None, edited: Vec::new() }
+        Self {
+            end,
+            output: String::new(),
+            excerpt: String::new(),
+            files: None,
+            edited: Vec::new(),
+            had_company: false,
+        }
     }
 
     pub fn has_passed(&self) -> bool {

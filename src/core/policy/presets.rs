@@ -18,6 +18,7 @@ pub struct Presets {
 pub struct Choice {
     /// What to give the session, if it is not to keep the preset that it has.
     pub to_set: Option<String>,
+    pub in_force: Option<String>,
     pub may_write: bool,
     /// Those under which the task's prompts may still be sent, should someone change the session's.
     pub open: Option<Vec<String>>,
@@ -36,7 +37,7 @@ impl Presets {
         let in_force = to_set.clone().or(current.unwrap_or_else(|| self.default.clone()));
         if in_force.is_none() && own.is_none() && self.configured.is_none() {
             // The host has no presets to tell apart, and nobody has asked for a limit on them.
-            return Ok(Choice { to_set, may_write: true, open: None });
+            return Ok(Choice { to_set, in_force, may_write: true, open: None });
         }
         let is_among = |presets: &[String]| in_force.as_ref().is_some_and(|preset| presets.contains(preset));
         if let Some(own) = own.as_ref().filter(|own| !is_among(own)) {
@@ -46,7 +47,8 @@ impl Presets {
             return Err(forbidden(&allowed, in_force.as_deref()));
         }
         let open = allowed.into_iter().filter(|preset| own.as_ref().is_none_or(|own| own.contains(preset)));
-        Ok(Choice { to_set, may_write: in_force.as_deref() != Some(READ_ONLY), open: Some(open.collect()) })
+        let may_write = in_force.as_deref() != Some(READ_ONLY);
+        Ok(Choice { to_set, in_force, may_write, open: Some(open.collect()) })
     }
 
     /// An empty session runs nothing, so where the host's default is not allowed it gets a preset that is.

@@ -190,6 +190,7 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
             most_running: caller.client().and_then(|client| client.max_running).map(Into::into),
             allowance,
             presets: preset.open,
+            preset: preset.in_force,
             depth,
             ..request.options.clone()
         },

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::shell::{self, Invocation};
 use crate::api::RpcResult;
-use crate::checkouts::{CheckoutError, Edit, Place};
+use crate::checkouts::{CheckoutError, Edit, Place, Ran};
 use crate::core::gates::{Command, End, Order, Run, Stage, edits, output, protected_among};
 use crate::engine::keyed_lock::KeyedLock;
 use crate::host::Host;
@@ -86,7 +86,7 @@ impl Commands {
             None => Run::new(End::Exited(0)),
             Some(command) => self.run_or_share(order, command, place.clone(), stop).await?,
         };
-        Ok(Run { files: place.map(|place| place.files.clone()), edited, ..run })
+        Ok(Run { files: run.files.clone().or(place.map(|place| place.files.clone())), edited, ..run })
     }
 
     /// `None` outside a git repository.
@@ -163,20 +163,25 @@ impl Commands {
         // A run on a task's changes also serves as the first run of its follow-up.
         let is_shared =
             order.stage == Stage::Before || (order.stage == Stage::After && place.files != place.base);
-        if is_shared && run.is_evidence() && !run.lacks_its_program() {
+        if is_shared && !run.had_company && run.is_evidence() && !run.lacks_its_program() {
             let mut shared = self.shared.lock();
             shared.retain(|_, (at, _)| at.elapsed() < SHARED_FOR);
             if shared.len() < MOST_SHARED {
                 shared.insert(key, (Instant::now(), run.clone()));
             }
         }
-        if !order.has_other_writers {
-            let set_up_with = (order.stage == Stage::Setup && run.has_passed()).then(|| command.text.clone());
-            self.copies
-                .run_slow(move |checkouts| checkouts.note_command(&copy_id, &place, set_up_with))
-                .await?;
+        if order.has_other_writers || run.had_company {
+            return Ok(run);
         }
-        Ok(run)
+        let ran = match order.stage {
+            Stage::Setup if run.has_passed() => Ran::SetUp(command.text.clone()),
+            Stage::After => Ran::CheckOfTheResult,
+            Stage::Setup | Stage::Before => Ran::Other,
+        };
+        let left =
+            self.copies.run_slow(move |checkouts| checkouts.note_command(&copy_id, &place, ran)).await?;
+        // A failure is of the files as they were. If it mended them, the next run is no sign of flakiness.
+        Ok(Run { files: run.has_passed().then_some(left), ..run })
     }
 
     async fn run_in_copy(

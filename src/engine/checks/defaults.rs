@@ -115,6 +115,15 @@ fn at_the_root(text: String) -> Option<Command> {
 
 /// Each runs only if the one before it has succeeded.
 fn in_turn(commands: &[String]) -> String {
+    // Bare, the `|| true` of one command would also excuse those before it.
+    let whole = |command: &String| match cfg!(unix)
+        && commands.len() > 1
+        && command.contains(['|', ';', '&', '#', '\n'])
+    {
+        true => format!("eval {}", Shell::NATIVE.quote(command)),
+        false => command.clone(),
+    };
+    let commands: Vec<_> = commands.iter().map(whole).collect();
     commands.join(if cfg!(windows) { "; if (-not $?) { exit 1 }; " } else { " && " })
 }
 

@@ -3,13 +3,27 @@
 # Of a flood, only the start and the end get through. The start is passed on as it comes.
 exec 3> >(dd bs=512 count=2000 2>/dev/null; exec tail -c 200000)
 filter=$!
+# A script of several lines fails at its first failure, and not only with its last line.
+[[ $DSH_RPC_COMMAND == *$'\n'* ]] && flags=-ec || flags=-c
 # This gives the command a process group of its own.
 set -m
-bash -c "$DSH_RPC_COMMAND" </dev/null >&3 2>&1 3>&- &
+bash $flags "$DSH_RPC_COMMAND" </dev/null >&3 2>&1 3>&- &
 group=$!
 set +m
 exec 3>&- 2>/dev/null
-trap 'kill -KILL -- -$group' TERM INT HUP
+
+descendants() {
+  for child in $(pgrep -P "$1"); do echo "$child"; descendants "$child"; done
+}
+# A test runner gets two seconds to stop its servers, which may be in groups of their own.
+stop() {
+  trap '' TERM INT HUP
+  others=$(descendants $group)
+  kill -TERM -- -$group $others
+  for _ in {1..40}; do kill -0 $group || break; sleep 0.05; done
+  kill -KILL -- -$group $others
+}
+trap stop TERM INT HUP
 wait $group
 code=$?
 kill -KILL -- -$group

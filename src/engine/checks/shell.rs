@@ -54,21 +54,22 @@ pub async fn run(
         directory,
         root: copy,
         preset: order.preset.as_deref(),
+        widest_preset: order.widest_preset.as_deref(),
         allowed_presets: order.allowed_presets.as_deref(),
         timeout_ms,
         patience_ms,
     });
     let stopper = StopOnDrop(host, &id);
-    let Finished { exit_code, timed_out, output: printed } = match stop.run_until_cancelled(&mut reply).await
-    {
-        Some(Ok(finished)) => finished,
-        Some(Err(error)) => return Run::new(End::NotStarted(error.to_string())),
-        None => {
-            drop(stopper);
-            let _ = tokio::time::timeout(LONGEST_STOP, reply).await;
-            return Run::new(End::Stopped);
-        }
-    };
+    let Finished { exit_code, timed_out, had_company, output: printed } =
+        match stop.run_until_cancelled(&mut reply).await {
+            Some(Ok(finished)) => finished,
+            Some(Err(error)) => return Run::new(End::NotStarted(error.to_string())),
+            None => {
+                drop(stopper);
+                let _ = tokio::time::timeout(LONGEST_STOP, reply).await;
+                return Run::new(End::Stopped);
+            }
+        };
     let end = if timed_out { End::TimedOut } else { End::Exited(exit_code.unwrap_or(KILLED)) };
     // A copy's own path is long, and says nothing.
     let here = Path::new(directory).join("");
@@ -77,7 +78,12 @@ pub async fn run(
         as_url.into_iter().chain([here.to_string_lossy().into()]).filter(|_| copy.is_some()).collect();
     blocking(move || {
         let text = output::plain(&spellings.iter().fold(printed, |text, path| text.replace(path, "")));
-        Run { output: output::tail(&text).into(), excerpt: output::excerpt(&text), ..Run::new(end) }
+        Run {
+            output: output::tail(&text).into(),
+            excerpt: output::excerpt(&text),
+            had_company,
+            ..Run::new(end)
+        }
     })
     .await
 }
