@@ -1,5 +1,6 @@
 //! The plugin row's configuration.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
@@ -10,6 +11,7 @@ use serde_json::{Map, Value};
 
 pub use crate::api::ApprovalMode;
 use crate::api::{PublicConfig, WaitOptions};
+use crate::core::Price;
 
 pub const SHORTEST_TOKEN: usize = 16;
 pub const DEFAULT_PATH: &str = "/dsh-rpc";
@@ -37,6 +39,7 @@ pub struct Config {
     pub host_timeout_ms: u64,
     pub approvals: Approvals,
     pub allowed_permission_presets: Option<Vec<String>>,
+    pub prices: BTreeMap<String, Price>,
     pub protocol2: Protocol2,
     #[serde(skip)]
     pub unknown_keys: Vec<String>,
@@ -151,6 +154,7 @@ impl Reader {
                 deadline_ms: self.read("approvals.deadlineMs").map_or(300_000, NonZeroU64::get),
             },
             allowed_permission_presets: self.read("allowedPermissionPresets"),
+            prices: self.read("prices").unwrap_or_default(),
             protocol2: Protocol2 {
                 enabled: self.read("protocol2.enabled").unwrap_or(true),
                 discovery_dir: self.read("protocol2.discoveryDir"),

@@ -74,6 +74,80 @@ export interface AskParams {
   denyApprovals?: boolean;
   /** Stop the task, and all that it set going, past this many tokens. */
   maxTokens?: number | null;
+  /** Stop it past this estimated cost, in US dollars. */
+  maxCost?: number | null;
+  /** Stop the task this long after it was asked for. */
+  maxDurationMs?: number | null;
+  /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
+  outputSchema?: unknown;
+  /** Archive the task's new session when the task has ended. */
+  archive?: boolean;
+  /** A shell command that must exit with 0 on the result, such as `npm test`. A failure goes back to the agent. */
+  check?: string | null;
+  /** How often a failed check goes back to the agent: 2 by default, and 0 only reports. */
+  checkRounds?: number | null;
+  /** The time limit of each run of the check or the set-up: 10 minutes by default. */
+  checkTimeoutMs?: number | null;
+  /** Globs of files that the task may not change, add or delete. */
+  protect?: Array<string>;
+  /** A shell command that readies a new private copy before the agent starts. */
+  setup?: string | null;
+  /** Leave out the check of the repository or of the earlier task. */
+  noCheck?: boolean;
+  /** Leave out the repository's set-up command. */
+  noSetup?: boolean;
+  /** An existing session. Without it or `project`, a new one is made. */
+  sessionId?: string | null;
+  /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
+  project?: string | null;
+  /** Run a new session in a private copy of the git repository that holds `cwd`. */
+  isolate?: boolean;
+  /** The id of an isolated task. This one is isolated too, and starts from that task's unapplied result. */
+  from?: string | null;
+  /** The workspace to attach a new session to. Not with `cwd`. */
+  workspaceId?: string | null;
+  /** An existing absolute directory for a new session. */
+  cwd?: string | null;
+  /** The agent preset of a new session. */
+  agentPreset?: string | null;
+  /** Up to 200 characters. The same key and request give the same task, also after a restart. */
+  idempotencyKey?: string | null;
+  /** Wait in line when another ask holds the session, instead of failing with -32004. */
+  queue?: boolean;
+  /** Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash. */
+  durable?: boolean;
+  /** `false` returns once the task is recorded and has its session. */
+  wait?: boolean | null;
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
+  returnOnPending?: boolean;
+}
+
+/** The prompt, and how it is to run. */
+export interface ValidateParams {
+  /** The prompt, forwarded untrimmed. */
+  text: string;
+  /** What lists call the task, cut to 80 characters. It also names a new session. By default, the start of the prompt. */
+  title?: string | null;
+  /** `queue` (the default) takes the next turn; `steer` joins the running one. */
+  mode?: "queue" | "steer";
+  /** At most 20 images or files. */
+  attachments?: Array<{ path: string }>;
+  /** `provider/model`, or a model id that only one provider has. */
+  model?: string | null;
+  /** Without `model`, it applies to the session's current one. */
+  reasoningEffort?: string | null;
+  /** A value from `dsh.permissions.catalog`. */
+  permissionPreset?: string | null;
+  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
+  until?: "turn" | "settled" | "all";
+  /** Reject approvals and decline questions at once. */
+  denyApprovals?: boolean;
+  /** Stop the task, and all that it set going, past this many tokens. */
+  maxTokens?: number | null;
+  /** Stop it past this estimated cost, in US dollars. */
+  maxCost?: number | null;
   /** Stop the task this long after it was asked for. */
   maxDurationMs?: number | null;
   /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
@@ -145,6 +219,8 @@ export interface PromptParams {
   denyApprovals?: boolean;
   /** Stop the task, and all that it set going, past this many tokens. */
   maxTokens?: number | null;
+  /** Stop it past this estimated cost, in US dollars. */
+  maxCost?: number | null;
   /** Stop the task this long after it was asked for. */
   maxDurationMs?: number | null;
   /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
@@ -342,6 +418,8 @@ export interface AddClientParams {
   maxRunning?: number | null;
   /** The most tokens for the tasks that it asks for on one day of this computer's calendar. */
   maxTokensPerDay?: number | null;
+  /** The same for their estimated cost, in US dollars. */
+  maxCostPerDay?: number | null;
   /** It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`. */
   approve?: boolean;
   /** Let it work anywhere. Without this or `directories`, it may work only where the caller stands. */
@@ -384,6 +462,8 @@ export interface StreamAskParams {
   denyApprovals?: boolean;
   /** Stop the task, and all that it set going, past this many tokens. */
   maxTokens?: number | null;
+  /** Stop it past this estimated cost, in US dollars. */
+  maxCost?: number | null;
   /** Stop the task this long after it was asked for. */
   maxDurationMs?: number | null;
   /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
@@ -668,7 +748,19 @@ export interface Usage {
   cacheReadTokens?: number | null;
   cacheWriteTokens?: number | null;
   reasoningTokens?: number | null;
+  /** Absent if none of the tokens has a price. */
+  cost?: Cost | null;
 }
+
+/** An estimate, from each model request's time, model and tokens. */
+export interface Cost {
+  amount: number;
+  currency: Currency;
+  /** The tokens that `amount` leaves out, because no price was known for them. */
+  unpricedTokens?: number;
+}
+
+export type Currency = "USD";
 
 /** Settings as checked against the host's catalogs. */
 export interface CreateResult {
@@ -904,6 +996,10 @@ export interface Check {
 
 export type CheckVerdict = "passed" | "failed" | "flaky" | "stale";
 
+export interface Validated {
+  valid: boolean;
+}
+
 export interface PromptResult {
   accepted: boolean;
   sessionId: string;
@@ -1035,6 +1131,8 @@ export interface UsageSum {
   cacheReadTokens?: number | null;
   cacheWriteTokens?: number | null;
   reasoningTokens?: number | null;
+  /** Absent if none of the tokens has a price. */
+  cost?: Cost | null;
 }
 
 /** Sums of whichever counts the model reported. */
@@ -1048,6 +1146,8 @@ export interface UsageGroup {
   cacheReadTokens?: number | null;
   cacheWriteTokens?: number | null;
   reasoningTokens?: number | null;
+  /** Absent if none of the tokens has a price. */
+  cost?: Cost | null;
 }
 
 export interface PendingList {
@@ -1086,6 +1186,8 @@ export interface AddedClient {
   maxRunning?: number | null;
   /** The most tokens for the tasks that it asks for on one day of this computer's calendar. */
   maxTokensPerDay?: number | null;
+  /** The same for their estimated cost, in US dollars. */
+  maxCostPerDay?: number | null;
   /** It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`. */
   approve: boolean;
   token: string;
@@ -1106,6 +1208,8 @@ export interface NamedClient {
   maxRunning?: number | null;
   /** The most tokens for the tasks that it asks for on one day of this computer's calendar. */
   maxTokensPerDay?: number | null;
+  /** The same for their estimated cost, in US dollars. */
+  maxCostPerDay?: number | null;
   /** It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`. */
   approve: boolean;
 }
@@ -1293,6 +1397,8 @@ export interface Methods {
   "dsh.sessions.ask": { params: AskParams; result: TurnResult };
   /** Run a prompt as a task and return its own answer. */
   "ask": { params: AskParams; result: TurnResult };
+  /** Refuse an ask as `dsh.sessions.ask` would, and otherwise start nothing. */
+  "dsh.sessions.validate": { params: ValidateParams; result: Validated };
   /** Send a prompt to a session without waiting for it. */
   "dsh.sessions.prompt": { params: PromptParams; result: PromptResult };
   /** Wait for a session's running turn, or return its last one. */

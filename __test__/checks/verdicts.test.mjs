@@ -141,7 +141,7 @@ test("what a set-up or a check writes is not among the task's changes, also afte
 test("what a check's formatter does to the task's own files is part of the result", async () => {
   const check = `! grep -q TABS sum.js || { sed -i s/TABS/spaces/ sum.js; exit 1; }; ${QUICK_CHECK}`;
   const task = await checked(buggyProject(), `${fix} ${bash('echo // TABS >> sum.js')}`, { check });
-  assert.deepEqual(ending(task), ['completed', undefined, 'passed', 0]);
+  assert.deepEqual(ending(task), ['completed', 'completed', 'passed', 0]);
   assert.match((await call('diff', task)).patch, /^\+\/\/ spaces$/m);
 });
 

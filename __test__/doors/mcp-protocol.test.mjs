@@ -73,13 +73,35 @@ describe('MCP protocol', () => {
           assert.deepEqual([status, texts(result)[0]], ['completed', 'native']);
         });
 
-        test('its message names a pending approval, and tasks/cancel stops it', async (t) => {
+        test('an approval wakes a model without forms once, and tasks/cancel stops the task', async (t) => {
           const server = open(t, raw);
           const { taskId } = await start(server, escalate('true'));
-          await until(async () => /approval \S+ for bash/.test((await get(server, taskId)).statusMessage));
+          const woken = await ending(server, taskId);
+          assert.match(woken.statusMessage, /approval \S+ for bash/);
+          assert.match(woken.result.structuredContent.advice, /waits for the user/);
+          const params = { name: 'dsh_wait', arguments: { task_id: taskId }, _meta };
+          const again = (await server.request('tools/call', params)).result;
+          assert.equal((await get(server, again.taskId)).status, 'working');
+          await server.request('tasks/cancel', { taskId: again.taskId, _meta });
+          assert.equal((await get(server, again.taskId)).status, 'cancelled');
+          assert.equal((await host.rpc('dsh.tasks.get', { taskId })).status, 'running');
           assert.ok((await server.request('tasks/cancel', { taskId, _meta })).result);
           assert.equal((await ending(server, taskId)).status, 'cancelled');
           assert.equal((await host.rpc('dsh.tasks.get', { taskId })).status, 'aborted');
+        });
+
+        test('several tasks are one, which ends with the last of them', async (t) => {
+          const [server, gate] = [open(t, raw), host.model.gate()];
+          const tasks = [{ prompt: 'say:one' }, { prompt: `${gate} say:two` }];
+          const { taskId } = (await server.request('tools/call', { name: 'dsh_ask', arguments: { tasks }, _meta }))
+            .result;
+          await until(async () => (await get(server, taskId)).statusMessage === '1 of 2 tasks have ended');
+          gate.open();
+          const { result } = await ending(open(t, raw), taskId);
+          assert.deepEqual(
+            result.structuredContent.tasks.map(({ answer }) => answer),
+            ['one', 'two'],
+          );
         });
 
         test('a failed turn is a result with isError, and an unknown task a protocol error', async (t) => {

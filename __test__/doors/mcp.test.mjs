@@ -39,7 +39,7 @@ describe('MCP tools', () => {
 
       test('the list is small, strict and truthful about what only reads', async () => {
         const { tools } = await mcp.listTools();
-        assert.ok(Buffer.byteLength(JSON.stringify(tools)) < 16_000);
+        assert.ok(Buffer.byteLength(JSON.stringify(tools)) < 13_000, `${JSON.stringify(tools).length} bytes`);
         const names = (readOnly) => tools.filter((it) => it.annotations.readOnlyHint === readOnly).map((it) => it.name);
         assert.deepEqual(names(false), [
           'dsh_ask',
@@ -58,7 +58,7 @@ describe('MCP tools', () => {
           assert.equal(inputSchema.additionalProperties, false);
         }
         assert.equal(mcp.getServerVersion().name, 'dsh-rpc');
-        assert.match(mcp.getInstructions(), /stand alone.*cwd.*dsh_wait/s);
+        assert.match(mcp.getInstructions(), /full prompt, cwd/);
       });
 
       test('dsh_ask answers, and dsh_wait, dsh_sessions and dsh_history find the turn', async () => {

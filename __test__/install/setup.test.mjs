@@ -2,6 +2,7 @@
 // scripts/checks/codex.mjs runs the real Codex.
 
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -220,3 +221,69 @@ for (const [client, clean, broken] of [
     }
   });
 }
+
+describe('setup --remove', () => {
+  const everything = (dir) =>
+    fs
+      .readdirSync(dir, { recursive: true })
+      .filter((name) => !name.startsWith('dsh home') && name !== 'calls')
+      .sort()
+      .map((name) => [name, fs.statSync(join(dir, name)).isFile() && fs.readFileSync(join(dir, name), 'utf8')]);
+  const TOML = '# 我的设置\nmodel = "x" # mine\n\n[mcp_servers.other]\n# keep\ncommand = "other"\n\n# the end\n';
+  const JSONC = '{\n  // 我的设置\n  "SERVERS": {\n    "other": { "command": "other" } // keep\n  }\n}\n';
+  const json = (key) => [
+    JSONC.replace('SERVERS', key),
+    `{\n  "${key}": {}\n}\n`,
+    '{\n  // mine\n  "theme": "dark"\n}\n',
+  ];
+  const FORMS = { codex: [TOML, 'model = "x"\n', ''], cursor: json('mcpServers'), opencode: json('mcp') };
+
+  for (const [client, forms] of Object.entries(FORMS)) {
+    test(`leaves the files of ${client} as they were`, async (t) => {
+      for (const contents of [undefined, ...forms, forms[0].replaceAll('\n', '\r\n')]) {
+        const home = homeFor(t, client, { contents });
+        if (contents === undefined) fs.rmdirSync(dirname(home.file));
+        const before = everything(home.dir);
+        await home.write();
+        await home.write();
+        assert.notDeepEqual(everything(home.dir), before);
+        assert.equal((await home.setup(['--remove'])).code, 0);
+        assert.deepEqual(everything(home.dir), before);
+        assert.match((await home.setup(['--remove'])).stdout, /has no "dsh" to remove/);
+      }
+    });
+  }
+
+  test('has Claude Code remove its own entry, and takes the skill', async (t) => {
+    const home = homeFor(t, 'claude', { contents: '{"mcpServers": {"dsh": {}}}' });
+    const before = everything(home.dir);
+    await home.write();
+    assert.ok(fs.existsSync(join(home.dir, '.claude/skills/dsh-delegate/SKILL.md')));
+    await home.setup(['--remove']);
+    assert.deepEqual(
+      [everything(home.dir), home.calls().at(-1)],
+      [before, ['mcp', 'remove', '--scope', 'user', 'dsh']],
+    );
+  });
+
+  test('an older skill is updated, and one that the user has edited is never touched', async (t) => {
+    const home = homeFor(t, 'codex');
+    const file = join(home.dir, '.agents/skills/dsh-delegate/SKILL.md');
+    await home.write();
+    const current = fs.readFileSync(file, 'utf8');
+    const digest = createHash('sha256').update('older').digest('hex').slice(0, 16);
+    const seal = current
+      .trimEnd()
+      .split('\n')
+      .at(-1)
+      .replace(/\w{16} -->/, `${digest} -->`);
+    fs.writeFileSync(file, `\ufeffolder\r\n\r\n${seal}\r\n`);
+    await home.write();
+    assert.equal(fs.readFileSync(file, 'utf8'), current);
+    for (const edited of [current.replace('Delegating', 'My way of delegating'), `${current}Mine.\n`]) {
+      fs.writeFileSync(file, edited);
+      for (const flag of ['--write', '--remove']) assert.match((await home.setup([flag])).stdout, /you have edited/);
+      assert.equal(fs.readFileSync(file, 'utf8'), edited);
+    }
+  });
+});

@@ -2,99 +2,28 @@
 // Both models are scripted, on loopback. It is not part of `npm test`, because Claude Code is a large download.
 
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { delimiter, dirname, join } from 'node:path';
-import { json } from 'node:stream/consumers';
-import { bash, escalate, launch, TestHost, write } from '../../__test__/support/host.mjs';
-import { makeRepository, readFiles } from '../../__test__/support/repositories.mjs';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { doubtfulResults, fanOutOfFive } from '../../__test__/support/fan-out.mjs';
+import { escalate, launch, TestHost, write } from '../../__test__/support/host.mjs';
+import { makeRepository } from '../../__test__/support/repositories.mjs';
 import { stage } from '../build/stage.mjs';
-import { hostDir, installHost, run } from '../build/tools.mjs';
-
-const VERSION = '2.1.358';
-const installDir = join(hostDir, 'claude-code');
-const claude = join(
-  installDir,
-  'node_modules',
-  '@anthropic-ai',
-  `claude-code-${process.platform}-${process.arch}`,
-  'claude',
-);
-
-/** Claude Code's model. `script` yields the tool calls of each message, and is given their results. */
-async function startModel(script) {
-  let failure;
-  async function nextBlocks({ messages, tools }) {
-    if (!tools?.length) return [];
-    const blocks = messages.findLast(({ role }) => role === 'user').content;
-    const results = [blocks].flat().filter(({ type }) => type === 'tool_result');
-    const shown = results.map(({ content }) =>
-      typeof content === 'string' ? content : content.map(({ text }) => text).join('\n'),
-    );
-    for (const text of shown) console.log(`  shown: ${text}\n`);
-    const { value = [] } = await script.next(shown).catch((error) => {
-      failure = error;
-      return {};
-    });
-    for (const [name, input] of value) console.log(`${name} ${JSON.stringify(input)}`);
-    return value;
-  }
-  const server = createServer(async (request, response) => {
-    if (!/^\/v1\/messages(\?|$)/.test(request.url)) return response.writeHead(404).end();
-    const send = (type, body) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...body })}\n\n`);
-    const calls = await nextBlocks(await json(request));
-    const usage = { input_tokens: 1, output_tokens: 1 };
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
-    send('message_start', {
-      message: { id: crypto.randomUUID(), role: 'assistant', model: 'scripted', content: [], usage },
-    });
-    const blocks = calls.map(([name, input]) => [
-      { type: 'tool_use', id: `toolu_${crypto.randomUUID()}`, name: `mcp__dsh__${name}`, input: {} },
-      { type: 'input_json_delta', partial_json: JSON.stringify(input) },
-    ]);
-    if (calls.length === 0)
-      blocks.push([
-        { type: 'text', text: '' },
-        { type: 'text_delta', text: 'Done.' },
-      ]);
-    for (const [index, [content_block, delta]] of blocks.entries()) {
-      send('content_block_start', { index, content_block });
-      send('content_block_delta', { index, delta });
-      send('content_block_stop', { index });
-    }
-    send('message_delta', { delta: { stop_reason: calls.length ? 'tool_use' : 'end_turn' }, usage });
-    send('message_stop', {});
-    response.end();
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return { url: `http://127.0.0.1:${server.address().port}`, close: () => server.close(), failure: () => failure };
-}
+import { installHost } from '../build/tools.mjs';
+import { claude, environment, installClaude, setUp, startModel, VERSION } from './clients/claude.mjs';
 
 async function drive(host, cwd, script, setupFlags = []) {
   const model = await startModel(script);
-  const home = host.dir();
-  const env = {
-    HOME: home,
-    CLAUDE_CONFIG_DIR: home,
-    PATH: [dirname(claude), dirname(process.execPath)].join(delimiter),
-    ANTHROPIC_API_KEY: 'scripted',
-    ANTHROPIC_BASE_URL: model.url,
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-  };
-  const setup = [join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'setup', 'claude', '--write', ...setupFlags];
+  const env = environment(host, model);
   const chat = ['-p', 'Delegate to DSH.', '--permission-mode', 'default', '--allowedTools', 'mcp__dsh'];
   try {
-    for (const [program, args, extra] of [
-      [process.execPath, setup, { DSH_HOME: host.home }],
-      [claude, chat],
-    ]) {
-      const { code, stdout, stderr } = await launch(program, args, { cwd, env: { ...env, ...extra }, timeout: 300_000 })
-        .done;
-      assert.equal(code, 0, stdout + stderr);
-    }
+    await setUp(host, env, ['--write', ...setupFlags]);
+    const { code, stdout, stderr } = await launch(claude, chat, { cwd, env, timeout: 90_000 }).done;
+    assert.equal(code, 0, stdout + stderr);
     assert.ifError(model.failure());
     assert.ok((await script.next()).done, 'Claude Code stopped before the end of the script');
+    await setUp(host, env, ['--remove']);
+    assert.deepEqual(JSON.parse(readFileSync(join(env.HOME, '.claude.json'), 'utf8')).mcpServers ?? {}, {});
+    assert.ok(!existsSync(join(env.HOME, 'skills', 'dsh-delegate')));
   } finally {
     model.close();
   }
@@ -136,38 +65,14 @@ async function* confined() {
   assert.equal((yield* call('dsh_ask', { prompt: 'say:Narrow.', permission })).answer, 'Narrow.');
 }
 
-/** Starts isolated tasks of ten seconds in one message, reads their diffs, and applies all but a third. */
-async function* fanOut(names) {
-  const started = performance.now();
-  const ask = (name) => [
-    'dsh_ask',
-    { prompt: `sleep:10000 ${bash(`echo ${name} > ${name}`)} say:Done.`, isolate: true, wait: false },
-  ];
-  const task_ids = (yield names.map(ask)).map((shown) => JSON.parse(shown).task_id);
-  assert.ok((yield* call('dsh_wait', { task_ids })).finished);
-  yield task_ids.map((task_id) => ['dsh_diff', { task_id }]);
-  yield task_ids.slice(0, 2).map((task_id) => ['dsh_apply', { task_id }]);
-  return performance.now() - started;
-}
-
-async function* oneThenThree(repo) {
-  const [one, three] = [yield* fanOut(['a']), yield* fanOut(['b', 'c', 'd'])];
-  assert.deepEqual(Object.keys(readFiles(repo)).sort(), ['README.md', 'a', 'b', 'c']);
-  console.log(`Three tasks took ${(three / one).toFixed(2)}x the time of one.`);
+async function* reviewing(repo) {
+  const { calls, bytes } = yield* fanOutOfFive(repo);
+  yield* doubtfulResults();
+  console.log(`Five tasks took ${calls} calls, and ${bytes} bytes besides the diffs.`);
 }
 
 installHost();
-if (!existsSync(claude)) {
-  run('npm', [
-    'install',
-    '--prefix',
-    installDir,
-    '--ignore-scripts',
-    '--no-audit',
-    '--no-fund',
-    `@anthropic-ai/claude-code@${VERSION}`,
-  ]);
-}
+installClaude();
 stage('debug');
 const host = new TestHost({ config: { approvals: { mode: 'delegate' } } });
 try {
@@ -177,7 +82,7 @@ try {
   await host.rpc('dsh.clients.add', { name: 'reader', anyDir: true, permissionPresets: ['read-only'] });
   await drive(host, project, confined(), ['--client', 'reader']);
   const repo = makeRepository();
-  await drive(host, repo, oneThenThree(repo));
+  await drive(host, repo, reviewing(repo));
   console.log(`Claude Code ${VERSION} went through every step.`);
 } finally {
   await host.dispose();

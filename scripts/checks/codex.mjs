@@ -7,7 +7,9 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { createServer } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { doubtfulResults, fanOutOfFive } from '../../__test__/support/fan-out.mjs';
 import { launch, TestHost } from '../../__test__/support/host.mjs';
+import { makeRepository } from '../../__test__/support/repositories.mjs';
 import { stage } from '../build/stage.mjs';
 import { hostDir, installHost, run } from '../build/tools.mjs';
 
@@ -23,34 +25,30 @@ function installCodex() {
   run('npm', ['install', '--prefix', codexDir, ...quiet, `@openai/codex@${CODEX_VERSION}`]);
 }
 
-/** Codex's model: it asks, makes each call that a result names, and then repeats the answer. */
-async function startCodexModel(askArguments, onUnfinished) {
+/** Codex's model. `script` yields each tool call, is given what the model is shown, and returns its last words. */
+async function startCodexModel(script) {
   const calls = [];
-  function call(name, args) {
+  async function nextItem({ input }) {
+    const output = input.findLast(({ type }) => type === 'function_call_output')?.output ?? [];
+    const shown = typeof output === 'string' ? output : output.map((part) => part.text).join('\n');
+    if (shown) console.log(`  shown: ${shown}\n`);
+    const { value, done } = await script.next([shown]).catch((error) => ({ value: error.stack, done: true }));
+    if (done) return { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: value }] };
+    const [[name, args]] = value;
     const call_id = `call_${calls.push(name)}`;
     return { type: 'function_call', call_id, namespace: 'mcp__dsh', name, arguments: JSON.stringify(args) };
-  }
-  function nextItem({ input }) {
-    const output = input.findLast(({ type }) => type === 'function_call_output')?.output;
-    if (output === undefined) return call('dsh_ask', askArguments);
-    const text = typeof output === 'string' ? output : output.map((part) => part.text).join('\n');
-    const { answer, next_call } = JSON.parse(text.match(/\{.*\}/s)?.[0] ?? '{}');
-    if (!next_call)
-      return { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: answer ?? text }] };
-    onUnfinished();
-    return call(next_call.tool, next_call.arguments);
   }
   const server = createServer(async (request, response) => {
     if (request.url !== '/v1/responses') return response.writeHead(404).end();
     const send = (type, body) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...body })}\n\n`);
-    const item = nextItem(await json(request));
+    const item = await nextItem(await json(request));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     send('response.output_item.done', { item });
     send('response.completed', { response: { id: `response_${calls.length}` } });
     response.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return { url: `http://127.0.0.1:${server.address().port}/v1`, calls, close: () => server.close() };
+  return { url: `http://127.0.0.1:${server.address().port}/v1`, close: () => server.close() };
 }
 
 /** Everything that would make Codex call out is off. */
@@ -85,24 +83,37 @@ async function succeed(program, args, options) {
   return stdout;
 }
 
+async function* delegating(host, cwd) {
+  const gate = host.model.gate();
+  const read = ([shown]) => JSON.parse(shown.match(/\{.*\}/s)[0]);
+  const { next_call } = read(yield [['dsh_ask', { prompt: `${gate} say:${ANSWER}`, cwd, timeout_ms: 1000 }]]);
+  gate.open();
+  const { answer } = read(yield [[next_call.tool, next_call.arguments]]);
+  const { calls, bytes } = yield* fanOutOfFive(makeRepository());
+  yield* doubtfulResults();
+  console.log(`Five tasks took ${calls} calls, and ${bytes} bytes besides the diffs.`);
+  return answer;
+}
+
 async function delegate(host, home) {
-  const [gate, cwd] = [host.model.gate(), host.dir()];
-  const model = await startCodexModel({ prompt: `${gate} say:${ANSWER}`, cwd, timeout_ms: 1000 }, gate.open);
+  const cwd = host.dir();
+  const model = await startCodexModel(delegating(host, cwd));
   try {
     const env = { HOME: home, CODEX_HOME: home, PATH: [binDir, dirname(process.execPath)].join(delimiter) };
     const configFile = join(home, 'config.toml');
     writeFileSync(configFile, offlineConfig(model.url));
-    const setup = [join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'setup', 'codex', '--write'];
-    await succeed(process.execPath, setup, { cwd, env: { ...env, DSH_HOME: host.home } });
+    const setup = [join(host.packageDir, 'bin', 'dsh-rpc.mjs'), 'setup', 'codex'];
+    await succeed(process.execPath, [...setup, '--write'], { cwd, env: { ...env, DSH_HOME: host.home } });
     assert.ok(readFileSync(configFile, 'utf8').startsWith(offlineConfig(model.url)));
 
     // Nobody can approve a tool under `exec`, so the user has to have done it beforehand.
     const approve = ['--config', 'mcp_servers.dsh.default_tools_approval_mode="approve"'];
     const exec = ['exec', '--skip-git-repo-check', ...approve, 'Ask DSH.'];
     assert.equal((await succeed(join(binDir, 'codex'), exec, { cwd, env })).trim(), ANSWER);
-    assert.deepEqual(model.calls, ['dsh_ask', 'dsh_wait']);
     assert.equal(host.executions(ANSWER), 1);
-    console.log(`Codex ${CODEX_VERSION} called ${model.calls.join(', then ')}, and got the answer of one execution.`);
+    await succeed(process.execPath, [...setup, '--remove'], { cwd, env: { ...env, DSH_HOME: host.home } });
+    assert.equal(readFileSync(configFile, 'utf8'), offlineConfig(model.url));
+    console.log(`Codex ${CODEX_VERSION} went through every step.`);
   } finally {
     model.close();
   }

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::CostLimit;
+
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +24,8 @@ pub struct NamedClient {
     pub max_running: Option<NonZeroUsize>,
     /// The most tokens for the tasks that it asks for on one day of this computer's calendar.
     pub max_tokens_per_day: Option<NonZeroU64>,
+    /// The same for their estimated cost, in US dollars.
+    pub max_cost_per_day: Option<CostLimit>,
     /// It may decide its own tasks' approvals, provided that `approvals.mode` is `delegate`.
     #[serde(default)]
     pub approve: bool,

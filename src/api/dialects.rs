@@ -28,8 +28,8 @@ const CALLS: &[[&str; 3]] = &[
     ["dsh.tasks.wait", "dsh-rpc wait", "dsh_wait"],
     ["dsh.tasks.cancel", "dsh-rpc cancel", "dsh_cancel"],
     ["dsh.tasks.diff", "dsh-rpc tasks diff", "dsh_diff"],
-    ["dsh.tasks.check", "dsh-rpc tasks check", "dsh-rpc tasks check"],
-    ["dsh.tasks.rebase", "dsh-rpc tasks rebase", "dsh-rpc tasks rebase"],
+    ["dsh.tasks.check", "dsh-rpc tasks check", "dsh_apply {recheck: true}"],
+    ["dsh.tasks.rebase", "dsh-rpc tasks rebase", "dsh_apply {rebase: true}"],
     ["dsh.approvals.pending", "dsh-rpc pending", "dsh_wait"],
     ["dsh.workspaces.list", "dsh-rpc workspaces", "dsh_workspaces"],
 ];

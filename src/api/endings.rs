@@ -31,6 +31,19 @@ impl Outcome {
                 "The task was stopped, because its client has used its {} tokens for the day.",
                 field("maxTokensPerDay")
             ),
+            (Ending::Budget, _) if field("unpricedTokens").is_u64() => {
+                "The task was stopped, because it has a limit on its cost and used a model that has no price."
+                    .into()
+            }
+            (Ending::Budget, _) if field("maxCostPerDay").is_number() => {
+                format!(
+                    "The task was stopped, because its client has used its ${} for the day.",
+                    field("maxCostPerDay")
+                )
+            }
+            (Ending::Budget, _) if field("maxCost").is_number() => {
+                format!("The task was stopped at its limit of ${}.", field("maxCost"))
+            }
             (Ending::Budget, _) => match field("maxDurationMs").as_u64() {
                 Some(ms) => format!("The task was stopped at its time limit of {}.", spoken(ms)),
                 None => format!("The task was stopped at its limit of {} tokens.", field("maxTokens")),

@@ -106,6 +106,8 @@ methods! {
     Anyone: Configure = "dsh.sessions.configure", ConfigureParams => ConfigureResult;
     /// Run a prompt as a task and return its own answer.
     Anyone: Ask = "dsh.sessions.ask" | "ask", AskParams => TurnResult;
+    /// Refuse an ask as `dsh.sessions.ask` would, and otherwise start nothing.
+    Anyone: Validate = "dsh.sessions.validate", AskParams => Validated;
     /// Send a prompt to a session without waiting for it.
     Anyone: Prompt = "dsh.sessions.prompt", PromptParams => PromptResult;
     /// Wait for a session's running turn, or return its last one.

@@ -1,6 +1,6 @@
 //! What came of a turn or a task.
 
-use std::ops::{AddAssign, Range};
+use std::ops::Range;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use super::{Loss, ShellCommand, is_default};
+use super::{Loss, ShellCommand, Usage, is_default};
 
 /// `queued` and `running` will change, `timeout` and `idle` describe one call, and the rest are final.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -229,41 +229,6 @@ pub struct ToolError {
     pub code: Option<String>,
     /// The first 500 characters of what the tool said.
     pub message: Option<String>,
-}
-
-/// Sums of whichever counts the model reported.
-#[skip_serializing_none]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Usage {
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub total_tokens: Option<u64>,
-    pub cache_read_tokens: Option<u64>,
-    pub cache_write_tokens: Option<u64>,
-    pub reasoning_tokens: Option<u64>,
-}
-
-impl Usage {
-    pub fn total(&self) -> u64 {
-        let parts = [self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens];
-        self.total_tokens.unwrap_or_else(|| parts.into_iter().flatten().fold(0, u64::saturating_add))
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, step: Self) {
-        for (sum, count) in [
-            (&mut self.input_tokens, step.input_tokens),
-            (&mut self.output_tokens, step.output_tokens),
-            (&mut self.total_tokens, step.total_tokens),
-            (&mut self.cache_read_tokens, step.cache_read_tokens),
-            (&mut self.cache_write_tokens, step.cache_write_tokens),
-            (&mut self.reasoning_tokens, step.reasoning_tokens),
-        ] {
-            *sum = sum.iter().copied().chain(count).reduce(u64::saturating_add);
-        }
-    }
 }
 
 /// Something that the turn is waiting for.

@@ -10,7 +10,8 @@ use serde_with::skip_serializing_none;
 
 use super::flag_values::{by_name, duration, positive};
 use super::{
-    Applied, Check, Checkout, Location, Outcome, Settings, Since, Status, Usage, WaitOptions, is_default,
+    Applied, Check, Checkout, CostLimit, Location, Outcome, Settings, Since, Status, Usage, WaitOptions,
+    is_default,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -68,6 +69,9 @@ pub struct TaskOptions {
     /// Stop the task, and all that it set going, past this many tokens.
     #[arg(long, value_name = "N", value_parser = positive)]
     pub max_tokens: Option<NonZeroU64>,
+    /// Stop it past this estimated cost, in US dollars.
+    #[arg(long, value_name = "DOLLARS")]
+    pub max_cost: Option<CostLimit>,
     /// Stop the task this long after it was asked for.
     #[arg(long, alias = "max-duration", value_name = "TIME", value_parser = duration)]
     pub max_duration_ms: Option<NonZeroU64>,
@@ -150,6 +154,11 @@ pub struct AskParams {
     pub wait: Option<bool>,
     #[serde(flatten)]
     pub patience: WaitOptions,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Validated {
+    pub valid: bool,
 }
 
 #[skip_serializing_none]

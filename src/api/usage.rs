@@ -1,11 +1,61 @@
 //! What tasks have cost.
 
+use std::ops::AddAssign;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{RpcResult, Usage, bad_params};
+use super::{Cost, RpcResult, bad_params};
 use crate::clock::parse_moment;
+
+/// Sums of whichever counts the model reported.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub total_tokens: Option<u64>,
+    pub cache_read_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+    /// Absent if none of the tokens has a price.
+    pub cost: Option<Cost>,
+}
+
+impl Usage {
+    pub fn total(&self) -> u64 {
+        let parts = [self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens];
+        self.total_tokens.unwrap_or_else(|| parts.into_iter().flatten().fold(0, u64::saturating_add))
+    }
+
+    /// The cost, which is nothing if every token is left out of it.
+    pub fn known_cost(&self) -> Cost {
+        self.cost.unwrap_or(Cost { unpriced_tokens: self.total(), ..Cost::default() })
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, step: Self) {
+        let (earlier, added) = (self.known_cost(), step.known_cost());
+        self.cost = self.cost.or(step.cost).map(|cost| Cost {
+            amount: earlier.amount.plus(added.amount),
+            unpriced_tokens: earlier.unpriced_tokens.saturating_add(added.unpriced_tokens),
+            ..cost
+        });
+        for (sum, count) in [
+            (&mut self.input_tokens, step.input_tokens),
+            (&mut self.output_tokens, step.output_tokens),
+            (&mut self.total_tokens, step.total_tokens),
+            (&mut self.cache_read_tokens, step.cache_read_tokens),
+            (&mut self.cache_write_tokens, step.cache_write_tokens),
+            (&mut self.reasoning_tokens, step.reasoning_tokens),
+        ] {
+            *sum = sum.iter().copied().chain(count).reduce(u64::saturating_add);
+        }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected epoch milliseconds, a date, a timestamp or a duration")]

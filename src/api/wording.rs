@@ -29,12 +29,21 @@ impl Display for Session {
 
 impl Display for NamedClient {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
-        let Self { name, directories, permission_presets, max_running, max_tokens_per_day, approve } = self;
+        let Self {
+            name,
+            directories,
+            permission_presets,
+            max_running,
+            max_tokens_per_day,
+            max_cost_per_day,
+            approve,
+        } = self;
         let limits = [
             Some(if directories.is_empty() { "any directory".into() } else { directories.join(", ") }),
             Some(permission_presets.join(", ")),
             max_running.map(|most| format!("{most} at once")),
             max_tokens_per_day.map(|most| format!("{most} tokens a day")),
+            max_cost_per_day.map(|most| format!("{most} a day")),
             approve.then(|| "decides its approvals".into()),
         ];
         write!(out, "{name}  {}", limits.into_iter().flatten().collect::<Vec<_>>().join("; "))

@@ -1,11 +1,50 @@
-//! Counts each named client's tokens against its daily allowance.
+//! Counts each named client's tokens and money against its daily allowance.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::record::{Record, Stop};
+use super::turns::Spending;
+use crate::api::{Dollars, Usage};
 
 /// A durable task can wait for a day, and may then run into the next.
 const DAYS_KEPT: usize = 3;
+
+/// What a budget is held against.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spent {
+    pub tokens: u64,
+    pub cost: Dollars,
+    /// Those that `cost` leaves out.
+    pub unpriced_tokens: u64,
+}
+
+impl Spent {
+    pub fn of(usage: &Usage) -> Self {
+        let cost = usage.known_cost();
+        Self { tokens: usage.total(), cost: cost.amount, unpriced_tokens: cost.unpriced_tokens }
+    }
+
+    pub fn in_all(spending: &Spending) -> Self {
+        spending.values().map(Self::of).fold(Self::default(), Self::plus)
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(other.tokens),
+            cost: self.cost.plus(other.cost),
+            unpriced_tokens: self.unpriced_tokens.saturating_add(other.unpriced_tokens),
+        }
+    }
+
+    /// What it has beyond `other`.
+    fn beyond(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_sub(other.tokens),
+            cost: self.cost.minus(other.cost),
+            unpriced_tokens: self.unpriced_tokens.saturating_sub(other.unpriced_tokens),
+        }
+    }
+}
 
 /// By day, and then by scope.
 #[derive(Default)]
@@ -13,30 +52,29 @@ pub struct Meter(BTreeMap<String, HashMap<String, Bill>>);
 
 #[derive(Default)]
 struct Bill {
-    by_task: HashMap<String, u64>,
-    total: u64,
+    by_task: HashMap<String, Spent>,
+    total: Spent,
 }
 
 impl Meter {
     /// A task's count never falls, so the ledger's and the fold's can be noted in any order.
-    pub fn note(&mut self, day: &str, scope: &str, task_id: &str, tokens: u64) {
+    pub fn note(&mut self, day: &str, scope: &str, task_id: &str, spent: Spent) {
         if self.0.len() >= DAYS_KEPT && !self.0.contains_key(day) {
             self.0.pop_first();
         }
         let bill = self.0.entry(day.into()).or_default().entry(scope.into()).or_default();
         let known = bill.by_task.entry(task_id.into()).or_default();
-        bill.total = bill.total.saturating_add(tokens.saturating_sub(*known));
-        *known = tokens.max(*known);
+        let added = spent.beyond(*known);
+        (bill.total, *known) = (bill.total.plus(added), known.plus(added));
     }
 
-    pub fn total(&self, day: &str, scope: &str) -> u64 {
-        self.0.get(day).and_then(|bills| bills.get(scope)).map_or(0, |bill| bill.total)
+    pub fn total(&self, day: &str, scope: &str) -> Spent {
+        self.0.get(day).and_then(|bills| bills.get(scope)).map(|bill| bill.total).unwrap_or_default()
     }
 
     /// Present once the allowance that this task draws on is used up.
     pub fn stop_for(&self, record: &Record) -> Option<Stop> {
         let allowance = record.options.allowance.as_ref()?;
-        let is_spent = self.total(&allowance.day, &record.scope) >= allowance.tokens.get();
-        is_spent.then_some(Stop::MaxTokensPerDay(allowance.tokens))
+        allowance.stop_at(self.total(&allowance.day, &record.scope))
     }
 }

@@ -8,6 +8,7 @@ pub mod gates;
 mod machine;
 mod meter;
 pub mod policy;
+mod prices;
 mod record;
 mod rules;
 mod scheduler;
@@ -22,7 +23,9 @@ pub mod turns;
 
 pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
 pub use machine::{Machine, NewTask};
+pub use meter::Spent;
 pub use policy::{Caller, Credential, Role, scoped};
+pub use prices::{Price, Prices};
 pub use record::*;
 pub use rules::{Now, Rules};
 pub use session_watch::{SessionWatch, WatchOutput};

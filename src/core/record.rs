@@ -7,10 +7,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::gates::{Gates, Order, Stage};
+use super::meter::Spent;
 use super::turns::{Spans, Spending};
 use crate::api::{
-    Applied, Check, Checkout, CheckoutState, Ending, Feature, Location, Mode, NewSession, Outcome, Reason,
-    RpcError, Settings, Status, TaskLabels, TaskOptions, TaskSummary, Usage,
+    Applied, Check, Checkout, CheckoutState, CostLimit, Ending, Feature, Location, Mode, NewSession, Outcome,
+    Reason, RpcError, Settings, Status, TaskLabels, TaskOptions, TaskSummary, Usage,
 };
 use crate::clock::iso;
 use crate::host::calls::Part;
@@ -100,11 +101,24 @@ impl Record {
     /// The features of the host without which this task's limits could not be kept.
     pub fn needs(&self) -> Vec<Feature> {
         let has_budget = self.policy.max_tokens.is_some()
+            || self.policy.max_cost.is_some()
             || self.policy.max_duration_ms.is_some()
             || self.options.allowance.is_some();
         let stoppable = [Feature::Subagents, Feature::Jobs, Feature::Goals, Feature::Reminders];
         let isolation = self.checkout.is_some().then_some(Feature::Isolation);
         stoppable.into_iter().filter(|_| has_budget).chain(isolation).collect()
+    }
+
+    pub fn has_a_limit_on_cost(&self) -> bool {
+        self.policy.max_cost.is_some() || self.options.allowance.as_ref().is_some_and(|it| it.cost.is_some())
+    }
+
+    /// The stop that its own budgets call for, once it has spent this much.
+    pub fn stop_at(&self, spent: Spent) -> Option<Stop> {
+        let tokens = self.policy.max_tokens.filter(|limit| spent.tokens > limit.get()).map(Stop::MaxTokens);
+        let cost = self.policy.max_cost.filter(|limit| spent.cost > limit.0).map(Stop::MaxCost);
+        let is_uncounted = spent.unpriced_tokens > 0 && self.has_a_limit_on_cost();
+        tokens.or(cost).or(is_uncounted.then_some(Stop::Unpriced(spent.unpriced_tokens)))
     }
 
     /// A run of one of its commands, under the narrower of its own preset and its session's.
@@ -195,11 +209,19 @@ pub struct Options {
     pub depth: u8,
 }
 
-/// The most tokens for all the tasks that a scope asks for on one day.
+/// The most tokens and money for all the tasks that a scope asks for on one day.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Allowance {
     pub day: String,
-    pub tokens: NonZeroU64,
+    pub tokens: Option<NonZeroU64>,
+    pub cost: Option<CostLimit>,
+}
+
+impl Allowance {
+    pub fn stop_at(&self, spent: Spent) -> Option<Stop> {
+        let tokens = self.tokens.filter(|limit| spent.tokens >= limit.get()).map(Stop::MaxTokensPerDay);
+        tokens.or(self.cost.filter(|limit| spent.cost >= limit.0).map(Stop::MaxCostPerDay))
+    }
 }
 
 /// What a task needs only until the host has its prompt.
@@ -267,6 +289,10 @@ pub enum Stop {
     MaxTokens(NonZeroU64),
     MaxDurationMs(NonZeroU64),
     MaxTokensPerDay(NonZeroU64),
+    MaxCost(CostLimit),
+    MaxCostPerDay(CostLimit),
+    /// It has a limit on its cost, and spent this many tokens that have no price.
+    Unpriced(u64),
 }
 
 impl Stop {
@@ -276,6 +302,11 @@ impl Stop {
             Self::MaxTokens(limit) => Reason::new(Ending::Budget).with("maxTokens", limit.get()),
             Self::MaxDurationMs(limit) => Reason::new(Ending::Budget).with("maxDurationMs", limit.get()),
             Self::MaxTokensPerDay(limit) => Reason::new(Ending::Budget).with("maxTokensPerDay", limit.get()),
+            Self::MaxCost(limit) => Reason::new(Ending::Budget).with("maxCost", f64::from(limit.0)),
+            Self::MaxCostPerDay(limit) => {
+                Reason::new(Ending::Budget).with("maxCostPerDay", f64::from(limit.0))
+            }
+            Self::Unpriced(tokens) => Reason::new(Ending::Budget).with("unpricedTokens", tokens),
         }
     }
 }

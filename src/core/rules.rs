@@ -1,5 +1,8 @@
 //! What the machine is told of the world: its limits, and the time.
 
+use std::sync::Arc;
+
+use super::prices::Prices;
 use crate::config::{ApprovalMode, Config};
 
 /// Room for detached tasks, on top of one task for each call that may wait.
@@ -23,6 +26,7 @@ pub struct Rules {
     pub most_preparing: usize,
     /// `allowedPermissionPresets` as it is now, which may be narrower than when a stored task was admitted.
     pub configured_presets: Option<Vec<String>>,
+    pub prices: Arc<Prices>,
     /// Goes with each approval and question.
     pub pending_hint: Option<&'static str>,
 }
@@ -43,6 +47,7 @@ impl Rules {
             longest_patience_ms: config.host_timeout_ms.saturating_mul(5),
             most_preparing: 4,
             configured_presets: config.allowed_permission_presets.clone(),
+            prices: Prices::with(&config.prices).into(),
             pending_hint: is_background.then_some(NO_WINDOW),
         }
     }

@@ -5,6 +5,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use super::Prices;
 use super::effects::{CallFailure, Fetch, Fetched, Folded};
 use super::rules::retry_delay;
 use super::turns::{Finding, Fold};
@@ -85,8 +86,9 @@ impl SessionWatch {
     }
 
     /// Follows the running turn or the last one, whoever prompted it, in the account `name`.
-    pub fn of_last_turn(session_id: &str, name: &'static str, now: u64) -> Self {
-        let watch = Self::open(session_id, Fold::new(session_id), Start::QuietPointBeforeLastTurn, now);
+    pub fn of_last_turn(session_id: &str, name: &'static str, prices: Arc<Prices>, now: u64) -> Self {
+        let watch =
+            Self::open(session_id, Fold::new(session_id, prices), Start::QuietPointBeforeLastTurn, now);
         Self { observer: Some(name), ..watch }
     }
 

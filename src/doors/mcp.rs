@@ -76,7 +76,7 @@ impl Drop for Listing {
 
 impl HttpDoor {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        let mcp = Mcp { backend, caller: Caller::default(), wait_ms: DEFAULT_WAIT_MS };
+        let mcp = Mcp::new(backend, Caller::default(), DEFAULT_WAIT_MS);
         // The listener's own guards have checked the host and the size by now.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)

@@ -1,6 +1,7 @@
 //! Checks a model, an effort and a preset against the host's catalogs, before anything is created or changed.
 
 use crate::api::{ModelCatalog, PermissionCatalog, RpcResult, Selection, Settings, bad_params};
+use crate::core::Record;
 use crate::host::{Host, calls};
 
 pub fn check_preset_exists(catalog: &PermissionCatalog, preset: &str) -> RpcResult<()> {
@@ -26,6 +27,18 @@ pub async fn select_model(
     let name =
         name.ok_or_else(|| bad_params("DSH has no default model; pass `model` with `reasoningEffort`"))?;
     select(&catalog, &name, settings.reasoning_effort.as_deref()).map(Some)
+}
+
+/// The model that a task will start with.
+pub async fn model_in_use(host: &Host, record: &Record) -> RpcResult<Option<String>> {
+    let mut selection = record.applied.selected.clone();
+    if let (None, Some(id)) = (&selection, &record.session_id) {
+        selection = host.call(&calls::CurrentModel(id)).await?;
+    }
+    if selection.is_none() {
+        selection = host.call(&calls::Models).await?.default;
+    }
+    Ok(selection.map(|selection| selection.model))
 }
 
 fn full_name(selection: &Selection) -> String {

@@ -93,6 +93,7 @@ impl Service {
             CreateSession(params) => sessions::create(cx, caller, params).await,
             Configure(params) => sessions::configure(cx, caller, params).await,
             Ask(params) => asks::ask(cx, caller, params, None).await,
+            Validate(params) => asks::validate(cx, caller, params).await,
             Prompt(params) => asks::prompt(cx, caller, params).await,
             WaitSession(params) => session_wait::wait(cx, caller, params).await,
             CancelSession(params) => sessions::cancel(cx, params).await,

@@ -11,6 +11,7 @@ use super::rows::Json;
 use crate::api::{Status, TASK_PREFIX, TaskSummary, Usage, UsageBy, UsageGroup, UsageReport, UsageSum};
 use crate::clock::{local_day, now_ms, parse_moment};
 use crate::core::Record;
+use crate::core::Spent;
 use crate::core::turns::Spending;
 
 #[derive(Clone, Default)]
@@ -132,15 +133,15 @@ impl Ledger {
         })
     }
 
-    /// The tokens of each task that a scope asked for on a local day.
-    pub fn tokens_of_day(&self, day: String, scope: String) -> Pending<Vec<(String, u64)>> {
+    /// What each task has spent that a scope asked for on a local day.
+    pub fn spent_on_day(&self, day: String, scope: String) -> Pending<Vec<(String, Spent)>> {
         let (matching, values) =
             Filter { scope: Some(scope), since: parse_moment(&day), ..Filter::default() }.into_sql();
         let sql = format!("SELECT id, created_at, coalesce(record -> '$.spending', '{{}}') {matching}");
         self.scan(move |connection| {
             let of_the_day = |row: &Row| {
                 let (id, created_at, Json(spending)) = row.try_into()?;
-                Ok((local_day(created_at) == day).then(|| (id, sum(&spending).total())))
+                Ok((local_day(created_at) == day).then(|| (id, Spent::in_all(&spending))))
             };
             let mut tasks = connection.prepare_cached(&sql)?;
             tasks.query_map(params_from_iter(values), of_the_day)?.filter_map(Result::transpose).collect()

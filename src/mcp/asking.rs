@@ -1,62 +1,106 @@
-//! The tools that start a task or wait for one.
+//! `dsh_ask`, for one task or for a list of them.
 
-use std::time::{Duration, Instant};
-
-use rmcp::model::{CallToolResponse, CallToolResult, CreateTaskResult, ProgressNotificationParam};
+use rmcp::model::CallToolResponse;
+use serde_json::Value;
 
 use super::backend::{Context, Mcp};
-use super::native_tasks;
-use super::tools::{AskArgs, AttachmentArg, WaitArgs};
-use super::turn_view::{self, Reading};
+use super::tools::{AskArgs, AttachmentArg};
+use super::turn_view::Reading;
+use super::waiting::Allowance;
+use super::watch::{Awaiting, MOST_TASKS, Watch};
+use crate::api::dialects::Dialect;
 use crate::api::methods as m;
-use crate::api::params::Warned;
+use crate::api::params::{Author, Object, Shape, Warned, parse};
 use crate::api::*;
 use crate::clock::millis;
 
-/// How often a client that asked for progress gets some.
-const PROGRESS_EVERY: Duration = Duration::from_secs(2);
-
-pub enum Subject {
-    Task(String),
-    Session(String),
-}
-
-impl Subject {
-    pub fn of(task_id: Option<String>, session_id: Option<String>) -> RpcResult<Self> {
-        // Given both, the task is the more exact.
-        task_id
-            .map(Self::Task)
-            .or(session_id.map(Self::Session))
-            .ok_or_else(|| bad_params("`session_id` is required"))
-    }
-}
-
-/// One tool call's time.
-pub struct Allowance {
-    started: Instant,
-    total: Duration,
-}
-
-impl Allowance {
-    pub fn rest(&self) -> WaitOptions {
-        let left = self.total.saturating_sub(self.started.elapsed());
-        WaitOptions { timeout_ms: Some(millis(left) as f64), return_on_pending: true }
-    }
+/// A task that is ready to be sent.
+struct Draft {
+    /// With the directory that its client stands in.
+    mcp: Mcp,
+    params: AskParams,
+    /// Says which directory was guessed.
+    warning: Option<String>,
 }
 
 impl Mcp {
-    /// Starts the task detached, so that it outlives this call, however that ends.
-    pub(super) async fn ask(&self, args: AskArgs, context: &Context) -> RpcResult<CallToolResponse> {
-        let allowance = self.allowance(args.timeout_ms)?;
+    /// Starts each task detached, so that it outlives this call, however that ends.
+    pub(super) async fn ask(&self, mut args: Object, context: &Context) -> RpcResult<CallToolResponse> {
+        if let Some(tasks) = args.shift_remove("tasks").filter(|tasks| !tasks.is_null()) {
+            return self.ask_several(with_defaults(tasks, &args)?, context).await;
+        }
+        let args: AskArgs = parse(args)?;
+        let (allowance, waits) = (self.allowance(args.timeout_ms)?, args.wait != Some(false));
+        let Warned { result: started, warnings } = self.draft(args, &allowance, context).await.send().await?;
+        let watch = Watch::of(Awaiting::OwnTask, Vec::from_iter(started.task_id.clone()));
+        let reading = Reading { warnings, is_just_started: !waits, ..Reading::default() };
+        self.go_on(watch, vec![started], reading, waits.then_some(&allowance), context).await
+    }
+
+    async fn ask_several(&self, tasks: Vec<AskArgs>, context: &Context) -> RpcResult<CallToolResponse> {
+        let (timeout_ms, wait) = tasks.first().map(|task| (task.timeout_ms, task.wait)).unwrap_or_default();
+        let allowance = self.allowance(timeout_ms)?;
+        let mut drafts = Vec::new();
+        for (at, args) in tasks.into_iter().enumerate() {
+            let mut draft = self.draft(args, &allowance, context).await;
+            // Several may be meant for one session.
+            (draft.params.queue, draft.params.durable) = (true, true);
+            draft.mcp.call::<m::Validate>(draft.params.clone()).await.map_err(|error| refusal(at, error))?;
+            drafts.push(draft);
+        }
+        let (mut started, mut warnings, mut is_whole) = (Vec::new(), Vec::new(), true);
+        for (at, draft) in drafts.into_iter().enumerate() {
+            match draft.send().await {
+                Ok(sent) => {
+                    started.push(sent.result);
+                    let new: Vec<_> = sent.warnings.into_iter().filter(|it| !warnings.contains(it)).collect();
+                    warnings.extend(new);
+                }
+                Err(error) if started.is_empty() => return Err(error),
+                // An error now would make the caller send the earlier ones again.
+                Err(error) => {
+                    is_whole = false;
+                    warnings.push(format!("tasks[{at}] is not among these: {}", error.message));
+                }
+            }
+        }
+        let watch = Watch::of(Awaiting::OwnTasks, started.iter().flat_map(|it| it.task_id.clone()).collect());
+        let waiting = Some(&allowance).filter(|_| is_whole && wait != Some(false));
+        self.go_on(watch, started, Reading { warnings, ..Reading::default() }, waiting, context).await
+    }
+
+    async fn go_on(
+        &self,
+        watch: Watch,
+        started: Vec<TurnResult>,
+        mut reading: Reading,
+        allowance: Option<&Allowance>,
+        context: &Context,
+    ) -> RpcResult<CallToolResponse> {
+        if let Some(allowance) = allowance {
+            if Self::can_be_woken(context) {
+                return Ok(self.hand_out(&watch, &started, reading.warnings));
+            }
+            match self.attend(&watch, reading.clone(), allowance, context).await {
+                Ok(response) => return Ok(response),
+                // The tasks exist. An error here would make the caller send them again.
+                Err(error) => reading.warnings.insert(0, format!("the wait was cut short: {error}")),
+            }
+        }
+        Ok(self.view(&watch, &started, reading).await.into())
+    }
+
+    async fn draft(&self, args: AskArgs, allowance: &Allowance, context: &Context) -> Draft {
         let has_a_place = args.session_id.is_some()
             || args.workspace_id.is_some()
+            || args.from.is_some()
             || args.cwd.as_ref().is_some_and(|cwd| std::path::Path::new(cwd).is_absolute());
         let mcp = if has_a_place && args.attachments.is_empty() {
             self.clone()
         } else {
             self.in_first_root(context).await
         };
-        let guessed = match &args.cwd {
+        let warning = match &args.cwd {
             Some(cwd) => mcp.warning_about(cwd),
             None => mcp.warning_about_the_default().filter(|_| !has_a_place),
         };
@@ -80,15 +124,10 @@ impl Mcp {
             cwd: args.cwd.map(|cwd| mcp.full_path(&cwd)),
             agent_preset: args.agent_preset,
         };
+        let AskArgs { from, session_id, project, isolate, .. } = args;
         let params = AskParams {
             work,
-            place: Place {
-                from: None,
-                session_id: args.session_id,
-                project: args.project,
-                isolate: args.isolate,
-                location,
-            },
+            place: Place { from, session_id, project, isolate, location },
             idempotency_key: args.idempotency_key,
             queue: args.queue,
             durable: args.wait == Some(false),
@@ -99,91 +138,56 @@ impl Mcp {
                 return_on_pending: false,
             },
         };
-        let Warned { result: started, mut warnings } = mcp.call_with_warnings::<m::Ask>(params).await?;
-        warnings.extend(guessed);
-        if args.wait != Some(false) && context.client_capabilities().is_some_and(|it| it.supports_tasks()) {
-            return Ok(CallToolResponse::Task(CreateTaskResult::new(native_tasks::seed(&started))));
-        }
-        let task = Subject::Task(started.task_id.clone().unwrap_or_default());
-        let result = match started.outcome.status.is_open() && args.wait != Some(false) {
-            false => started,
-            true => self.follow(task, &allowance, context).await.unwrap_or_else(|error| {
-                // The task exists. An error here would make the caller send it again.
-                warnings.insert(0, format!("the wait was cut short: {error}"));
-                started
-            }),
+        Draft { mcp, params, warning }
+    }
+}
+
+impl Draft {
+    async fn send(self) -> RpcResult<Warned<TurnResult>> {
+        let mut sent = self.mcp.call_with_warnings::<m::Ask>(self.params).await?;
+        sent.warnings.extend(self.warning);
+        Ok(sent)
+    }
+}
+
+fn with_defaults(tasks: Value, defaults: &Object) -> RpcResult<Vec<AskArgs>> {
+    let Value::Array(tasks) = tasks else { return Err(bad_params("`tasks` is a list of objects")) };
+    if tasks.len() > MOST_TASKS {
+        return Err(bad_params(format!("`tasks` takes at most {MOST_TASKS}; start them in groups")));
+    }
+    let (shape, mut prompt_is_used) = (Shape::of::<AskArgs>(), false);
+    let is_given =
+        |value: &Value| !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty());
+    let mut complete = |at: usize, task: Value| -> RpcResult<AskArgs> {
+        let Value::Object(mut own) = task else {
+            return Err(bad_params("it is not an object with a `prompt`"));
         };
-        Ok(self.view(&result, Reading { warnings, ..Reading::default() }).await.into())
-    }
-
-    pub(super) async fn approval_mode(&self) -> ApprovalMode {
-        self.call::<m::Ping>(NoParams {}).await.map(|ping| ping.approvals.mode).unwrap_or_default()
-    }
-
-    async fn view(&self, turn: &TurnResult, mut reading: Reading) -> CallToolResult {
-        if !turn.outcome.pending.is_empty() {
-            reading.approvals = self.approval_mode().await;
+        shape.adapt(&mut own, Author::Model)?;
+        own.retain(|name, value| is_given(value) && name != "wait" && name != "timeout_ms");
+        if own.contains_key("tasks") {
+            return Err(bad_params("`tasks` cannot be nested"));
         }
-        turn_view::result(turn, reading)
-    }
-
-    pub(super) async fn wait(&self, args: WaitArgs, context: &Context) -> RpcResult<CallToolResult> {
-        let subject = Subject::of(args.task_id, args.session_id)?;
-        let result = self.follow(subject, &self.allowance(args.timeout_ms)?, context).await?;
-        Ok(self.view(&result, Reading { offset: args.offset, ..Reading::default() }).await)
-    }
-
-    pub(super) fn allowance(&self, timeout_ms: Option<u64>) -> RpcResult<Allowance> {
-        // The default is a promise about the whole call, so it leaves time for the reply.
-        match timeout_ms.unwrap_or(self.wait_ms.saturating_sub(500).max(1000)) {
-            ms @ 1000..=3_600_000 => {
-                Ok(Allowance { started: Instant::now(), total: Duration::from_millis(ms) })
-            }
-            _ => Err(bad_params("`timeout_ms` must be from 1000 to 3600000")),
+        prompt_is_used |= !own.contains_key("prompt");
+        let mut args = defaults.clone();
+        // One key for all would make each a repeat of the first.
+        if let Some(Value::String(key)) = args.get_mut("idempotency_key").filter(|key| is_given(key)) {
+            key.push_str(&format!(":{at}"));
         }
+        args.extend(own);
+        parse(args)
+    };
+    let numbered = tasks.into_iter().enumerate();
+    let tasks = numbered.map(|(at, task)| complete(at, task).map_err(|error| refusal(at, error)));
+    let tasks = tasks.collect::<RpcResult<Vec<_>>>()?;
+    if defaults.get("prompt").is_some_and(is_given) && !prompt_is_used {
+        return Err(bad_params(
+            "nothing was started, because no task would see the outer `prompt`; put what they share in each one's own",
+        ));
     }
+    Ok(tasks)
+}
 
-    async fn follow(
-        &self,
-        subject: Subject,
-        allowance: &Allowance,
-        context: &Context,
-    ) -> RpcResult<TurnResult> {
-        let result = tokio::select! {
-            result = self.wait_once(&subject, allowance.rest()) => result?,
-            never = self.report_progress(&subject, allowance, context) => never,
-        };
-        Ok(TurnResult { duration_ms: millis(allowance.started.elapsed()), ..result })
-    }
-
-    pub(super) async fn wait_once(&self, subject: &Subject, patience: WaitOptions) -> RpcResult<TurnResult> {
-        match subject {
-            Subject::Task(id) => {
-                self.call::<m::WaitTask>(TaskWaitParams { task: TaskRef::id(id), patience }).await
-            }
-            Subject::Session(id) => {
-                self.call::<m::WaitSession>(SessionWaitParams { session_id: id.clone(), patience }).await
-            }
-        }
-    }
-
-    pub(super) async fn report_progress(
-        &self,
-        subject: &Subject,
-        allowance: &Allowance,
-        context: &Context,
-    ) -> ! {
-        loop {
-            let Some(token) = context.meta.get_progress_token() else { std::future::pending().await };
-            tokio::time::sleep(PROGRESS_EVERY).await;
-            let standing = match subject {
-                Subject::Task(id) => self.call::<m::GetTask>(TaskRef::id(id)).await.ok(),
-                Subject::Session(_) => None,
-            };
-            let doing = standing.as_ref().map_or("working".into(), |standing| standing.outcome.doing());
-            let progress = ProgressNotificationParam::new(token, allowance.started.elapsed().as_secs_f64());
-            // A client that has gone is noticed through the request's cancellation.
-            let _ = context.peer.notify_progress(progress.with_message(doing)).await;
-        }
-    }
+fn refusal(at: usize, error: RpcError) -> RpcError {
+    let cause = Dialect::Mcp.translate(&error.message);
+    RpcError { message: format!("nothing was started, because of tasks[{at}]: {cause}"), ..error }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+use super::memory::Memory;
 use crate::api::methods::{Method, MethodId};
 use crate::api::params::{Object, Warned};
 use crate::api::{Code, RpcResult};
@@ -33,9 +34,19 @@ pub struct Mcp {
     pub backend: Arc<dyn Backend>,
     pub caller: Caller,
     pub wait_ms: u64,
+    pub(super) memory: Arc<Memory>,
 }
 
 impl Mcp {
+    pub fn new(backend: Arc<dyn Backend>, caller: Caller, wait_ms: u64) -> Self {
+        Self { backend, caller, wait_ms, memory: Arc::default() }
+    }
+
+    /// From 2026-07-28 on there is none, and a server can send its client no requests.
+    pub(super) fn has_a_handshake(context: &Context) -> bool {
+        context.protocol_version().is_none_or(|version| version.as_str() < "2026-07-28")
+    }
+
     pub async fn call<M: Method>(&self, params: M::Params) -> RpcResult<M::Result> {
         Ok(self.call_with_warnings::<M>(params).await?.result)
     }

@@ -2,16 +2,16 @@
 
 use std::num::NonZeroU64;
 
+use futures_util::future::join_all;
 use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock};
 use serde_json::json;
 
-use super::asking::Subject;
 use super::backend::{Context, Mcp};
 use super::tools::*;
 use super::turn_view;
+use super::watch::{Awaiting, Watch};
 use crate::api::dialects::Dialect;
 use crate::api::methods as m;
-use crate::api::params::Warned;
 use crate::api::params::{Author, Object, Shape, parse};
 use crate::api::*;
 use crate::text::first_chars;
@@ -27,6 +27,11 @@ impl Mcp {
         macro_rules! tools {
             ($($name:literal($type:ty) => |$args:pat_param| $result:expr,)*) => {
                 match name {
+                    // Its arguments are parsed once for each of its tasks.
+                    "dsh_ask" => {
+                        let renamed = Shape::of::<AskArgs>().adapt(&mut args, Author::Model)?;
+                        (renamed, self.ask(args, context).await)
+                    }
                     $($name => {
                         let renamed = Shape::of::<$type>().adapt(&mut args, Author::Model)?;
                         let $args: $type = parse(args)?;
@@ -37,13 +42,9 @@ impl Mcp {
             };
         }
         let (renamed, result) = tools! {
-            "dsh_ask"(AskArgs) => |args| self.ask(args, context).await,
-            "dsh_wait"(WaitArgs) => |args| match args.task_ids.is_empty() {
-                true => self.wait(args, context).await,
-                false => self.wait_for_several(args, context).await,
-            },
+            "dsh_wait"(WaitArgs) => |args| self.wait(args, context).await,
             "dsh_diff"(DiffArgs) => |args| self.diff(args).await.map(text),
-            "dsh_apply"(ApplyArgs) => |args| self.apply(args).await.map(text),
+            "dsh_apply"(ApplyArgs) => |args| self.apply(args).await,
             "dsh_steer"(SteerArgs) => |args| self.steer(args).await.map(text),
             "dsh_tasks"(TasksArgs) => |args| self.tasks(args).await.map(text),
             "dsh_sessions"(SessionsArgs) => |args| self.sessions(args).await,
@@ -62,50 +63,6 @@ impl Mcp {
         })
     }
 
-    async fn diff(&self, DiffArgs { task_id, offset }: DiffArgs) -> RpcResult<String> {
-        let Warned { result: TaskDiff { files, patch, .. }, warnings } = self
-            .call_with_warnings::<m::DiffTask>(DiffParams {
-                task_id: task_id.clone(),
-                ..DiffParams::default()
-            })
-            .await?;
-        let warnings = lines_of(&warnings);
-        if files.is_empty() {
-            return Ok(format!("{warnings}Nothing has changed since the copy was made or last applied."));
-        }
-        let rest = &patch[first_chars(&patch, offset).len()..];
-        // Room is left for the last line.
-        let page = &rest[..rest
-            .floor_char_boundary(turn_view::PAGE_BYTES.saturating_sub(300 + warnings.len()).max(1000))];
-        let next = match page.len() < rest.len() {
-            true => format!(
-                "The diff is cut here. Next, call dsh_diff with {}",
-                json!({"task_id": task_id, "offset": offset + page.chars().count()})
-            ),
-            false => format!(
-                "To take these changes, call dsh_apply with {}; to drop them, add \"discard\":true",
-                json!({"task_id": task_id})
-            ),
-        };
-        Ok(format!("{page}\n{warnings}[{} file(s) changed. {next}]", files.len()))
-    }
-
-    async fn apply(&self, ApplyArgs { task_id, discard }: ApplyArgs) -> RpcResult<String> {
-        if discard {
-            self.call::<m::DiscardTask>(CheckoutParams { task_id }).await?;
-            return Ok("The copy and its unapplied changes are discarded.".into());
-        }
-        let Warned { result: CheckoutResult { files, .. }, warnings } = self
-            .call_with_warnings::<m::ApplyTask>(ApplyParams { task_id, ..ApplyParams::default() })
-            .await?;
-        let names = files.iter().take(50).map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
-        let outcome = match files.len() {
-            0 => "There was nothing new to apply.".into(),
-            count => format!("Applied to {count} of the user's files, and not committed: {names}"),
-        };
-        Ok(lines_of(&warnings) + &outcome)
-    }
-
     async fn steer(&self, SteerArgs { task_id, text, idempotency_key }: SteerArgs) -> RpcResult<String> {
         let next = turn_view::wait_call(&task_id);
         self.call::<m::SteerTask>(SteerParams { task_id, text, idempotency_key }).await?;
@@ -114,7 +71,7 @@ impl Mcp {
 
     async fn tasks(
         &self,
-        TasksArgs { search, status, since, directory, client, limit }: TasksArgs,
+        TasksArgs { search, status, since, directory, client, limit, review }: TasksArgs,
     ) -> RpcResult<String> {
         let params = TaskListParams {
             status: status.as_deref().map(Status::named),
@@ -123,15 +80,24 @@ impl Mcp {
             limit: NonZeroU64::new(limit.map_or(20, |limit| limit.get().min(50))),
             search,
             client,
+            review,
             ..TaskListParams::default()
         };
         let line = |task: &TaskSummary| {
             let TaskSummary { task_id, status, created_at, usage, labels, session_id, .. } = task;
             let [title, directory, session] =
                 [&labels.title, &labels.directory, session_id].map(|it| it.as_deref().unwrap_or("-"));
+            let unapplied = task.checkout.as_ref().map(|copy| copy.unapplied).filter(|size| size.files > 0);
+            let facts = [
+                task.check.as_ref().map(ToString::to_string),
+                unapplied.map(|size| format!("{size} unapplied")),
+                Some(format!("{created_at}, {} tokens", usage.total())),
+                usage.cost.map(|cost| cost.to_string()),
+                Some(format!("{session}, in {}", labels.copy_of.as_deref().unwrap_or(directory))),
+            ];
             format!(
-                "{task_id}  {status}  {title}\n  {created_at}, {} tokens, {session}, in {directory}",
-                usage.total()
+                "{task_id}  {status}  {title}\n  {}",
+                facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
             )
         };
         let TaskList { items, has_more } = self.call::<m::ListTasks>(params).await?;
@@ -140,26 +106,29 @@ impl Mcp {
     }
 
     async fn cancel(&self, args: CancelArgs) -> RpcResult<String> {
-        Ok(match Subject::of(args.task_id, args.session_id)? {
-            Subject::Session(session_id) => {
-                format!(
-                    "cancelled {}",
-                    self.call::<m::CancelSession>(SessionCancelParams { session_id }).await?.session_id
-                )
-            }
-            Subject::Task(id) => match self
-                .call::<m::CancelTask>(TaskCancelParams { task_id: id.clone() })
-                .await?
-                .outcome
-                .status
-            {
-                Status::Aborted => format!("cancelled {id}"),
-                status if status.is_open() => {
-                    format!("asked {id} to stop, and it has not yet; {}", turn_view::wait_call(&id))
+        let watch = Watch::named(args.task_id, args.task_ids, args.session_id)?;
+        if watch.awaiting == Awaiting::Session {
+            let params = SessionCancelParams { session_id: watch.ids.concat() };
+            return Ok(format!("cancelled {}", self.call::<m::CancelSession>(params).await?.session_id));
+        }
+        let mut report = Vec::new();
+        let outcomes = join_all(
+            watch.ids.iter().map(|id| self.call::<m::CancelTask>(TaskCancelParams { task_id: id.clone() })),
+        );
+        for (id, cancelled) in watch.ids.iter().zip(outcomes.await) {
+            report.push(match cancelled.map(|turn| turn.outcome.status) {
+                Ok(Status::Aborted) => format!("cancelled {id}"),
+                Ok(status) if status.is_open() => {
+                    format!("asked {id} to stop, and it has not yet; {}", turn_view::wait_call(id))
                 }
-                status => format!("{id} had already ended as {status}"),
-            },
-        })
+                Ok(status) => format!("{id} had already ended as {status}"),
+                Err(error) if watch.is_a_list() => {
+                    format!("{id}: {}", Dialect::Mcp.translate(&error.message))
+                }
+                Err(error) => return Err(error),
+            });
+        }
+        Ok(report.join("\n"))
     }
 
     async fn respond(&self, RespondArgs { id, decision, answers }: RespondArgs) -> RpcResult<String> {
@@ -273,8 +242,4 @@ fn lines(items: &[impl ToString], if_none: &str) -> String {
     } else {
         items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
     }
-}
-
-fn lines_of(warnings: &[String]) -> String {
-    warnings.iter().map(|warning| format!("[{warning}]\n")).collect()
 }

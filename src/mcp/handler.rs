@@ -10,18 +10,14 @@ use super::tools;
 use crate::api::{Code, VERSION};
 use crate::core::Caller;
 
+/// The first three sentences stand alone, since Codex shows only 250 characters.
 const INSTRUCTIONS: &str = "\
-DeepSeek Harness (DSH) is a separate, much cheaper coding agent on this computer, with its own model, shell and file tools. \
-Delegating to it with dsh_ask pays for bulky, self-contained work: reading or summarising many files, a mechanical edit \
-across a codebase, writing tests or docs, or running a build until it passes. That work then stays out of your context. \
-Also use it when the user asks for DSH or DeepSeek. Do small edits, and work that rests on your conversation, yourself. \
-DSH sees nothing of that conversation, so the prompt must stand alone. Pass cwd, the absolute project directory. \
-A task can take many minutes. A result that says it is still going is no failure: make the call that it names \
-(dsh_wait), as often as needed. Never ask again, which would do the work twice. \
-To run several at once, call dsh_ask for each with wait: false, and with isolate: true if they edit files; \
-then dsh_wait with their task_ids, and dsh_diff and dsh_apply for each. \
-Correct a running task with dsh_steer, and follow up a finished one with dsh_ask and its session_id. \
-Follow each result's advice, and check its refusals before you trust an answer that says the work is done.";
+DSH is a much cheaper coding agent on this computer. Hand it bulky, self-contained work with dsh_ask: a full prompt, cwd, \
+and for edits isolate: true and a check such as npm test. Follow each result's advice, and never ask twice for one job. \
+It pays for reading many files, mechanical edits, writing tests or docs, or making a build pass, and whenever the user \
+asks for DSH or DeepSeek. Do small edits, and work that rests on your conversation, yourself: DSH sees none of it. \
+Put independent jobs in one dsh_ask, as tasks. Its result has each verdict and small diffs, and one dsh_apply takes \
+the task_ids that you want. A task can take many minutes, and one that is still going has not failed.";
 
 impl Mcp {
     /// Over HTTP the listener has identified the caller, and there may be no handshake to give its name.
@@ -57,7 +53,12 @@ impl ServerHandler for Mcp {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let mcp = self.for_request(&context);
-        let call = mcp.run_tool(&request.name, request.arguments.unwrap_or_default(), &context);
+        let call = async {
+            match request.request_state {
+                Some(name) => mcp.resume(&name, request.input_responses.unwrap_or_default(), &context).await,
+                None => mcp.run_tool(&request.name, request.arguments.unwrap_or_default(), &context).await,
+            }
+        };
         let cancelled = || Err(Code::ABORTED.error("the wait was cancelled; the task goes on"));
         let result = context.ct.run_until_cancelled(Box::pin(call)).await.unwrap_or_else(cancelled);
         Ok(result
@@ -90,15 +91,14 @@ impl ServerHandler for Mcp {
     }
 
     async fn get_task(&self, request: GetTaskParams, context: Context) -> Result<GetTaskResult, ErrorData> {
-        self.for_request(&context).native_task(&request.task_id).await.map(GetTaskResult::new)
+        self.for_request(&context).native_task(&request.task_id, &context).await.map(GetTaskResult::new)
     }
 
-    /// No input is ever requested, so there is none to take.
     async fn update_task(&self, request: UpdateTaskParams, context: Context) -> Result<(), ErrorData> {
-        self.for_request(&context).native_task(&request.task_id).await.map(drop)
+        self.for_request(&context).update_native_task(&request.task_id, request.input_responses).await
     }
 
     async fn cancel_task(&self, request: CancelTaskParams, context: Context) -> Result<(), ErrorData> {
-        self.for_request(&context).cancel_native_task(request.task_id).await
+        self.for_request(&context).cancel_native_task(&request.task_id).await
     }
 }

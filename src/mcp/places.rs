@@ -6,8 +6,6 @@ use std::time::Duration;
 use super::backend::{Context, Mcp};
 use crate::home::absolute;
 
-const ROOTS_REMOVED_IN: &str = "2026-07-28";
-
 impl Mcp {
     /// With the client's first root as the caller's directory, if this server is the client's own process.
     #[expect(
@@ -16,9 +14,8 @@ impl Mcp {
     )]
     pub(super) async fn in_first_root(&self, context: &Context) -> Self {
         let mut mcp = self.clone();
-        let has_roots = context.protocol_version().is_none_or(|version| version.as_str() < ROOTS_REMOVED_IN);
         if self.caller.directory.is_some()
-            && has_roots
+            && Self::has_a_handshake(context)
             && context.client_capabilities().is_some_and(|it| it.roots.is_some())
         {
             let listed = tokio::time::timeout(Duration::from_secs(2), context.peer.list_roots()).await;

@@ -50,7 +50,7 @@ impl Backend for Client {
 /// Serves until stdin closes, and for at most 5 s more.
 pub async fn serve_stdio(client: Client, wait_ms: u64) -> Result<(), String> {
     let caller = Caller { directory: client.directory.clone(), ..Caller::default() };
-    let mcp = Mcp { backend: Arc::new(client), caller, wait_ms };
+    let mcp = Mcp::new(Arc::new(client), caller, wait_ms);
     let (sender, receiver) = mpsc::channel(16);
     let stdio = Stdio(Arc::new(Mutex::new(receiver)));
     std::thread::spawn(move || read_messages(&sender));

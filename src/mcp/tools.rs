@@ -8,11 +8,10 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use super::options::OptionArgs;
-use super::turn_view::TurnView;
 use crate::api::params::Object;
 use crate::api::{Answer, Decision};
 
@@ -21,6 +20,9 @@ use crate::api::{Answer, Decision};
 pub struct AskArgs {
     /// The whole task. DSH sees nothing else, so name the files, the goal and what to report.
     pub prompt: String,
+    /// Instead of prompt: up to 20 objects of these same arguments, run at once. The outer ones are their defaults.
+    #[expect(dead_code, reason = "it is taken out before the rest is parsed")]
+    pub tasks: Option<Vec<Object>>,
     /// Absolute project directory for a new session.
     pub cwd: Option<String>,
     /// Continue this session, as for a follow-up.
@@ -48,10 +50,12 @@ pub struct AskArgs {
     pub attachments: Vec<AttachmentArg>,
     /// A few words by which the user will know the task.
     pub title: Option<String>,
-    /// Work in a private copy of cwd's git repository. Use it when several tasks edit at once; then dsh_diff and dsh_apply.
+    /// Work in a private copy of cwd's git repository, which dsh_apply merges.
     #[serde(default)]
     pub isolate: bool,
-    /// false returns at once, so that you can start more tasks; then dsh_wait with task_ids.
+    /// An isolated task whose unapplied result this one starts from.
+    pub from: Option<String>,
+    /// false returns at once.
     pub wait: Option<bool>,
     #[serde(flatten)]
     pub options: OptionArgs,
@@ -88,6 +92,8 @@ pub struct WaitArgs {
 #[serde(deny_unknown_fields)]
 pub struct CancelArgs {
     pub task_id: Option<String>,
+    #[serde(default)]
+    pub task_ids: Vec<String>,
     /// Instead of task_id: stops the running turn, whoever started it.
     pub session_id: Option<String>,
 }
@@ -104,7 +110,9 @@ pub struct SteerArgs {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DiffArgs {
-    pub task_id: String,
+    pub task_id: Option<String>,
+    #[serde(default)]
+    pub task_ids: Vec<String>,
     /// Continue a cut diff from this character.
     #[serde(default)]
     pub offset: usize,
@@ -113,15 +121,35 @@ pub struct DiffArgs {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ApplyArgs {
-    pub task_id: String,
-    /// Delete the copy and its changes instead.
+    pub task_id: Option<String>,
+    #[serde(default)]
+    pub task_ids: Vec<String>,
+    /// Apply each only if its check passes on the merged result.
+    #[serde(default)]
+    pub check: bool,
+    /// Even if its check failed, or on another branch.
+    #[serde(default)]
+    pub force: bool,
+    /// Instead, delete the copy and its changes.
     #[serde(default)]
     pub discard: bool,
+    /// Instead, take an apply back.
+    #[serde(default)]
+    pub undo: bool,
+    /// Instead, bring the user's present files into the copy. DSH resolves conflicts.
+    #[serde(default)]
+    pub rebase: bool,
+    /// Instead, run its check again.
+    #[serde(default)]
+    pub recheck: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TasksArgs {
+    /// Only those whose changes await a decision.
+    #[serde(default)]
+    pub review: bool,
     /// Part of a title.
     pub search: Option<String>,
     /// Such as running, completed or error.
@@ -199,16 +227,15 @@ pub fn list() -> Vec<Tool> {
             .idempotent(idempotent)
             .open_world(open_world)
     };
-    vec![
+    let mut tools = vec![
         tool::<AskArgs>(
             "dsh_ask",
             "Delegate a task to DSH",
             "Hand a self-contained task to DeepSeek Harness (DSH), a coding agent on this computer that can read and \
-             edit files and run commands, and get its answer. The prompt must stand alone. Pass cwd. If the result \
-             says the task is still going, call dsh_wait with its task_id; asking again would do the work twice.",
+             edit files and run commands, and get its answer. Asking again does the work twice.",
             acts(true, false, true),
         )
-        .with_raw_output_schema(schema::<TurnView>()),
+        .with_raw_output_schema(one_view_or_several()),
         tool::<WaitArgs>(
             "dsh_wait",
             "Wait for a DSH task",
@@ -220,7 +247,7 @@ pub fn list() -> Vec<Tool> {
         tool::<ApplyArgs>(
             "dsh_apply",
             "Apply a DSH task's changes",
-            "Merge an isolated task's changes into the user's files, all or nothing, without committing. Or discard them.",
+            "Merge an isolated task's changes into the user's files, all or nothing, without committing.",
             acts(true, true, false),
         ),
         tool::<SteerArgs>(
@@ -260,16 +287,29 @@ pub fn list() -> Vec<Tool> {
             reads(),
         ),
         tool::<NoArgs>("dsh_status", "Check DSH", "Check that DSH is running and reachable.", reads()),
-    ]
+    ];
+    // `tasks` can take the place of `prompt`.
+    Arc::make_mut(&mut tools[0].input_schema).shift_remove("required");
+    tools
 }
 
+/// The fields by which a program steers. A model reads the rest as it finds them.
 fn one_view_or_several() -> Arc<JsonObject> {
-    let mut schema = Arc::unwrap_or_clone(schema::<TurnView>());
-    schema["required"] = serde_json::json!(["finished"]);
-    let about = "With task_ids: one such result for each, in their order.";
-    schema["properties"]["tasks"] =
-        serde_json::json!({"type": "array", "items": {"type": "object"}, "description": about});
-    schema.into()
+    let fields = [
+        ("finished", "boolean"),
+        ("status", "string"),
+        ("answer", "string"),
+        ("advice", "string"),
+        ("task_id", "string"),
+        ("session_id", "string"),
+        ("next_call", "object"),
+    ];
+    let mut properties: Object =
+        fields.map(|(name, kind)| (name.into(), json!({"type": kind}))).into_iter().collect();
+    properties.insert("tasks".into(), json!({"type": "array", "items": {"type": "object"}}));
+    let schema =
+        [("type", json!("object")), ("properties", properties.into()), ("required", json!(["finished"]))];
+    Arc::new(schema.map(|(keyword, value)| (keyword.into(), value)).into_iter().collect())
 }
 
 fn tool<Args: JsonSchema>(

@@ -1,11 +1,11 @@
-//! A turn result as a model should read it: the answer, the true status, and the next call.
+//! A turn result as a model should read it: the verdict, what needs a decision, and then the answer.
 
 use rmcp::model::{CallToolResult, ContentBlock};
-use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
+use super::advice::{Standing, particulars};
 use crate::api::dialects::Dialect;
 use crate::api::*;
 use crate::clock::spoken;
@@ -14,67 +14,66 @@ use crate::text::first_chars;
 /// Codex cuts the middle out of a result above about 40,000 bytes, and may count the answer twice.
 pub const PAGE_BYTES: usize = 16_000;
 const LONGEST_LIST: usize = 50;
-/// A view with less room than this spends it on the answer, and not on paths and counts.
-const SMALL_VIEW_BYTES: usize = 1200;
+const SMALL_DIFF_BYTES: usize = 4000;
+const OUTPUT_BYTES: usize = 1500;
+const HOW_TO_FAN_OUT: &str = "It has started, so do not ask for it again. First start any other tasks that you have, \
+    and then call dsh_wait once, with all their task_ids.";
 
 /// What a view depends on besides the result.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reading {
     /// In characters.
     pub offset: usize,
     pub warnings: Vec<String>,
     pub approvals: ApprovalMode,
-    /// The bytes of answer that it may take, if not a whole page.
+    /// Its caller did not wait, and so has other work to start.
+    pub is_just_started: bool,
+    /// The call is repeated, with the responses to forms.
+    pub follows_a_form: bool,
+    /// For a view in a list: about the bytes that it may take.
     pub room: Option<usize>,
 }
 
-// It repeats everything in the text blocks, since some clients show the model nothing else.
+/// It repeats everything in the text blocks, since some clients show the model nothing else.
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 pub struct TurnView {
-    answer: String,
+    title: Option<String>,
     status: String,
-    finished: bool,
-    /// What to make of this result, and what to do next.
+    check: Option<String>,
     advice: Option<String>,
+    check_output: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pending: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pending_items: Vec<PendingItem>,
+    #[serde(skip_serializing_if = "is_default")]
+    refusals: Vec<Refusal>,
+    answer: String,
+    /// The answer as JSON, with `output_schema`.
+    output: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    changes: Vec<Change>,
+    diff: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    artifacts: Vec<Artifact>,
+    #[serde(skip_serializing_if = "is_default")]
+    notes: Vec<String>,
+    finished: bool,
     task_id: Option<String>,
     session_id: Option<String>,
     turn: u32,
     directory: Option<String>,
-    #[schemars(with = "Option<params::Object>")]
     checkout: Option<Checkout>,
     queue_position: Option<usize>,
     /// This call's time.
     duration_ms: u64,
     /// The task's own.
     elapsed_ms: u64,
-    #[schemars(with = "Option<params::Object>")]
     usage: Option<Usage>,
     tool_calls: usize,
-    #[schemars(with = "Option<crate::api::params::Object>")]
     reason: Option<Value>,
     activity: Option<String>,
-    /// What the task is waiting for.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pending: Vec<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<params::Object>")]
-    pending_items: Vec<PendingItem>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<params::Object>")]
-    refusals: Vec<Refusal>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<params::Object>")]
-    changes: Vec<Change>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<params::Object>")]
-    artifacts: Vec<Artifact>,
-    /// Refused tool calls, changed files, artifacts and work left running.
-    #[serde(default, skip_serializing_if = "is_default")]
-    notes: Vec<String>,
-    /// The answer as JSON, with output_schema.
-    output: Option<Value>,
-    /// Make this call next.
     next_call: Option<NextCall>,
 }
 
@@ -90,11 +89,10 @@ struct PendingItem {
     can_respond: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct NextCall {
-    tool: &'static str,
-    #[schemars(with = "crate::api::params::Object")]
-    arguments: Value,
+#[derive(Serialize)]
+pub struct NextCall {
+    pub tool: &'static str,
+    pub arguments: Value,
 }
 
 impl std::fmt::Display for NextCall {
@@ -107,8 +105,13 @@ pub fn wait_call(task_id: &str) -> String {
     NextCall { tool: "dsh_wait", arguments: json!({"task_id": task_id}) }.to_string()
 }
 
-pub fn result(turn: &TurnResult, reading: Reading) -> CallToolResult {
-    let view = TurnView::of(turn, reading);
+/// The summary of a test run comes last.
+pub fn end_of(output: &str, bytes: usize) -> &str {
+    &output[output.ceil_char_boundary(output.len().saturating_sub(bytes))..]
+}
+
+pub fn result(turn: &TurnResult, diff: Option<&TaskDiff>, reading: Reading) -> CallToolResult {
+    let view = TurnView::of(turn, diff, reading);
     let mut blocks = vec![view.first_block(turn), format!("— {}", turn.summary(turn.duration_ms))];
     blocks.extend(view.reason.as_ref().map(|reason| format!("reason: {reason}")));
     blocks.extend(Some(view.footer()).filter(|footer| !footer.is_empty()));
@@ -121,10 +124,20 @@ pub fn result(turn: &TurnResult, reading: Reading) -> CallToolResult {
 }
 
 impl TurnView {
-    pub fn of(turn: &TurnResult, Reading { offset, warnings, approvals, room }: Reading) -> Self {
-        let outcome = &turn.outcome;
+    fn of(turn: &TurnResult, diff: Option<&TaskDiff>, reading: Reading) -> Self {
+        let Reading { offset, warnings, approvals, is_just_started, room, .. } = reading;
+        let (outcome, is_alone, room) = (&turn.outcome, room.is_none(), room.unwrap_or(PAGE_BYTES));
+        let check_output =
+            turn.failed_output().filter(|_| offset == 0).map(|it| end_of(it, OUTPUT_BYTES.min(room / 4)));
+        // In a list, the diff of a failure would take room from those that may be applied.
+        let patch = diff.map(|diff| diff.patch.as_str()).filter(|patch| {
+            (1..=SMALL_DIFF_BYTES.min(room * 2 / 3)).contains(&patch.len())
+                && offset == 0
+                && (is_alone || check_output.is_none())
+        });
+        let room = room - patch.map_or(0, str::len) - check_output.map_or(0, str::len);
         let rest = &outcome.text[first_chars(&outcome.text, offset).len()..];
-        let page = &rest[..rest.floor_char_boundary(room.unwrap_or(PAGE_BYTES))];
+        let page = &rest[..rest.floor_char_boundary(room)];
         let can_respond = approvals == ApprovalMode::Delegate && turn.task_id.is_some();
         let (finished, is_cut) = (!outcome.status.is_open(), page.len() < rest.len());
         let mut arguments = match &turn.task_id {
@@ -154,9 +167,26 @@ impl TurnView {
             questions: item.questions.clone(),
             can_respond,
         };
-        let next_call = (is_cut || !finished).then_some(NextCall { tool: "dsh_wait", arguments });
+        let is_waited_for = !finished && is_alone && !is_just_started;
+        let next_call = (is_cut || is_waited_for).then_some(NextCall { tool: "dsh_wait", arguments });
+        let mut advice = Vec::from_iter(
+            is_waited_for
+                .then(|| format!("The task is still going ({}), so do not ask again.", outcome.doing())),
+        );
+        advice.extend(particulars(turn, can_respond));
+        advice.extend((is_just_started && !finished).then(|| HOW_TO_FAN_OUT.into()));
+        advice
+            .extend(Standing::of(turn).filter(|_| is_alone).map(|standing| standing.advice(patch.is_some())));
+        advice.extend((is_cut && finished).then(|| "The answer is cut here.".into()));
+        advice.extend(next_call.iter().map(|call| format!("Next, {call}")));
+        let change =
+            |file: &FileChange| Change { path: file.path.clone(), added: file.added, deleted: file.deleted };
         Self {
-            advice: advice(turn, can_respond, next_call.as_ref()),
+            title: turn.labels.title.clone(),
+            check: turn.check.as_ref().filter(|_| finished).map(ToString::to_string),
+            advice: Some(advice.join(" ")).filter(|advice| !advice.is_empty()),
+            check_output: check_output.map(Into::into),
+            diff: patch.map(Into::into),
             directory: turn.labels.directory.clone(),
             checkout: turn.checkout.clone(),
             queue_position: turn.labels.queue_position,
@@ -164,7 +194,10 @@ impl TurnView {
             usage: Some(outcome.usage).filter(|usage| !is_default(usage)),
             pending_items: outcome.pending.iter().map(pending_item).collect(),
             refusals: outcome.refusals.iter().take(LONGEST_LIST).cloned().collect(),
-            changes: outcome.changes.iter().take(LONGEST_LIST).cloned().collect(),
+            changes: match diff {
+                Some(diff) => diff.files.iter().take(LONGEST_LIST).map(change).collect(),
+                None => outcome.changes.iter().take(LONGEST_LIST).cloned().collect(),
+            },
             artifacts: outcome.artifacts.iter().take(LONGEST_LIST).cloned().collect(),
             answer: page.into(),
             status: outcome.status.to_string(),
@@ -188,18 +221,27 @@ impl TurnView {
     }
 
     /// A view that takes about `bytes` as JSON, unless what it must say takes more.
-    pub fn within(turn: &TurnResult, approvals: ApprovalMode, bytes: usize) -> Self {
+    pub fn in_a_list(
+        turn: &TurnResult,
+        diff: Option<&TaskDiff>,
+        approvals: ApprovalMode,
+        bytes: usize,
+    ) -> Self {
         let mut room = bytes;
         loop {
-            let mut view = Self::of(turn, Reading { approvals, room: Some(room), ..Reading::default() });
-            let longest = room / 200;
-            view.notes.retain(|note| note.starts_with("empty:") || note.starts_with("shared:"));
+            let mut view =
+                Self::of(turn, diff, Reading { approvals, room: Some(room), ..Reading::default() });
+            let longest = (room / 200).max(2);
+            view.notes.retain(|note| {
+                note.starts_with("empty:") || note.starts_with("lost") || note.starts_with("half applied")
+            });
             view.pending.clear();
-            if bytes < SMALL_VIEW_BYTES {
-                (view.directory, view.checkout, view.usage) = (None, None, None);
-            }
+            (view.directory, view.checkout, view.usage) = (None, None, None);
+            // The advice says the same in words.
+            view.reason =
+                turn.outcome.ending().filter(|_| view.reason.is_some()).map(|kind| json!({"kind": kind}));
             for (what, count) in [
-                ("changes", turn.outcome.changes.len()),
+                ("changes", diff.map_or(turn.outcome.changes.len(), |diff| diff.files.len())),
                 ("refusals", turn.outcome.refusals.len()),
                 ("artifacts", turn.outcome.artifacts.len()),
             ] {
@@ -216,19 +258,47 @@ impl TurnView {
         }
     }
 
+    pub fn has_advice(&self) -> bool {
+        self.advice.is_some()
+    }
+
+    pub fn has_diff(&self) -> bool {
+        self.diff.is_some()
+    }
+
     /// Some clients show the model this block alone.
-    pub fn first_block(&self, turn: &TurnResult) -> String {
+    fn first_block(&self, turn: &TurnResult) -> String {
         let nothing = match turn.outcome.text.is_empty() {
             true => "(the Harness returned no text)",
             false => "(no text after this offset)",
         };
         let answer = if self.answer.is_empty() { nothing } else { &self.answer };
-        match &self.advice {
-            None => answer.into(),
-            Some(advice) if turn.outcome.status.is_success() => format!("{answer}\n\n[{advice}]"),
-            Some(advice) if self.answer.is_empty() => format!("Status: {}. {advice}", self.status),
-            Some(advice) => format!("Status: {}. {advice}\n\nIts text so far:\n{answer}", self.status),
-        }
+        let advice = self.advice.as_deref().unwrap_or_default();
+        let output =
+            self.check_output.as_ref().map(|output| format!("\n\nThe command's output ends:\n{output}"));
+        let (status, output) = (&self.status, output.unwrap_or_default());
+        let text = match (&self.check, turn.outcome.status.is_success()) {
+            (Some(check), _) => {
+                format!("{}{output}\n\n{answer}", format!("Status: {status}; {check}. {advice}").trim_end())
+            }
+            (None, _) if advice.is_empty() => answer.into(),
+            (None, true) => format!("{answer}\n\n[{advice}]"),
+            (None, false) if self.answer.is_empty() => format!("Status: {status}. {advice}{output}"),
+            (None, false) => format!("Status: {status}. {advice}{output}\n\nIts text so far:\n{answer}"),
+        };
+        self.diff.iter().fold(text, |text, diff| format!("{text}\n\n{}", diff.trim_end_matches('\n')))
+    }
+
+    /// Its part of a list's text.
+    pub fn section(&self, turn: &TurnResult) -> String {
+        let [id, session, title] =
+            [&self.task_id, &self.session_id, &self.title].map(|it| it.as_deref().unwrap_or("-"));
+        let mut lines = vec![format!("— {id} · {} · {title} · {session}", self.status)];
+        lines.extend(self.changes.iter().map(|change| format!("changed: {change}")));
+        lines.extend(self.notes.iter().cloned());
+        let has_more = self.finished || self.advice.is_some() || !self.answer.is_empty();
+        lines.extend(has_more.then(|| self.first_block(turn)));
+        lines.join("\n")
     }
 
     fn footer(&self) -> String {
@@ -239,6 +309,7 @@ impl TurnView {
                 .as_ref()
                 .map(|id| format!("task {id} · ran for {time} · {tokens} tokens · in {directory}")),
         );
+        lines.extend(self.usage.and_then(|usage| usage.cost).map(|cost| format!("cost: {cost}")));
         lines.extend(
             self.activity.iter().map(|activity| format!("still going: {activity}. Do not ask again.")),
         );
@@ -247,57 +318,4 @@ impl TurnView {
         lines.extend(self.next_call.iter().map(|call| format!("next: {call}")));
         lines.join("\n")
     }
-}
-
-fn advice(turn: &TurnResult, can_respond: bool, next_call: Option<&NextCall>) -> Option<String> {
-    let outcome = &turn.outcome;
-    let mut sentences = Vec::from_iter(outcome.explanation());
-    if outcome.status.needs_verdict() {
-        sentences.push("Check the files and dsh_history before you ask again.".into());
-    } else if outcome.status.is_open() {
-        sentences.push(format!("The task is still going ({}), so do not ask again.", outcome.doing()));
-    }
-    sentences.extend(outcome.pending.iter().map(|item| {
-        let (id, what) = (&item.id, format!("{} {}", item.tool_name, ToolCall::detail(&item.arguments)));
-        match (item.kind, can_respond) {
-            (PendingKind::Approval, true) => format!(
-                "It needs an approval for: {what}. If the user would allow that, call dsh_respond with id \"{id}\" and decision \"allow-once\", and otherwise \"reject\"."
-            ),
-            (PendingKind::Question, true) => format!("It asks {item}. Call dsh_respond with id \"{id}\" and answers."),
-            (_, false) => format!(
-                "It waits for the user ({}), who alone can decide, in DSH's window: dsh_respond would fail, since approvals.mode is not delegate for this client. Tell them so.",
-                what.trim_end()
-            ),
-        }
-    }));
-    sentences.extend(
-        outcome
-            .pending
-            .iter()
-            .find_map(|item| item.hint.as_ref())
-            .map(|hint| format!("For the user: {hint}.")),
-    );
-    if outcome.shared_turn {
-        sentences.push("Its turn took in someone else's input, so part of the text may answer that.".into());
-    }
-    if !outcome.refusals.is_empty() {
-        let count = outcome.refusals.len();
-        sentences.push(format!("DSH refused {count} of its tool calls, so the work may not be done whatever the answer says. Check it, or tell the user."));
-    }
-    let is_in_a_copy =
-        turn.checkout.as_ref().is_some_and(|it| it.state == CheckoutState::Open && it.unapplied.files > 0);
-    if is_in_a_copy && !outcome.status.is_open() {
-        let whose = if outcome.changes.is_empty() { "Any unapplied" } else { "Its" };
-        sentences.push(format!(
-            "{whose} changes are only in its private copy: read them with dsh_diff, then call dsh_apply."
-        ));
-    }
-    if !outcome.background.is_empty() && !outcome.status.is_open() {
-        sentences.push("It has left work running, which dsh_cancel stops.".into());
-    }
-    if next_call.is_some() && !outcome.status.is_open() {
-        sentences.push("The answer is cut here.".into());
-    }
-    sentences.extend(next_call.map(|call| format!("Next, {call}")));
-    Some(sentences.join(" ")).filter(|advice| !advice.is_empty())
 }

@@ -51,6 +51,18 @@ export function apply(ctx) {
           return original.apply(uploads, args);
         };
       }),
+    /** Moves the host's wall clock, which goes on from there. */
+    setClock({ time }) {
+      const now = Date.now;
+      const offset = time - now();
+      Date.now = () => now() + offset;
+    },
+    /** As the GUI's picker does, also in the middle of a turn, but for any name. */
+    selectModel({ sessionId, model }) {
+      const agent = ctx.agents.get(sessionId);
+      const { provider } = ctx.get('agentDefaultModel').currentSelection();
+      controller.agents.selectForNextRequest(agent, { provider, model });
+    },
     /** Logs an event as a later DSH might write it. */
     append({ sessionId, type, data }) {
       ctx.agents.get(sessionId).session.append(type, data);

@@ -111,15 +111,24 @@ impl App {
         let TurnResult { outcome, labels, task_id, .. } = result;
         let ms = if task_id.is_some() { labels.elapsed_ms } else { result.duration_ms };
         let task = task_id.as_ref().map(|id| format!("task {}", self.shown_id(id)));
+        let cost = outcome.usage.cost.map(|cost| cost.to_string());
         let parts = if self.console.is_watched() {
             let spent = format!("{} tokens", tokens(outcome.usage.total()));
-            vec![Some(outcome.status.to_string()), task, place_of(labels), Some(spoken(ms)), Some(spent)]
+            vec![
+                Some(outcome.status.to_string()),
+                task,
+                place_of(labels),
+                Some(spoken(ms)),
+                Some(spent),
+                cost,
+            ]
         } else {
             vec![
                 Some(result.summary(ms)),
                 Some(format!("{} tokens", outcome.usage.total())),
                 task,
                 labels.directory.clone(),
+                cost,
             ]
         };
         parts.into_iter().flatten().collect()

@@ -2,6 +2,7 @@
 
 use super::state::{Machine, Sleeper};
 use crate::api::{Code, Mode, RpcResult};
+use crate::core::Spent;
 use crate::core::effects::{Answer, Effect, Fetched, Reply};
 use crate::core::policy::limits::Share;
 use crate::core::record::{Admission, Correction, Entry, Record, Spec};
@@ -97,9 +98,9 @@ impl Machine {
         self.run();
     }
 
-    /// Takes in what the ledger has of a scope's tasks of one day. Returns the tokens of all of them.
-    pub fn handle_spending(&mut self, day: &str, scope: &str, tasks: &[(String, u64)]) -> u64 {
-        tasks.iter().for_each(|(task_id, tokens)| self.meter.note(day, scope, task_id, *tokens));
+    /// Takes in what the ledger has of a scope's tasks of one day. Returns what all of them have spent.
+    pub fn handle_spending(&mut self, day: &str, scope: &str, tasks: &[(String, Spent)]) -> Spent {
+        tasks.iter().for_each(|(task_id, spent)| self.meter.note(day, scope, task_id, *spent));
         self.meter.total(day, scope)
     }
 

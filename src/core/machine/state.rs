@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::routes::Routes;
-use crate::api::Usage;
+use crate::core::Spent;
 use crate::core::effects::{Effect, TaskEvent};
 use crate::core::meter::Meter;
 use crate::core::record::Stop;
@@ -109,7 +109,12 @@ impl Machine {
         self.stirred_sessions.insert(session_id.into());
         self.sessions.entry(session_id.into()).or_insert_with(|| {
             self.watches_opened += 1;
-            let watch = SessionWatch::open(session_id, Fold::new(session_id), start, self.now.uptime);
+            let watch = SessionWatch::open(
+                session_id,
+                Fold::new(session_id, self.rules.prices.clone()),
+                start,
+                self.now.uptime,
+            );
             SessionOwner::new(session_id, watch, self.watches_opened).into()
         })
     }
@@ -146,9 +151,9 @@ impl Machine {
         let record = &self.tasks.get(id)?.record;
         let day = &record.options.allowance.as_ref()?.day;
         let account = self.task(id)?.1.and_then(|fold| fold.account(id));
-        let tokens = account.map_or(0, |account| account.spending.values().map(Usage::total).sum());
+        let spent = account.map(|account| Spent::in_all(&account.spending)).unwrap_or_default();
         let was_spent = self.meter.stop_for(record).is_some();
-        self.meter.note(day, &record.scope, id, tokens);
+        self.meter.note(day, &record.scope, id, spent);
         let stop = self.meter.stop_for(record);
         if stop.is_some() && !was_spent {
             let fellows = self.tasks.iter().filter(|(_, task)| task.record.scope == record.scope);

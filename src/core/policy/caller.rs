@@ -69,8 +69,10 @@ impl Parent {
         task: Option<&Record>,
     ) -> Self {
         let mut options = task.map(|task| task.policy.clone()).unwrap_or_default();
-        let daily_tokens = task.and_then(|task| Some(task.options.allowance.as_ref()?.tokens));
-        options.max_tokens = options.max_tokens.into_iter().chain(daily_tokens).min();
+        if let Some(daily) = task.and_then(|task| task.options.allowance.as_ref()) {
+            options.max_tokens = options.max_tokens.into_iter().chain(daily.tokens).min();
+            options.max_cost = options.max_cost.into_iter().chain(daily.cost).min();
+        }
         Self {
             scope: format!("{SESSION_SCOPE}{session_id}"),
             preset: preset.unwrap_or_else(|| READ_ONLY.into()),

@@ -1,8 +1,8 @@
-//! How much a caller may have: of the bridge's room, of tokens, and of further delegation.
+//! How much a caller may have: of the bridge's room, of tokens and money, and of further delegation.
 
 use super::caller::Caller;
 use crate::api::{Code, RpcResult, TaskOptions};
-use crate::core::record::Allowance;
+use crate::core::{Allowance, Spent, Stop};
 
 /// The most tasks in a chain of which each delegates the next.
 const DEEPEST: u8 = 3;
@@ -31,16 +31,25 @@ impl Share {
     }
 }
 
-/// Today's allowance, unless the `spent` tokens have used it up.
-pub fn allowance(caller: &Caller, day: String, spent: u64) -> RpcResult<Option<Allowance>> {
-    let Some(tokens) = caller.client().and_then(|client| client.max_tokens_per_day) else { return Ok(None) };
-    if spent >= tokens.get() {
-        let limit = format!(
-            "may use {tokens} tokens a day, and has used {spent}; wait for tomorrow, or ask the person for a higher limit"
-        );
-        return Err(caller.refusal(&limit).with(|data| data.limit = Some(tokens.get())));
+pub fn allowance(caller: &Caller, day: String) -> Option<Allowance> {
+    let (tokens, cost) =
+        caller.client().map(|client| (client.max_tokens_per_day, client.max_cost_per_day))?;
+    (tokens.is_some() || cost.is_some()).then_some(Allowance { day, tokens, cost })
+}
+
+pub fn check_some_is_left(caller: &Caller, allowance: &Allowance, spent: Spent) -> RpcResult<()> {
+    let remedy = "wait for tomorrow, or ask the person for a higher limit";
+    match allowance.stop_at(spent) {
+        Some(Stop::MaxTokensPerDay(tokens)) => {
+            let limit = format!("may use {tokens} tokens a day, and has used {}; {remedy}", spent.tokens);
+            Err(caller.refusal(&limit).with(|data| data.limit = Some(tokens.get())))
+        }
+        Some(Stop::MaxCostPerDay(cost)) => {
+            Err(caller
+                .refusal(&format!("may spend {cost} a day, and has spent about {}; {remedy}", spent.cost)))
+        }
+        _ => Ok(()),
     }
-    Ok(Some(Allowance { day, tokens }))
 }
 
 /// How many tasks lie above a new one of this caller's.
@@ -59,6 +68,7 @@ pub fn inherit(caller: &Caller, asked: TaskOptions) -> TaskOptions {
     TaskOptions {
         deny_approvals: asked.deny_approvals || parent.deny_approvals,
         max_tokens: asked.max_tokens.into_iter().chain(parent.max_tokens).min(),
+        max_cost: asked.max_cost.into_iter().chain(parent.max_cost).min(),
         max_duration_ms: asked.max_duration_ms.into_iter().chain(parent.max_duration_ms).min(),
         ..asked
     }

@@ -97,6 +97,7 @@ impl Scenario {
 
     pub fn rules(&self) -> Rules {
         Rules {
+            prices: Default::default(),
             pending_hint: None,
             most_preparing: 1,
             configured_presets: None,

@@ -59,8 +59,8 @@ pub fn judge(account: &Account, record: &Record, is_in_a_turn: bool) -> Outcome 
     let outcome = account.outcome();
     let was_cut = account.was_cut() || is_in_a_turn;
     let is_lost = account.has_lost_work(record.session_id.as_deref().unwrap_or_default());
-    let overspent =
-        matches!(record.stop, Some(Stop::MaxTokens(limit)) if outcome.usage.total() > limit.get());
+    let overspent = matches!(record.stop, Some(Stop::MaxTokens(_) | Stop::MaxCost(_) | Stop::Unpriced(_)))
+        && record.stop_at(crate::core::Spent::of(&outcome.usage)).is_some();
     match (record.stop, &outcome.status) {
         (_, Status::Interrupted) => outcome,
         // The host's own account of a cancelled turn stands.

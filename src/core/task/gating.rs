@@ -123,9 +123,7 @@ impl Task {
 
     /// Why nothing further may be begun for it.
     fn reason_to_stop(&self, account: Option<&Account>, cx: &mut Context) -> Option<Stop> {
-        let tokens = account.map_or(0, |account| account.total_tokens);
-        let overspent =
-            self.record.policy.max_tokens.filter(|limit| tokens > limit.get()).map(Stop::MaxTokens);
+        let overspent = account.and_then(|account| self.record.stop_at(account.spent));
         self.record.stop.or(overspent).or(cx.spent_allowance).or_else(|| self.is_out_of_time(cx))
     }
 }

@@ -129,8 +129,7 @@ impl Task {
         if fold.is_in_contested_turn(&self.record.id) || (is_finishing && account.contested) {
             return None;
         }
-        let overspent = self.record.policy.max_tokens.filter(|limit| account.total_tokens > limit.get());
         let other = || cx.spent_allowance.or_else(|| self.is_out_of_time(cx)).filter(|_| !is_finishing);
-        overspent.map(Stop::MaxTokens).or_else(other)
+        self.record.stop_at(account.spent).or_else(other)
     }
 }

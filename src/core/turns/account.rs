@@ -1,6 +1,7 @@
 //! Everything that the log holds about one task.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::action::{Action, Finding, Kind};
 use super::commands::exit_code_in;
@@ -8,7 +9,8 @@ use super::leftovers::{Leftover, Leftovers, STOP_REASON};
 use super::open_calls::job_refusal;
 use super::spans::Spans;
 use super::transcript::{Spending, Transcript};
-use crate::api::{Background, Ending, Feature, Loss, Outcome, Reason, Status, Until};
+use crate::api::{Background, Ending, Feature, Loss, Outcome, Reason, Status, Until, Usage};
+use crate::core::{Prices, Spent};
 use crate::host::calls::LiveWork;
 use crate::host::{Event, EventKind, Job, Message, Sender, TurnEnd};
 
@@ -44,6 +46,7 @@ pub struct Part<'a> {
 #[derive(Default)]
 pub struct Account {
     pub(super) until: Until,
+    prices: Arc<Prices>,
     pub transcript: Transcript,
     pub(super) leftovers: Leftovers,
     pub(super) messages: Vec<OwnMessage>,
@@ -61,8 +64,8 @@ pub struct Account {
     /// Epoch milliseconds of the last event of its answer.
     pub last_event_at: Option<i64>,
     pub directory: Option<String>,
-    /// Tokens of everything that it caused, also after its ending.
-    pub total_tokens: u64,
+    /// By everything that it caused, also after its ending.
+    pub spent: Spent,
     pub spending: Spending,
     /// Grows with each turn of a subagent, which an earlier stop cannot have reached.
     pub subagent_turns: u32,
@@ -80,8 +83,8 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn new(until: Until) -> Self {
-        Self { until, ..Self::default() }
+    pub fn new(until: Until, prices: Arc<Prices>) -> Self {
+        Self { until, prices, ..Self::default() }
     }
 
     pub fn has_started(&self) -> bool {
@@ -300,12 +303,13 @@ impl Account {
     pub(super) fn handle_action(&mut self, action: &Action, part: Part) {
         match action {
             Action::Spent { model, usage } => {
-                self.total_tokens = self.total_tokens.saturating_add(usage.total());
+                let usage = Usage { cost: self.prices.cost(model, usage, part.time), ..*usage };
+                self.spent = self.spent.plus(Spent::of(&usage));
                 if part.counts {
-                    self.transcript.usage += *usage;
+                    self.transcript.usage += usage;
                 }
                 if part.pays {
-                    *self.spending.entry(model.clone()).or_default() += *usage;
+                    *self.spending.entry(model.clone()).or_default() += usage;
                 }
             }
             Action::Refused(refusal) => self.transcript.add_refusal(refusal.clone()),

@@ -4,6 +4,7 @@
 //! would be too late: a turn can take a prompt and end without ever logging one.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -13,6 +14,7 @@ use super::inbox::Inbox;
 use super::open_calls::OpenCalls;
 use super::open_turn::{Input, Member, OpenTurn};
 use crate::api::{Ending, Reason, Until};
+use crate::core::Prices;
 use crate::host::calls::LiveWork;
 use crate::host::{
     Event, EventKind, GoalChange, GoalOperation, Message, Reminded, Sender, Splice, WorkflowAgent,
@@ -30,6 +32,7 @@ pub fn request_id(task_id: &str, label: &str) -> String {
 #[derive(Default)]
 pub struct Fold {
     pub(super) session_id: String,
+    prices: Arc<Prices>,
     /// The last `seq` handled.
     pub seen: i64,
     /// The `seq` after the last moment with no open turn and an empty inbox.
@@ -49,8 +52,8 @@ pub struct Fold {
 }
 
 impl Fold {
-    pub fn new(session_id: &str) -> Self {
-        Self { session_id: session_id.into(), seen: -1, ..Self::default() }
+    pub fn new(session_id: &str, prices: Arc<Prices>) -> Self {
+        Self { session_id: session_id.into(), prices, seen: -1, ..Self::default() }
     }
 
     /// `from` is the `seq` of the first event to come, which must be at a quiet point.
@@ -60,7 +63,7 @@ impl Fold {
 
     /// The same tasks, about which nothing is known yet.
     pub fn blank(&self) -> Self {
-        let mut blank = Self::new(&self.session_id);
+        let mut blank = Self::new(&self.session_id, self.prices.clone());
         for (task_id, account) in &self.accounts {
             blank.track(task_id, account.until);
         }
@@ -68,7 +71,9 @@ impl Fold {
     }
 
     pub fn track(&mut self, task_id: &str, until: Until) {
-        self.accounts.entry(task_id.into()).or_insert_with(|| Account::new(until).into());
+        self.accounts
+            .entry(task_id.into())
+            .or_insert_with(|| Account::new(until, self.prices.clone()).into());
     }
 
     pub fn observe_turn(&mut self, name: &str, number: u32) {

@@ -16,7 +16,7 @@ use crate::api::{Applied, Code, Location, RpcError, RpcResult, Settings, TASK_PR
 use crate::clock::{local_day, now_ms};
 use crate::core::policy::directories::check_clients_reach;
 use crate::core::policy::{self, limits};
-use crate::core::{Allowance, Caller, Entry, NewTask, Options, Record, Spec, task_id_for};
+use crate::core::{Allowance, Caller, Entry, NewTask, Options, Prices, Record, Spec, task_id_for};
 use crate::engine::context::Context;
 use crate::engine::copies::isolation::{self, Entered};
 use crate::engine::keyed_lock::Guard;
@@ -80,6 +80,21 @@ pub async fn admit(
     admitted.map_err(failed)?.ok_or_else(RpcError::unloading)?
 }
 
+/// Refuses what [`admit`] would, and records nothing.
+pub async fn rehearse(cx: &Context, application: &Application) -> RpcResult<()> {
+    let digest = application.request.digest();
+    if earlier_task(cx, &application.caller, &application.request, &digest).await?.is_none() {
+        let record = prepare(cx, application, &digest, false).await?.task.record;
+        // A task that names no directory has been made an empty one.
+        let is_made =
+            |directory: &String| std::path::Path::new(directory).starts_with(cx.around.home.work_dir());
+        let crate::api::Place { session_id, project, location, .. } = &application.request.place;
+        let names_none = session_id.is_none() && project.is_none() && location.cwd.is_none();
+        drop(record.directory.filter(|directory| names_none && is_made(directory)).map(std::fs::remove_dir));
+    }
+    Ok(())
+}
+
 async fn admit_once(
     cx: &Arc<Context>,
     application: &Application,
@@ -97,7 +112,7 @@ async fn admit_once(
             follower.clone().into_iter().for_each(|follower| found.attach(cx, follower));
             return Ok(Admitted { found, replayed: true, claim: None, warning: None });
         }
-        let Prepared { task: new, binding, warning, copy } = prepare(cx, application, &digest).await?;
+        let Prepared { task: new, binding, warning, copy } = prepare(cx, application, &digest, true).await?;
         let spec = request.options.is_durable.then(|| new.spec.clone());
         let (task, entry) = cx.runner.add(new, follower.clone())?;
         copy.into_iter().for_each(|copy| copy.hand_over());
@@ -152,7 +167,12 @@ async fn earlier_task(
     Ok(None)
 }
 
-async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcResult<Prepared> {
+async fn prepare(
+    cx: &Context,
+    application: &Application,
+    digest: &str,
+    is_to_run: bool,
+) -> RpcResult<Prepared> {
     let Application { caller, request, stays, .. } = application;
     let Request { work, place, queue, .. } = request;
     request.check_shape()?;
@@ -198,6 +218,10 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
         desktop: request.desktop.clone(),
         ..Record::default()
     };
+    if record.has_a_limit_on_cost() {
+        let model = models::model_in_use(&cx.around.host, &record).await?;
+        Prices::with(&cx.around.config.prices).check_is_known(model.as_deref())?;
+    }
     let (mut session_is_running, mut copy, mut binding, mut location) =
         (false, None, None, Location::default());
     match destination {
@@ -217,9 +241,12 @@ async fn prepare(cx: &Context, application: &Application, digest: &str) -> RpcRe
                 let defaults =
                     Defaults::Repository { root, from: from.as_ref().map(|(_, task_id)| task_id.clone()) };
                 gates::give(cx, &mut record, work, defaults, preset.may_write).await?;
-                let entered = isolation::reserve(cx, &record.id, original, from).await?;
-                record.checkout = Some(entered.checkout.clone());
-                (record.directory, copy) = (Some(entered.reserved.directory.clone()), Some(entered.into()));
+                if is_to_run {
+                    let entered = isolation::reserve(cx, &record.id, original, from).await?;
+                    record.checkout = Some(entered.checkout.clone());
+                    (record.directory, copy) =
+                        (Some(entered.reserved.directory.clone()), Some(entered.into()));
+                }
             } else {
                 gates::give(cx, &mut record, work, Defaults::None, preset.may_write).await?;
             }
@@ -277,12 +304,10 @@ async fn start_from(
 }
 
 async fn allowance(cx: &Context, caller: &Caller) -> RpcResult<Option<Allowance>> {
-    let Some(client) = caller.client().filter(|client| client.max_tokens_per_day.is_some()) else {
-        return Ok(None);
-    };
-    let day = local_day(now_ms());
-    let spent = recovery::read_meter(cx, &day, &client.name).await?;
-    limits::allowance(caller, day, spent)
+    let Some(allowance) = limits::allowance(caller, local_day(now_ms())) else { return Ok(None) };
+    let name = caller.client().map_or("", |client| &client.name);
+    let spent = recovery::read_meter(cx, &allowance.day, name).await?;
+    limits::check_some_is_left(caller, &allowance, spent).map(|()| Some(allowance))
 }
 
 /// A task can change anything in its copy, and applying that writes all over the repository.

@@ -38,6 +38,15 @@ pub fn ask<'a>(
     }
 }
 
+pub async fn validate(cx: &Context, caller: &Caller, params: AskParams) -> RpcResult<crate::api::Validated> {
+    let AskParams { work, place, idempotency_key: key, queue, .. } = params;
+    let request = Request { work, place, key, queue: Some(queue), ..Request::default() };
+    let application = Application { caller: caller.clone(), request, follower: None, stays: false };
+    Box::pin(crate::engine::admission::admit::rehearse(cx, &application))
+        .await
+        .map(|()| crate::api::Validated { valid: true })
+}
+
 pub async fn prompt(cx: &Arc<Context>, caller: &Caller, params: PromptParams) -> RpcResult<PromptResult> {
     let PromptParams { session_id, work, idempotency_key: key, durable, location } = params;
     let (mode, place) =

@@ -75,7 +75,7 @@ async fn is_at_work(cx: &Context, owner: &Owner, session_id: Option<&str>) -> bo
 }
 
 /// Tells the machine what earlier activations and other hosts have spent, and returns the total.
-pub async fn read_meter(cx: &Context, day: &str, scope: &str) -> RpcResult<u64> {
-    let tasks = cx.around.ledger.tokens_of_day(day.into(), scope.into()).await?;
+pub async fn read_meter(cx: &Context, day: &str, scope: &str) -> RpcResult<crate::core::Spent> {
+    let tasks = cx.around.ledger.spent_on_day(day.into(), scope.into()).await?;
     Ok(cx.runner.drive(|machine, _| machine.handle_spending(day, scope, &tasks)))
 }

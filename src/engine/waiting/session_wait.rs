@@ -27,7 +27,12 @@ pub async fn wait(cx: &Context, caller: &Caller, params: SessionWaitParams) -> R
     lookup::check_session_is_ours(cx, &session_id).await?;
     let _waiter = cx.waiters.begin(caller, false, Some(&session_id))?;
     // A watch of its own, because the turn may have begun before its session's owner did.
-    let mut watch = Box::new(SessionWatch::of_last_turn(&session_id, OBSERVER, cx.runner.now().uptime));
+    let mut watch = Box::new(SessionWatch::of_last_turn(
+        &session_id,
+        OBSERVER,
+        crate::core::Prices::with(&cx.around.config.prices).into(),
+        cx.runner.now().uptime,
+    ));
     let mut cursor = None;
     let expired = timeout_at(wait.deadline, follow(cx, &mut watch, &wait, &mut cursor))
         .await

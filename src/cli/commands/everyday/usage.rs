@@ -2,7 +2,7 @@ use crate::api::flag_values::{by_name, since};
 use crate::cli::output::table::{self, Fit, short_path};
 use crate::cli::prelude::*;
 
-/// Show how many tokens the tasks have used
+/// Show how many tokens the tasks have used, and about what they cost
 #[derive(clap::Args)]
 #[command(after_help = example("usage --since 7d --by directory"))]
 pub struct Args {
@@ -25,7 +25,7 @@ impl Args {
         };
         let columns: Vec<_> = [first]
             .into_iter()
-            .chain(["TASKS", "INPUT", "CACHED", "OUTPUT", "TOTAL"].map(|it| (it, Fit::Number)))
+            .chain(["TASKS", "INPUT", "CACHED", "OUTPUT", "TOTAL", "COST"].map(|it| (it, Fit::Number)))
             .collect();
         let width = app.table_width();
         let row = |key: &str, UsageSum { tasks, usage }: &UsageSum| {
@@ -36,6 +36,7 @@ impl Args {
             [if width.is_some() { short_path(key) } else { key.into() }, tasks.to_string()]
                 .into_iter()
                 .chain(counts)
+                .chain([usage.cost.map_or("-".into(), |cost| cost.in_a_word())])
                 .collect()
         };
         let print = |UsageReport { total, groups }| {
@@ -44,7 +45,13 @@ impl Args {
                 &columns,
                 rows.chain([row("total", &total)]).collect(),
                 width.unwrap_or(usize::MAX),
-            ))
+            ))?;
+            total
+                .usage
+                .cost
+                .iter()
+                .for_each(|cost| app.console.note(&format!("the cost is an estimate: {cost}")));
+            Ok(Exit::Success)
         };
         app.show::<m::ReadUsage>(params, print).await
     }

@@ -19,7 +19,7 @@ pub struct OneTask {
 
 impl OneTask {
     pub fn new(id: &str, until: Until) -> Self {
-        let mut fold = Fold::new(SESSION);
+        let mut fold = Fold::new(SESSION, Default::default());
         fold.track(id, until);
         Self { fold, id: id.into() }
     }

@@ -146,6 +146,7 @@ impl App {
 
     async fn run_all(&self, items: Vec<Item>, args: &Args, rerun: &str, how_to_finish: &str) -> Ran {
         let (total, mut counts, mut replayed, mut worst) = (items.len(), BTreeMap::new(), 0, Exit::Success);
+        let mut usage = Usage::default();
         self.console.count_to(total);
         // The lines of one session run in the file's order, since a lock is given in the order of asking.
         let thread = |ask: &AskParams| ask.place.session_id.clone().or(ask.place.project.clone());
@@ -186,6 +187,7 @@ impl App {
                 *counts.entry(status).or_insert(0) += 1;
             }
             replayed += usize::from(result.as_ref().is_some_and(|reply| reply.result.replayed));
+            result.iter().for_each(|reply| usage += reply.result.outcome.usage);
             let ending = LineResult { id, result, error };
             match self.console.width().filter(|_| !self.json) {
                 Some(_) => self.console.line(ending.in_words()),
@@ -209,9 +211,9 @@ impl App {
         ];
         advice.iter().filter(|(applies, _)| *applies).for_each(|(_, advice)| self.console.note(advice));
         let completed = total - counts.values().sum::<usize>();
-        self.console.note(
-            format!("{completed} of {total} completed; {}", in_words(&counts)).trim_end_matches([';', ' ']),
-        );
+        let summary = format!("{completed} of {total} completed; {}", in_words(&counts));
+        let cost = usage.cost.map(|cost| format!("; cost {cost}")).unwrap_or_default();
+        self.console.note(&(summary.trim_end_matches([';', ' ']).to_owned() + &cost));
         Ok(worst)
     }
 

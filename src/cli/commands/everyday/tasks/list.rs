@@ -88,6 +88,7 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
         [&task.labels.title, &task.labels.directory].map(|it| it.clone().unwrap_or("-".into()))
     };
     let has_checks = list.items.iter().any(|task| task.check.is_some());
+    let has_costs = list.items.iter().any(|task| task.usage.cost.is_some());
     let row = |task: &TaskSummary| {
         let [title, _] = labels(task);
         let status = match task.labels.queue_position {
@@ -107,7 +108,8 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
             place_of(&task.labels).unwrap_or("-".into()),
             size.map_or_else(|| spent(task.usage), |size| size.to_string()),
         ];
-        cells.into_iter().chain(has_checks.then_some(check)).collect()
+        let cost = task.usage.cost.map_or("-".into(), |cost| cost.in_a_word());
+        cells.into_iter().chain(has_costs.then_some(cost)).chain(has_checks.then_some(check)).collect()
     };
     let line = |task: &TaskSummary| {
         let TaskSummary { task_id, status, created_at, usage, .. } = task;
@@ -122,8 +124,11 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
         Some(width) => {
             let columns =
                 COLUMNS.map(|(name, fit)| (if review && name == "TOKENS" { "CHANGES" } else { name }, fit));
-            let columns: Vec<_> =
-                columns.into_iter().chain(has_checks.then_some(("CHECK", Fit::Whole))).collect();
+            let columns: Vec<_> = columns
+                .into_iter()
+                .chain(has_costs.then_some(("COST", Fit::Number)))
+                .chain(has_checks.then_some(("CHECK", Fit::Whole)))
+                .collect();
             app.console.styled(&table::render(&columns, list.items.iter().map(row).collect(), width))
         }
         None => app.console.lines(list.items.iter().map(line)),

@@ -26,6 +26,9 @@ pub struct Args {
     /// The most tokens that its tasks may use in a day
     #[arg(long, value_name = "N", value_parser = positive)]
     max_tokens_per_day: Option<NonZeroU64>,
+    /// The most that its tasks may cost in a day, by the estimate in US dollars
+    #[arg(long, value_name = "DOLLARS")]
+    max_cost_per_day: Option<CostLimit>,
     /// Let it decide its own tasks' approvals
     #[arg(long)]
     approve: bool,
@@ -40,11 +43,19 @@ impl Args {
             permission: permission_presets,
             max_running,
             max_tokens_per_day,
+            max_cost_per_day,
             approve,
         } = self;
         let directories = dir.iter().map(|directory| full_path(directory)).collect();
-        let client =
-            NamedClient { name, directories, permission_presets, max_running, max_tokens_per_day, approve };
+        let client = NamedClient {
+            name,
+            directories,
+            permission_presets,
+            max_running,
+            max_tokens_per_day,
+            max_cost_per_day,
+            approve,
+        };
         let print = |AddedClient { client, token }| {
             app.console.note(&format!("added {client}"));
             app.console

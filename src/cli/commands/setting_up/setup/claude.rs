@@ -35,6 +35,16 @@ pub fn write(file: &Path, mut launcher: Launcher) -> Result<(), String> {
     claude.run(&add_arguments(&launcher))
 }
 
+/// Returns whether there was an entry.
+pub fn remove(file: &Path) -> Result<bool, String> {
+    if parse_object(&read(file)?)?["mcpServers"].get(SERVER).is_none() {
+        return Ok(false);
+    }
+    let claude =
+        Program::find("claude").ok_or("`claude` is not on PATH; delete its \"dsh\" entry by hand")?;
+    claude.run(&["mcp", "remove", "--scope", "user", SERVER].map(Into::into)).map(|()| true)
+}
+
 /// A client's own command.
 struct Program(PathBuf);
 

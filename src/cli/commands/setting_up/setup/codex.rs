@@ -39,3 +39,14 @@ pub fn with_server(existing: &str, launcher: &Launcher) -> Result<String, String
     }
     Ok(config.to_string())
 }
+
+/// `None` if it has no entry of ours.
+pub fn without_server(existing: &str) -> Result<Option<String>, String> {
+    let mut config: DocumentMut = existing.parse().map_err(unparsed)?;
+    let servers = config.as_table_mut().get_mut("mcp_servers").and_then(Item::as_table_like_mut);
+    let Some(removed) = servers.and_then(|servers| servers.remove(SERVER)) else { return Ok(None) };
+    // Comments above the entry are the user's, and may be about something else.
+    let above =
+        removed.as_table().and_then(|table| table.decor().prefix()?.as_str()).filter(|it| it.contains('#'));
+    Ok(Some(config.to_string() + above.unwrap_or_default()))
+}

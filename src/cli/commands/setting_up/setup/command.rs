@@ -1,10 +1,12 @@
-//! Prints a client's entry, or writes it.
+//! Prints a client's entry, writes it, or takes it away.
 
-use super::files::{read, save};
+use std::path::Path;
+
+use super::clients::McpClient;
 use super::launcher::{Launcher, SERVER};
-use super::{claude, codex, json_entry};
+use super::made::Made;
+use super::{claude, skill};
 use crate::cli::prelude::*;
-use crate::home::{absolute, env};
 use crate::shell::{AS_NODE, Shell};
 
 const ALLOWING: &str = "\
@@ -25,87 +27,89 @@ pub struct Args {
     /// Change the client's configuration, instead of printing what to add
     #[arg(long)]
     write: bool,
+    /// Take away the entry and the skill that --write added
+    #[arg(long, conflicts_with = "no_start")]
+    remove: bool,
     /// Do not let the client start DSH in the background when it is closed
     #[arg(long)]
     no_start: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum McpClient {
-    Claude,
-    Codex,
-    Cursor,
-    Opencode,
-    #[value(alias = "other")]
-    Generic,
-}
-
 impl Args {
     pub async fn run(self, app: &App) -> Ran {
-        let (client, write, may_start) = (self.client, self.write, !self.no_start);
+        let (client, file) = (self.client, self.client.file());
+        let unknown = || {
+            Failure(
+                Exit::Usage,
+                "this client's file is not known; leave --write and --remove out, and edit it yourself"
+                    .into(),
+            )
+        };
+        if self.remove {
+            return remove(app, client, &file.ok_or_else(unknown)?);
+        }
         if let Some(name) = app.client.named.as_ref().filter(|_| !app.client.token_path(None).exists()) {
             let why =
                 format!("there is no client named \"{name}\"; add it first, with `dsh-rpc clients add`");
             return Err(Failure(Exit::Failure, why));
         }
-        let launcher = Launcher::new(app, matches!(client, McpClient::Claude | McpClient::Codex), may_start);
+        let launcher =
+            Launcher::new(app, matches!(client, McpClient::Claude | McpClient::Codex), !self.no_start);
         if launcher.env.contains_key(AS_NODE) {
             app.console.note(HOLDS_THE_APP);
         }
-        let in_dir = |variable, default, file| {
-            absolute(env(variable).as_deref().unwrap_or(default).as_ref()).join(file)
-        };
-        let with_server = match client {
-            McpClient::Codex => codex::with_server,
-            McpClient::Opencode => json_entry::with_opencode_server,
-            _ => json_entry::with_server,
-        };
-        let entry = || with_server("", &launcher).map_err(|why| Failure(Exit::Failure, why));
-        let file = match client {
-            McpClient::Claude => in_dir("CLAUDE_CONFIG_DIR", "~", ".claude.json"),
-            McpClient::Codex => in_dir("CODEX_HOME", "~/.codex", "config.toml"),
-            McpClient::Cursor => absolute("~/.cursor/mcp.json".as_ref()),
-            McpClient::Opencode => {
-                let plain = in_dir("XDG_CONFIG_HOME", "~/.config", "opencode").join("opencode.json");
-                Some(plain.with_extension("jsonc"))
-                    .filter(|it| it.exists() && !plain.exists())
-                    .unwrap_or(plain)
-            }
-            McpClient::Generic if write => {
-                return Err(Failure(
-                    Exit::Usage,
-                    "this client's file is not known; leave --write out, and add the entry yourself".into(),
-                ));
-            }
-            McpClient::Generic => {
-                app.console.note("Add this to your client's list of MCP servers:");
-                return app.console.line(entry()?.trim());
-            }
-        };
-        if write {
-            match client {
-                McpClient::Claude => claude::write(&file, launcher),
-                _ => read(&file)
-                    .and_then(|text| with_server(&text, &launcher))
-                    .and_then(|text| save(&file, &text)),
-            }
-            .map_err(|why| Failure(Exit::Failure, format!("cannot set up {}: {why}", file.display())))?;
-            app.console.line(format!(
-                "registered \"{SERVER}\" in {}; restart the client to use it",
-                file.display()
-            ))?;
+        if self.write {
+            write(app, client, &file.ok_or_else(unknown)?, launcher)?;
         } else if client == McpClient::Claude {
-            app.console.note("Run this, or repeat this command with --write:");
+            app.console.note("Run this, or repeat this command with --write, which also installs a skill:");
             app.console
                 .line(format!("claude {}", Shell::NATIVE.command(&claude::add_arguments(&launcher))))?;
         } else {
+            app.console.note(&match file {
+                Some(file) => format!("Add this to {}, or repeat this command with --write:", file.display()),
+                None => "Add this to your client's list of MCP servers:".into(),
+            });
             app.console
-                .note(&format!("Add this to {}, or repeat this command with --write:", file.display()));
-            app.console.line(entry()?.trim())?;
+                .line(client.with_server("", &launcher).map_err(|why| Failure(Exit::Failure, why))?.trim())?;
         }
         if client == McpClient::Claude {
             app.console.note(ALLOWING);
         }
         Ok(Exit::Success)
     }
+}
+
+fn write(app: &App, client: McpClient, file: &Path, launcher: Launcher) -> Ran {
+    let mut made = Made::load();
+    client.register(file, launcher, &mut made).map_err(cannot("set up", file))?;
+    let skill_file = client.skill_file();
+    skill_file.iter().for_each(|file| made.note_missing(file));
+    made.save();
+    app.console
+        .line(format!("registered \"{SERVER}\" in {}; restart the client to use it", file.display()))?;
+    match skill_file {
+        Some(file) => app.console.line(skill::install(&file).map_err(cannot("write", &file))?),
+        None => Ok(Exit::Success),
+    }
+}
+
+fn remove(app: &App, client: McpClient, file: &Path) -> Ran {
+    let mut made = Made::load();
+    let was_there = client.unregister(file, &mut made).map_err(cannot("change", file))?;
+    made.remove_empty_folders_of(file);
+    app.console.line(match was_there {
+        true => format!("removed \"{SERVER}\" from {}", file.display()),
+        false => format!("{} has no \"{SERVER}\" to remove", file.display()),
+    })?;
+    if let Some(file) = client.skill_file() {
+        app.console.lines(skill::remove(&file).map_err(cannot("remove", &file))?.iter())?;
+        made.take(&file);
+        made.remove_empty_folders_of(&file);
+    }
+    made.save();
+    Ok(Exit::Success)
+}
+
+fn cannot(act: &str, file: &Path) -> impl FnOnce(String) -> Failure {
+    move |why| Failure(Exit::Failure, format!("cannot {act} {}: {why}", file.display()))
 }

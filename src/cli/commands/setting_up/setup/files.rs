@@ -36,3 +36,8 @@ pub fn save(file: &Path, text: &str) -> Result<(), String> {
     let restore = |()| permissions.map_or(Ok(()), |old| std::fs::set_permissions(&file, old));
     home::publish(&file, text.as_bytes()).and_then(restore).map_err(|error| error.to_string())
 }
+
+/// `text`, with the line endings that `existing` has.
+pub fn with_endings_of(existing: &str, text: String) -> String {
+    if existing.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
+}

@@ -22,6 +22,21 @@ pub fn with_opencode_server(existing: &str, launcher: &Launcher) -> Result<Strin
     )
 }
 
+/// `None` if it has no entry of ours. With `is_our_section`, the section goes too if that leaves it empty.
+pub fn without_server(existing: &str, servers: &str, is_our_section: bool) -> Result<Option<String>, String> {
+    let root = CstRootNode::parse(existing, &ParseOptions::default()).map_err(unparsed)?;
+    let section = root.object_value().and_then(|config| config.get(servers));
+    let Some((section, listed)) = section.and_then(|it| Some((it.clone(), it.object_value()?))) else {
+        return Ok(None);
+    };
+    let Some(entry) = listed.get(SERVER) else { return Ok(None) };
+    entry.remove();
+    if is_our_section && listed.properties().is_empty() {
+        section.remove();
+    }
+    Ok(Some(root.to_string()))
+}
+
 fn with_entry(
     existing: &str,
     launcher: &Launcher,

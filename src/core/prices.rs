@@ -1,0 +1,126 @@
+//! What a model request costs.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::{Cost, Dollars, RpcResult, Usage, bad_params};
+
+/// DeepSeek's price list of 2026-10-17, in thousandths of a dollar: cached input, input and output.
+const LISTED: [(&str, [u64; 3]); 2] =
+    [("deepseek-flash", [3, 150, 600]), ("deepseek-v4-pro", [22, 660, 1980])];
+/// From Monday to Friday, in UTC.
+const PEAK_HOURS: [Range<i64>; 2] = [1..4, 6..10];
+const HOUR_MS: i64 = 3_600_000;
+
+/// For a million tokens.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Price {
+    input: Dollars,
+    /// As `input`, if it is left out.
+    cached_input: Option<Dollars>,
+    output: Dollars,
+    #[serde(default)]
+    doubles_at_peak: bool,
+}
+
+/// By model.
+#[derive(Debug)]
+pub struct Prices(BTreeMap<String, Price>);
+
+impl Default for Prices {
+    fn default() -> Self {
+        Self::with(&BTreeMap::new())
+    }
+}
+
+impl Prices {
+    /// The listed prices, with `configured` in place of any for the same model.
+    pub fn with(configured: &BTreeMap<String, Price>) -> Self {
+        let listed = LISTED.map(|(model, amounts)| {
+            let [cached, input, output] = amounts.map(Dollars::thousandths);
+            (model.to_owned(), Price { input, cached_input: Some(cached), output, doubles_at_peak: true })
+        });
+        Self(listed.into_iter().chain(configured.clone()).collect())
+    }
+
+    /// `time` is in epoch milliseconds.
+    pub fn cost(&self, model: &str, usage: &Usage, time: i64) -> Option<Cost> {
+        let Price { input, cached_input, output, doubles_at_peak } = self.0.get(model)?;
+        // A total alone does not say which tokens were the dear ones.
+        usage.input_tokens.or(usage.output_tokens)?;
+        let parts = [
+            (input, usage.input_tokens),
+            (input, usage.cache_write_tokens),
+            (cached_input.as_ref().unwrap_or(input), usage.cache_read_tokens),
+            (output, usage.output_tokens),
+        ];
+        let amounts = parts.map(|(price, tokens)| price.for_tokens(tokens.unwrap_or(0)));
+        let amount = amounts.into_iter().fold(Dollars::default(), Dollars::plus);
+        Some(Cost {
+            amount: amount.times(if *doubles_at_peak && is_peak(time) { 2 } else { 1 }),
+            ..Cost::default()
+        })
+    }
+
+    /// A limit on money could not be kept for a model without a price.
+    pub fn check_is_known(&self, model: Option<&str>) -> RpcResult<()> {
+        if model.is_some_and(|model| self.0.contains_key(model)) {
+            return Ok(());
+        }
+        let model = model.map_or("DSH's model".into(), |model| format!("the model \"{model}\""));
+        Err(bad_params(format!(
+            "this task has a limit on its cost, and {model} has no price; add one to `prices` in the \
+             plugin's configuration, or use `maxTokens`"
+        )))
+    }
+}
+
+fn is_peak(time: i64) -> bool {
+    let hours = time.div_euclid(HOUR_MS);
+    // The epoch began on a Thursday.
+    let days_since_monday = (hours.div_euclid(24) + 3).rem_euclid(7);
+    days_since_monday < 5 && PEAK_HOURS.iter().any(|peak| peak.contains(&hours.rem_euclid(24)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::clock::parse_moment;
+
+    fn dollars(prices: &Prices, model: &str, moment: &str) -> Option<f64> {
+        let usage =
+            json!({"inputTokens": 1_000_000, "cacheReadTokens": 1_000_000, "outputTokens": 1_000_000});
+        let cost = prices.cost(model, &serde_json::from_value(usage).unwrap(), parse_moment(moment).unwrap());
+        cost.map(|cost| cost.amount.into())
+    }
+
+    #[test]
+    fn prices_double_in_the_peak_hours_of_weekdays() {
+        // 2027-01-01 is a Friday.
+        for (moment, expected) in [
+            ("2027-01-01T00:59:59.999Z", 0.753),
+            ("2027-01-01T01:00:00Z", 1.506),
+            ("2027-01-01T04:00:00Z", 0.753),
+            ("2027-01-01T09:59:59Z", 1.506),
+            ("2027-01-01T10:00:00Z", 0.753),
+            ("2027-01-02T02:00:00Z", 0.753),
+            ("2027-01-03T07:00:00Z", 0.753),
+            ("2027-01-04T06:00:00Z", 1.506),
+        ] {
+            assert_eq!(dollars(&Prices::default(), "deepseek-flash", moment), Some(expected), "{moment}");
+        }
+    }
+
+    #[test]
+    fn a_configured_price_replaces_the_listed_one() {
+        let configured =
+            serde_json::from_value(json!({"deepseek-flash": {"input": 1, "output": 2.5}})).unwrap();
+        let of = |model| dollars(&Prices::with(&configured), model, "2027-01-01T02:00:00Z");
+        assert_eq!(["deepseek-flash", "deepseek-v4-pro", "other"].map(of), [Some(4.5), Some(5.324), None]);
+    }
+}

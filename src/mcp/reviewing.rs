@@ -1,0 +1,215 @@
+//! `dsh_diff` and `dsh_apply`, for one task or several.
+
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::json;
+
+use super::advice::Standing;
+use super::backend::Mcp;
+use super::tools::{ApplyArgs, DiffArgs};
+use super::turn_view::{PAGE_BYTES, end_of, wait_call};
+use super::watch::Watch;
+use crate::api::dialects::Dialect;
+use crate::api::methods as m;
+use crate::api::params::Warned;
+use crate::api::*;
+use crate::text::first_chars;
+
+const MOST_NAMES: usize = 20;
+const OUTPUT_BYTES: usize = 700;
+const ON_CONFLICT: &str = "To have DSH resolve a collision, call dsh_apply for that task with rebase: true.";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    Apply,
+    Discard,
+    Undo,
+    Rebase,
+    Recheck,
+}
+
+fn tasks_in(task_id: Option<String>, task_ids: Vec<String>) -> RpcResult<Watch> {
+    if task_id.is_none() && task_ids.is_empty() {
+        return Err(bad_params("`task_id` is required"));
+    }
+    Watch::named(task_id, task_ids, None)
+}
+
+impl Mcp {
+    pub(super) async fn diff(&self, DiffArgs { task_id, task_ids, offset }: DiffArgs) -> RpcResult<String> {
+        let tasks = tasks_in(task_id, task_ids)?;
+        let (mut patches, mut warnings, mut files) = (String::new(), String::new(), 0);
+        for task_id in &tasks.ids {
+            if tasks.is_a_list() {
+                patches += &format!("— {}\n", self.label(task_id).await);
+            }
+            let params = DiffParams { task_id: task_id.clone(), ..DiffParams::default() };
+            match self.call_with_warnings::<m::DiffTask>(params).await {
+                Ok(diff) => {
+                    (patches, files) = (patches + &diff.result.patch, files + diff.result.files.len());
+                    warnings += &lines_of(&diff.warnings);
+                }
+                Err(error) if tasks.is_a_list() => patches += &lines_of(&[error.message]),
+                Err(error) => return Err(error),
+            }
+        }
+        if files == 0 {
+            return Ok(format!(
+                "{patches}{warnings}Nothing has changed since the copy was made or last applied."
+            ));
+        }
+        let mut arguments = match tasks.is_a_list() {
+            true => json!({"task_ids": tasks.ids}),
+            false => json!({"task_id": tasks.ids.concat()}),
+        };
+        let rest = &patches[first_chars(&patches, offset).len()..];
+        // Room is left for the last line.
+        let room = PAGE_BYTES.saturating_sub(250 + warnings.len() + arguments.to_string().len());
+        let page = &rest[..rest.floor_char_boundary(room.max(1000))];
+        let next = if page.len() < rest.len() {
+            arguments["offset"] = (offset + page.chars().count()).into();
+            format!("The diff is cut here. Next, call dsh_diff with {arguments}")
+        } else if tasks.is_a_list() {
+            "Call dsh_apply with the task_ids that you want".into()
+        } else {
+            format!(
+                "To take these changes, call dsh_apply with {arguments}; to drop them, add \"discard\":true"
+            )
+        };
+        Ok(format!("{page}\n{warnings}[{files} file(s) changed. {next}]"))
+    }
+
+    /// A refusal is one task's alone, so the others go on.
+    pub(super) async fn apply(&self, args: ApplyArgs) -> RpcResult<CallToolResult> {
+        let ApplyArgs { task_id, task_ids, discard, undo, rebase, recheck, check, force } = args;
+        let asked = [
+            (discard, Action::Discard),
+            (undo, Action::Undo),
+            (rebase, Action::Rebase),
+            (recheck, Action::Recheck),
+        ];
+        let action = match asked.iter().filter(|(is_asked, _)| *is_asked).collect::<Vec<_>>()[..] {
+            [] => Action::Apply,
+            [(_, action)] if !check || *action == Action::Recheck => *action,
+            _ => {
+                return Err(bad_params(
+                    "pass only one of `discard`, `undo`, `rebase`, `recheck` and `check`",
+                ));
+            }
+        };
+        let mut tasks = tasks_in(task_id, task_ids)?;
+        if action == Action::Undo {
+            // A later apply may rest on an earlier one.
+            tasks.ids.reverse();
+        }
+        let (mut lines, mut advice, mut done) = (Vec::new(), Vec::new(), 0);
+        for task_id in &tasks.ids {
+            let params = ApplyParams { task_id: task_id.clone(), check, force, ..ApplyParams::default() };
+            let outcome = self.act(action, params).await;
+            done += usize::from(outcome.is_ok());
+            let (line, next) = outcome.unwrap_or_else(|error| refusal(&error, check));
+            lines.push(if tasks.is_a_list() {
+                format!("{}: {line}", self.label(task_id).await)
+            } else {
+                line
+            });
+            advice.extend(next.filter(|next| !advice.contains(next)));
+        }
+        let count = tasks.is_a_list().then(|| format!("Done for {done} of {} tasks.", tasks.ids.len()));
+        let text = count.into_iter().chain(lines).chain(advice).collect::<Vec<_>>().join("\n");
+        let blocks = vec![ContentBlock::text(text)];
+        Ok(if done == 0 { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) })
+    }
+
+    /// What happened, and any advice, which other tasks may share.
+    async fn act(&self, action: Action, params: ApplyParams) -> RpcResult<(String, Option<String>)> {
+        let task_id = params.task_id.clone();
+        Ok(match action {
+            Action::Apply => {
+                let was_checked = params.check;
+                let Warned { result, warnings } = self.call_with_warnings::<m::ApplyTask>(params).await?;
+                let line = match result.files.len() {
+                    0 => "There was nothing new to apply.".into(),
+                    count => format!(
+                        "Applied to {count} of the user's files, and not committed: {}",
+                        names(&result.files)
+                    ),
+                };
+                let verdict = result
+                    .check
+                    .filter(|_| was_checked)
+                    .map(|check| format!(" (on the merged result, {check})"));
+                (lines_of(&warnings) + &line + &verdict.unwrap_or_default(), None)
+            }
+            Action::Discard => {
+                self.call::<m::DiscardTask>(CheckoutParams { task_id }).await?;
+                ("The copy and its unapplied changes are discarded.".into(), None)
+            }
+            Action::Undo => {
+                let undone = self.call::<m::UndoTask>(UndoParams { task_id, force: params.force }).await?;
+                (format!("Taken back out of the user's files: {}", names(&undone.files)), None)
+            }
+            Action::Rebase => {
+                let params =
+                    RebaseParams { task_id: task_id.clone(), wait: Some(false), ..RebaseParams::default() };
+                let turn = self.call::<m::RebaseTask>(params).await?;
+                match turn.task_id.filter(|id| *id != task_id) {
+                    Some(new) => (
+                        format!(
+                            "A new task is resolving the collision, and takes this one's place. Next, {}",
+                            wait_call(&new)
+                        ),
+                        None,
+                    ),
+                    None => {
+                        let how = if turn.check.is_some() { " with check: true" } else { "" };
+                        (
+                            "The copy now rests on the user's present files.".into(),
+                            Some(format!("Next, call dsh_apply{how}.")),
+                        )
+                    }
+                }
+            }
+            Action::Recheck => {
+                let turn = self.call::<m::CheckTask>(CheckParams { task_id, command: None }).await?;
+                let verdict = turn.check.as_ref().map(ToString::to_string).unwrap_or_default();
+                let output = turn.failed_output().map(|output| format!("\n{}", end_of(output, OUTPUT_BYTES)));
+                (
+                    verdict + &output.unwrap_or_default(),
+                    Standing::of(&turn).map(|standing| standing.advice(false)),
+                )
+            }
+        })
+    }
+
+    async fn label(&self, task_id: &str) -> String {
+        let title =
+            self.call::<m::GetTask>(TaskRef::id(task_id)).await.ok().and_then(|turn| turn.labels.title);
+        title.map_or_else(|| task_id.into(), |title| format!("{task_id} ({title})"))
+    }
+}
+
+fn refusal(error: &RpcError, was_checked: bool) -> (String, Option<String>) {
+    let data = error.data.as_ref();
+    if let Some(files) =
+        data.and_then(|data| data.files.as_ref()).filter(|_| error.kind() == Some("checkout/conflict"))
+        && error.message.starts_with("nothing was applied")
+    {
+        let files = files[..files.len().min(MOST_NAMES)].join(", ");
+        return (
+            format!("Nothing was applied, because it collides with the user's files in {files}."),
+            Some(ON_CONFLICT.into()),
+        );
+    }
+    let run = data.and_then(|data| data.check.as_ref()?.output.as_deref()).filter(|_| was_checked);
+    let output = run.map(|output| format!("\n{}", end_of(output, OUTPUT_BYTES))).unwrap_or_default();
+    (Dialect::Mcp.translate(&error.message) + &output, None)
+}
+
+fn names(files: &[FileChange]) -> String {
+    let more = (files.len() > MOST_NAMES).then_some("…");
+    files.iter().take(MOST_NAMES).map(|file| file.path.as_str()).chain(more).collect::<Vec<_>>().join(", ")
+}
+
+fn lines_of(warnings: &[String]) -> String {
+    warnings.iter().map(|warning| format!("[{}]\n", Dialect::Mcp.translate(warning))).collect()
+}
