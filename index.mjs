@@ -16,6 +16,9 @@ let refusedEdit = null;
 /** @type {{ dispose(): unknown } | undefined} */
 let failureRoute;
 let isRunning = false;
+let isLoaded = false;
+/** The row that is being applied came while the plugin was loaded. */
+let isAnEdit = false;
 
 /**
  * A Standard Schema for the plugin's row.
@@ -45,6 +48,7 @@ export default {
   apply,
   Config: schema((fault) => {
     refusedEdit = fault;
+    isAnEdit = isLoaded;
     return isRunning ? fault : null;
   }),
 };
@@ -66,8 +70,16 @@ export async function apply(ctx, config = {}) {
       console.error(`dsh-rpc-agent: ${error instanceof Error ? error.message : error}`);
       exit(ctx, 1);
     }
-    throw error;
+    if (!isAnEdit || isBackground) throw error;
+    // After a throw DSH would still have the earlier row, and pass over an edit that puts that back.
+    console.error(`dsh-rpc-agent: ${error instanceof Error ? error.message : error}`);
   }
+  ctx.effect(() => {
+    isLoaded = true;
+    return () => {
+      isLoaded = false;
+    };
+  });
 }
 
 /**

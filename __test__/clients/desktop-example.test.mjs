@@ -453,7 +453,8 @@ describe('the desktop example', () => {
     assert.ok(lastRequest().includes(persona));
 
     await app.page.getByLabel('Character').fill('Rex');
-    await holds(app.page.getByLabel('Persona'), '');
+    await holds(app.page.getByLabel('Persona'), persona);
+    await app.page.getByLabel('Persona').fill('');
     await shows(await app.send('Hello. say:Woof'), 'Woof');
     assert.notEqual(sessionId(), first);
     assert.doesNotMatch(lastRequest(), /locker|喵/);
@@ -483,6 +484,31 @@ describe('the desktop example', () => {
     assert.deepEqual(await answers(), []);
     await app.choose(home);
     await status(held, 'cancelled');
+  });
+
+  test('in a small window Enter sends, and a message after a cancelled one says that it was withdrawn', async (t) => {
+    const app = await openApp(t);
+    await app.choose(host.dir());
+    await app.page.setViewportSize({ width: 800, height: 560 });
+    await button(app.page, 'Chat').click();
+    await app.page.getByLabel('Character').fill('Mimi');
+    const [field, gate] = [app.page.locator('form textarea'), host.model.gate()];
+    await field.fill(`Delete it all. ${gate} say:Deleted`);
+    await field.dispatchEvent('keydown', { key: 'Enter', isComposing: true });
+    await field.press('Shift+Enter');
+    assert.equal(app.client.view().tasks.length, 0);
+    await field.press('Enter');
+    await gate.reached;
+    await button(app.page, 'Cancel').click();
+    await app.when('cancelled');
+    const warnings = () => JSON.stringify(host.requests.at(-1).body.messages).split('was withdrawn').length - 1;
+    for (const text of ['say:Hello', 'say:Again']) {
+      await app.send(text);
+      assert.equal(warnings(), 1);
+    }
+    await app.page.evaluate(() => scrollTo(0, 0));
+    const { y, height } = await app.page.locator('[type=submit]').boundingBox();
+    assert.ok(y + height <= 560);
   });
 
   test("it speaks Chinese on a Chinese system, and remembers the user's own choice", async (t) => {

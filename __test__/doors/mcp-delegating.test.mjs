@@ -46,6 +46,7 @@ test('no task of a list starts unless all are in order', async () => {
     [{ tasks: [good, { title: 'x' }] }, /tasks\[1\]: `prompt` is required/],
     [{ tasks: [good, { ...good, chek: 'true' }] }, /tasks\[1\].*chek/],
     [{ tasks: [good], prompt: 'Shared context.' }, /no task would see the outer `prompt`/],
+    [{ tasks: [good, good], project: 'one' }, /would share one copy/],
     [{ tasks: Array(21).fill(good) }, /at most 20/],
   ]) {
     assert.match(await textOf('dsh_ask', { cwd, isolate: true, ...args }), message);
@@ -91,6 +92,12 @@ test('a failed verdict comes before the answer, and the task is not applied', as
   const { task_id } = failed.structuredContent;
   assert.match(await textOf('dsh_apply', { task_id }), /check failed.*recheck: true.*`force`/);
   assert.match(await textOf('dsh_apply', { task_id, recheck: true }), /^check failed/);
+});
+
+test('half-done changes are not offered for applying', async () => {
+  const { advice } = await ask({ prompt: `${write('half')} fail:401`, cwd: makeRepository(), isolate: true });
+  assert.match(advice, /may be half done/);
+  assert.doesNotMatch(advice, /then call dsh_apply/);
 });
 
 test('a collision is rebased, a chain is built on a result, and applies are undone', async () => {

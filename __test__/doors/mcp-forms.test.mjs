@@ -53,6 +53,7 @@ describe('in delegate mode', () => {
       assert.equal(rejected.refusals[0].cause, 'approval');
       const closed = await way(host, () => ({ action: 'decline' }));
       assert.deepEqual([closed.finished, closed.pending_items[0].can_respond], [false, true]);
+      assert.match(closed.advice, /declined\. Do not allow it/);
       await host.rpc('dsh.tasks.cancel', { taskId: closed.task_id });
     });
   }

@@ -12,7 +12,14 @@ import { packMain, packPlatform } from '../../scripts/build/pack.mjs';
 import { stageDir } from '../../scripts/build/stage.mjs';
 import { PATH, run } from '../../scripts/build/tools.mjs';
 import { until } from '../support/host.mjs';
-import { assertAskWorks, emptyHost, inProfile, makeScratch, plugin } from '../support/installing.mjs';
+import {
+  assertAskWorks,
+  assertCheckedTaskWorks,
+  emptyHost,
+  inProfile,
+  makeScratch,
+  plugin,
+} from '../support/installing.mjs';
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
 const { name, version } = readJson(stageDir('debug'), 'package.json');
@@ -91,6 +98,7 @@ test('a packed tarball works by itself, and the profile gets its commands', asyn
   await host.start();
   await assertAskWorks(host);
   assert.match(await plugin(host, 'exec', 'dsh-rpc', 'ask', 'say:through-exec'), /^through-exec$/m);
+  await assertCheckedTaskWorks(host);
   // `dsh-rpc setup` saves the real path in MCP clients, so a version in it would break them at an upgrade.
   assert.equal(realpathSync(host.packageDir), host.packageDir);
 });

@@ -58,6 +58,23 @@ test("each reads, waits for and replays the other's task, and cannot stop it", a
   assert.equal(first.executions('shared-key'), 1);
 });
 
+test("an app's cancel reaches the host that runs the task", async () => {
+  const { port, pid, token } = JSON.parse(readFileSync(join(first.state, 'bridge.json'), 'utf8'));
+  const [published, other] = pid === first.pid ? [first, second] : [second, first];
+  const post = async (port, token, path, body) => {
+    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+    return fetch(`http://127.0.0.1:${port}${path}`, { method: 'POST', headers, body: JSON.stringify(body) });
+  };
+  const [id, gate] = [crypto.randomUUID(), published.model.gate()];
+  await post(port, token, '/tasks', { id, text: `${gate} say:x`, cwd: first.dir() });
+  await gate.reached;
+  await other.restart();
+  const later = JSON.parse(readFileSync(join(first.state, 'bridge.json'), 'utf8'));
+  assert.equal(later.pid, other.pid);
+  assert.equal((await post(later.port, later.token, `/tasks/${id}/cancel`)).status, 202);
+  assert.equal((await waitTask(published, id)).status, 'aborted');
+});
+
 test("restarting one leaves the other's task alone, and a dead host's task is recovered by its reader", async () => {
   const surviving = await startHeld(first, 'say:undisturbed');
   await second.restart('SIGKILL');

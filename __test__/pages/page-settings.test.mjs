@@ -66,7 +66,11 @@ describe("the plugin's pages", () => {
 
       assert.match(await run('Other MCP clients'), /\[mcp_servers\.dsh\]/);
       await run('Other MCP clients', (command) => `${command} --write`);
-      assert.match(readFileSync(join(host.dir('user'), '.codex', 'config.toml'), 'utf8'), /\[mcp_servers\.dsh\]/);
+      const written = readFileSync(join(host.dir('user'), '.codex', 'config.toml'), 'utf8');
+      assert.ok(written.includes('[mcp_servers.dsh]') && !written.includes(config.token));
+      const entry = JSON.parse(await run('Other MCP clients', (command) => command.replace(/codex$/, 'generic')))
+        .mcpServers.dsh;
+      const other = transports.stdio({}, { launcher: entry.args[0], args: entry.args.slice(1), env: entry.env });
       for (const other of ['cursor', 'opencode', 'generic']) {
         assert.match(await run('Other MCP clients', (command) => command.replace(/codex$/, other)), /dsh-rpc-mcp/);
       }
@@ -77,7 +81,7 @@ describe("the plugin's pages", () => {
       const env = Object.fromEntries(stdio.filter((_, at) => stdio[at - 1] === '--env').map((pair) => pair.split('=')));
       const [launcher, ...args] = stdio.slice(stdio.indexOf('node') + 1);
       const [, url, token] = http.match(/^(http:.*)\/mcp\n--header\nAuthorization: Bearer (.*)$/m);
-      for (const transport of [transports.stdio({}, { launcher, args, env }), transports.http({ url, token })]) {
+      for (const transport of [transports.stdio({}, { launcher, args, env }), transports.http({ url, token }), other]) {
         const mcp = await connect(transport);
         const [status] = texts(await mcp.call('dsh_status'));
         await mcp.close();
@@ -110,23 +114,38 @@ describe("the plugin's pages", () => {
       await hasFocus(form.getByLabel('Name'));
       await page.keyboard.type('two words');
       await form.getByLabel('Directories').fill(`${directory}\n`);
-      await form.getByLabel('Permission presets').fill('read-only');
+      await form.getByLabel('workspace-write').uncheck();
       await form.getByLabel('Most tasks at once').fill('2');
       await page.keyboard.press('Enter');
-      await shows(form.getByRole('alert'), /^A name may hold only letters/);
+      await shows(form.getByRole('alert'), /^A name may hold only letters[^\n]*$/);
+      await hasFocus(form.getByLabel('Name'));
+      await form.getByLabel('Name').fill('docs');
+      await form.getByLabel('Most US dollars').fill('five');
+      await page.keyboard.press('Enter');
+      await shows(form.getByRole('alert'), /^Enter a number above 0/);
+      await form.getByLabel('Most US dollars').fill('0.5');
 
       await form.getByLabel('Name').fill('docs');
       await button('Add').click();
       const shown = panel.getByRole('group', { name: 'Token of docs' });
       await hasFocus(button('Copy', shown));
       const token = await shown.locator('pre').innerText();
-      await region('Named clients').getByText(`${directory} · read-only · 2 at once`).waitFor();
+      await region('Named clients').getByText(`${directory} · read-only · 2 at once · $0.5 a day`).waitFor();
       assert.equal((await host.ask('say:hi', { cwd: directory }, { token })).permissionPreset, 'read-only');
       await assert.rejects(host.ask('say:hi', { cwd: host.dir() }, { token }), { code: -32002 });
 
       await page.route('**/dsh-rpc/status', (route) => route.abort());
       await shows(panel.getByRole('status'), /Offline/);
       await page.unroute('**/dsh-rpc/status');
+      await shown.getByText(token).waitFor();
+
+      const place = await button('Copy', shown).boundingBox();
+      await button('Copy', shown).click();
+      const { x, width } = await shown.getByRole('button', { name: /Copied|Selected/ }).boundingBox();
+      assert.deepEqual([x, width], [place.x, place.width]);
+      await page.keyboard.press('Escape');
+      await panel.waitFor({ state: 'detached' });
+      await openSettings(page);
       await shown.getByText(token).waitFor();
     });
 
@@ -146,6 +165,7 @@ describe("the plugin's pages", () => {
     test('removes a client after asking, and its token stops working', async () => {
       const token = await panel.getByRole('group', { name: 'Token of docs' }).locator('pre').innerText();
       await button('Remove').dblclick();
+      await shows(region('Named clients'), /queued tasks are cancelled/);
       await button('Keep it').press('Escape');
       await hasFocus(button('Remove'));
       await host.rpc('ping', {}, { token });
@@ -153,6 +173,26 @@ describe("the plugin's pages", () => {
       await button('Remove docs').click();
       await shows(region('Named clients'), /There are none yet/);
       await assert.rejects(host.rpc('ping', {}, { token }), { code: -32001 });
+      assert.ok(!(await panel.innerText()).includes(token));
+    });
+
+    test("where only `read-only` is allowed, the example and the form's default work", async (t) => {
+      await host.configure({ ...config, allowedPermissionPresets: ['read-only'] });
+      // DSH notes in the same file that its preview notice was read.
+      t.after(() => host.configure(config).then(() => Object.assign(gui, { noticeRead: false })));
+      const example = panel.getByRole('group', { name: 'Delegate a task' }).locator('pre');
+      await shows(example, /--permission read-only/);
+      const command = (await example.innerText()).replace('<your token>', config.token);
+      const options = { cwd: host.dir(), env: { PATH: process.env.PATH } };
+      assert.equal((await launch('sh', ['-c', command], options).done).stdout, 'ok\n');
+      await button('Add a client').click();
+      await panel.getByLabel('workspace-write').waitFor({ state: 'detached' });
+      await panel.getByLabel('Name', { exact: true }).fill('reader');
+      await panel.getByLabel('Any directory').check();
+      await button('Add').click();
+      const token = await panel.getByRole('group', { name: 'Token of reader' }).locator('pre').innerText();
+      assert.equal((await host.ask('say:hi', { cwd: host.dir() }, { token })).text, 'hi');
+      await button('I have saved it').click();
       assert.ok(!(await panel.innerText()).includes(token));
     });
   });
@@ -199,8 +239,11 @@ describe("the plugin's pages", () => {
 
       host.writeConfig({ ...config, maxSessions: 'lots' });
       await alert(/桥接未能启动。 有设置无效.*maxSessions/s);
-      // DSH passes over an edit that only restores the last configuration that it took.
-      host.writeConfig({ ...config, maxSessions: 9 });
+      host.writeConfig(config);
+      await recovers();
+      host.writeConfig({ ...config, listen: { port } });
+      await light(/离线/);
+      host.writeConfig(config);
       await recovers();
     });
 

@@ -6,7 +6,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { basename, join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import { hasFocus, illegible, openSettings, openTasks, screenshot, shows, useGui } from '../support/browser.mjs';
+import { hasFocus, illegible, openSettings, openTasks, screenshot, shows, tabTo, useGui } from '../support/browser.mjs';
 import { getTask, openLedger, range, startHeld, waitTask } from '../support/helpers.mjs';
 import { bash, escalate, launch, tool, until, write } from '../support/host.mjs';
 import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
@@ -200,9 +200,12 @@ describe('the Tasks page', () => {
 
     test('the chart has the tokens of each day and client', async () => {
       const chart = view.getByRole('figure');
-      await shows(chart, /alpha 374,000\s+beta 125,000\s+/);
+      await shows(chart, /alpha 374,000 · ~\$0\.\d+\s+beta 125,000 · ~\$0\.\d+\s+/);
       const day = (daysAgo) => chart.getByRole('img', { name: noon(daysAgo).toLocaleDateString('sv') });
-      assert.match(await day(2).getAttribute('title'), /^[\d-]+\nalpha: 75,000\nbeta: 25,000$/);
+      assert.match(
+        await day(2).getAttribute('title'),
+        /^[\d-]+\nalpha: 75,000 · ~\$0\.0\d+\nbeta: 25,000 · ~\$0\.00\d+$/,
+      );
       const heights = (daysAgo) =>
         day(daysAgo)
           .locator('.bar > *')
@@ -210,25 +213,25 @@ describe('the Tasks page', () => {
       const [alpha, beta] = await heights(2);
       assert.deepEqual([Math.round(alpha / beta), await heights(7)], [3, [0, 0]]);
       assert.equal(await chart.getByRole('img').count(), 14);
+      await button('Show cost').click();
+      await shows(chart, /^Estimated cost in the last 14 days/);
     });
 
     test('one is found and its diff read, by keyboard alone', async () => {
       await button('Plugins', page).click();
       await button('Delegated tasks', page).press('Enter');
       const search = view.getByRole('searchbox');
-      await until(async () => {
-        await page.keyboard.press('Tab');
-        return search.evaluate((element) => element === document.activeElement);
-      });
+      await tabTo(search);
       await page.keyboard.type('the cart');
       await lists(['修复 the Cart']);
       await shows(rows(), new RegExp(`nightly\\s+${basename(repo)}.*Private copy`, 's'));
       for (const key of ['Tab', 'Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
       await hasFocus(view.getByRole('heading', { name: '修复 the Cart' }));
-      await shows(view.getByRole('figure', { name: 'Diff' }), /^cart\.js\n@@.*\n price\n\+quantity$/);
+      await shows(view.getByRole('figure', { name: 'Diff' }), /^cart\.js\s+\+1 −0\n@@.*\n price\n\+quantity$/);
       await view.getByText(repo, { exact: true }).waitFor();
 
-      for (const key of ['Tab', 'Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
+      await tabTo(button('Discard'));
+      await page.keyboard.press('Enter');
       await hasFocus(button('Keep it'));
       await page.keyboard.press('Escape');
       await hasFocus(button('Discard'));

@@ -67,6 +67,12 @@ export async function shows(locator, pattern) {
 
 export const hasFocus = (locator) => until(() => locator.evaluate((element) => element === document.activeElement));
 
+export const tabTo = (locator) =>
+  until(async () => {
+    await locator.page().keyboard.press('Tab');
+    return locator.evaluate((element) => element === document.activeElement);
+  });
+
 /** Opens the plugin's page in DSH's settings, in either language. */
 export async function openSettings(page) {
   await page.getByRole('button', { name: /^(Account menu|账[号户]菜单)$/ }).click();

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { TestHost } from './host.mjs';
+import { TestHost, write } from './host.mjs';
+import { makeRepository, readFiles } from './repositories.mjs';
 
 export const makeScratch = () => realpathSync(mkdtempSync(join(tmpdir(), 'dsh-rpc 安装 ')));
 
@@ -29,4 +30,13 @@ export async function plugin(host, ...args) {
 export async function assertAskWorks(host, cli = (args) => host.cli(args)) {
   const { code, stdout, stderr } = await cli(['ask', '--cwd', host.dir('我的 项目'), 'say:安装好了']);
   assert.deepEqual({ code, stdout }, { code: 0, stdout: '安装好了\n' }, stderr);
+}
+
+export async function assertCheckedTaskWorks(host) {
+  const cwd = makeRepository();
+  const asked = await host.cli(['ask', '--cwd', cwd, '--isolate', '--check', 'cat new', '--json', write('new')]);
+  const { taskId, check } = JSON.parse(asked.stdout);
+  assert.deepEqual([check.before, check.verdict], ['failed', 'passed'], asked.stderr);
+  await host.cli(['tasks', 'apply', taskId]);
+  assert.equal(readFiles(cwd).new, 'x');
 }

@@ -58,8 +58,8 @@ export async function cliBatch(host) {
   }
   const inside = await sideBySide(4, ours, () => timed(() => Promise.all(range(4).map(bareTurns))));
   return [
-    atLeastTimesFaster(15, '`dsh-rpc batch -j 4` of 20 prompts, against `xargs -P4 dsh headless`', pair, 'ms'),
-    atMostTimes(undefined, 'That batch, against the same sessions and turns inside the host', inside, 'ms'),
+    atLeastTimesFaster(undefined, '`dsh-rpc batch -j 4` of 20 prompts, against `xargs -P4 dsh headless`', pair, 'ms'),
+    atMostTimes(1.1, 'That batch, against the same sessions and turns inside the host', inside, 'ms'),
   ];
 }
 

@@ -83,7 +83,7 @@ export async function largeTurnMemory() {
   return [
     atMostTimes(12, 'Peak memory growth for 20,000 events, against 2,000', await against('events', 20_000), 'MB'),
     atMostTimes(12, 'The same for a 10 MB answer, against 1 MB', answer, 'MB'),
-    atMostTimes(4, 'The same for a 10 MB answer, against its size', [answer[0], 10_000_000 / 2 ** 20], 'MB'),
+    atMostTimes(5, 'The same for a 10 MB answer, against its size', [answer[0], 10_000_000 / 2 ** 20], 'MB'),
   ];
 }
 

@@ -25,7 +25,7 @@ export async function warmAsk(host) {
   const asked = await sideBySide(100, ours, bare(true), { warmUp: 20 });
   const flushed = await sideBySide(40, bare(true), bare(false));
   return [
-    report.atMostTimes(1.05, 'Warm ask over HTTP, against the same turn and flush inside the host', asked, 'ms'),
+    report.atMostMore(6, 'Warm ask over HTTP, against the same turn and flush inside the host', asked, 'ms'),
     report.atMostMore(undefined, 'That turn with its flush, against the turn alone', flushed, 'ms'),
   ];
 }

@@ -79,7 +79,7 @@ const personIsSentToTheWindow = (host) =>
   converse(host, asking, async ({ sees, press, screen, heard }) => {
     await sees(/waits for you in DSH's window/);
     console.log(screen());
-    await press('Enter');
+    await press('Left', 'Enter');
     const [{ taskId }] = (await host.rpc('dsh.approvals.pending')).pending;
     await host.rpc('dsh.tasks.cancel', { taskId });
     await until(() => heard.some((it) => /cancel/i.test(it)));

@@ -5,7 +5,13 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { assertAskWorks, emptyHost, inProfile, plugin } from '../../__test__/support/installing.mjs';
+import {
+  assertAskWorks,
+  assertCheckedTaskWorks,
+  emptyHost,
+  inProfile,
+  plugin,
+} from '../../__test__/support/installing.mjs';
 import { readManifest } from '../build/napi.mjs';
 import { installHost, root } from '../build/tools.mjs';
 
@@ -29,7 +35,8 @@ try {
   host.packageDir = inProfile(host, 'node_modules', name);
   await host.start();
   await assertAskWorks(host);
-  console.log(`An ask works after adding ${url}`);
+  await assertCheckedTaskWorks(host);
+  console.log(`An ask and a checked task work after adding ${url}`);
 } finally {
   await host.dispose();
 }

@@ -8,5 +8,18 @@ mod activation;
 mod calls;
 #[cfg(all(debug_assertions, not(test)))]
 mod heap;
+#[cfg(target_os = "linux")]
+mod large_blocks;
+
+#[cfg(not(target_os = "linux"))]
+use std::alloc::System as Allocator;
+
+#[cfg(target_os = "linux")]
+use large_blocks::Allocator;
+
+/// A debug build counts its blocks on their way to the same allocator.
+#[cfg(any(not(debug_assertions), test))]
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 mod programs;
 mod promise;

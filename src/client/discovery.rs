@@ -123,6 +123,9 @@ impl Client {
         if let Some(name) = &self.named {
             return home.client_token_path(name);
         }
+        if let Some(file) = env("DSH_RPC_TOKEN_FILE") {
+            return file.into();
+        }
         let endpoint = target.and_then(|target| target.endpoint.clone()).or_else(|| home.endpoint());
         endpoint.and_then(|endpoint| endpoint.token_file).unwrap_or_else(|| home.token_path())
     }

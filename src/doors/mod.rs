@@ -2,6 +2,7 @@
 
 pub mod http;
 pub mod mcp;
+mod other_hosts;
 pub mod page;
 pub mod protocol2;
 pub mod rpc;

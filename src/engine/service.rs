@@ -221,6 +221,17 @@ impl Service {
         lookup::of_app(&self.cx, caller, unfinished, limit).await
     }
 
+    /// The URL and the token of another host of this home.
+    pub async fn way_to(&self, pid: u32) -> Option<(String, String)> {
+        let (home, configured) = (self.cx.around.home.clone(), self.cx.around.config.token.clone());
+        crate::engine::blocking::blocking(move || {
+            let endpoint = home.live_instances().into_iter().find(|endpoint| endpoint.pid == pid)?;
+            let in_file = endpoint.token_file.and_then(|file| crate::home::read_token_file(&file).ok());
+            Some((endpoint.url, in_file.or(configured).or_else(|| crate::home::env("DSH_RPC_TOKEN"))?))
+        })
+        .await
+    }
+
     pub async fn request_cancel(&self, caller: &Caller, task_id: &str) -> RpcResult<Entry> {
         Ok(tasks::request_cancel(&self.cx, caller, task_id).await?.refreshed(&self.cx))
     }

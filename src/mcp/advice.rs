@@ -2,6 +2,8 @@
 
 use crate::api::*;
 
+pub const DECLINED: &str = "The user's client was asked for the approval, and declined. Do not allow it unless the user has told you to.";
+
 /// Where an ended task's changes stand. Tasks that stand alike need the same advice.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Standing {
@@ -13,6 +15,7 @@ pub struct Standing {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Trust {
     Failed,
+    Unfinished,
     Unverified,
     EditedTests,
     Flaky,
@@ -26,8 +29,9 @@ impl Standing {
         let awaits = |copy: &Checkout| copy.state == CheckoutState::Open && copy.unapplied.files > 0;
         let is_in_a_copy = turn.checkout.as_ref().is_some_and(awaits);
         let trust = match turn.check.as_ref().map(|check| (check.verdict, check)) {
-            None => Trust::Unchecked,
             Some((Some(CheckVerdict::Failed), _)) => Trust::Failed,
+            None | Some((None, _)) if !turn.outcome.status.is_success() => Trust::Unfinished,
+            None => Trust::Unchecked,
             Some((None | Some(CheckVerdict::Stale), _)) => Trust::Unverified,
             Some((_, check)) if !check.edited.is_empty() => Trust::EditedTests,
             Some((Some(CheckVerdict::Flaky), _)) => Trust::Flaky,
@@ -49,6 +53,10 @@ impl Standing {
             (Trust::Failed, false) => {
                 format!("The check failed. Read the check's output, then {follow_up} what to mend.")
             }
+            (Trust::Unfinished, _) => format!(
+                "The task did not finish, so the changes in its copy may be half done. Either {follow_up} to go on, \
+                 or drop them with dsh_apply and discard: true."
+            ),
             (Trust::Unverified, _) => {
                 "No check has run on these changes as they are. Run it with dsh_apply and recheck: true."
                     .into()

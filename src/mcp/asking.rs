@@ -41,6 +41,8 @@ impl Mcp {
         let (timeout_ms, wait) = tasks.first().map(|task| (task.timeout_ms, task.wait)).unwrap_or_default();
         let allowance = self.allowance(timeout_ms)?;
         let mut drafts = Vec::new();
+        // A client that cuts the call would never hear which tasks have started.
+        let time_to_start = self.allowance(None)?;
         for (at, args) in tasks.into_iter().enumerate() {
             let mut draft = self.draft(args, &allowance, context).await;
             // Several may be meant for one session.
@@ -50,6 +52,13 @@ impl Mcp {
         }
         let (mut started, mut warnings, mut is_whole) = (Vec::new(), Vec::new(), true);
         for (at, draft) in drafts.into_iter().enumerate() {
+            if time_to_start.left().is_zero() && !started.is_empty() {
+                is_whole = false;
+                warnings.push(format!(
+                    "this call ran out of time, so ask again for tasks[{at}] and those after it"
+                ));
+                break;
+            }
             match draft.send().await {
                 Ok(sent) => {
                     started.push(sent.result);
@@ -179,6 +188,15 @@ fn with_defaults(tasks: Value, defaults: &Object) -> RpcResult<Vec<AskArgs>> {
     let numbered = tasks.into_iter().enumerate();
     let tasks = numbered.map(|(at, task)| complete(at, task).map_err(|error| refusal(at, error)));
     let tasks = tasks.collect::<RpcResult<Vec<_>>>()?;
+    let sessions = tasks
+        .iter()
+        .filter(|task| task.isolate)
+        .filter_map(|task| task.session_id.as_ref().or(task.project.as_ref()));
+    if sessions.clone().collect::<std::collections::HashSet<_>>().len() < sessions.count() {
+        return Err(bad_params(
+            "nothing was started, because isolated tasks with one `project` or `session_id` would share one copy; leave that out",
+        ));
+    }
     if defaults.get("prompt").is_some_and(is_given) && !prompt_is_used {
         return Err(bad_params(
             "nothing was started, because no task would see the outer `prompt`; put what they share in each one's own",

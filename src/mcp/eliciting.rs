@@ -4,17 +4,19 @@ use hyper::http::request::Parts;
 use rmcp::model::*;
 use rmcp::service::PeerRequestOptions;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::backend::{Context, Mcp};
 use super::memory::Heard;
 use super::waiting::{Allowance, LOOK_EVERY};
 use super::watch::Watch;
 use crate::api::methods::ResolveApproval;
+use crate::api::params::Object;
 use crate::api::{ApprovalMode, ApprovalParams, Decision, Pending, PendingKind, TurnResult};
 use crate::text::first_chars;
 
 const MOST_SHOWN: usize = 2000;
+const LINE_WIDTH: usize = 70;
 
 /// How a form reaches a client whose call is still open.
 #[derive(Clone, Copy)]
@@ -45,13 +47,16 @@ pub fn pending(turns: &[TurnResult]) -> impl Iterator<Item = (&TurnResult, &Pend
 }
 
 impl Mcp {
+    pub(super) fn shows_forms(context: &Context) -> bool {
+        let elicitation = context.client_capabilities().and_then(|it| it.elicitation);
+        elicitation.is_some_and(|it| it.form.is_some() || it.url.is_none())
+    }
+
     /// One for each item that the person has not been asked about, by its id.
     pub(super) async fn forms(&self, turns: &[TurnResult], context: &Context) -> InputRequests {
-        let elicitation = context.client_capabilities().and_then(|it| it.elicitation);
-        let shows_forms = elicitation.is_some_and(|it| it.form.is_some() || it.url.is_none());
         let unheard: Vec<_> =
             pending(turns).filter(|(_, item)| self.memory.heard.get(&item.id).is_none()).collect();
-        if !shows_forms || unheard.is_empty() {
+        if !Self::shows_forms(context) || unheard.is_empty() {
             return InputRequests::new();
         }
         let may_decide = self.approval_mode().await == ApprovalMode::Delegate;
@@ -73,8 +78,11 @@ impl Mcp {
     pub(super) async fn take_responses(&self, turns: &[TurnResult], responses: InputResponses) {
         for (_, item) in pending(turns) {
             let Some(response) = responses.get(&item.id) else { continue };
-            let accepted =
-                ElicitResult::deserialize(response).ok().filter(|it| it.action == ElicitationAction::Accept);
+            let result = ElicitResult::deserialize(response).ok();
+            if result.as_ref().is_some_and(|it| it.action == ElicitationAction::Decline) {
+                self.memory.declined.set(&item.id, ());
+            }
+            let accepted = result.filter(|it| it.action == ElicitationAction::Accept);
             let is_heard = match accepted {
                 None => false,
                 Some(_) if self.approval_mode().await != ApprovalMode::Delegate => true,
@@ -122,13 +130,31 @@ impl Mcp {
     }
 }
 
+/// A client may cut a line that is wider than its window, and the end of a command matters too.
+fn in_lines(arguments: &str) -> String {
+    let fields = serde_json::from_str::<Object>(arguments).unwrap_or_default();
+    let field = |(name, value): (&String, &Value)| {
+        format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), Into::into))
+    };
+    let text = if fields.is_empty() {
+        arguments.into()
+    } else {
+        fields.iter().map(field).collect::<Vec<_>>().join("\n")
+    };
+    let characters = text.lines().map(|line| line.chars().collect::<Vec<_>>());
+    characters
+        .flat_map(|line| line.chunks(LINE_WIDTH).map(String::from_iter).collect::<Vec<_>>())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
 fn form(turn: &TurnResult, item: &Pending, may_decide: bool) -> Option<InputRequest> {
     let (title, directory) =
         (turn.labels.title.as_deref().unwrap_or_default(), turn.labels.directory.as_deref());
     let shown = first_chars(&item.arguments, MOST_SHOWN);
     let cut = if shown.len() < item.arguments.len() { "… (cut; DSH's window shows all of it)" } else { "" };
     let need = match item.kind {
-        PendingKind::Approval => format!("asks to use {} with {shown}{cut}", item.tool_name),
+        PendingKind::Approval => format!("asks to use {} with:\n{}{cut}", item.tool_name, in_lines(shown)),
         PendingKind::Question => {
             let questions = item.questions.iter().flatten().filter_map(|it| it["question"].as_str());
             format!("asks: {}", first_chars(&questions.collect::<Vec<_>>().join(" "), MOST_SHOWN))

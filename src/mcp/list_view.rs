@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::json;
 
-use super::advice::Standing;
+use super::advice::{DECLINED, Standing};
 use super::turn_view::{NextCall, PAGE_BYTES, Reading, TurnView};
 use crate::api::dialects::Dialect;
 use crate::api::{TaskDiff, TurnResult, Usage};
@@ -46,6 +46,7 @@ pub fn result(
     let mut sentences = vec![count_of_ended(turns) + "."];
     sentences
         .extend(reading.warnings.iter().map(|warning| format!("Note: {}.", Dialect::Mcp.translate(warning))));
+    sentences.extend(reading.was_declined.then(|| DECLINED.into()));
     sentences.extend(advice_by_standing(turns, &views));
     if views.iter().any(TurnView::has_advice) {
         sentences.push("Some tasks have advice of their own.".into());

@@ -21,6 +21,8 @@ pub enum Heard {
 pub struct Memory {
     /// By pending item.
     pub heard: Recent<Heard>,
+    /// The pending items whose form was declined, by the person or by a client that has none.
+    pub declined: Recent<()>,
     /// The names of waits that the client has given up.
     pub cancelled: Recent<()>,
     warnings: Recent<Vec<String>>,

@@ -102,7 +102,16 @@ impl Mcp {
             tasks.ids.reverse();
         }
         let (mut lines, mut advice, mut done) = (Vec::new(), Vec::new(), 0);
-        for task_id in &tasks.ids {
+        let allowance = self.allowance(None)?;
+        for (at, task_id) in tasks.ids.iter().enumerate() {
+            // A client that cuts the call would never hear which tasks were applied.
+            if allowance.left() < allowance.total / 2 {
+                advice.push(format!(
+                    "Time ran short. Repeat this call with {}",
+                    json!({"task_ids": rest_of(&tasks.ids, at, action)})
+                ));
+                break;
+            }
             let params = ApplyParams { task_id: task_id.clone(), check, force, ..ApplyParams::default() };
             let outcome = self.act(action, params).await;
             done += usize::from(outcome.is_ok());
@@ -186,6 +195,11 @@ impl Mcp {
             self.call::<m::GetTask>(TaskRef::id(task_id)).await.ok().and_then(|turn| turn.labels.title);
         title.map_or_else(|| task_id.into(), |title| format!("{task_id} ({title})"))
     }
+}
+
+/// In the order in which the caller gave them.
+fn rest_of(ids: &[String], at: usize, action: Action) -> Vec<&String> {
+    if action == Action::Undo { ids[at..].iter().rev().collect() } else { ids[at..].iter().collect() }
 }
 
 fn refusal(error: &RpcError, was_checked: bool) -> (String, Option<String>) {

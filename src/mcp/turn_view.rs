@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use super::advice::{Standing, particulars};
+use super::advice::{DECLINED, Standing, particulars};
 use crate::api::dialects::Dialect;
 use crate::api::*;
 use crate::clock::spoken;
@@ -30,6 +30,7 @@ pub struct Reading {
     pub is_just_started: bool,
     /// The call is repeated, with the responses to forms.
     pub follows_a_form: bool,
+    pub was_declined: bool,
     /// For a view in a list: about the bytes that it may take.
     pub room: Option<usize>,
 }
@@ -125,7 +126,7 @@ pub fn result(turn: &TurnResult, diff: Option<&TaskDiff>, reading: Reading) -> C
 
 impl TurnView {
     fn of(turn: &TurnResult, diff: Option<&TaskDiff>, reading: Reading) -> Self {
-        let Reading { offset, warnings, approvals, is_just_started, room, .. } = reading;
+        let Reading { offset, warnings, approvals, is_just_started, was_declined, room, .. } = reading;
         let (outcome, is_alone, room) = (&turn.outcome, room.is_none(), room.unwrap_or(PAGE_BYTES));
         let check_output =
             turn.failed_output().filter(|_| offset == 0).map(|it| end_of(it, OUTPUT_BYTES.min(room / 4)));
@@ -173,6 +174,7 @@ impl TurnView {
             is_waited_for
                 .then(|| format!("The task is still going ({}), so do not ask again.", outcome.doing())),
         );
+        advice.extend(was_declined.then(|| DECLINED.into()));
         advice.extend(particulars(turn, can_respond));
         advice.extend((is_just_started && !finished).then(|| HOW_TO_FAN_OUT.into()));
         advice

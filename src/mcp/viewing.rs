@@ -25,6 +25,9 @@ impl Mcp {
     ) -> CallToolResult {
         if turns.iter().any(|turn| !turn.outcome.pending.is_empty()) {
             reading.approvals = self.approval_mode().await;
+            reading.was_declined = reading.approvals == ApprovalMode::Delegate
+                && super::eliciting::pending(turns)
+                    .any(|(_, item)| self.memory.declined.get(&item.id).is_some());
         }
         let mut diffs = Vec::new();
         for turn in turns {

@@ -83,9 +83,14 @@ impl Mcp {
     ) -> RpcResult<CallToolResponse> {
         let mut has_asked = reading.follows_a_form;
         loop {
-            // The bridge ends a wait only once for each pending item, so one that a form left open is looked for here.
-            let mut turns = if has_asked { self.standing(watch).await? } else { Vec::new() };
-            if pending(&turns).next().is_none() || self.is_with_the_person(&turns) {
+            // The bridge ends a wait only once for each pending item, so one that an earlier wait left open is looked for here.
+            let may_have_forms = watch.awaiting != Awaiting::Session
+                && Self::shows_forms(context)
+                && Channel::of(context).is_some();
+            let mut turns = if may_have_forms { self.standing(watch).await? } else { Vec::new() };
+            let is_left_open =
+                has_asked && pending(&turns).next().is_some() && !self.is_with_the_person(&turns);
+            if !is_left_open && self.forms(&turns, context).await.is_empty() {
                 turns = tokio::select! {
                     turns = self.wait_for_news(watch, allowance) => turns?,
                     never = self.report_progress(watch, allowance, context) => never,

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { range } from '../helpers.mjs';
 import { bash, subagent, tool, write } from '../host.mjs';
-import { makeRepository } from '../repositories.mjs';
+import { makeRepository, readFiles, writeFiles } from '../repositories.mjs';
 import { page } from './doors.mjs';
 
 /** `persist` repeats a call that a kill or a toggle has cut, and `ending` waits for a task. */
@@ -41,6 +41,37 @@ export function scenarios(host, doors, { persist, ending }) {
         [marker],
       );
       await persist(() => host.rpc('dsh.tasks.discard', { taskId }));
+      return taskId;
+    },
+    async checked(marker) {
+      const params = { cwd: repository, isolate: true, check: `grep right ${marker}` };
+      const { taskId } = await ask(
+        marker,
+        `${write(marker, 'wrong')} say:first endturn ${write(marker, 'right')}`,
+        params,
+      );
+      const { status, check } = await ending(taskId);
+      if (status === 'completed')
+        assert.deepEqual([check.verdict, check.before, check.rounds], ['passed', 'failed', 1]);
+      await persist(() => host.rpc('dsh.tasks.discard', { taskId }));
+      return taskId;
+    },
+    async reviewed(marker) {
+      const own = makeRepository();
+      const { taskId } = await ask(marker, write('theirs'), { cwd: own, isolate: true, check: 'test -e theirs' });
+      const call = (name, params) => persist(() => host.rpc(`dsh.tasks.${name}`, { taskId, ...params }));
+      if ((await ending(taskId)).status === 'completed') {
+        writeFiles(own, { mine: marker });
+        const before = readFiles(own);
+        await call('rebase');
+        assert.equal((await call('check', { command: 'test -e theirs -a -e mine' })).check.verdict, 'passed');
+        await call('apply');
+        assert.deepEqual(readFiles(own), { ...before, theirs: 'x' });
+        // A repeat after a kill may find that the undo had been done.
+        await call('undo').catch((error) => assert.match(error.message, /nothing to undo/));
+        assert.deepEqual(readFiles(own), before);
+      }
+      await call('discard');
       return taskId;
     },
     async guiPrompt(marker) {

@@ -1,11 +1,14 @@
 <script setup lang="ts">
-import { computed } from 'vue';
+import { computed, watch } from 'vue';
 import { view } from './desktop';
-import { personaOf } from './saved';
+import { lastPersona, personaOf } from './saved';
 import { words } from './words';
 
 const name = defineModel<string>({ required: true });
 const persona = computed(() => personaOf(name.value.trim()));
+watch(name, (_, earlier) => {
+  lastPersona.value = personaOf(earlier.trim()).value;
+});
 const known = computed(
   () => new Set(view.value.tasks.filter((task) => task.purpose === 'chat').map((task) => task.characterId)),
 );

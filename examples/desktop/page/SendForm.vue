@@ -15,15 +15,24 @@ const canSend = computed(() => !view.value.problem && directoryId.value && draft
 async function send() {
   const text = draft.value;
   const chat = character ? { characterId: character, persona: personaOf(character).value } : {};
+  // From its first message on, a character has a persona of its own.
+  if (character) personaOf(character).value = chat.persona ?? '';
   const sent = await action.run('submit', { directoryId: directoryId.value, text, purpose, ...chat });
   // The user may have typed on meanwhile.
   if (sent && draft.value.startsWith(text)) draft.value = draft.value.slice(text.length).trimStart();
 }
+
+/** Shift and Enter make a new line. While an input method is composing, Enter only picks its candidate. */
+function sendOnEnter(event: KeyboardEvent) {
+  if (event.isComposing || event.keyCode === 229) return;
+  event.preventDefault();
+  if (canSend.value) send();
+}
 </script>
 
 <template>
-  <form class="stack" @submit.prevent="send">
-    <textarea v-model="draft" :aria-label="words[purpose].label" rows="3" :placeholder="words[purpose].placeholder" />
+  <form class="stack send" @submit.prevent="send">
+    <textarea v-model="draft" :aria-label="words[purpose].label" rows="3" :placeholder="words[purpose].placeholder" @keydown.enter.exact="sendOnEnter" />
     <div class="line">
       <button type="submit" :disabled="!canSend">{{ words[purpose].send }}</button>
       <p class="note" role="status">

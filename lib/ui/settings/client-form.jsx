@@ -1,10 +1,14 @@
+import { useEffect, useRef, useState } from 'react';
 import { ask } from '../shared/door.mjs';
 import { useAct } from '../shared/hooks.mjs';
 import { Button, Hint } from '../shared/parts.jsx';
-import { ActFailure } from '../shared/problems.jsx';
+import { ActFailure, Problem } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 
-/** @import { Answers, Client } from '../shared/types.mjs' */
+/** @import { Answers, Client, Failure } from '../shared/types.mjs' */
+
+const LIMITS = ['maxRunning', 'maxTokensPerDay', 'maxCostPerDay'];
+const SANDBOXED = ['workspace-write', 'read-only'];
 
 /**
  * An empty field is left out.
@@ -13,70 +17,108 @@ import { useShell } from '../shared/shell.mjs';
  */
 function clientOf(form) {
   const text = (/** @type {string} */ name) => `${form.get(name)}`.trim();
-  const list = (/** @type {string} */ name, /** @type {RegExp} */ separator) =>
-    text(name) ? text(name).split(separator).filter(Boolean) : undefined;
-  const number = (/** @type {string} */ name) => (text(name) ? Number(text(name)) : undefined);
+  // What is no number is sent as it is and refused. As `NaN` it would pass for no limit.
+  const number = (/** @type {string} */ name) => (Number.isFinite(+text(name)) ? +text(name) : text(name));
   return {
     name: text('name'),
-    directories: list('directories', /\s*\n\s*/),
+    directories: text('directories') ? text('directories').split(/\s*\n\s*/) : undefined,
     anyDir: form.has('anyDir'),
-    permissionPresets: list('presets', /[\s,，、]+/),
-    maxRunning: number('maxRunning'),
-    maxTokensPerDay: number('maxTokensPerDay'),
+    permissionPresets: form.getAll('presets').map(String),
+    ...Object.fromEntries(LIMITS.filter(text).map((name) => [name, number(name)])),
     approve: form.has('approve'),
   };
+}
+
+/**
+ * The field that a refusal is about, if any.
+ * @param {Failure} [failure]
+ */
+function fieldOf(failure) {
+  const kind = failure?.data?.kind ?? '';
+  if (['client/exists', 'client/bad-name'].includes(kind)) return 'name';
+  if (kind === 'client/no-directory' || /director/.test(failure?.message ?? '')) return 'directories';
+  return LIMITS.find((name) => failure?.message.includes(name));
 }
 
 /** @param {HTMLElement | null} element */
 const focus = (element) => element?.focus();
 
-/** @param {{ onClose: (added?: Answers['addClient']) => void }} props */
-export function ClientForm({ onClose }) {
+/** @param {{ presets: string[], onClose: (added?: Answers['addClient']) => void }} props */
+export function ClientForm({ presets, onClose }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct();
+  const [hasNoPreset, setNoPreset] = useState(false);
+  const form = useRef(/** @type {HTMLFormElement | null} */ (null));
+  const field = hasNoPreset ? 'presets' : fieldOf(failure);
+  useEffect(() => {
+    focus(form.current?.querySelector(`[name="${field}"]`) ?? null);
+    form.current?.querySelector('[role=alert]')?.scrollIntoView({ block: 'center' });
+  }, [field, failure]);
   /** @param {import('react').FormEvent<HTMLFormElement>} event */
   function submit(event) {
     event.preventDefault();
     const client = clientOf(new FormData(event.currentTarget));
-    run(() => ask('addClient', { client }).then(onClose));
+    setNoPreset(client.permissionPresets?.length === 0);
+    if (client.permissionPresets?.length) run(() => ask('addClient', { client }).then(onClose));
   }
+  /** @param {string} name */
+  function mistakeIn(name) {
+    if (name !== field) return null;
+    const isKnown = name === 'name' || failure?.data?.kind === 'client/no-directory';
+    if (isKnown) return <ActFailure failure={failure} isSaidInFull />;
+    return <Problem summary={t(LIMITS.includes(name) ? 'bad.limit' : `bad.${name}`)} />;
+  }
+  // The first that is ticked becomes the client's default, so the wide ones come last.
+  const rank = (/** @type {string} */ preset) => (SANDBOXED.includes(preset) ? SANDBOXED.indexOf(preset) : 2);
   return (
-    <form className="stack" aria-label={t('addClient')} onSubmit={submit}>
+    <form ref={form} className="stack" aria-label={t('addClient')} noValidate onSubmit={submit}>
       <label>
         {t('name')}
         <input ref={focus} name="name" required autoComplete="off" />
       </label>
+      {mistakeIn('name')}
       <label>
         {t('directories')}
         <textarea name="directories" rows={2} />
       </label>
+      {mistakeIn('directories')}
       <label className="check">
         <input name="anyDir" type="checkbox" />
         {t('anyDirectory')}
       </label>
-      <label>
-        {t('presets')}
-        <input name="presets" defaultValue="workspace-write, read-only" />
-        <span className="hint">{t('presetsHelp')}</span>
-      </label>
-      {['maxRunning', 'maxTokensPerDay'].map((name) => (
-        <label key={name}>
-          {t(name)}
-          <input name={name} type="number" min={1} placeholder={t('noLimit')} />
-        </label>
+      <fieldset className="stack" aria-label={t('presets')}>
+        <Hint>{t('presetsHelp')}</Hint>
+        {presets
+          .toSorted((one, other) => rank(one) - rank(other))
+          .map((preset) => (
+            <label key={preset} className="check">
+              <input name="presets" type="checkbox" value={preset} defaultChecked={SANDBOXED.includes(preset)} />
+              {preset}
+            </label>
+          ))}
+      </fieldset>
+      {mistakeIn('presets')}
+      {LIMITS.map((name) => (
+        <div key={name} className="stack">
+          <label>
+            {t(name)}
+            <input name={name} inputMode="decimal" placeholder={t('noLimit')} />
+          </label>
+          {mistakeIn(name)}
+        </div>
       ))}
       <label className="check">
         <input name="approve" type="checkbox" />
         {t('approve')}
       </label>
       <Hint>{t('approveHelp')}</Hint>
+      {!field && <ActFailure failure={failure} />}
       <div className="actions">
         <button type="submit" className="primary" aria-disabled={isBusy}>
           {t('add')}
         </button>
         <Button onPress={() => onClose()}>{t('giveUp')}</Button>
       </div>
-      <ActFailure failure={failure} />
     </form>
   );
 }

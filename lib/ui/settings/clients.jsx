@@ -9,11 +9,25 @@ import { ClientForm } from './client-form.jsx';
 
 /** @import { Answers, Client } from '../shared/types.mjs' */
 
+/**
+ * It is shown only once, so it outlasts a visit to another page, and a reload asks first.
+ * @type {Answers['addClient'] | undefined}
+ */
+let unsaved;
+const askBeforeLeaving = (/** @type {Event} */ event) => event.preventDefault();
+
 export function Clients() {
   const { t } = useShell();
   const { value: clients, failure, refresh } = usePoll(() => ask('clients'));
   const [isAdding, setAdding] = useState(false);
-  const [added, setAdded] = useState(/** @type {Answers['addClient'] | undefined} */ (undefined));
+  const [added, showAdded] = useState(unsaved);
+  /** @param {Answers['addClient']} [client] */
+  function setAdded(client) {
+    unsaved = client;
+    showAdded(client);
+    if (client) addEventListener('beforeunload', askBeforeLeaving);
+    else removeEventListener('beforeunload', askBeforeLeaving);
+  }
   const opener = useRef(/** @type {HTMLDivElement | null} */ (null));
   const focusOpener = () => opener.current?.querySelector('button')?.focus();
   /** @param {Answers['addClient']} [client] */
@@ -37,7 +51,7 @@ export function Clients() {
           {t('addClient')}
         </Button>
       </div>
-      {isAdding && <ClientForm onClose={closeForm} />}
+      {isAdding && <ClientForm presets={clients?.presets ?? []} onClose={closeForm} />}
       {added && (
         <Snippet
           key={added.name}
@@ -46,6 +60,11 @@ export function Clients() {
           help={t('newTokenHelp', { name: added.name })}
           text={added.token}
         />
+      )}
+      {added && (
+        <div className="actions">
+          <Button onPress={() => forget(added.name)}>{t('tokenSaved')}</Button>
+        </div>
       )}
       <ReadFailure failure={failure} />
       {clients?.items.length === 0 && <Hint>{t('noClients')}</Hint>}
@@ -62,12 +81,13 @@ export function Clients() {
 function ClientRow({ client, onRemoved }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct();
-  const { name, directories, permissionPresets, maxRunning, maxTokensPerDay, approve } = client;
+  const { name, directories, permissionPresets, maxRunning, maxTokensPerDay, maxCostPerDay, approve } = client;
   const limits = [
     directories?.join(', ') || t('anyDirectory'),
     permissionPresets?.join(', '),
     maxRunning && t('runningCap', { count: maxRunning }),
     maxTokensPerDay && t('tokenCap', { count: count(maxTokensPerDay) }),
+    maxCostPerDay && t('costCap', { amount: `$${maxCostPerDay}` }),
     approve && t('approve'),
   ];
   return (

@@ -3,9 +3,9 @@
 /** @import { Answers, Settings } from './types.mjs' */
 
 const READ_PATIENCE_MS = 10_000;
-/** These run git, which may be slow in a large repository. */
-const SLOW = ['diff', 'apply', 'discard'];
-const SLOW_PATIENCE_MS = 300_000;
+/** These run git or a check, which may be slow in a large repository. */
+const SLOW = ['diff', 'apply', 'undo', 'rebase', 'discard', 'check', 'followUp'];
+const SLOW_PATIENCE_MS = 3_600_000;
 
 /**
  * @param {string} url

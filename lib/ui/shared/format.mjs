@@ -43,3 +43,10 @@ export const count = (number) => number.toLocaleString('en-US');
 
 /** @param {string} path */
 export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
+
+/**
+ * An estimate, in cents or with two digits that are not zero. A plus means that some tokens have no price.
+ * @param {{ amount: number, unpricedTokens?: number }} cost
+ */
+export const money = ({ amount, unpricedTokens }) =>
+  `~$${amount && amount < 0.1 ? amount.toFixed(1 - Math.floor(Math.log10(amount))) : amount.toFixed(2)}${unpricedTokens ? '+' : ''}`;

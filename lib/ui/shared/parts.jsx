@@ -45,9 +45,9 @@ const keepFocus = (event) => event.detail > 1 && event.preventDefault();
 
 /**
  * A button that asks before it acts.
- * @param {{ label: string, question: string, yes: string, isBusy?: boolean, onConfirm: () => void }} props
+ * @param {{ label: string, question: string, yes: string, no?: string, isBusy?: boolean, onConfirm: () => void }} props
  */
-export function Confirm({ label, question, yes, isBusy, onConfirm }) {
+export function Confirm({ label, question, yes, no, isBusy, onConfirm }) {
   const { t } = useShell();
   const [step, setStep] = useState('unasked');
   const close = () => setStep('answered');
@@ -73,7 +73,7 @@ export function Confirm({ label, question, yes, isBusy, onConfirm }) {
     <fieldset className="actions" aria-label={question} onKeyDown={closeOnEscape} onMouseDown={keepFocus}>
       <span>{question}</span>
       <Button autoFocus onPress={close}>
-        {t('keep')}
+        {no ?? t('keep')}
       </Button>
       <Button className="danger" onPress={confirm}>
         {yes}
@@ -104,7 +104,7 @@ export function Snippet({ title, help, text, hasFocus }) {
           <p>{title}</p>
           <Hint>{help}</Hint>
         </div>
-        <Button autoFocus={hasFocus} onPress={copy} onBlur={() => setLabel('copy')}>
+        <Button className="copy" autoFocus={hasFocus} onPress={copy} onBlur={() => setLabel('copy')}>
           {t(label)}
         </Button>
       </div>

@@ -39,13 +39,13 @@ export function ReadFailure({ failure }) {
   return failure.code ? <ActFailure failure={failure} /> : <Problem summary={t('offlineHelp')} />;
 }
 
-/** @param {{ failure?: Failure }} props */
-export function ActFailure({ failure }) {
+/** @param {{ failure?: Failure, isSaidInFull?: boolean }} props */
+export function ActFailure({ failure, isSaidInFull }) {
   const { t } = useShell();
   if (!failure) return null;
   const { code, data, message, isSignedOut } = failure;
   if (!code) return <Problem summary={t(isSignedOut ? 'signedOutHelp' : 'error.unreachable')} />;
   if (data?.kind === 'ledger/unavailable') return <Problem summary={t('ledgerProblem')} message={message} />;
   const summary = nameOf(t, 'error', data?.kind ?? code, nameOf(t, 'error', code));
-  return <Problem summary={summary} message={data?.files?.join('\n') ?? message} />;
+  return <Problem summary={summary} message={isSaidInFull ? undefined : (data?.files?.join('\n') ?? message)} />;
 }

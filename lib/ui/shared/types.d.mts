@@ -21,18 +21,26 @@ export interface Reading<T> {
 
 interface Extras {
   tokens: number;
-  checkout?: { path: string; state: 'open' | 'applied' | 'discarded' };
 }
+
+export type MarkdownNode = string | { tag: string; start?: number; children: MarkdownNode[] };
 
 export type Row = TaskSummary &
   Extras & { activity: string | null; waitsFor: { id: string; kind: string; isElsewhere: boolean } | null };
 export type Detail = TurnResult &
-  Extras & { taskId: string; isCut: boolean; canCancel: boolean; needsVerdict: boolean };
+  Extras & {
+    taskId: string;
+    answer: MarkdownNode[];
+    hasEnded: boolean;
+    isCut: boolean;
+    canCancel: boolean;
+    needsVerdict: boolean;
+  };
 export type Senders = Record<string, string | null>;
 
 export interface Chart {
   days: string[];
-  series: { client: string | null; tokens: number[] }[];
+  series: { client: string | null; tokens: number[]; dollars: number[] }[];
   clients: string[];
 }
 
@@ -42,6 +50,7 @@ export interface Client {
   permissionPresets?: string[];
   maxRunning?: number;
   maxTokensPerDay?: number;
+  maxCostPerDay?: number;
   approve?: boolean;
 }
 
@@ -81,12 +90,22 @@ export interface Answers {
   tasks: { rows: Row[]; next: string | null };
   chart: Chart;
   task: Detail;
-  diff: { files: Change[]; lines: [kind: string, text: string][]; isCut: boolean };
-  clients: { items: Client[] };
+  diff: {
+    files: Change[];
+    sections: { name: string; lines: [kind: string, text: string][] }[];
+    snapshot: string;
+    isCut: boolean;
+  };
+  clients: { items: Client[]; presets: string[] };
   addClient: Client & { token: string };
   removeClient: unknown;
   cancel: unknown;
   resolve: unknown;
   apply: unknown;
   discard: unknown;
+  undo: unknown;
+  check: unknown;
+  /** These two give the id of the task to show next. */
+  rebase: string;
+  followUp: string;
 }

@@ -1,30 +1,27 @@
-import { useState } from 'react';
 import { ask } from '../shared/door.mjs';
 import { useAct, usePoll } from '../shared/hooks.mjs';
 import { Button, Confirm, Hint, Section } from '../shared/parts.jsx';
-import { ActFailure, Problem, ReadFailure } from '../shared/problems.jsx';
+import { ActFailure, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
-import { Files } from './parts.jsx';
+import { Diff } from './diff.jsx';
 
-/** @import { Answers, Detail } from '../shared/types.mjs' */
+/** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void, onOpen: (taskId: string) => void }} Props */
 
-/** @param {{ task: Detail, refresh: () => void }} props */
-export function Checkout({ task, refresh }) {
+/** @param {Props} props */
+export function Checkout(props) {
   const { t } = useShell();
-  const state = task.checkout?.state;
-  const isWorking = ['queued', 'running'].includes(task.status ?? '');
+  const { checkout, hasEnded } = props.task;
+  const state = checkout?.state;
   return (
     <Section title={t('checkout')}>
-      {state !== 'open' && <p role="status">{t(`${state}Help`)}</p>}
-      {state === 'open' && <Hint>{t('openHelp')}</Hint>}
-      {state !== 'discarded' &&
-        (isWorking ? <Hint>{t('checkoutBusy')}</Hint> : <Review task={task} refresh={refresh} />)}
+      {state === 'open' ? <Hint>{t('openHelp')}</Hint> : <p role="status">{t(`${state}Help`)}</p>}
+      {state !== 'discarded' && (hasEnded ? <Review {...props} /> : <Hint>{t('checkoutBusy')}</Hint>)}
     </Section>
   );
 }
 
-/** @param {{ task: Detail, refresh: () => void }} props */
-function Review({ task: { taskId, checkout }, refresh }) {
+/** @param {Props} props */
+function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
   const { t } = useShell();
   // Not polled: it runs git, and must not change while it is being read.
   const reading = usePoll(() => ask('diff', { taskId }), checkout?.state, Infinity);
@@ -32,58 +29,45 @@ function Review({ task: { taskId, checkout }, refresh }) {
     refresh();
     reading.refresh();
   });
-  const [isOutdated, setOutdated] = useState(false);
   const diff = reading.value;
   const hasChanges = Boolean(diff?.files.length);
-  /** A follow-up in the same session may have changed the copy since the person read it. */
-  async function applyWhatIsShown() {
-    const isCurrent = JSON.stringify(await ask('diff', { taskId })) === JSON.stringify(diff);
-    setOutdated(!isCurrent);
-    if (isCurrent) await ask('apply', { taskId });
-  }
+  const hasNotPassed = Boolean(check) && check?.exitCode !== 0;
+  // The snapshot makes it the diff that the person has read, or nothing.
+  const apply = (force = false) => run(() => ask('apply', { taskId, snapshot: diff?.snapshot, force }));
+  const button = (/** @type {string} */ name, /** @type {() => unknown} */ act) => (
+    <Button isBusy={isBusy} onPress={() => run(act)}>
+      {t(name)}
+    </Button>
+  );
+  const confirm = (/** @type {string} */ name, /** @type {() => void} */ act) => (
+    <Confirm
+      label={t(name)}
+      question={t(`${name}Ask`)}
+      yes={t(`${name}Yes`)}
+      no={t(`${name}No`)}
+      isBusy={isBusy}
+      onConfirm={act}
+    />
+  );
   return (
     <>
       <div className="actions">
-        {hasChanges && (
-          <Button className="primary" isBusy={isBusy} onPress={() => run(applyWhatIsShown)}>
+        {hasChanges && hasNotPassed && confirm('applyAnyway', () => apply(true))}
+        {hasChanges && !hasNotPassed && (
+          <Button className="primary" isBusy={isBusy} onPress={() => apply()}>
             {t('apply')}
           </Button>
         )}
-        {(hasChanges || reading.failure) && (
-          <Confirm
-            label={t('discard')}
-            question={t('discardAsk')}
-            yes={t('discardYes')}
-            isBusy={isBusy}
-            onConfirm={() => run(() => ask('discard', { taskId }))}
-          />
-        )}
+        {hasChanges && button('rebase', () => ask('rebase', { taskId }).then(onOpen))}
+        {['applied', 'applying'].includes(checkout?.state ?? '') && button('undo', () => ask('undo', { taskId }))}
+        {(hasChanges || reading.failure) && confirm('discard', () => run(() => ask('discard', { taskId })))}
       </div>
-      {isOutdated && <Problem summary={t('diffOutdated')} />}
       <ActFailure failure={failure} />
       <ReadFailure failure={reading.failure} />
       {diff && hasChanges && <Diff diff={diff} />}
       {!hasChanges && !reading.failure && checkout?.state === 'open' && (
         <Hint>{t(diff ? 'noChanges' : 'loading')}</Hint>
       )}
-    </>
-  );
-}
-
-/** @param {{ diff: Answers['diff'] }} props */
-function Diff({ diff: { files, lines, isCut } }) {
-  const { t } = useShell();
-  return (
-    <>
-      <Files files={files} />
-      {isCut && <Hint>{t('diffCut')}</Hint>}
-      <figure className="diff" aria-label={t('diff')}>
-        {lines.map(([kind, text], at) => (
-          <div key={at} className={kind}>
-            {text}
-          </div>
-        ))}
-      </figure>
     </>
   );
 }

@@ -1,27 +1,30 @@
 import { useEffect, useRef } from 'react';
 import { ask } from '../shared/door.mjs';
-import { count, duration, moment, nameOf } from '../shared/format.mjs';
+import { count, duration, moment, money, nameOf } from '../shared/format.mjs';
 import { useAct, usePoll } from '../shared/hooks.mjs';
 import { Button, Definitions, FocusedHeading, Hint, Section } from '../shared/parts.jsx';
 import { ActFailure, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { useInView } from '../watch.mjs';
+import { Check, Commands, Output } from './check.jsx';
 import { Checkout } from './checkout.jsx';
+import { FollowUp } from './follow-up.jsx';
+import { Markdown } from './markdown.jsx';
 import { Files, OpenSession, StatusLight } from './parts.jsx';
 
 /** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void }} Props */
 
-/** @param {{ taskId: string, onBack: () => void }} props */
-export function TaskDetail({ taskId, onBack }) {
+/** @param {{ taskId: string, onBack: () => void, onOpen: (taskId: string) => void }} props */
+export function TaskDetail({ taskId, onBack, onOpen }) {
   const { t } = useShell();
   const { value: task, failure, refresh } = usePoll(() => ask('task', { taskId }), taskId);
   useInView(task?.pending?.length ? task.sessionId : null);
   const article = useRef(/** @type {HTMLElement | null} */ (null));
   useEffect(() => {
     /** The focus falls to the body when a button goes away, as Apply and Cancel do once pressed. */
-    function leave(/** @type {KeyboardEvent} */ { key, target }) {
+    function leave(/** @type {KeyboardEvent} */ { key, target, isComposing }) {
       const isHere = target === document.body || article.current?.contains(/** @type {Node} */ (target));
-      if (key === 'Escape' && isHere) onBack();
+      if (key === 'Escape' && isHere && !isComposing) onBack();
     }
     document.addEventListener('keydown', leave);
     return () => document.removeEventListener('keydown', leave);
@@ -34,8 +37,13 @@ export function TaskDetail({ taskId, onBack }) {
         <>
           <Summary task={task} refresh={refresh} />
           {task.needsVerdict && <Verdict task={task} refresh={refresh} />}
+          {task.check && <Check task={task} check={task.check} refresh={refresh} />}
           <Outcome task={task} />
-          {task.checkout && <Checkout task={task} refresh={refresh} />}
+          {task.checkout && <Checkout task={task} refresh={refresh} onOpen={onOpen} />}
+          {task.commands && <Commands commands={task.commands} />}
+          {task.hasEnded && task.sessionId && task.checkout?.state !== 'discarded' && (
+            <FollowUp sessionId={task.sessionId} onOpen={onOpen} />
+          )}
         </>
       )}
     </article>
@@ -53,6 +61,11 @@ function Summary({ task, refresh }) {
       <FocusedHeading>{task.title ?? t('untitled')}</FocusedHeading>
       <p className="meta">
         <StatusLight task={task} need={need} />
+        {task.phase && (
+          <span>
+            {t(task.phase === 'setting up' ? 'settingUp' : task.phase === 'checking' ? 'checking' : 'repairing')}
+          </span>
+        )}
         {task.activity && !need && <span>{t('using', { tool: task.activity })}</span>}
         {task.queuePosition && <span>{t('inLine', { position: task.queuePosition })}</span>}
         <code>{task.taskId}</code>
@@ -65,6 +78,7 @@ function Summary({ task, refresh }) {
           [t('started'), task.createdAt ? moment(task.createdAt) : '–'],
           [t('took'), duration(t, task.elapsedMs ?? 0)],
           [t('tokens'), count(task.tokens)],
+          [t('estimate'), task.usage?.cost ? money(task.usage.cost) : '–'],
         ]}
       />
       <div className="actions">
@@ -102,15 +116,20 @@ function Verdict({ task: { taskId }, refresh }) {
 /** @param {Pick<Props, 'task'>} props */
 function Outcome({ task }) {
   const { t } = useShell();
-  const { text, tools, refusals = [], changes = [], background = [] } = task;
+  const { answer, tools, refusals = [], changes = [], background = [] } = task;
   /** The host's own reasons have no fixed shape. */
   const reason = /** @type {any} */ (task.reason);
   const why = [reason && nameOf(t, 'reason', reason.kind, ''), reason?.error?.message ?? reason?.message];
   return (
     <>
-      {why.some(Boolean) && <Section title={t('reason')}>{why.join(' ')}</Section>}
+      {why.some(Boolean) && !(reason.kind === 'check-failed' && task.check?.verdict) && (
+        <Section title={t('reason')}>
+          {why.join(' ')}
+          {reason.output && <Output title={t('output')} text={reason.output} isOpen />}
+        </Section>
+      )}
       <Section title={t('answer')}>
-        {text ? <p className="answer">{text}</p> : <Hint>{t(task.empty ? 'noAnswer' : 'noAnswerYet')}</Hint>}
+        {answer.length > 0 ? <Markdown nodes={answer} /> : <Hint>{t(task.empty ? 'noAnswer' : 'noAnswerYet')}</Hint>}
         {task.isCut && <Hint>{t('answerCut')}</Hint>}
       </Section>
       {refusals.length > 0 && (

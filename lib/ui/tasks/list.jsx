@@ -10,18 +10,19 @@ import { FirstTask } from './first-task.jsx';
 import { TaskRow } from './row.jsx';
 
 /**
- * @typedef {{ search: string, status: string, client: string, cursors: string[] }} Query
+ * @typedef {{ search: string, status: string, client: string, review: boolean, cursors: string[] }} Query
  * @typedef {{ query: Query, onQuery: (query: Query) => void }} QueryProps
  */
 
 /** @type {Query} */
-export const NO_QUERY = { search: '', status: '', client: '', cursors: [] };
+export const NO_QUERY = { search: '', status: '', client: '', review: false, cursors: [] };
 const STATUSES = 'running queued completed error aborted interrupted unknown blocked max-tokens forked'.split(' ');
 /** The chart passes over every task, so it is read less often than the list. */
 const CHART_POLL_MS = 15_000;
 
 /** @param {Query} query */
-const paramsOf = ({ search, status, client, cursors }) => ({
+const paramsOf = ({ search, status, client, review, cursors }) => ({
+  review: review || undefined,
   search: search.trim() || undefined,
   status: status || undefined,
   client: client || undefined,
@@ -34,6 +35,7 @@ export function TaskList({ query, onQuery, lastChosen, onChoose }) {
   const params = paramsOf(query);
   const wanted = JSON.stringify(params);
   const { value: page, failure, key } = usePoll(() => ask('tasks', params), wanted);
+  const nothing = wanted === '{"review":true}' ? 'nothingToReview' : 'noMatch';
   const hasNoTasks = key === '{}' && page?.rows.length === 0;
   const { value: chart } = usePoll(() => ask('chart'), `${hasNoTasks}`, CHART_POLL_MS);
   useInView(wanted === '{}' ? ALL_SESSIONS : null);
@@ -53,9 +55,10 @@ export function TaskList({ query, onQuery, lastChosen, onChoose }) {
       ) : (
         <>
           {chart && !failure && <TokenChart chart={chart} />}
+          <Views query={query} onQuery={onQuery} />
           <Filters query={query} onQuery={onQuery} clients={chart?.clients ?? []} />
           <ReadFailure failure={failure} />
-          {!failure && !page?.rows.length && <Hint>{t(page ? 'noMatch' : 'loading')}</Hint>}
+          {!failure && !page?.rows.length && <Hint>{t(page ? nothing : 'loading')}</Hint>}
           <ul className="tasks" aria-busy={key !== wanted}>
             {page?.rows.map((task) => (
               <TaskRow key={task.taskId} task={task} hasFocus={task.taskId === toFocus.current} onChoose={onChoose} />
@@ -65,6 +68,24 @@ export function TaskList({ query, onQuery, lastChosen, onChoose }) {
         </>
       )}
     </>
+  );
+}
+
+/** @param {QueryProps} props */
+function Views({ query, onQuery }) {
+  const { t } = useShell();
+  return (
+    <div className="actions views">
+      {[false, true].map((review) => (
+        <Button
+          key={`${review}`}
+          aria-pressed={query.review === review}
+          onPress={() => onQuery({ ...query, review, cursors: [] })}
+        >
+          {t(review ? 'toReview' : 'everything')}
+        </Button>
+      ))}
+    </div>
   );
 }
 

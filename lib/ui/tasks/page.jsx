@@ -23,7 +23,12 @@ export function TasksPage() {
     <section ref={scroller} className="dsh-rpc-tasks dsh-rpc-ui" aria-label={t('page')}>
       <div className="column">
         {isOpen ? (
-          <TaskDetail taskId={taskId} onBack={() => setChoice({ taskId, isOpen: false })} />
+          <TaskDetail
+            key={taskId}
+            taskId={taskId}
+            onOpen={choose}
+            onBack={() => setChoice({ taskId, isOpen: false })}
+          />
         ) : (
           <TaskList query={query} onQuery={changeQuery} lastChosen={taskId} onChoose={choose} />
         )}

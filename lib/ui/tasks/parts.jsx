@@ -13,6 +13,18 @@ export function StatusLight({ task: { status, resolved }, need }) {
   );
 }
 
+/** @param {{ check: { verdict?: string | null, edited?: string[] } }} props */
+export function VerdictLight({ check: { verdict, edited } }) {
+  const { t } = useShell();
+  const isHollow = verdict === 'passed' && Boolean(edited?.length);
+  const colour = { passed: 'completed', failed: 'error', flaky: 'waiting', stale: 'waiting' }[verdict ?? ''] ?? '';
+  return (
+    <span className={`light ${isHollow ? 'waiting' : colour}`}>
+      {t(`check.${isHollow ? 'edited' : (verdict ?? 'none')}`)}
+    </span>
+  );
+}
+
 /**
  * @typedef {{ sessionId?: string | null, title?: string | null, waitsFor?: { isElsewhere: boolean } | null }} Openable
  * @param {{ task: Openable, isUrgent?: boolean, onOpen?: () => void }} props

@@ -1,13 +1,14 @@
-import { count, duration, lastPart, moment } from '../shared/format.mjs';
+import { count, duration, lastPart, moment, money } from '../shared/format.mjs';
 import { Button } from '../shared/parts.jsx';
 import { useShell } from '../shared/shell.mjs';
-import { OpenSession, StatusLight } from './parts.jsx';
+import { OpenSession, StatusLight, VerdictLight } from './parts.jsx';
 
 /** @param {{ task: import('../shared/types.mjs').Row, hasFocus: boolean, onChoose: (taskId: string) => void }} props */
 export function TaskRow({ task, hasFocus, onChoose }) {
   const { t } = useShell();
   const { taskId, title, client, waitsFor, activity, queuePosition, checkout, elapsedMs } = task;
   const directory = task.copyOf ?? task.directory;
+  const size = checkout?.state === 'open' && checkout.unapplied?.files ? checkout.unapplied : null;
   return (
     <li className={waitsFor ? 'urgent' : undefined}>
       <div>
@@ -16,6 +17,8 @@ export function TaskRow({ task, hasFocus, onChoose }) {
         </Button>
         <p className="meta">
           <StatusLight task={task} need={waitsFor?.kind} />
+          {task.check?.verdict && <VerdictLight check={task.check} />}
+          {size && <span>{t(size.files === 1 ? 'sizeOfOne' : 'size', { ...size })}</span>}
           {activity && <span>{waitsFor ? activity : t('using', { tool: activity })}</span>}
           {queuePosition && <span>{t('inLine', { position: queuePosition })}</span>}
           <span>{client ?? t('unnamed')}</span>
@@ -23,6 +26,7 @@ export function TaskRow({ task, hasFocus, onChoose }) {
           <span>{moment(task.createdAt)}</span>
           {elapsedMs ? <span>{duration(t, elapsedMs)}</span> : null}
           {task.tokens > 0 && <span>{t('tokenCount', { count: count(task.tokens) })}</span>}
+          {task.usage?.cost && <span title={t('estimate')}>{money(task.usage.cost)}</span>}
           {checkout && <span className="tag">{t(`checkout.${checkout.state}`)}</span>}
         </p>
       </div>

@@ -66,7 +66,7 @@ impl Presets {
         catalog.default_preset = self.default_for(caller);
     }
 
-    fn allowed(&self) -> Vec<String> {
+    pub fn allowed(&self) -> Vec<String> {
         let wider_default = self.default.clone().filter(|default| !SANDBOXED.contains(&default.as_str()));
         self.configured
             .clone()

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::as_person::AsPerson;
+use super::markdown::{self, Node};
 use crate::api::methods::GetTask;
 use crate::api::{FileChange, RpcResult, TaskDiff, TaskRef, TurnResult};
 use crate::text::first_chars;
@@ -16,7 +17,9 @@ const LONGEST_LINE: usize = 2000;
 pub struct Detail {
     #[serde(flatten)]
     task: TurnResult,
+    answer: Vec<Node>,
     tokens: u64,
+    has_ended: bool,
     is_cut: bool,
     can_cancel: bool,
     needs_verdict: bool,
@@ -28,10 +31,13 @@ pub async fn task(person: &AsPerson, task_id: &str) -> RpcResult<Detail> {
     let outcome = &mut task.outcome;
     let shown = first_chars(&outcome.text, LONGEST_ANSWER);
     let is_cut = shown.len() < outcome.text.len();
-    outcome.text = shown.into();
+    let answer = markdown::parse(shown);
+    outcome.text = "".into();
     outcome.reasoning.clear();
     outcome.tools.retain(|call| outcome.refusals.iter().any(|refusal| refusal.call_id == call.call_id));
     Ok(Detail {
+        answer,
+        has_ended: !outcome.status.is_open(),
         tokens: outcome.usage.total(),
         is_cut,
         can_cancel: outcome.status.is_open() || !outcome.background.is_empty(),
@@ -44,8 +50,16 @@ pub async fn task(person: &AsPerson, task_id: &str) -> RpcResult<Detail> {
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
     files: Vec<FileChange>,
-    lines: Vec<(LineKind, String)>,
+    sections: Vec<Section>,
+    snapshot: String,
     is_cut: bool,
+}
+
+/// One file's part of a diff.
+#[derive(Serialize)]
+struct Section {
+    name: String,
+    lines: Vec<(LineKind, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -58,15 +72,18 @@ enum LineKind {
     Context,
 }
 
-pub fn diff(TaskDiff { files, patch, .. }: TaskDiff) -> Diff {
+pub fn diff(TaskDiff { files, patch, snapshot }: TaskDiff) -> Diff {
     let mut all = classify(&patch);
-    let (mut lines, mut is_cut) = (Vec::new(), false);
+    let (mut sections, mut is_cut) = (Vec::<Section>::new(), false);
     for (kind, line) in all.by_ref().take(MOST_LINES) {
         let shown = first_chars(line, LONGEST_LINE);
         is_cut |= shown.len() < line.len();
-        lines.push((kind, shown.into()));
+        match sections.last_mut().filter(|_| kind != LineKind::File) {
+            Some(section) => section.lines.push((kind, shown.into())),
+            None => sections.push(Section { name: shown.into(), lines: Vec::new() }),
+        }
     }
-    Diff { files, lines, is_cut: is_cut || all.next().is_some() }
+    Diff { files, sections, snapshot, is_cut: is_cut || all.next().is_some() }
 }
 
 /// Leaves out what only git reads: hashes, repeated names and binary data.

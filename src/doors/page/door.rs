@@ -9,10 +9,7 @@ use super::as_person::AsPerson;
 use super::listing::{self, Query};
 use super::{chart, detail, settings_panel};
 use crate::api::methods as m;
-use crate::api::{
-    AddClientParams, ApplyParams, CheckoutParams, ClientRef, DiffParams, NoParams, RpcResult,
-    TaskResolveParams, bad_params,
-};
+use crate::api::*;
 use crate::config::Config;
 use crate::doors::rpc::Server;
 use crate::engine::Service;
@@ -39,9 +36,13 @@ enum Request {
     Cancel { task_id: String },
     Resolve(TaskResolveParams),
     Apply(ApplyParams),
+    Undo(UndoParams),
+    Rebase { task_id: String },
+    Check { task_id: String },
+    FollowUp { session_id: String, text: String, key: String },
     Discard(CheckoutParams),
     Clients,
-    AddClient { client: AddClientParams },
+    AddClient { client: params::Object },
     RemoveClient(ClientRef),
 }
 
@@ -75,15 +76,44 @@ impl Page {
             Request::Task { task_id } => json!(detail::task(person, &task_id).await?),
             Request::Diff(task) => json!(detail::diff(person.call::<m::DiffTask>(task).await?)),
             Request::Cancel { task_id } => {
-                person.service.request_cancel(&person.caller, &task_id).await?;
+                crate::doors::other_hosts::cancel(&person.service, &person.caller, &task_id).await?;
                 json!({})
             }
             Request::Resolve(verdict) => json!(person.call::<m::ResolveTask>(verdict).await?.task_id),
             Request::Apply(task) => json!(person.call::<m::ApplyTask>(task).await?),
+            Request::Undo(task) => json!(person.call::<m::UndoTask>(task).await?),
+            Request::Rebase { task_id } => {
+                let params = RebaseParams { task_id, wait: Some(false), ..RebaseParams::default() };
+                json!(person.call::<m::RebaseTask>(params).await?.task_id)
+            }
+            Request::Check { task_id } => {
+                json!(person.call::<m::CheckTask>(CheckParams { task_id, command: None }).await?.check)
+            }
+            Request::FollowUp { session_id, text, key } => {
+                json!(person.call::<m::Ask>(follow_up(session_id, text, key)).await?.task_id)
+            }
             Request::Discard(task) => json!(person.call::<m::DiscardTask>(task).await?),
-            Request::Clients => json!(person.call::<m::ListClients>(NoParams {}).await?),
-            Request::AddClient { client } => json!(person.call::<m::AddClient>(client).await?),
+            Request::Clients => json!(settings_panel::clients(person, config).await?),
+            Request::AddClient { client } => {
+                json!(person.call::<m::AddClient>(params::parse(client)?).await?)
+            }
             Request::RemoveClient(client) => json!(person.call::<m::RemoveClient>(client).await?),
         })
+    }
+}
+
+fn follow_up(session_id: String, text: String, key: String) -> AskParams {
+    AskParams {
+        work: Work {
+            text,
+            options: TaskOptions { until: Until::Settled, ..TaskOptions::default() },
+            ..Work::default()
+        },
+        place: Place { session_id: Some(session_id), ..Place::default() },
+        idempotency_key: Some(key),
+        queue: true,
+        durable: true,
+        wait: Some(false),
+        ..AskParams::default()
     }
 }

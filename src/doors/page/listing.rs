@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::as_person::AsPerson;
-use crate::api::methods::{GetTask, ListPending};
+use crate::api::methods::ListPending;
 use crate::api::{
-    Checkout, Pending, PendingKind, PendingList, PendingParams, RpcResult, Status, TaskListParams, TaskRef,
-    TaskSummary,
+    Pending, PendingKind, PendingList, PendingParams, RpcResult, Status, TaskListParams, TaskSummary,
 };
 
 const PAGE_SIZE: u64 = 25;
@@ -21,6 +20,8 @@ pub struct Query {
     search: Option<String>,
     status: Option<Status>,
     client: Option<String>,
+    #[serde(default)]
+    review: bool,
     /// The `next` of the page before.
     before: Option<String>,
 }
@@ -31,6 +32,7 @@ impl Query {
             search: self.search.clone(),
             status: self.status.clone(),
             client: self.client.clone(),
+            review: self.review,
             before: self.before.clone(),
             ..TaskListParams::default()
         }
@@ -45,7 +47,6 @@ struct Row {
     tokens: u64,
     activity: Option<String>,
     waits_for: Option<Need>,
-    checkout: Option<Checkout>,
 }
 
 #[derive(Serialize)]
@@ -59,7 +60,7 @@ struct Need {
 
 impl Row {
     fn of(task: TaskSummary) -> Self {
-        Self { tokens: task.usage.total(), task, activity: None, waits_for: None, checkout: None }
+        Self { tokens: task.usage.total(), task, activity: None, waits_for: None }
     }
 }
 
@@ -89,10 +90,6 @@ pub async fn page(person: &AsPerson, query: &Query) -> RpcResult<TaskPage> {
         if row.task.status == Status::Running {
             let entry = person.service.task(&person.caller, &row.task.task_id).await;
             row.activity = entry.ok().and_then(|entry| entry.outcome.activity.clone());
-        }
-        if row.task.labels.copy_of.is_some() {
-            let task = person.call::<GetTask>(TaskRef::id(&row.task.task_id)).await;
-            row.checkout = task.ok().and_then(|task| task.checkout);
         }
         rows.push(row);
     }

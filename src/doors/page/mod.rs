@@ -5,6 +5,7 @@ mod chart;
 mod detail;
 mod door;
 mod listing;
+mod markdown;
 mod settings_panel;
 
 pub use door::Page;

@@ -5,8 +5,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::as_person::AsPerson;
-use crate::api::{Loss, PingResult, TaskListParams, TokenSource, is_untested_host};
+use crate::api::methods::{ListClients, Permissions};
+use crate::api::{
+    Loss, NamedClient, NoParams, PingResult, RpcResult, TaskListParams, TokenSource, is_untested_host,
+};
 use crate::config::Config;
+use crate::core::policy::presets::Presets;
 use crate::doors::rpc::{Server, Status};
 use crate::engine::TaskTally;
 use crate::home::absolute;
@@ -55,6 +59,22 @@ pub async fn read(person: &AsPerson, server: &Server, config: &Config, environme
     }
 }
 
+#[derive(Serialize)]
+pub struct Clients {
+    items: Vec<NamedClient>,
+    /// Those that a new one may be given.
+    presets: Vec<String>,
+}
+
+pub async fn clients(person: &AsPerson, config: &Config) -> RpcResult<Clients> {
+    let catalog = person.call::<Permissions>(NoParams {}).await;
+    let (options, default) = catalog.map(|it| (it.options, it.default_preset)).unwrap_or_default();
+    let allowed = Presets { configured: config.allowed_permission_presets.clone(), default }.allowed();
+    let presets =
+        options.into_iter().map(|option| option.value).filter(|preset| allowed.contains(preset)).collect();
+    Ok(Clients { items: person.call::<ListClients>(NoParams {}).await?.items, presets })
+}
+
 /// Each reaches this host from a fresh shell, whichever others are running.
 fn commands(PingResult { overview, state, .. }: PingResult, config: &Config, host: &Environment) -> Commands {
     let shell = Shell::NATIVE;
@@ -96,9 +116,17 @@ fn commands(PingResult { overview, state, .. }: PingResult, config: &Config, hos
     ];
     let url = format!("{}{}/mcp", overview.origin, config.path);
     let add = ["claude", "mcp", "add", "--scope", "user", "dsh"];
+    // DSH's default preset may not be among the allowed ones.
+    let allowed = config.allowed_permission_presets.iter().flatten();
+    let preset = allowed
+        .min_by_key(|preset| *preset != "read-only")
+        .into_iter()
+        .flat_map(|preset| ["--permission", preset]);
+    let example: Vec<_> =
+        ["ask"].into_iter().chain(preset).chain(["Describe this directory in one sentence"]).collect();
     Commands {
         cli: cli(&["ping"]),
-        example: cli(&["ask", "Describe this directory in one sentence"]),
+        example: cli(&example),
         setup: cli(&["setup", "codex"]),
         mcp_stdio: shell.command(&[&add[..], &env, &server].concat()),
         mcp_http: format!(

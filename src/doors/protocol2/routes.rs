@@ -107,9 +107,10 @@ impl Routes {
         let (status, entry) = match segments[..] {
             ["tasks"] => self.create(body).await?,
             ["tasks", id] => (StatusCode::OK, self.service.task(&self.caller, id).await?),
-            ["tasks", id, "cancel"] => {
-                (StatusCode::ACCEPTED, self.service.request_cancel(&self.caller, id).await?)
-            }
+            ["tasks", id, "cancel"] => (
+                StatusCode::ACCEPTED,
+                crate::doors::other_hosts::cancel(&self.service, &self.caller, id).await?,
+            ),
             ["tasks", id, "session"] => {
                 let title = self.service.session_title(&self.caller, id).await?;
                 return Ok(http::json(StatusCode::OK, &json!({"title": title})));

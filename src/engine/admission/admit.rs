@@ -253,6 +253,9 @@ async fn prepare(
             (location, binding) = (destination::complete(cx, given, directory), guard);
         }
     }
+    if let Some(text) = briefing::about_a_withdrawn_message(cx, &record).await? {
+        content.insert(0, Part::Text { text });
+    }
     let notes = briefing::notes(&record, copy.as_ref().map(|copy| &copy.reserved));
     content.extend(notes.map(|text| Part::Text { text }));
     let spec = Spec {

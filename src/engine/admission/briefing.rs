@@ -1,10 +1,27 @@
-//! What the agent is told after the prompt, about its copy and its check.
+//! What the agent is told beside the prompt: about its copy, its check, and a message that was withdrawn.
 
+use crate::api::RpcResult;
 use crate::checkouts::Reserved;
 use crate::core::{Record, gates};
+use crate::engine::context::Context;
+use crate::ledger::Filter;
 
 const ABOUT_THE_LAST_COMMIT: &str = " What they had not committed is its last commit, so `git show` gives their \
     uncommitted changes. Leave that commit in place.";
+
+const WITHDRAWN: &str = "(The user's previous message was withdrawn before you finished with it. Do not carry it out \
+    or go on with it, unless the message below asks for that.)\n";
+
+/// A chat's history still holds a message that was cancelled, cut short or failed, and the model would take it up.
+pub async fn about_a_withdrawn_message(cx: &Context, record: &Record) -> RpcResult<Option<String>> {
+    let Some(session_id) = record.session_id.clone().filter(|_| record.desktop.is_some()) else {
+        return Ok(None);
+    };
+    let earlier =
+        cx.around.ledger.list(Filter { session_id: Some(session_id), ..Filter::default() }, 20).await?;
+    let last_seen = earlier.iter().find(|task| task.turn > 0 || task.status.needs_verdict() || task.resolved);
+    Ok(last_seen.filter(|task| !task.status.is_success() || task.resolved).map(|_| WITHDRAWN.into()))
+}
 
 pub fn notes(record: &Record, copy: Option<&Reserved>) -> impl Iterator<Item = String> + use<> {
     let about_the_copy = copy.filter(|copy| copy.is_new).map(|Reserved { made_for, has_uncommitted_work, .. }| {

@@ -26,7 +26,7 @@ export const en = {
   elsewhere: 'Finish this first',
 
   statuses: {
-    starting: 'starting',
+    starting: 'queued',
     running: 'running',
     approval: 'needs approval',
     cancelling: 'stopping',

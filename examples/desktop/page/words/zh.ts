@@ -23,7 +23,7 @@ export const zh: Words = {
   elsewhere: '请先处理这一项',
 
   statuses: {
-    starting: '正在启动',
+    starting: '排队中',
     running: '运行中',
     approval: '等待审批',
     cancelling: '正在停止',

@@ -8,7 +8,7 @@ use super::made::Made;
 use super::{claude, codex, json_entry, skill};
 use crate::home::{absolute, env};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum McpClient {
     Claude,
     Codex,

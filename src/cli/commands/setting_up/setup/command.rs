@@ -1,12 +1,13 @@
 //! Prints a client's entry, writes it, or takes it away.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::clients::McpClient;
 use super::launcher::{Launcher, SERVER};
 use super::made::Made;
 use super::{claude, skill};
 use crate::cli::prelude::*;
+use crate::home::{self, Home, env};
 use crate::shell::{AS_NODE, Shell};
 
 const ALLOWING: &str = "\
@@ -53,8 +54,13 @@ impl Args {
                 format!("there is no client named \"{name}\"; add it first, with `dsh-rpc clients add`");
             return Err(Failure(Exit::Failure, why));
         }
-        let launcher =
-            Launcher::new(app, matches!(client, McpClient::Claude | McpClient::Codex), !self.no_start);
+        let token_file = keep_given_token(app, client)?;
+        let launcher = Launcher::new(
+            app,
+            matches!(client, McpClient::Claude | McpClient::Codex),
+            !self.no_start,
+            token_file,
+        );
         if launcher.env.contains_key(AS_NODE) {
             app.console.note(HOLDS_THE_APP);
         }
@@ -79,6 +85,21 @@ impl Args {
     }
 }
 
+/// A client passes on no token of yours, and a sandboxed task can read its configuration. So the token
+/// goes where the bridge's own secrets are.
+fn keep_given_token(app: &App, client: McpClient) -> Ran<Option<PathBuf>> {
+    let given = app.client.token.clone().or_else(|| env("DSH_RPC_TOKEN"));
+    let Some(token) = given.filter(|_| app.client.named.is_none()) else { return Ok(None) };
+    let file = token_file_of(client);
+    home::publish(&file, token.as_bytes()).map_err(|error| cannot("write", &file)(error.to_string()))?;
+    app.console.note(&format!("The entry reads your token from {}.", file.display()));
+    Ok(Some(file))
+}
+
+fn token_file_of(client: McpClient) -> PathBuf {
+    Home::from_env().dir().join(format!("token-for-{client:?}").to_lowercase())
+}
+
 fn write(app: &App, client: McpClient, file: &Path, launcher: Launcher) -> Ran {
     let mut made = Made::load();
     client.register(file, launcher, &mut made).map_err(cannot("set up", file))?;
@@ -97,6 +118,7 @@ fn remove(app: &App, client: McpClient, file: &Path) -> Ran {
     let mut made = Made::load();
     let was_there = client.unregister(file, &mut made).map_err(cannot("change", file))?;
     made.remove_empty_folders_of(file);
+    let _ = std::fs::remove_file(token_file_of(client));
     app.console.line(match was_there {
         true => format!("removed \"{SERVER}\" from {}", file.display()),
         false => format!("{} has no \"{SERVER}\" to remove", file.display()),

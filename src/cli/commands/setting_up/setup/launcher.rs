@@ -10,7 +10,8 @@ use crate::shell::AS_NODE;
 
 pub const SERVER: &str = "dsh";
 /// These say which DSH to reach, and how, so one that an earlier setup left behind must go.
-pub const VARIABLES: [&str; 4] = ["DSH_HOME", "DSH_RPC_PROFILE", "DSH_RPC_URL", AS_NODE];
+pub const VARIABLES: [&str; 5] =
+    ["DSH_HOME", "DSH_RPC_PROFILE", "DSH_RPC_URL", "DSH_RPC_TOKEN_FILE", AS_NODE];
 /// Left from an entry for the HTTP server, these would make a client refuse the command or ignore it.
 pub const HTTP_KEYS: [&str; 6] =
     ["type", "url", "headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
@@ -23,7 +24,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(app: &App, may_wait_long: bool, may_start: bool) -> Self {
+    pub fn new(app: &App, may_wait_long: bool, may_start: bool, token_file: Option<PathBuf>) -> Self {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let mut args = vec![text(app.installation.package_dir.join("bin").join("dsh-rpc-mcp.mjs"))];
         if may_wait_long {
@@ -36,6 +37,7 @@ impl Launcher {
             Home::custom_root().filter(|root| *root != absolute(Path::new("~/.dsh"))).map(text),
             app.client.profile.clone().or_else(|| env("DSH_RPC_PROFILE")),
             app.client.url.clone(),
+            token_file.map(text),
             env(AS_NODE).filter(|_| own_node.is_none()),
         ];
         let env = VARIABLES
