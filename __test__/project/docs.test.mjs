@@ -17,7 +17,7 @@ const blocks = (page, language) =>
 const commandsOf = (page) => blocks(page, 'sh').flatMap((block) => block.trim().split('\n'));
 
 const GUIDES = ['docs/guide.md', 'docs/guide.zh.md'];
-const FILES = { 'README.md': 'hello\n', 'parser.py': 'old\n', '日志.py': 'log\n' };
+const FILES = { 'README.md': 'hello\n', 'parser.py': 'old\n', '日志.py': 'log\n', 'package.json': '{"scripts": {"test": "test -e fixed.txt"}}' };
 
 function shell(script, cwd, variables) {
   const own = {
@@ -44,7 +44,7 @@ class Reader {
     assert.ok(command.includes(expected), `${this.page}: ${command} lacks ${expected}`);
     let line = command.replace('3f2a9c1d', this.ids[0]).replace('77c0e5b2', this.ids[1]);
     // `chunks:1` changes nothing, and keeps piped text out of a last `say:`.
-    if (script) line = line.replace(/"([^"]+)"/, '"$1 $SCRIPT chunks:1"');
+    if (script) line = line.replace(/(?<!--check )(?<= )"([^" ][^"]*)"/, '"$1 $SCRIPT chunks:1"');
     const { code, stdout, stderr } = await shell(line, this.cwd, { SCRIPT: script });
     assert.equal(code, 0, `${this.page}: ${command}\n${stdout}${stderr}`);
     return stdout.trim();
@@ -65,17 +65,24 @@ before(() => {
   writeFileSync(join(host.dir('bin'), 'claude'), '#!/bin/sh\necho "$@" > "$HOME/claude-was-given"\n', { mode: 0o755 });
 });
 
+async function getACheckedChange(reader) {
+  await reader.type('--check', write('fixed.txt', 'tested\n'));
+  const { check } = await reader.latestTask();
+  assert.deepEqual([check.before, check.verdict], ['failed', 'passed']);
+  reader.ids = [await reader.latestId()];
+  assert.match(await reader.type('tasks diff'), /^\+tested$/m);
+  assert.deepEqual(readFiles(reader.cwd), FILES);
+  await reader.type('tasks apply');
+  assert.deepEqual(readFiles(reader.cwd), { ...FILES, 'fixed.txt': 'tested\n' });
+}
+
 for (const page of ['README.md', 'README.zh.md']) {
   test(`${page} connects Claude Code, delegates and reviews`, async () => {
     const reader = new Reader(page);
+    await getACheckedChange(reader);
     await reader.type('setup claude');
     assert.match(readFileSync(join(host.dir('user'), 'claude-was-given'), 'utf8'), /^mcp add .*dsh-rpc-mcp\.mjs/);
-    await reader.type('ask --isolate', write('test_parser.py', 'tested\n'));
-    reader.ids = [await reader.latestId()];
-    assert.match(await reader.type('tasks diff'), /^\+tested$/m);
-    assert.deepEqual(readFiles(reader.cwd), FILES);
-    await reader.type('tasks apply');
-    assert.deepEqual([readFiles(reader.cwd), reader.commands], [{ ...FILES, 'test_parser.py': 'tested\n' }, []]);
+    assert.deepEqual(reader.commands, []);
   });
 }
 
@@ -86,6 +93,8 @@ const RECIPES = {
     assert.equal(await reader.type('ask', 'say:It parses.'), 'It parses.');
     assert.equal((await reader.latestTask()).directory, reader.cwd);
   },
+
+  'get a checked change': getACheckedChange,
 
   async 'review a diff'(reader) {
     writeFiles(reader.cwd, { 'parser.py': 'new\n' });
@@ -235,7 +244,7 @@ const anchorsOf = (page) =>
   );
 
 test('every link leads to a file, and to a heading if it names one', () => {
-  const broken = ['README.md', 'README.zh.md', 'SECURITY.md', ...manual].flatMap((page) => {
+  const broken = ['README.md', 'README.zh.md', 'CHANGELOG.md', 'SECURITY.md', ...manual].flatMap((page) => {
     const prose = withoutBlocks(page).replaceAll(/`[^`\n]+`/g, '');
     const isBroken = ([, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page;
