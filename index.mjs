@@ -48,7 +48,8 @@ export default {
   apply,
   Config: schema((fault) => {
     refusedEdit = fault;
-    isAnEdit = isLoaded;
+    // DSH validates a row a second time, once it has unloaded the plugin.
+    isAnEdit ||= isLoaded && !(isRunning && fault);
     return isRunning ? fault : null;
   }),
 };
@@ -60,6 +61,8 @@ export default {
 export async function apply(ctx, config = {}) {
   if (failureRoute) await failureRoute.dispose();
   failureRoute = undefined;
+  const followsAnEdit = isAnEdit;
+  isAnEdit = false;
   if (config.enabled === false) return;
   try {
     await activate(ctx, config);
@@ -70,7 +73,7 @@ export async function apply(ctx, config = {}) {
       console.error(`dsh-rpc-agent: ${error instanceof Error ? error.message : error}`);
       exit(ctx, 1);
     }
-    if (!isAnEdit || isBackground) throw error;
+    if (!followsAnEdit || isBackground) throw error;
     // After a throw DSH would still have the earlier row, and pass over an edit that puts that back.
     console.error(`dsh-rpc-agent: ${error instanceof Error ? error.message : error}`);
   }

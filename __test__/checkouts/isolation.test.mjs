@@ -143,7 +143,9 @@ test('a wait for several tasks flags a shared turn, recalls unapplied changes, a
   const { taskId, gate } = await startHeld(host, 'say:mine', { sessionId });
   await host.guiPrompt(sessionId, 'say:theirs', 'steer');
   gate.open();
-  assert.match((await wait([taskId])).tasks[0].advice, /someone else's input.*only in its private copy/);
+  const { advice, tasks } = await wait([taskId]);
+  assert.match(tasks[0].advice, /someone else's input/);
+  assert.match(advice, /only in a private copy/);
   const twenty = await wait(range(20).map(() => taskId));
   assert.ok(JSON.stringify(twenty).length <= 16_000 && twenty.tasks.every(({ answer }) => answer.startsWith('mine')));
 });
@@ -180,7 +182,7 @@ test('an MCP client fans out, waits for several, reads a diff in pages and appli
   assert.ok(
     all.finished && Buffer.byteLength(JSON.stringify(all)) <= 16_000 && all.tasks[0].next_call.arguments.offset > 1000,
   );
-  assert.match(all.tasks[1].advice, /dsh_diff.*dsh_apply/);
+  assert.match(all.advice, /dsh_diff.*dsh_apply/);
 
   let [patch, args] = ['', { task_id: task_ids[1] }];
   for (let isCut = true; isCut; ) {

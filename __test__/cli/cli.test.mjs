@@ -40,7 +40,9 @@ test('ask prints the answer, and ends stderr with a summary', async () => {
     stderr,
     /^task rpc-\S+\nbash {2}true\nsession session-\S+ · turn 1 · completed · \d+\.\ds · 1 tool calls · /,
   );
-  assert.ok(stderr.endsWith(`254 tokens · ${stderr.split('\n')[0]} · ${host.root}\n`));
+  assert.ok(
+    stderr.endsWith(`254 tokens · ${stderr.split('\n')[0]} · ${host.root} · ${stderr.match(/about \$0\.\d+/)}\n`),
+  );
   const json = await stdoutOf(['ask', 'say:hi', '--json', '--cwd', '.']);
   assert.equal(json, `${JSON.stringify(JSON.parse(json), null, 2)}\n`);
   assert.deepEqual([JSON.parse(json).text, JSON.parse(json).cwd], ['hi', host.root]);

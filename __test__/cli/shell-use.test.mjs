@@ -133,7 +133,7 @@ test('tables and help fit 80 columns, with Chinese too', async () => {
   assert.equal(width(row.split('completed')[0]), heading.indexOf('STATUS'));
   const asked = await onTerminal(host, ['ask', '--stream', '--verbose', `say:a ${bash('true')} say:b`]).lines;
   assert.ok(asked.includes('bash  true') && !asked.join().includes('tool/call'), asked.join('\n'));
-  assert.match(asked.at(-1), /^completed · task \w{8} · \S+ · \d+\.\ds · 254 tokens$/);
+  assert.match(asked.at(-1), /^completed · task \w{8} · \S+ · \d+\.\ds · 254 tokens · about \$0\.\d+$/);
 });
 
 test('a terminal shows who waits for what, once and without JSON, and a batch as answers', async () => {

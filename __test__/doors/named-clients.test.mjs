@@ -68,7 +68,9 @@ test("no method, stream or MCP tool shows or changes another caller's task or se
     for (const { name, inputSchema } of (await mcp.listTools()).tools) {
       const ids = ['task_id', 'session_id'].filter((id) => id in (inputSchema.properties ?? {}));
       for (const id of ids.length > 0 ? ids : [undefined]) {
-        const given = [...(inputSchema.required ?? []), id].filter(Boolean).map((param) => [param, args[param]]);
+        const given = [...(inputSchema.required ?? []), name === 'dsh_ask' && 'prompt', id]
+          .filter(Boolean)
+          .map((param) => [param, args[param]]);
         const reply = await mcp.call(name, Object.fromEntries(given));
         showsNothing(name, reply);
         if (id) assert.match(texts(reply)[0], /the client "outsider" may/, name);

@@ -17,7 +17,12 @@ const blocks = (page, language) =>
 const commandsOf = (page) => blocks(page, 'sh').flatMap((block) => block.trim().split('\n'));
 
 const GUIDES = ['docs/guide.md', 'docs/guide.zh.md'];
-const FILES = { 'README.md': 'hello\n', 'parser.py': 'old\n', '日志.py': 'log\n', 'package.json': '{"scripts": {"test": "test -e fixed.txt"}}' };
+const FILES = {
+  'README.md': 'hello\n',
+  'parser.py': 'old\n',
+  '日志.py': 'log\n',
+  'package.json': '{"scripts": {"test": "test -e fixed.txt"}}',
+};
 
 function shell(script, cwd, variables) {
   const own = {

@@ -20,7 +20,9 @@ test('an ask with a tool call gives text, tools and summed usage, and a second c
     first.tools.map(({ name, error }) => [name, error]),
     [['bash', undefined]],
   );
-  assert.deepEqual(first.usage, { inputTokens: 200, outputTokens: 14, totalTokens: 254, cacheReadTokens: 40 });
+  const { cost, ...tokens } = first.usage;
+  assert.equal(cost.currency, 'USD');
+  assert.deepEqual(tokens, { inputTokens: 200, outputTokens: 14, totalTokens: 254, cacheReadTokens: 40 });
   assert.match(first.requestId, /^rpc-[0-9a-f-]{36}$/);
 
   const second = await host.ask('say:three', { sessionId: first.sessionId });

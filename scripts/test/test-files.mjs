@@ -26,6 +26,9 @@ const SLOWEST = [
   'checks/verdicts',
   'checks/unruly',
   'checks/ecosystems',
+  'pages/page-review',
+  'install/instances',
+  'pages/panel',
 ];
 
 function rank(name) {

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{is_default, tokens};
+use super::is_default;
 
 /// The cheapest token costs three billionths of a dollar.
 const UNITS_IN_A_DOLLAR: f64 = 1e12;
@@ -136,7 +136,7 @@ impl Display for Cost {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         write!(out, "about {}", self.amount)?;
         if self.unpriced_tokens > 0 {
-            write!(out, ", and {} tokens that have no price", tokens(self.unpriced_tokens))?;
+            write!(out, ", and {} tokens that have no price", self.unpriced_tokens)?;
         }
         Ok(())
     }

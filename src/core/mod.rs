@@ -16,6 +16,7 @@ mod session;
 mod session_watch;
 #[cfg(test)]
 mod simulation;
+mod spent;
 mod task;
 mod task_ids;
 mod timers;
@@ -23,10 +24,10 @@ pub mod turns;
 
 pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
 pub use machine::{Machine, NewTask};
-pub use meter::Spent;
 pub use policy::{Caller, Credential, Role, scoped};
 pub use prices::{Price, Prices};
 pub use record::*;
 pub use rules::{Now, Rules};
 pub use session_watch::{SessionWatch, WatchOutput};
+pub use spent::Spent;
 pub use task_ids::task_id_for;

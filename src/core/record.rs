@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::gates::{Gates, Order, Stage};
-use super::meter::Spent;
+use super::spent::Spent;
 use super::turns::{Spans, Spending};
 use crate::api::{
     Applied, Check, Checkout, CheckoutState, CostLimit, Ending, Feature, Location, Mode, NewSession, Outcome,
@@ -204,6 +204,7 @@ pub struct Options {
     /// The only permission presets under which its prompts may be sent.
     pub presets: Option<Vec<String>>,
     /// The one that it was admitted under.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub preset: Option<String>,
     /// How many tasks lie above it, each of which delegated the next.
     pub depth: u8,

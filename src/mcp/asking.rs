@@ -3,10 +3,10 @@
 use rmcp::model::CallToolResponse;
 use serde_json::Value;
 
+use super::allowance::Allowance;
 use super::backend::{Context, Mcp};
 use super::tools::{AskArgs, AttachmentArg};
 use super::turn_view::Reading;
-use super::waiting::Allowance;
 use super::watch::{Awaiting, MOST_TASKS, Watch};
 use crate::api::dialects::Dialect;
 use crate::api::methods as m;

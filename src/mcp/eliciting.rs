@@ -6,9 +6,9 @@ use rmcp::service::PeerRequestOptions;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::allowance::{Allowance, LOOK_EVERY};
 use super::backend::{Context, Mcp};
 use super::memory::Heard;
-use super::waiting::{Allowance, LOOK_EVERY};
 use super::watch::Watch;
 use crate::api::methods::ResolveApproval;
 use crate::api::params::Object;

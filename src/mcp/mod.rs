@@ -2,6 +2,7 @@
 //! `<path>/mcp`, where it is inside the bridge.
 
 mod advice;
+mod allowance;
 mod asking;
 mod backend;
 mod calls;

@@ -1,11 +1,12 @@
 //! `dsh_wait`, and the waiting that `dsh_ask` does, for a client that keeps its call open.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use rmcp::model::{CallToolResponse, InputRequiredResult, InputResponses, ProgressNotificationParam};
 
+use super::allowance::{Allowance, LOOK_EVERY};
 use super::backend::{Context, Mcp};
 use super::eliciting::{Channel, pending};
 use super::tools::WaitArgs;
@@ -17,19 +18,6 @@ use crate::clock::millis;
 
 /// How often a client that asked for progress gets some.
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
-pub const LOOK_EVERY: Duration = Duration::from_secs(1);
-
-/// One tool call's time.
-pub struct Allowance {
-    started: Instant,
-    pub total: Duration,
-}
-
-impl Allowance {
-    pub fn left(&self) -> Duration {
-        self.total.saturating_sub(self.started.elapsed())
-    }
-}
 
 impl Mcp {
     pub(super) async fn wait(&self, args: WaitArgs, context: &Context) -> RpcResult<CallToolResponse> {
@@ -61,16 +49,6 @@ impl Mcp {
         let reading =
             Reading { warnings: self.memory.warnings(name), follows_a_form: true, ..Reading::default() };
         self.attend(&watch, reading, &self.allowance(None)?, context).await
-    }
-
-    pub(super) fn allowance(&self, timeout_ms: Option<u64>) -> RpcResult<Allowance> {
-        // The default is a promise about the whole call, so it leaves time for the reply.
-        match timeout_ms.unwrap_or(self.wait_ms.saturating_sub(500).max(1000)) {
-            ms @ 1000..=3_600_000 => {
-                Ok(Allowance { started: Instant::now(), total: Duration::from_millis(ms) })
-            }
-            _ => Err(bad_params("`timeout_ms` must be from 1000 to 3600000")),
-        }
     }
 
     /// Waits until there is something for the model. What only needs the person goes to them meanwhile.

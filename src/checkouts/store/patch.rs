@@ -44,15 +44,15 @@ impl Patch<'_> {
         let has_a_swap =
             paths.iter().flat_map(|path| names::parents(path)).any(|parent| paths.contains(parent));
         let renames = if has_a_swap { "--no-renames" } else { "--find-renames" };
-        let print = |attributes| {
+        let print = |attributes, renames| {
             scratch.diff(&old, attributes)?.args(["--binary", "--full-index", renames]).limit(LIMIT).run()
         };
-        let text = match String::from_utf8(print("")?) {
-            Ok(patch) => return Ok(patch),
-            Err(error) => error.into_bytes(),
-        };
-        // A file in another encoding goes as a binary patch, which is ASCII.
-        let binary = print("* -diff\n")?;
+        if let Ok(patch) = String::from_utf8(print("", renames)?) {
+            return Ok(patch);
+        }
+        // A file in another encoding goes as a binary patch, which is ASCII. Git finds other renames
+        // among binary files than among texts, so the two forms line up only without any.
+        let (text, binary) = (print("", "--no-renames")?, print("* -diff\n", "--no-renames")?);
         let mut patch = String::new();
         for (text, binary) in sections(&text).into_iter().zip(sections(&binary)) {
             let section = str::from_utf8(text).or_else(|_| str::from_utf8(binary));

@@ -129,3 +129,13 @@ fn a_rebase_gets_past_two_renames_and_a_file_where_a_directory_is() {
     assert_eq!(world.checkouts.rebase("t").unwrap().yielded, ["users", "docs/x"]);
     assert_eq!(world.apply(), ["tasks"]);
 }
+
+#[test]
+fn a_patch_is_whole_with_a_renamed_crlf_file_beside_one_in_gbk() {
+    let world = World::with(&[("a", "two\r\n")]);
+    let copy = world.copy();
+    std::fs::remove_file(copy.join("a")).unwrap();
+    write(&copy, "b c", "one\ntwo\r\n");
+    write(&copy, "中", b"\xd6\xd0\n");
+    world.round_trip(&copy);
+}

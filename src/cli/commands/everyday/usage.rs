@@ -2,7 +2,7 @@ use crate::api::flag_values::{by_name, since};
 use crate::cli::output::table::{self, Fit, short_path};
 use crate::cli::prelude::*;
 
-/// Show how many tokens the tasks have used, and about what they cost
+/// Show the tasks' tokens and their estimated cost
 #[derive(clap::Args)]
 #[command(after_help = example("usage --since 7d --by directory"))]
 pub struct Args {

@@ -89,6 +89,8 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
     };
     let has_checks = list.items.iter().any(|task| task.check.is_some());
     let has_costs = list.items.iter().any(|task| task.usage.cost.is_some());
+    // In a narrow window, a further column would leave no room for the titles.
+    let has_no_tokens = has_costs && !review && app.table_width().is_some_and(|width| width < 100);
     let row = |task: &TaskSummary| {
         let [title, _] = labels(task);
         let status = match task.labels.queue_position {
@@ -108,8 +110,16 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
             place_of(&task.labels).unwrap_or("-".into()),
             size.map_or_else(|| spent(task.usage), |size| size.to_string()),
         ];
-        let cost = task.usage.cost.map_or("-".into(), |cost| cost.in_a_word());
-        cells.into_iter().chain(has_costs.then_some(cost)).chain(has_checks.then_some(check)).collect()
+        let cost = task.usage.cost.map_or_else(
+            || if has_no_tokens { spent(task.usage) } else { "-".into() },
+            |cost| cost.in_a_word(),
+        );
+        cells
+            .into_iter()
+            .take(COLUMNS.len() - usize::from(has_no_tokens))
+            .chain(has_costs.then_some(cost))
+            .chain(has_checks.then_some(check))
+            .collect()
     };
     let line = |task: &TaskSummary| {
         let TaskSummary { task_id, status, created_at, usage, .. } = task;
@@ -126,6 +136,7 @@ fn print_tasks(app: &App, list: &TaskList, waiting: &[String], review: bool) -> 
                 COLUMNS.map(|(name, fit)| (if review && name == "TOKENS" { "CHANGES" } else { name }, fit));
             let columns: Vec<_> = columns
                 .into_iter()
+                .take(COLUMNS.len() - usize::from(has_no_tokens))
                 .chain(has_costs.then_some(("COST", Fit::Number)))
                 .chain(has_checks.then_some(("CHECK", Fit::Whole)))
                 .collect();
