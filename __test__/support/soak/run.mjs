@@ -25,6 +25,11 @@ function disruptions(host) {
   /** Odd while one is under way. */
   let epoch = 0;
   return {
+    /** Returns a function that tells whether there has been one since. */
+    watch() {
+      const began = epoch;
+      return () => began !== epoch || began % 2 === 1;
+    },
     async disrupt(kind) {
       epoch += 1;
       await (kind === 'kill' ? host.restart('SIGKILL') : host.toggle());
@@ -51,7 +56,7 @@ export async function soak({ seconds, seed, onStage }) {
   let entrance;
   try {
     entrance = await openDoors(await host.open());
-    const { disrupt, persist } = disruptions(host);
+    const { disrupt, persist, watch } = disruptions(host);
     const ending = (taskId) => persist(() => waitTask(host, taskId, { timeoutMs: 120_000 }));
     const { all, cwd } = scenarios(host, entrance.doors, { persist, ending });
     const [order, random] = [seededRandom(seed), seededRandom(seed + 1)];
@@ -66,11 +71,14 @@ export async function soak({ seconds, seed, onStage }) {
       // Protocol 2 takes one task at a time, and none beside one that waits for a verdict.
       const name = card === 'protocol2' && appIsBusy ? 'rpc' : card;
       appIsBusy ||= name === 'protocol2';
+      const wasDisrupted = watch();
       const { taskId, status, text, reason } = await ending(await all[name](marker));
       const context = JSON.stringify({ name, marker, taskId, status, text, reason });
       const neverStarted = reason?.kind === 'never-started' && !begun.has(marker) && name !== 'durable';
       const mayAbort = name.startsWith('cancel') || neverStarted;
-      assert.ok(['completed', 'interrupted', ...(mayAbort ? ['aborted'] : [])].includes(status), context);
+      // A new activation neither repeats a run that was cut, nor sends back an agent that had finished.
+      const isCutCheck = reason?.kind === 'check-failed' && wasDisrupted();
+      assert.ok(isCutCheck || ['completed', 'interrupted', ...(mayAbort ? ['aborted'] : [])].includes(status), context);
       if (status === 'completed')
         assert.deepEqual([text.match(/soak-\d+-x/g), begun.get(marker)], [[marker], 1], context);
       endings.set(taskId, { status, text });
