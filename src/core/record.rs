@@ -215,6 +215,7 @@ pub struct Options {
 pub struct Allowance {
     pub day: String,
     pub tokens: Option<NonZeroU64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<CostLimit>,
 }
 

@@ -154,19 +154,18 @@ fn form(turn: &TurnResult, item: &Pending, may_decide: bool) -> Option<InputRequ
     let shown = first_chars(&item.arguments, MOST_SHOWN);
     let cut = if shown.len() < item.arguments.len() { "… (cut; DSH's window shows all of it)" } else { "" };
     let need = match item.kind {
-        PendingKind::Approval => format!("asks to use {} with:\n{}{cut}", item.tool_name, in_lines(shown)),
+        PendingKind::Approval => format!("It asks to use {}:\n{}{cut}", item.tool_name, in_lines(shown)),
         PendingKind::Question => {
             let questions = item.questions.iter().flatten().filter_map(|it| it["question"].as_str());
-            format!("asks: {}", first_chars(&questions.collect::<Vec<_>>().join(" "), MOST_SHOWN))
+            format!("It asks:\n{}", first_chars(&questions.collect::<Vec<_>>().join(" "), MOST_SHOWN))
         }
     };
-    // The first line may be all that a client shows.
+    // Claude Code shows only the first three lines, and says that there are more.
     let lines = [
         Some(format!(
-            "DSH's task \"{title}\" waits for you{}.",
+            "DSH's task \"{title}\" waits for you{}. {need}",
             if may_decide { "" } else { " in DSH's window" }
         )),
-        Some(format!("It {need}")),
         directory.map(|directory| format!("It works in {directory}.")),
         item.hint.as_ref().filter(|_| !may_decide).map(|hint| format!("{hint}.")),
         (!may_decide).then(|| "Respond there. Nothing that you choose here decides it.".into()),
