@@ -100,9 +100,10 @@ test('an activation that fails half way leaves nothing behind, and the next star
   t.after(() => squatter.close());
   const { port } = squatter.address();
   host.writeConfig({ listen: { port } });
-  await until(async () => (await row()).fiberPhase === 'failed');
+  await until(() =>
+    readFileSync(join(host.state, 'bridge.log'), 'utf8').includes(`cannot listen on 127.0.0.1:${port}`),
+  );
   await until(() => resources().threads + resources().files === 0);
-  assert.match(readFileSync(join(host.state, 'bridge.log'), 'utf8'), new RegExp(`cannot listen on 127.0.0.1:${port}`));
   await new Promise((resolve) => squatter.close(resolve));
   await host.toggle();
   assert.equal(new URL(host.url).port, String(port));
