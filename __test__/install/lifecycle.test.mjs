@@ -26,8 +26,6 @@ cpSync(stageDir('debug'), installed, { recursive: true });
 const host = useHost({ plugins: [installed] });
 after(() => rmSync(installed, { recursive: true }));
 
-const row = async () =>
-  (await host.web('pluginManager/listPlugins')).find(({ entryId }) => entryId === 'include:dsh-rpc-bridge');
 const isClosed = (url) =>
   fetch(url).then(
     () => false,
