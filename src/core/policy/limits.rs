@@ -31,10 +31,10 @@ impl Share {
     }
 }
 
-pub fn allowance(caller: &Caller, day: String) -> Option<Allowance> {
+pub fn allowance(caller: &Caller, today: impl FnOnce() -> String) -> Option<Allowance> {
     let (tokens, cost) =
         caller.client().map(|client| (client.max_tokens_per_day, client.max_cost_per_day))?;
-    (tokens.is_some() || cost.is_some()).then_some(Allowance { day, tokens, cost })
+    (tokens.is_some() || cost.is_some()).then(|| Allowance { day: today(), tokens, cost })
 }
 
 pub fn check_some_is_left(caller: &Caller, allowance: &Allowance, spent: Spent) -> RpcResult<()> {

@@ -307,7 +307,7 @@ async fn start_from(
 }
 
 async fn allowance(cx: &Context, caller: &Caller) -> RpcResult<Option<Allowance>> {
-    let Some(allowance) = limits::allowance(caller, local_day(now_ms())) else { return Ok(None) };
+    let Some(allowance) = limits::allowance(caller, || local_day(now_ms())) else { return Ok(None) };
     let name = caller.client().map_or("", |client| &client.name);
     let spent = recovery::read_meter(cx, &allowance.day, name).await?;
     limits::check_some_is_left(caller, &allowance, spent).map(|()| Some(allowance))
