@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { range } from '../../__test__/support/helpers.mjs';
 import { bash, write } from '../../__test__/support/host.mjs';
 import { git, makeRepository } from '../../__test__/support/repositories.mjs';
-import { median, sideBySide, succeeds, timed } from './measure.mjs';
+import { median, sideBySide, succeeds, timed, timeIsolatedStart } from './measure.mjs';
 import { atMostTimes } from './rows.mjs';
 
 const largeRepository = () =>
@@ -16,15 +16,7 @@ const megabytes = (...args) => Number.parseInt(execFileSync('du', ['-sk', ...arg
 
 export async function privateCheckout(host) {
   const cwd = largeRepository();
-  async function ours() {
-    const gate = host.model.gate();
-    let taskId;
-    // It includes making the session and handing the prompt over.
-    const ms = await timed(async () => ({ taskId } = await host.ask(`${gate}`, { cwd, isolate: true, wait: false })));
-    await host.rpc('dsh.tasks.cancel', { taskId });
-    await host.rpc('dsh.tasks.discard', { taskId });
-    return ms;
-  }
+  const ours = () => timeIsolatedStart(host, cwd);
   async function worktree() {
     const path = join(host.dir(), 'worktree');
     const ms = await timed(() => git(cwd, ['worktree', 'add', '--detach', path]));

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { range } from '../../__test__/support/helpers.mjs';
 import { launch, write } from '../../__test__/support/host.mjs';
 import { makeRepository, writeFiles } from '../../__test__/support/repositories.mjs';
-import { sideBySide, succeeds, timed } from './measure.mjs';
+import { sideBySide, succeeds, timed, timeIsolatedStart } from './measure.mjs';
 import { atMostMore, atMostTimes } from './rows.mjs';
 
 const shell = (cwd, command) => succeeds(launch('bash', ['-ec', command], { cwd }).done);
@@ -31,14 +31,7 @@ export async function largeInstalls(host) {
   }
   const npm = `--offline --no-audit --no-fund --cache '${host.dir()}'`;
   await shell(cwd, `npm install ${npm} '${packages}'/*.tgz`);
-  async function ours() {
-    const gate = host.model.gate();
-    let taskId;
-    const ms = await timed(async () => ({ taskId } = await host.ask(`${gate}`, { cwd, isolate: true, wait: false })));
-    await host.rpc('dsh.tasks.cancel', { taskId });
-    await host.rpc('dsh.tasks.discard', { taskId });
-    return ms;
-  }
+  const ours = () => timeIsolatedStart(host, cwd);
   function install() {
     rmSync(join(cwd, 'node_modules'), { recursive: true });
     return timed(() => shell(cwd, `npm ci ${npm}`));

@@ -65,3 +65,13 @@ export function caller(url, token) {
   }
   return { call: (method, params) => send('', { id: 1, method, params }), get: send, close: () => agent.destroy() };
 }
+
+/** It includes making the session and handing the prompt over. The task and its copy are then removed. */
+export async function timeIsolatedStart(host, cwd) {
+  const gate = host.model.gate();
+  let taskId;
+  const ms = await timed(async () => ({ taskId } = await host.ask(`${gate}`, { cwd, isolate: true, wait: false })));
+  await host.rpc('dsh.tasks.cancel', { taskId });
+  await host.rpc('dsh.tasks.discard', { taskId });
+  return ms;
+}
