@@ -100,7 +100,7 @@ impl Bridge {
         shutdown: CancellationToken,
     ) -> Result<Self, StartError> {
         let config = Config::parse(environment.config.take())?;
-        let host = Host::new(adapter, switchboard, config.host_timeout());
+        let host = Host::new(adapter, switchboard, config.host_timeout(), shutdown.clone());
         let home = Home::at(&environment.dsh_home);
         let in_home = |error| StartError::Io(home.dir().into(), error);
         home::create_private_dir(home.dir()).map_err(in_home)?;

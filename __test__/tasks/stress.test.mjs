@@ -6,12 +6,12 @@ import { until, useHost } from '../support/host.mjs';
 const host = useHost();
 
 /** Sends a call again, as a careful caller would, for as long as the plugin is being toggled. */
-async function persist(call) {
+async function persistUntil(signal, call) {
   const outcome = await until(
     () =>
       call().then(
         (result) => ({ result }),
-        (error) => typeof error.code === 'number' && error.code !== -32006 && { error },
+        (error) => (signal.aborted || (typeof error.code === 'number' && error.code !== -32006)) && { error },
       ),
     300_000,
   );
@@ -21,6 +21,8 @@ async function persist(call) {
 
 test('50 sessions with cancels, steers, disconnects and toggles: every answer goes to its own caller', async (t) => {
   const random = seededRandom(11);
+  // The signal ends the other callers' retries once one of them has failed the test.
+  const persist = (call) => persistUntil(t.signal, call);
   const sessions = await Promise.all(range(50).map(() => host.session()));
   const done = { plain: 0, cancel: 0, steer: 0, disconnect: 0 };
 
@@ -55,7 +57,8 @@ test('50 sessions with cancels, steers, disconnects and toggles: every answer go
   });
   const toggles = async () => {
     for (const after of [10, 50, 90, 120]) {
-      await until(() => host.requests.length >= after, 300_000);
+      await until(() => t.signal.aborted || host.requests.length >= after, 300_000);
+      t.signal.throwIfAborted();
       await host.toggle();
     }
   };

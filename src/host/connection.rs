@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio_util::sync::CancellationToken;
 
 use super::calls::Call;
 use super::error::{HostError, Thrown};
@@ -24,6 +25,7 @@ pub struct Host {
     pub(super) switchboard: Arc<Switchboard>,
     /// How long one call may take.
     timeout: Duration,
+    shutdown: CancellationToken,
 }
 
 #[derive(Deserialize)]
@@ -34,8 +36,14 @@ enum Reply<T> {
 }
 
 impl Host {
-    pub fn new(adapter: Arc<dyn Adapter>, switchboard: Arc<Switchboard>, timeout: Duration) -> Self {
-        Self { adapter, switchboard, timeout }
+    /// No call is answered once `shutdown` is cancelled, so whoever waits for one must also watch that.
+    pub fn new(
+        adapter: Arc<dyn Adapter>,
+        switchboard: Arc<Switchboard>,
+        timeout: Duration,
+        shutdown: CancellationToken,
+    ) -> Self {
+        Self { adapter, switchboard, timeout, shutdown }
     }
 
     /// Sends `call` at once, whether or not the reply is awaited.
@@ -65,10 +73,14 @@ impl Host {
         args: serde_json::Result<String>,
     ) -> BoxFuture<'static, Result<T, HostError>> {
         let sent = args.map(|args| self.adapter.send(op, args));
-        let timeout = self.timeout;
+        let (timeout, shutdown) = (self.timeout, self.shutdown.clone());
         Box::pin(async move {
             let malformed = |error: serde_json::Error| HostError::Malformed(op, error.to_string());
             let reply = tokio::time::timeout(timeout, sent.map_err(malformed)?).await;
+            if shutdown.is_cancelled() {
+                // A closing adapter fails every call, which would be taken for a fact about the host.
+                std::future::pending::<()>().await;
+            }
             match parse_json(&reply.map_err(|_| HostError::Silent(op))??).map_err(malformed)? {
                 Reply::Ok(value) => Ok(value),
                 Reply::Error(thrown) => Err(HostError::Thrown(thrown)),

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 use crate::core::turns::tests::Simulation;
 use crate::host::{Adapter, HostError, Switchboard};
@@ -21,6 +22,8 @@ pub enum Fault {
     HangAfter,
     ThrowBefore,
     ThrowAfter,
+    /// The plugin begins to unload, and the closing adapter throws.
+    Unload,
 }
 
 /// It has one session, which `create` also gives.
@@ -30,6 +33,7 @@ pub struct Fake {
     pub switchboard: Arc<Switchboard>,
     pub fault: Mutex<Option<(&'static str, Fault)>>,
     pub faulted: Notify,
+    pub shutdown: CancellationToken,
     pub prompts: Mutex<Vec<String>>,
     /// Whether a turn of ours runs to its end as soon as it is prompted.
     pub answers_at_once: Mutex<bool>,
@@ -89,11 +93,14 @@ impl Adapter for Fake {
             Some(Fault::HangAfter | Fault::ThrowAfter) => {
                 drop(self.perform(op, &args, &mut self.session.lock()))
             }
+            Some(Fault::Unload) => self.shutdown.cancel(),
             Some(Fault::HangBefore | Fault::ThrowBefore) => {}
         }
         let reply = match fault {
             None => json!({"ok": value}),
-            Some(Fault::ThrowBefore | Fault::ThrowAfter) => json!({"error": {"message": "thrown"}}),
+            Some(Fault::ThrowBefore | Fault::ThrowAfter | Fault::Unload) => {
+                json!({"error": {"message": "thrown"}})
+            }
             Some(Fault::HangBefore | Fault::HangAfter) => {
                 self.faulted.notify_one();
                 return std::future::pending().boxed();

@@ -64,11 +64,12 @@ impl World {
                 self.host.clone(),
                 self.host.switchboard.clone(),
                 Config::default().host_timeout(),
+                self.host.shutdown.clone(),
             ),
             ledger: Ledger::open(&self.dir.path().join("ledger.sqlite")),
             home: Home::at(self.dir.path()),
             owner: Owner { pid, ..Owner::default() },
-            lifetime: Lifetime::default(),
+            lifetime: Lifetime { shutdown: self.host.shutdown.clone(), ..Lifetime::default() },
             origin: String::new(),
             token_source: TokenSource::File,
             token_path: self.dir.path().into(),
@@ -192,6 +193,16 @@ fn a_host_that_never_answers_does_not_outlast_the_deadline() {
             assert_eq!(ask(engine, extra).await.unwrap_err().code, Code::QUEUE_TIMEOUT);
             assert!(started.elapsed() <= Duration::from_secs(6));
         });
+    }
+}
+
+#[test]
+fn a_call_that_an_unload_cuts_is_reported_as_the_unload_and_not_as_a_fault_of_the_host() {
+    for op in ["load", "permissions", "currentPreset", "read", "prompt"] {
+        let world = World::new();
+        world.fail(op, Fault::Unload);
+        let asked = world.run(1, async |engine| ask(engine, json!({"sessionId": SESSION})).await);
+        assert_eq!(asked.unwrap_err().code, Code::ABORTED, "{op}");
     }
 }
 
