@@ -278,10 +278,26 @@ describe('MCP protocol', () => {
       });
     });
 
-    test('the docs account for every scenario', () => {
-      const docs = readFileSync(join(root, 'docs', 'mcp.md'), 'utf8');
-      const missing = Object.keys(outcomes).filter((scenario) => !docs.includes(`\`${scenario}\``));
-      assert.deepEqual(missing, []);
+    /** These are written for what the suite's own example server has. */
+    const inapplicable = {
+      exampleTools: ['tools-call-with-progress', 'json-schema-2020-12', 'server-sse-polling'],
+      resultsThatAreNotText: ['image', 'audio', 'embedded-resource', 'mixed-content'].map((it) => `tools-call-${it}`),
+      exampleRequestsToTheClient: [
+        'tools-call-sampling',
+        'tools-call-elicitation',
+        'elicitation-sep1034-defaults',
+        'elicitation-sep1330-enums',
+      ],
+      undeclaredCapabilities: ['logging-set-level', 'tools-call-with-logging', 'completion-complete'],
+      resources: ['read-text', 'read-binary', 'templates-read', 'subscribe', 'unsubscribe'].map(
+        (it) => `resources-${it}`,
+      ),
+      prompts: ['simple', 'with-args', 'embedded-resource', 'with-image'].map((it) => `prompts-get-${it}`),
+    };
+
+    test('every scenario of the suite is either checked or known not to apply', () => {
+      const known = [...applicable, 'dns-rebinding-protection', ...Object.values(inapplicable).flat()];
+      assert.deepEqual(Object.keys(outcomes).sort(), known.sort());
     });
   });
 });
