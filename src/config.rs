@@ -1,8 +1,8 @@
 //! The plugin row's configuration.
 
-use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 pub use crate::api::ApprovalMode;
 use crate::api::{PublicConfig, WaitOptions};
-use crate::core::Price;
+use crate::core::Prices;
 
 pub const SHORTEST_TOKEN: usize = 16;
 pub const DEFAULT_PATH: &str = "/dsh-rpc";
@@ -39,7 +39,7 @@ pub struct Config {
     pub host_timeout_ms: u64,
     pub approvals: Approvals,
     pub allowed_permission_presets: Option<Vec<String>>,
-    pub prices: BTreeMap<String, Price>,
+    pub prices: Arc<Prices>,
     pub protocol2: Protocol2,
     #[serde(skip)]
     pub unknown_keys: Vec<String>,

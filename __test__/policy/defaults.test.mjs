@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { git, makeRepository, writeFiles } from '../support/git.mjs';
 import { causes, failure } from '../support/helpers.mjs';
@@ -31,6 +31,11 @@ test('a task that names no directory from such a place gets an empty one', async
   const { directory, warnings } = await json(['ask', write('made')], { cwd: host.base });
   assert.deepEqual([readdirSync(directory), existsSync(join(host.base, 'made'))], [['made'], false]);
   assert.match(warnings[0], /an empty directory of its own/);
+
+  const made = readdirSync(dirname(directory));
+  const validated = await json(['call', 'dsh.sessions.validate', '{"text":"x"}'], { cwd: host.base });
+  const refused = await host.cli(['ask', '--isolate', 'x'], { cwd: host.base });
+  assert.deepEqual([validated.valid, refused.code === 0, readdirSync(dirname(directory))], [true, false, made]);
 });
 
 test('a new client works only where it was added, unless it is given any directory', async () => {

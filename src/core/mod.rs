@@ -25,7 +25,7 @@ pub mod turns;
 pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
 pub use machine::{Machine, NewTask};
 pub use policy::{Caller, Credential, Role, scoped};
-pub use prices::{Price, Prices};
+pub use prices::Prices;
 pub use record::*;
 pub use rules::{Now, Rules};
 pub use session_watch::{SessionWatch, WatchOutput};

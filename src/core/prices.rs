@@ -17,7 +17,7 @@ const HOUR_MS: i64 = 3_600_000;
 /// For a million tokens.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Price {
+struct Price {
     input: Dollars,
     /// As `input`, if it is left out.
     cached_input: Option<Dollars>,
@@ -26,48 +26,41 @@ pub struct Price {
     doubles_at_peak: bool,
 }
 
-/// By model.
-#[derive(Debug)]
+/// The configured prices, by model. Each takes the place of a listed one for the same model.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Prices(BTreeMap<String, Price>);
 
-impl Default for Prices {
-    fn default() -> Self {
-        Self::with(&BTreeMap::new())
-    }
-}
-
 impl Prices {
-    /// The listed prices, with `configured` in place of any for the same model.
-    pub fn with(configured: &BTreeMap<String, Price>) -> Self {
-        let listed = LISTED.map(|(model, amounts)| {
+    fn of(&self, model: &str) -> Option<Price> {
+        self.0.get(model).cloned().or_else(|| {
+            let (_, amounts) = LISTED.iter().find(|(listed, _)| *listed == model)?;
             let [cached, input, output] = amounts.map(Dollars::thousandths);
-            (model.to_owned(), Price { input, cached_input: Some(cached), output, doubles_at_peak: true })
-        });
-        Self(listed.into_iter().chain(configured.clone()).collect())
+            Some(Price { input, cached_input: Some(cached), output, doubles_at_peak: true })
+        })
     }
 
     /// `time` is in epoch milliseconds.
     pub fn cost(&self, model: &str, usage: &Usage, time: i64) -> Option<Cost> {
-        let Price { input, cached_input, output, doubles_at_peak } = self.0.get(model)?;
+        let Price { input, cached_input, output, doubles_at_peak } = self.of(model)?;
         // A total alone does not say which tokens were the dear ones.
         usage.input_tokens.or(usage.output_tokens)?;
         let parts = [
             (input, usage.input_tokens),
             (input, usage.cache_write_tokens),
-            (cached_input.as_ref().unwrap_or(input), usage.cache_read_tokens),
+            (cached_input.unwrap_or(input), usage.cache_read_tokens),
             (output, usage.output_tokens),
         ];
         let amounts = parts.map(|(price, tokens)| price.for_tokens(tokens.unwrap_or(0)));
         let amount = amounts.into_iter().fold(Dollars::default(), Dollars::plus);
         Some(Cost {
-            amount: amount.times(if *doubles_at_peak && is_peak(time) { 2 } else { 1 }),
+            amount: amount.times(if doubles_at_peak && is_peak(time) { 2 } else { 1 }),
             ..Cost::default()
         })
     }
 
     /// A limit on money could not be kept for a model without a price.
     pub fn check_is_known(&self, model: Option<&str>) -> RpcResult<()> {
-        if model.is_some_and(|model| self.0.contains_key(model)) {
+        if model.is_some_and(|model| self.of(model).is_some()) {
             return Ok(());
         }
         let model = model.map_or("DSH's model".into(), |model| format!("the model \"{model}\""));
@@ -120,7 +113,7 @@ mod tests {
     fn a_configured_price_replaces_the_listed_one() {
         let configured =
             serde_json::from_value(json!({"deepseek-flash": {"input": 1, "output": 2.5}})).unwrap();
-        let of = |model| dollars(&Prices::with(&configured), model, "2027-01-01T02:00:00Z");
+        let of = |model| dollars(&configured, model, "2027-01-01T02:00:00Z");
         assert_eq!(["deepseek-flash", "deepseek-v4-pro", "other"].map(of), [Some(4.5), Some(5.324), None]);
     }
 }

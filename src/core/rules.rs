@@ -47,7 +47,7 @@ impl Rules {
             longest_patience_ms: config.host_timeout_ms.saturating_mul(5),
             most_preparing: 4,
             configured_presets: config.allowed_permission_presets.clone(),
-            prices: Prices::with(&config.prices).into(),
+            prices: config.prices.clone(),
             pending_hint: is_background.then_some(NO_WINDOW),
         }
     }

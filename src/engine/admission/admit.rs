@@ -16,7 +16,7 @@ use crate::api::{Applied, Code, Location, RpcError, RpcResult, Settings, TASK_PR
 use crate::clock::{local_day, now_ms};
 use crate::core::policy::directories::check_clients_reach;
 use crate::core::policy::{self, limits};
-use crate::core::{Allowance, Caller, Entry, NewTask, Options, Prices, Record, Spec, task_id_for};
+use crate::core::{Allowance, Caller, Entry, NewTask, Options, Record, Spec, task_id_for};
 use crate::engine::context::Context;
 use crate::engine::copies::isolation::{self, Entered};
 use crate::engine::keyed_lock::Guard;
@@ -84,13 +84,7 @@ pub async fn admit(
 pub async fn rehearse(cx: &Context, application: &Application) -> RpcResult<()> {
     let digest = application.request.digest();
     if earlier_task(cx, &application.caller, &application.request, &digest).await?.is_none() {
-        let record = prepare(cx, application, &digest, false).await?.task.record;
-        // A task that names no directory has been made an empty one.
-        let is_made =
-            |directory: &String| std::path::Path::new(directory).starts_with(cx.around.home.work_dir());
-        let crate::api::Place { session_id, project, location, .. } = &application.request.place;
-        let names_none = session_id.is_none() && project.is_none() && location.cwd.is_none();
-        drop(record.directory.filter(|directory| names_none && is_made(directory)).map(std::fs::remove_dir));
+        prepare(cx, application, &digest, false).await?;
     }
     Ok(())
 }
@@ -190,7 +184,7 @@ async fn prepare(
         check_nothing_is_unfinished(cx, caller).await?;
     }
     let selected = models::select_model(&cx.around.host, &work.settings, session_id.as_deref()).await?;
-    let Granted { preset, directory, warning } =
+    let Granted { preset, directory, unmade, warning } =
         permissions::grant(cx, caller, work.settings.permission_preset.as_deref(), &destination).await?;
 
     let new_id = || task_id_for(caller.scope(), format!("{TASK_PREFIX}{}", Uuid::new_v4()));
@@ -220,7 +214,7 @@ async fn prepare(
     };
     if record.has_a_limit_on_cost() {
         let model = models::model_in_use(&cx.around.host, &record).await?;
-        Prices::with(&cx.around.config.prices).check_is_known(model.as_deref())?;
+        cx.around.config.prices.check_is_known(model.as_deref())?;
     }
     let (mut session_is_running, mut copy, mut binding, mut location) =
         (false, None, None, Location::default());
@@ -252,6 +246,9 @@ async fn prepare(
             }
             (location, binding) = (destination::complete(cx, given, directory), guard);
         }
+    }
+    if let Some(unmade) = unmade.filter(|_| is_to_run) {
+        unmade.make().await?;
     }
     if let Some(text) = briefing::about_a_withdrawn_message(cx, &record).await? {
         content.insert(0, Part::Text { text });

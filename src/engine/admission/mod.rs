@@ -4,6 +4,7 @@ pub mod admit;
 mod attachments;
 mod briefing;
 pub mod destination;
+mod empty_directory;
 mod gates;
 pub mod identity;
 mod labels;

@@ -1,24 +1,24 @@
 //! Gathers what `core::policy` needs in order to say what a caller may have, and makes it so.
 
-use uuid::Uuid;
-
 use super::destination::Destination;
+use super::empty_directory::EmptyDirectory;
 use crate::api::params::Object;
-use crate::api::{Attachment, Code, Location, PermissionCatalog, RpcResult, Session, bad_params};
+use crate::api::{Attachment, Code, Location, PermissionCatalog, RpcResult, Session};
 use crate::core::Caller;
 use crate::core::policy::directories::{Fallbacks, Placement, is_in_clients_reach};
 use crate::core::policy::presets::{Choice, Presets};
 use crate::core::policy::{self, Grant, Target};
-use crate::engine::blocking::blocking;
 use crate::engine::context::Context;
 use crate::engine::{models, paths};
-use crate::home::{absolute, create_private_dir};
+use crate::home::absolute;
 use crate::host::calls::{CurrentPreset, Permissions, Workspaces};
 
 pub struct Granted {
     pub preset: Choice,
     /// The directory of a new session, even if that is named by its workspace.
     pub directory: Option<String>,
+    /// Present if `directory` is a new one, which a request that is refused later must not leave behind.
+    pub unmade: Option<EmptyDirectory>,
     /// Says where the work is done, if the caller would not expect it.
     pub warning: Option<String>,
 }
@@ -50,18 +50,20 @@ pub async fn grant(
     let Grant { preset, placement } =
         policy::grant(&presets, &cx.admission.landmarks, caller, asked_preset, target)
             .map_err(about_the_session)?;
+    let mut unmade = None;
     let (directory, whose) = match placement {
         None => (None, None),
         Some(Placement::At(directory)) => (Some(directory), None),
         Some(Placement::AtTheHosts(directory)) => (Some(directory), Some("DSH's own directory")),
         Some(Placement::Empty) => {
-            (Some(make_empty_directory(cx).await?), Some("an empty directory of its own"))
+            let directory = unmade.insert(EmptyDirectory::name(cx).await?);
+            (Some(directory.path()), Some("an empty directory of its own"))
         }
     };
     let warning = whose.zip(directory.as_ref()).map(|(whose, directory)| {
         format!("no project's directory was named, so the work is done in {whose}, {directory}; pass `cwd` to choose one")
     });
-    Ok(Granted { preset, directory, warning })
+    Ok(Granted { preset, directory, unmade, warning })
 }
 
 pub async fn preset_of_empty_session(cx: &Context, caller: &Caller) -> RpcResult<Option<String>> {
@@ -125,12 +127,6 @@ async fn new_target(cx: &Context, caller: &Caller, location: &Location) -> RpcRe
     let callers =
         paths::resolve(caller.directory.clone().filter(|it| std::path::Path::new(it).is_absolute())).await;
     Ok(Target::NewAnywhere(Fallbacks { configured, callers, hosts: paths::resolve(Some(".".into())).await }))
-}
-
-async fn make_empty_directory(cx: &Context) -> RpcResult<String> {
-    let path = cx.around.home.work_dir().join(crate::api::short_id(&Uuid::new_v4().to_string()));
-    let made = blocking(move || create_private_dir(&path).and_then(|()| paths::real(&path))).await;
-    made.map_err(|error| bad_params(format!("cannot make a directory for this task ({error}); pass `cwd`")))
 }
 
 /// Every request passes through this, so no method can forget it.

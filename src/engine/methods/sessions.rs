@@ -53,8 +53,11 @@ pub async fn create(cx: &Context, caller: &Caller, params: CreateParams) -> RpcR
     let selected = models::select_model(&cx.around.host, &params.settings, None).await?;
     let to = Destination::New { location: given.clone(), binding: None };
     let asked = params.settings.permission_preset.or(permissions::preset_of_empty_session(cx, caller).await?);
-    let Granted { preset, directory, warning } =
+    let Granted { preset, directory, unmade, warning } =
         permissions::grant(cx, caller, asked.as_deref(), &to).await?;
+    if let Some(unmade) = unmade {
+        unmade.make().await?;
+    }
     let (location, applied) =
         (destination::complete(cx, given, directory), Applied { selected, permission_preset: preset.to_set });
     let session = cx

@@ -30,7 +30,7 @@ pub async fn wait(cx: &Context, caller: &Caller, params: SessionWaitParams) -> R
     let mut watch = Box::new(SessionWatch::of_last_turn(
         &session_id,
         OBSERVER,
-        crate::core::Prices::with(&cx.around.config.prices).into(),
+        cx.around.config.prices.clone(),
         cx.runner.now().uptime,
     ));
     let mut cursor = None;
