@@ -8,7 +8,6 @@ import { useShell } from '../shared/shell.mjs';
 /** @import { Answers, Client, Failure } from '../shared/types.mjs' */
 
 const LIMITS = ['maxRunning', 'maxTokensPerDay', 'maxCostPerDay'];
-const SANDBOXED = ['workspace-write', 'read-only'];
 
 /**
  * An empty field is left out.
@@ -43,8 +42,8 @@ function fieldOf(failure) {
 /** @param {HTMLElement | null} element */
 const focus = (element) => element?.focus();
 
-/** @param {{ presets: string[], onClose: (added?: Answers['addClient']) => void }} props */
-export function ClientForm({ presets, onClose }) {
+/** @param {{ presets: string[], usualPresets: string[], onClose: (added?: Answers['addClient']) => void }} props */
+export function ClientForm({ presets, usualPresets, onClose }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct();
   const [hasNoPreset, setNoPreset] = useState(false);
@@ -69,7 +68,8 @@ export function ClientForm({ presets, onClose }) {
     return <Problem summary={t(LIMITS.includes(name) ? 'bad.limit' : `bad.${name}`)} />;
   }
   // The first that is ticked becomes the client's default, so the wide ones come last.
-  const rank = (/** @type {string} */ preset) => (SANDBOXED.includes(preset) ? SANDBOXED.indexOf(preset) : 2);
+  const rank = (/** @type {string} */ preset) =>
+    usualPresets.includes(preset) ? usualPresets.indexOf(preset) : usualPresets.length;
   return (
     <form ref={form} className="stack" aria-label={t('addClient')} noValidate onSubmit={submit}>
       <label>
@@ -92,7 +92,7 @@ export function ClientForm({ presets, onClose }) {
           .toSorted((one, other) => rank(one) - rank(other))
           .map((preset) => (
             <label key={preset} className="check">
-              <input name="presets" type="checkbox" value={preset} defaultChecked={SANDBOXED.includes(preset)} />
+              <input name="presets" type="checkbox" value={preset} defaultChecked={usualPresets.includes(preset)} />
               {preset}
             </label>
           ))}

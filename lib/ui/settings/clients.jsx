@@ -51,7 +51,9 @@ export function Clients() {
           {t('addClient')}
         </Button>
       </div>
-      {isAdding && <ClientForm presets={clients?.presets ?? []} onClose={closeForm} />}
+      {isAdding && (
+        <ClientForm presets={clients?.presets ?? []} usualPresets={clients?.usualPresets ?? []} onClose={closeForm} />
+      )}
       {added && (
         <Snippet
           key={added.name}

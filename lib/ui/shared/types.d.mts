@@ -96,7 +96,7 @@ export interface Answers {
     snapshot: string;
     isCut: boolean;
   };
-  clients: { items: Client[]; presets: string[] };
+  clients: { items: Client[]; presets: string[]; usualPresets: string[] };
   addClient: Client & { token: string };
   removeClient: unknown;
   cancel: unknown;

@@ -10,7 +10,7 @@ use crate::api::{
     Loss, NamedClient, NoParams, PingResult, RpcResult, TaskListParams, TokenSource, is_untested_host,
 };
 use crate::config::Config;
-use crate::core::policy::presets::Presets;
+use crate::core::policy::presets::{Presets, SANDBOXED};
 use crate::doors::rpc::{Server, Status};
 use crate::engine::TaskTally;
 use crate::home::absolute;
@@ -60,10 +60,13 @@ pub async fn read(person: &AsPerson, server: &Server, config: &Config, environme
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Clients {
     items: Vec<NamedClient>,
     /// Those that a new one may be given.
     presets: Vec<String>,
+    /// Those that it has unless the person chooses others.
+    usual_presets: [&'static str; 2],
 }
 
 pub async fn clients(person: &AsPerson, config: &Config) -> RpcResult<Clients> {
@@ -72,7 +75,11 @@ pub async fn clients(person: &AsPerson, config: &Config) -> RpcResult<Clients> {
     let allowed = Presets { configured: config.allowed_permission_presets.clone(), default }.allowed();
     let presets =
         options.into_iter().map(|option| option.value).filter(|preset| allowed.contains(preset)).collect();
-    Ok(Clients { items: person.call::<ListClients>(NoParams {}).await?.items, presets })
+    Ok(Clients {
+        items: person.call::<ListClients>(NoParams {}).await?.items,
+        presets,
+        usual_presets: SANDBOXED,
+    })
 }
 
 /// Each reaches this host from a fresh shell, whichever others are running.
