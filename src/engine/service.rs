@@ -75,52 +75,52 @@ impl Service {
     ) -> BoxFuture<'a, RpcResult<String>> {
         let cx = &self.cx;
         macro_rules! serve {
-            ($($method:ident($params:pat) => $result:expr,)*) => {
+            ($($method:ident($params:pat) => $handling:expr,)*) => {
                 match method {
-                    $(MethodId::$method => self.serve::<m::$method, _, _>(caller, params, move |$params| async move { $result }).boxed(),)*
+                    $(MethodId::$method => self.serve::<m::$method, _, _>(caller, params, move |$params| $handling).boxed(),)*
                 }
             };
         }
         let call = serve! {
-            Discover(_) => Ok(api::discover(&cx.around.config.path)),
-            Ping(_) => Ok(reports::ping(cx, caller)),
-            Diagnose(_) => Ok(reports::diagnose(cx).await),
-            Models(_) => cx.around.host.call(&calls::Models).await.map_err(Into::into),
-            ListWorkspaces(_) => sessions::list_workspaces(cx, caller).await,
-            CreateWorkspace(params) => sessions::create_workspace(cx, params).await,
-            Permissions(_) => permissions::catalog(cx, caller).await,
-            ListSessions(params) => sessions::list(cx, caller, params).await,
-            CreateSession(params) => sessions::create(cx, caller, params).await,
-            Configure(params) => sessions::configure(cx, caller, params).await,
-            Ask(params) => asks::ask(cx, caller, params, None).await,
-            Validate(params) => asks::validate(cx, caller, params).await,
-            Prompt(params) => asks::prompt(cx, caller, params).await,
-            WaitSession(params) => session_wait::wait(cx, caller, params).await,
-            CancelSession(params) => sessions::cancel(cx, params).await,
-            ReadHistory(params) => sessions::history(cx, params).await,
-            ArchiveSession(params) => archiving::archive(cx, params).await,
-            CleanSessions(params) => archiving::clean(cx, caller, params).await,
-            SteerTask(params) => steering::steer(cx, caller, params).await,
-            DiffTask(params) => review::diff(cx, caller, params).await,
-            CheckTask(params) => checks::check(cx, caller, params).await,
-            ApplyTask(params) => review::apply(cx, caller, params).await,
-            UndoTask(params) => review::undo(cx, caller, params).await,
-            RebaseTask(params) => review::rebase(cx, caller, params).await,
-            DiscardTask(params) => review::discard(cx, caller, params).await,
-            ReadUsage(params) => queries::usage(&cx.around.ledger, caller, params).await,
-            GetTask(task) => tasks::get(cx, caller, &task).await,
-            WaitTask(params) => tasks::wait(cx, caller, &params.task, params.patience, None).await,
-            ListTasks(params) => tasks::list(cx, caller, params).await,
-            CancelTask(params) => tasks::cancel(cx, caller, &params.task_id).await,
-            ResolveTask(params) => tasks::resolve(cx, caller, params).await,
-            ListPending(params) => approvals::list(cx, caller, params).await,
-            ResolveApproval(params) => approvals::resolve(cx, caller, params).await,
-            AnswerQuestion(params) => approvals::answer(cx, caller, params).await,
-            AddClient(params) => clients::add(cx, caller, params).await,
-            ListClients(_) => Ok(clients::list(cx).await),
-            RemoveClient(params) => clients::remove(cx, params).await,
-            StopHost(params) => background::stop(cx, params),
-            OpenWindow(_) => background::window(cx).await,
+            Discover(_) => async move { Ok(api::discover(&cx.around.config.path)) },
+            Ping(_) => async move { Ok(reports::ping(cx, caller)) },
+            Diagnose(_) => async move { Ok(reports::diagnose(cx).await) },
+            Models(_) => async move { cx.around.host.call(&calls::Models).await.map_err(Into::into) },
+            ListWorkspaces(_) => sessions::list_workspaces(cx, caller),
+            CreateWorkspace(params) => sessions::create_workspace(cx, params),
+            Permissions(_) => permissions::catalog(cx, caller),
+            ListSessions(params) => sessions::list(cx, caller, params),
+            CreateSession(params) => sessions::create(cx, caller, params),
+            Configure(params) => sessions::configure(cx, caller, params),
+            Ask(params) => asks::ask(cx, caller, params, None),
+            Validate(params) => asks::validate(cx, caller, params),
+            Prompt(params) => asks::prompt(cx, caller, params),
+            WaitSession(params) => session_wait::wait(cx, caller, params),
+            CancelSession(params) => sessions::cancel(cx, params),
+            ReadHistory(params) => sessions::history(cx, params),
+            ArchiveSession(params) => archiving::archive(cx, params),
+            CleanSessions(params) => archiving::clean(cx, caller, params),
+            SteerTask(params) => steering::steer(cx, caller, params),
+            DiffTask(params) => review::diff(cx, caller, params),
+            CheckTask(params) => checks::check(cx, caller, params),
+            ApplyTask(params) => review::apply(cx, caller, params),
+            UndoTask(params) => review::undo(cx, caller, params),
+            RebaseTask(params) => review::rebase(cx, caller, params),
+            DiscardTask(params) => review::discard(cx, caller, params),
+            ReadUsage(params) => queries::usage(&cx.around.ledger, caller, params),
+            GetTask(task) => async move { tasks::get(cx, caller, &task).await },
+            WaitTask(params) => async move { tasks::wait(cx, caller, &params.task, params.patience, None).await },
+            ListTasks(params) => tasks::list(cx, caller, params),
+            CancelTask(params) => async move { tasks::cancel(cx, caller, &params.task_id).await },
+            ResolveTask(params) => tasks::resolve(cx, caller, params),
+            ListPending(params) => approvals::list(cx, caller, params),
+            ResolveApproval(params) => approvals::resolve(cx, caller, params),
+            AnswerQuestion(params) => approvals::answer(cx, caller, params),
+            AddClient(params) => clients::add(cx, caller, params),
+            ListClients(_) => async move { Ok(clients::list(cx).await) },
+            RemoveClient(params) => clients::remove(cx, params),
+            StopHost(params) => async move { background::stop(cx, params) },
+            OpenWindow(_) => background::window(cx),
         };
         if caller.client().is_some() { identity::while_valid(cx, caller, call).boxed() } else { call }
     }
@@ -252,7 +252,9 @@ impl Service {
         shape.adapt(&mut params, Author::Program)?;
         let warnings = shape.warnings(&params);
         permissions::check_session(&self.cx, caller, &params).await?;
-        let result = handler(params::parse(params)?).await?.into();
+        // A statement of its own, so that a long wait does not keep the room for the params.
+        let handling = handler(params::parse(params)?);
+        let result = handling.await?.into();
         serde_json::to_string(&result.after(warnings))
             .map_err(|error| Code::INTERNAL.error(error.to_string()))
     }

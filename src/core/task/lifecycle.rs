@@ -229,7 +229,7 @@ impl Task {
         // A queued message survives a crash, and would run whenever someone next used the session.
         if self.record.crashed && is_queued {
             let now = cx.now.uptime;
-            let stopping = self.stopping.get_or_insert_with(|| Stopping::new(now));
+            let stopping = self.stopping.get_or_insert_with(|| Stopping::new(now).into());
             stopping.remove_queued(&id, false, session, cx);
             return stopping.given_up.clone().map(Abort::NotStopped);
         }

@@ -95,7 +95,7 @@ impl FollowUp {
 pub struct Task {
     pub record: Record,
     pub(super) phase: Phase,
-    pub(super) spec: Option<Spec>,
+    pub(super) spec: Option<Box<Spec>>,
     pub(super) saving: Saving,
     /// When `maxDurationMs` runs out.
     pub(super) deadline: Option<u64>,
@@ -120,7 +120,7 @@ pub struct Task {
     pub(super) may_correct: bool,
     /// False if its agent had finished before this activation, which then spends no tokens on it.
     pub(super) may_repair: bool,
-    pub(super) stopping: Option<Stopping>,
+    pub(super) stopping: Option<Box<Stopping>>,
     pub(super) expiry: Expiry,
     /// How long to wait for the list of files that a stopped turn changed.
     pub(super) changes_deadline: Option<u64>,
@@ -145,7 +145,11 @@ impl Task {
     pub fn new(mut record: Record, spec: Spec, has_waiting_call: bool, rules: &Rules, now: Now) -> Self {
         (record.created_at, record.updated_at, record.created_uptime) =
             (now.wall, now.wall, Some(now.uptime));
-        Self { spec: Some(spec), has_waiting_call, ..Self::in_phase(Phase::Recording, record, rules, now) }
+        Self {
+            spec: Some(spec.into()),
+            has_waiting_call,
+            ..Self::in_phase(Phase::Recording, record, rules, now)
+        }
     }
 
     pub fn recovered(
@@ -160,7 +164,7 @@ impl Task {
             record.corrections.iter().filter(|_| !record.crashed).filter_map(FollowUp::of).collect();
         Self {
             inherited: Some(outcome),
-            spec,
+            spec: spec.map(Box::new),
             is_recovered: true,
             follow_ups,
             ..Self::in_phase(Phase::Recovering, *record, rules, now)

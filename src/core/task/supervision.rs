@@ -93,9 +93,11 @@ impl Task {
         let has_work = account.has_leftovers() || session.watch.fold.controls_turn(&id);
         let now = cx.now.uptime;
         if self.record.stop.is_some() && (has_work || self.stopping.is_none()) {
-            self.stopping.get_or_insert_with(|| Stopping::new(now)).stop_everything(&id, session, cx);
+            self.stopping.get_or_insert_with(|| Stopping::new(now).into()).stop_everything(&id, session, cx);
         } else if has_stale_prompt {
-            self.stopping.get_or_insert_with(|| Stopping::new(now)).remove_queued(&id, true, session, cx);
+            self.stopping
+                .get_or_insert_with(|| Stopping::new(now).into())
+                .remove_queued(&id, true, session, cx);
         } else if let Some(stopping) = &mut self.stopping {
             stopping.rest();
         }

@@ -27,14 +27,15 @@ pub fn listen(server: &Arc<Server>, socket: TcpListener) {
     listener.serve(move |request, peer| route(server.clone(), mcp.clone(), request, peer));
 }
 
+/// The steps that do not wait long are boxed, so that a request that does keeps no room for them.
 async fn route(server: Arc<Server>, mcp: Arc<HttpDoor>, request: Request, peer: IpAddr) -> Response {
     let Some(route) = Route::of(request.uri().path(), &server.config.path) else {
         return refusal(StatusCode::NOT_FOUND, "no such route; endpoint.json has the URL");
     };
     if let Route::Health | Route::Status = route {
-        return report(&server, route, request, peer).await;
+        return Box::pin(report(&server, route, request, peer)).await;
     }
-    let (caller, head, body) = match server.accept_post(route, request, peer).await {
+    let (caller, head, body) = match Box::pin(server.accept_post(route, request, peer)).await {
         Ok(accepted) => accepted,
         Err(refusal) => return refusal,
     };

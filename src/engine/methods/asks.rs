@@ -69,7 +69,7 @@ pub async fn prompt(cx: &Arc<Context>, caller: &Caller, params: PromptParams) ->
 /// With a `waiter`, waits for the task's result. Without, only until it is admitted.
 async fn submit(
     cx: &Arc<Context>,
-    application: Arc<Application>,
+    mut application: Arc<Application>,
     wait: Wait<'_>,
     waiter: Option<WaiterGuard<'_>>,
 ) -> RpcResult<Warned<TurnResult>> {
@@ -93,7 +93,9 @@ async fn submit(
                 .with(|data| data.session_id = place.session_id.clone()));
         };
         let Admitted { found, replayed, claim: _claim, warning } = admitted?;
-        let live = found.live.clone();
+        let (live, archives) = (found.live.clone(), application.request.work.options.archive);
+        // Only a request that was replayed can come to be admitted again, so no other keeps its prompt in memory.
+        let kept = replayed.then_some(application);
         let (entry, expired) = match (&waiter, &live) {
             (Some(waiter), _) => wait.for_task(found, waiter).await?,
             (None, Some(task)) => {
@@ -104,9 +106,12 @@ async fn submit(
         };
         let about = |error: RpcError| error.about_task(&entry.record.id, entry.record.session_id.as_deref());
         let abandon = |id: &str| cx.runner.drive(|machine, now| machine.handle_abandon(id, now));
+        // The first caller gave it up, or it was refused. That frees the key for this one.
+        if let Some(kept) = kept.filter(|_| entry.never_ran() && !expired) {
+            application = kept;
+            continue;
+        }
         match (live, &entry.record.refusal) {
-            // The first caller gave it up, or it was refused. That frees the key for this one.
-            _ if replayed && entry.never_ran() && !expired => {}
             (_, Some(refusal)) if !entry.outcome.status.is_open() => return Err(about(refusal.clone())),
             (Some(task), _) if expired && !replayed && abandon(&task.id) => {
                 // So that a retry finds the key free. A ledger that hangs must not hold the reply up.
@@ -114,8 +119,7 @@ async fn submit(
                 return Err(about(never_sent()));
             }
             _ => {
-                let unarchived =
-                    application.request.work.options.archive && cx.around.environment.is_background;
+                let unarchived = archives && cx.around.environment.is_background;
                 let warnings = [
                     warning,
                     unarchived.then(|| "a background DSH cannot archive the session; `dsh-rpc clean` can, once DSH is open".into()),

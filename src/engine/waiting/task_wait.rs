@@ -11,6 +11,7 @@ use crate::clock::millis;
 use crate::core::{Caller, Entry};
 use crate::engine::context::Context;
 use crate::engine::runtime::cleanup;
+use crate::engine::runtime::live_task::LiveTask;
 use crate::engine::runtime::lookup::{self, Found};
 use crate::queries::{is_stale, result_of};
 
@@ -48,27 +49,41 @@ impl<'a> Wait<'a> {
     /// The task as it stands when the wait ends, and whether the deadline ended it.
     pub async fn for_task(&self, mut found: Found, waiter: &WaiterGuard<'_>) -> RpcResult<(Entry, bool)> {
         while found.entry.outcome.status.is_open() && !self.has_news(&found.entry.outcome.pending) {
-            let record = &found.entry.record;
-            let Some(task) = &found.live else {
-                if timeout_at(self.deadline, tokio::time::sleep(LEDGER_POLL)).await.is_err() {
-                    return Ok((found.entry, true));
-                }
-                found = Box::pin(lookup::locate(self.cx, self.caller, &TaskRef::id(&record.id))).await?;
-                continue;
-            };
-            waiter.waits_for(&task.id);
-            let news = task.until(|state| state.ending.is_some() || self.has_news(state.pending()));
-            let waited =
-                self.cx.around.lifetime.shutdown.run_until_cancelled(timeout_at(self.deadline, news)).await;
-            let entry = found.refreshed(self.cx);
-            let unloading =
-                || RpcError::unloading().about_task(&entry.record.id, entry.record.session_id.as_deref());
-            let expired = waited.ok_or_else(unloading)?.is_err() && entry.outcome.status.is_open();
-            // So that the caller finds it done.
-            Box::pin(cleanup::archive(self.cx, &entry)).await;
-            return Ok((entry, expired));
+            if let Some(task) = found.live {
+                // It will be out of date, and a thousand calls may be waiting.
+                drop(found.entry);
+                return self.for_live_task(&task, waiter).await;
+            }
+            if timeout_at(self.deadline, tokio::time::sleep(LEDGER_POLL)).await.is_err() {
+                return Ok((found.entry, true));
+            }
+            found = self.locate(&found.entry.record.id).await?;
         }
         Ok((found.entry, false))
+    }
+
+    async fn for_live_task(&self, task: &LiveTask, waiter: &WaiterGuard<'_>) -> RpcResult<(Entry, bool)> {
+        waiter.waits_for(&task.id);
+        let news = task.until(|state| state.ending.is_some() || self.has_news(state.pending()));
+        let expired = tokio::select! {
+            biased;
+            waited = timeout_at(self.deadline, news) => Some(waited.is_err()),
+            () = self.cx.around.lifetime.shutdown.cancelled() => None,
+        };
+        let entry = match self.cx.runner.entry(task) {
+            Some(entry) => entry,
+            None => self.locate(&task.id).await?.entry,
+        };
+        let unloading =
+            || RpcError::unloading().about_task(&entry.record.id, entry.record.session_id.as_deref());
+        let expired = expired.ok_or_else(unloading)? && entry.outcome.status.is_open();
+        // So that the caller finds it done.
+        Box::pin(cleanup::archive(self.cx, &entry)).await;
+        Ok((entry, expired))
+    }
+
+    async fn locate(&self, task_id: &str) -> RpcResult<Found> {
+        Box::pin(lookup::locate(self.cx, self.caller, &TaskRef::id(task_id))).await
     }
 
     pub fn turn_result(&self, outcome: Outcome, expired: bool) -> TurnResult {
