@@ -19,6 +19,7 @@ const FILES = {
   generic: 'none',
 };
 const LONG_WAIT = [LAUNCHER, '--wait-ms', '600000', '--start'];
+const OLD_URL = 'http://127.0.0.1:3821/dsh-rpc/mcp';
 const ENCODINGS = {
   'UTF-8 with a byte-order mark': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`),
   'UTF-16': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
@@ -111,16 +112,18 @@ describe('setup codex', () => {
 
   test("keeps the user's additions to its entry, and drops an old address", async (t) => {
     const own = 'default_tools_approval_mode = "approve"\ntool_timeout_sec = 3600.0\n';
-    const contents = `[mcp_servers.dsh]\nurl = "old"\n${own}env = { DSH_HOME = "old", MINE = "kept" }\n`;
+    const contents = `[mcp_servers.dsh]\nurl = "${OLD_URL}"\n${own}env = { DSH_HOME = "old", MINE = "kept" }\n`;
     const home = homeFor(t, 'codex', { contents });
     await home.write({ DSH_HOME: '' });
     assert.ok(home.text().includes(own) && home.text().includes('MINE = "kept"') && home.text().includes(LAUNCHER));
-    assert.doesNotMatch(home.text(), /"old"/);
+    assert.doesNotMatch(home.text(), /"old"|url/);
   });
 });
 
 test('setup opencode adds a local server, and keeps the rest', async (t) => {
-  const home = homeFor(t, 'opencode', { contents: '{"theme": "x", "mcp": {"dsh": {"type": "remote", "url": "old"}}}' });
+  const home = homeFor(t, 'opencode', {
+    contents: `{"theme": "x", "mcp": {"dsh": {"type": "remote", "url": "${OLD_URL}"}}}`,
+  });
   await home.write();
   const dsh = {
     type: 'local',
@@ -173,7 +176,7 @@ describe('setup cursor', () => {
   });
 
   test('keeps everything else, in order, and can be repeated', async (t) => {
-    const dsh = { url: 'old', env: { MINE: 'kept', DSH_HOME: 'old' } };
+    const dsh = { url: OLD_URL, env: { MINE: 'kept', DSH_HOME: 'old' } };
     const theirs = { z: 1, mcpServers: { other: { command: '其他' }, dsh }, a: [null] };
     const home = homeFor(t, 'cursor', { contents: JSON.stringify(theirs) });
     theirs.mcpServers.dsh = { env: { MINE: 'kept' }, command: process.execPath, args: [LAUNCHER, '--start'] };
@@ -221,6 +224,23 @@ for (const [client, clean, broken] of [
     }
   });
 }
+
+test("another program's entry named dsh is neither replaced nor removed", async (t) => {
+  const entry = '{"dsh": {"command": "npx", "args": ["other-bridge"], "env": {"NOTE": "dsh-rpc"}}}';
+  for (const [client, contents] of Object.entries({
+    claude: `{"mcpServers": ${entry}}`,
+    codex: '[mcp_servers.dsh]\ncommand = "other-bridge"\n',
+    cursor: '{"mcpServers": {"dsh": {"url": "http://127.0.0.1:9/mcp"}}}',
+    opencode: `{"mcp": ${entry}}`,
+  })) {
+    const home = homeFor(t, client, { contents });
+    for (const flag of ['--write', '--remove']) {
+      const { code, stderr } = await home.setup([flag]);
+      assert.deepEqual([code, home.text(), home.calls()], [1, contents, []], `${client} ${flag}`);
+      assert.match(stderr, /"dsh" entry names a program other than dsh-rpc\. Rename/);
+    }
+  }
+});
 
 describe('setup --remove', () => {
   const everything = (dir) =>

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use super::files::{parse_object, read, save};
+use super::files::{parse_object, save};
 use super::launcher::{Launcher, SERVER, VARIABLES};
 
 pub fn add_arguments(launcher: &Launcher) -> Vec<String> {
@@ -12,15 +12,14 @@ pub fn add_arguments(launcher: &Launcher) -> Vec<String> {
     start.chain(env).chain(["--".into(), launcher.command.clone()]).chain(launcher.args.clone()).collect()
 }
 
-pub fn write(file: &Path, mut launcher: Launcher) -> Result<(), String> {
+pub fn write(file: &Path, text: &str, mut launcher: Launcher) -> Result<(), String> {
     // Parsed first, because Claude Code resets a file that it cannot read.
-    let text = read(file)?;
-    let config = parse_object(&text)?;
+    let config = parse_object(text)?;
     let claude =
         Program::find("claude").ok_or("`claude` is not on PATH; install it, or run this without --write")?;
     if std::fs::read(file).is_ok_and(|bytes| bytes != text.as_bytes()) {
         // It cannot read UTF-16 either.
-        save(file, &text)?;
+        save(file, text)?;
     }
     if let Some(old) = config["mcpServers"].get(SERVER) {
         let theirs = old["env"]
@@ -36,8 +35,8 @@ pub fn write(file: &Path, mut launcher: Launcher) -> Result<(), String> {
 }
 
 /// Returns whether there was an entry.
-pub fn remove(file: &Path) -> Result<bool, String> {
-    if parse_object(&read(file)?)?["mcpServers"].get(SERVER).is_none() {
+pub fn remove(text: &str) -> Result<bool, String> {
+    if parse_object(text)?["mcpServers"].get(SERVER).is_none() {
         return Ok(false);
     }
     let claude =

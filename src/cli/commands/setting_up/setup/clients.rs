@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{read, save, with_endings_of};
-use super::launcher::Launcher;
+use super::launcher::{Launcher, SERVER};
 use super::made::Made;
 use super::{claude, codex, json_entry, skill};
 use crate::home::{absolute, env};
@@ -56,10 +56,10 @@ impl McpClient {
     }
 
     pub fn register(self, file: &Path, launcher: Launcher, made: &mut Made) -> Result<(), String> {
+        let existing = self.read_if_the_name_is_ours(file)?;
         if self == Self::Claude {
-            return claude::write(file, launcher);
+            return claude::write(file, &existing, launcher);
         }
-        let existing = read(file)?;
         let text = self.with_server(&existing, &launcher)?;
         made.note_missing(file);
         if !existing.contains(&format!("\"{}\"", self.section())) {
@@ -70,10 +70,10 @@ impl McpClient {
 
     /// Returns whether there was an entry.
     pub fn unregister(self, file: &Path, made: &mut Made) -> Result<bool, String> {
+        let existing = self.read_if_the_name_is_ours(file)?;
         if self == Self::Claude {
-            return claude::remove(file);
+            return claude::remove(&existing);
         }
-        let existing = read(file)?;
         let is_our_section = made.take_section_in(file);
         let without = match self {
             Self::Codex => codex::without_server(&existing)?,
@@ -86,6 +86,22 @@ impl McpClient {
             save(file, &with_endings_of(&existing, text))?;
         }
         Ok(true)
+    }
+
+    /// Other servers for DSH are likely to be called `dsh` too, and their entry could not be brought back.
+    fn read_if_the_name_is_ours(self, file: &Path) -> Result<String, String> {
+        let existing = read(file)?;
+        let target = match self {
+            Self::Codex => codex::target(&existing)?,
+            _ => json_entry::target(&existing, self.section())?,
+        };
+        if target.is_empty() || target.contains("dsh-rpc") {
+            return Ok(existing);
+        }
+        Err(format!(
+            "it was left untouched, because its \"{SERVER}\" entry names a program other than dsh-rpc. \
+             Rename that entry, or delete it by hand"
+        ))
     }
 
     /// The key under which a JSON file lists its servers.

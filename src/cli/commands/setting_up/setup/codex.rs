@@ -3,7 +3,7 @@
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::files::unparsed;
-use super::launcher::{HTTP_KEYS, Launcher, SERVER};
+use super::launcher::{HTTP_KEYS, Launcher, SERVER, TARGET_KEYS};
 use crate::mcp::LONG_WAIT_MS;
 
 const CODEX_TIMEOUT_SECONDS: i64 = LONG_WAIT_MS as i64 / 1000 + 60;
@@ -38,6 +38,13 @@ pub fn with_server(existing: &str, launcher: &Launcher) -> Result<String, String
         section(server, "env")?[name] = value(text);
     }
     Ok(config.to_string())
+}
+
+/// What its entry starts or reaches. Empty if there is none.
+pub fn target(existing: &str) -> Result<String, String> {
+    let config: DocumentMut = existing.parse().map_err(unparsed)?;
+    let value = |key| config.get("mcp_servers")?.get(SERVER)?.get(key).map(Item::to_string);
+    Ok(TARGET_KEYS.into_iter().filter_map(value).collect())
 }
 
 /// `None` if it has no entry of ours.

@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 
 use super::files::unparsed;
-use super::launcher::{HTTP_KEYS, Launcher, SERVER};
+use super::launcher::{HTTP_KEYS, Launcher, SERVER, TARGET_KEYS};
 
 /// The form that Cursor and most other clients read.
 pub fn with_server(existing: &str, launcher: &Launcher) -> Result<String, String> {
@@ -20,6 +20,14 @@ pub fn with_opencode_server(existing: &str, launcher: &Launcher) -> Result<Strin
         ["mcp", "environment"],
         [("type", "local".into()), ("command", command.into())],
     )
+}
+
+/// What its entry starts or reaches. Empty if there is none.
+pub fn target(existing: &str, servers: &str) -> Result<String, String> {
+    let root = CstRootNode::parse(existing, &ParseOptions::default()).map_err(unparsed)?;
+    let value =
+        |key| Some(root.object_value()?.object_value(servers)?.object_value(SERVER)?.get(key)?.to_string());
+    Ok(TARGET_KEYS.into_iter().filter_map(value).collect())
 }
 
 /// `None` if it has no entry of ours. With `is_our_section`, the section goes too if that leaves it empty.

@@ -16,6 +16,9 @@ pub const VARIABLES: [&str; 5] =
 pub const HTTP_KEYS: [&str; 6] =
     ["type", "url", "headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
 
+/// These say which program an entry starts or reaches.
+pub const TARGET_KEYS: [&str; 3] = ["command", "args", "url"];
+
 pub struct Launcher {
     pub command: String,
     pub args: Vec<String>,
