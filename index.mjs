@@ -1,4 +1,4 @@
-// The plugin as DSH sees it. The work is done by the Rust addon; see docs/architecture.md.
+// The plugin as DSH sees it. The work is done by the Rust addon; see docs/development/architecture.md.
 
 import { loadAddon, packageDir } from './lib/addon.mjs';
 import { connectHost } from './lib/host/adapter.mjs';

@@ -1,7 +1,7 @@
 //! Hand DeepSeek Harness a task and get your own answer, at most one execution, and a true status.
 //!
 //! This crate is a Node-API addon that runs inside the user's DSH process, so it installs no
-//! process-wide hooks and keeps nothing in statics. `docs/architecture.md` has the map. Modules
+//! process-wide hooks and keeps nothing in statics. `docs/development/architecture.md` has the map. Modules
 //! import only from their own group and from those after it.
 
 // The ways in from JavaScript.

@@ -236,7 +236,7 @@ test("the guides' last recipe works while DSH is closed", async (t) => {
   assert.match(await readers[1].type('stop'), /^no DSH is running/);
 });
 
-const manual = readdirSync(join(root, 'docs'))
+const manual = readdirSync(join(root, 'docs'), { recursive: true })
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
 const withoutBlocks = (page) => read(page).replaceAll(/```.*?```/gs, '');

@@ -247,7 +247,7 @@ test('a result says what, who, where and how long', async () => {
 });
 
 test('the inventory lists every tool and event type that this DSH has', async () => {
-  const inventory = readFileSync(join(root, 'docs', 'host-inventory.md'), 'utf8');
+  const inventory = readFileSync(join(root, 'docs', 'development', 'host-inventory.md'), 'utf8');
   const listed = new Set([...inventory.matchAll(/^\|(.*?)\|/gm)].flatMap(([, cell]) => cell.match(/[^`\s,]+/g)));
   const { tools, events } = await probe(host, 'offers');
   assert.ok(tools.standard.includes('create_goal') && events.includes('turn/end'));

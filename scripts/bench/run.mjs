@@ -1,4 +1,4 @@
-// Measures each target of docs/performance.md: node scripts/bench/run.mjs [--runs N] [BENCHMARK…]
+// Measures each target of docs/development/performance.md: node scripts/bench/run.mjs [--runs N] [BENCHMARK…]
 
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';

@@ -62,7 +62,9 @@ function packRelease(binariesDir, outputDir) {
   const names = Object.keys(platformManifests());
   const missing = names.map(binaryName).filter((name) => !existsSync(join(binariesDir, name)));
   if (missing.length > 0) {
-    console.error(`${binariesDir} lacks ${missing.join(', ')}. Build every platform first: see docs/releasing.md.`);
+    console.error(
+      `${binariesDir} lacks ${missing.join(', ')}. Build every platform first: see docs/development/releasing.md.`,
+    );
     process.exit(1);
   }
   for (const platform of names) console.log(packPlatform(platform, binariesDir, join(outputDir, 'platforms')).tarball);

@@ -1,4 +1,4 @@
-//! Holds `docs/host-inventory.md` to what the code does. A real-host test holds it to the host.
+//! Holds `docs/development/host-inventory.md` to what the code does. A real-host test holds it to the host.
 
 use serde_json::json;
 
@@ -7,7 +7,7 @@ use super::message::{Message, Sender};
 
 /// The names in the first cell of each row under a heading, with the second cell.
 fn rows(heading: &str) -> Vec<(&'static str, &'static str)> {
-    let sections = include_str!("../../docs/host-inventory.md").split("\n## ");
+    let sections = include_str!("../../docs/development/host-inventory.md").split("\n## ");
     let section = sections.into_iter().find(|section| section.starts_with(heading)).unwrap();
     let cells = section
         .lines()

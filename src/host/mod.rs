@@ -1,6 +1,6 @@
 //! DSH as the rest of the crate sees it: typed calls going out, typed notices coming in.
 //!
-//! `lib/host/` is the other end of both. `docs/host-inventory.md` says what the host can do to a task.
+//! `lib/host/` is the other end of both. `docs/development/host-inventory.md` says what the host can do to a task.
 
 pub mod calls;
 mod connection;

@@ -1,4 +1,4 @@
-//! One task's life, as an explicit state machine. `docs/architecture.md` has the order of its phases.
+//! One task's life, as an explicit state machine. `docs/development/architecture.md` has the order of its phases.
 
 mod concluding;
 mod context;
