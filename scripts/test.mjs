@@ -6,6 +6,9 @@ import { installHost, installPowerShell, installPythonTools, installSystemProgra
 import { runJobs } from './test/pool.mjs';
 import { testJobs } from './test/test-files.mjs';
 
+/** One commit gets one result. A plain `cargo test` draws new cases each time. */
+const { PROPTEST_RNG_SEED = '1' } = process.env;
+
 const words = process.argv.slice(2);
 const isWholeSuite = words.length === 0;
 const jobs = testJobs(words);
@@ -28,7 +31,7 @@ stage('debug');
 if (isWholeSuite) {
   jobs.unshift(
     { name: 'clippy', command: ['cargo', 'clippy', '--locked', '--all-targets', '--', '--deny', 'warnings'] },
-    { name: 'unit tests', command: ['cargo', 'test', '--locked', '--lib', '--quiet'] },
+    { name: 'unit tests', command: ['cargo', 'test', '--locked', '--lib', '--quiet'], env: { PROPTEST_RNG_SEED } },
   );
 }
 process.exitCode = (await runJobs(jobs)) ? 0 : 1;

@@ -28,8 +28,8 @@ pub enum CheckoutError {
     )]
     EditedSince { files: Vec<String> },
     #[error(
-        "nothing was applied, because the agent has left conflict markers in {}; \
-         have it try again with `dsh.tasks.rebase`, or take them as they are with `markers`",
+        "nothing was applied, because the task's changes have conflict markers in {}; \
+         have the agent resolve them with `dsh.tasks.rebase`, or take them as they are with `markers`",
         files.join(", ")
     )]
     Unresolved { files: Vec<String> },

@@ -16,7 +16,7 @@ pub struct History {
     pub files: Files,
     /// The ignored files and the installs that were copied. They may be secrets, and are in no snapshot.
     pub included: BTreeSet<String>,
-    pub uncommitted: Option<Uncommitted>,
+    pub given: Given,
     /// Oldest first.
     pub steps: Vec<Step>,
     /// The applies that can be undone, oldest first.
@@ -27,7 +27,7 @@ pub struct History {
     pub children: Vec<String>,
     /// The user's files have been changed from here, and the copy's git does not know it.
     pub is_behind: bool,
-    /// The files in which a rebase has left conflict markers.
+    /// The files that have been given conflict markers, which an apply must not pass on.
     pub unresolved: Vec<String>,
     /// The next task resolves a rebase's conflicts, and so belongs to the last step.
     pub awaits_resolution: bool,
@@ -82,12 +82,18 @@ pub enum Files {
     Present,
 }
 
+/// The commits that the copy's git began with.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Given {
+    /// The user's own last commit.
+    pub head: Option<String>,
+    pub uncommitted: Option<Uncommitted>,
+}
+
 /// The work that the user had not committed, which the copy's git has as a commit.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Uncommitted {
     pub commit: String,
-    /// The user's own last commit.
-    pub parent: Option<String>,
     pub paths: BTreeSet<String>,
 }
 

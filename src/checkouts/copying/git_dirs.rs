@@ -10,7 +10,7 @@ use super::scan::has_work_aside;
 use crate::checkouts::error::{Context, Result};
 use crate::checkouts::folder::Folder;
 use crate::checkouts::git::{Git, config_for, despite_rewrites, fields};
-use crate::checkouts::history::Uncommitted;
+use crate::checkouts::history::{Given, Uncommitted};
 use crate::checkouts::origin::{Listing, Origin};
 use crate::checkouts::readiness::CACHE;
 use crate::checkouts::store::Store;
@@ -49,12 +49,7 @@ pub fn make_ours(git: &Git, origin: &Origin, folder: &Folder, store: &Store) -> 
 }
 
 /// The user's uncommitted work becomes its last commit, so that an agent which tidies up does not drop it.
-pub fn make_theirs(
-    git: &Git,
-    origin: &Origin,
-    folder: &Folder,
-    listing: &Listing,
-) -> Result<Option<Uncommitted>> {
+pub fn make_theirs(git: &Git, origin: &Origin, folder: &Folder, listing: &Listing) -> Result<Given> {
     let ask = |args: &[&str]| git.at(&origin.root).args(args);
     let theirs = folder.copy().join(".git");
     lay_out(&theirs, origin, &config(git, origin, &FOR_THE_TASK)?)?;
@@ -68,7 +63,7 @@ pub fn make_theirs(
         commit_the_rest(git, origin, &theirs, head.clone(), listing)
     })?;
 
-    let tip = uncommitted.as_ref().map(|it| it.commit.clone()).or(head);
+    let tip = uncommitted.as_ref().map(|it| it.commit.clone()).or(head.clone());
     let refs =
         ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
     let refs = ask(&refs).run()?;
@@ -85,7 +80,7 @@ pub fn make_theirs(
         refs.extend(tip.map(|tip| tip + &own).unwrap_or_default().bytes());
         files::write(&theirs.join("HEAD"), format!("ref: {branch}\n"))?;
     }
-    files::write(&theirs.join("packed-refs"), refs).map(|()| uncommitted)
+    files::write(&theirs.join("packed-refs"), refs).map(|()| Given { head, uncommitted })
 }
 
 /// The task may have put anything there, so all but the cache is replaced. A stash or a branch of its own is set aside.
@@ -163,7 +158,7 @@ fn commit_the_rest(
     let parents = parent.iter().flat_map(|parent| ["-p", parent]);
     let commit =
         call().args(["commit-tree", "--no-gpg-sign", "-m", UNCOMMITTED, &tree]).args(parents).line()?;
-    Ok(Some(Uncommitted { commit, parent, paths: &present | &absent }))
+    Ok(Some(Uncommitted { commit, paths: &present | &absent }))
 }
 
 fn config(git: &Git, origin: &Origin, also: &[&str]) -> Result<String> {

@@ -46,7 +46,7 @@ impl OpenCopy {
         let users = self.record_users_files(origin)?;
         let copy = self.folder.copy();
         git_dirs::make_ours(&self.git, origin, &self.folder, &self.store)?;
-        self.history.uncommitted = git_dirs::make_theirs(&self.git, origin, &self.folder, &users.listing)?;
+        self.history.given = git_dirs::make_theirs(&self.git, origin, &self.folder, &users.listing)?;
         if copy.join(".GIT").exists() {
             check_spellings(&users.listing.files)?;
         }
@@ -85,7 +85,7 @@ impl OpenCopy {
             directory: within(&copy)?,
             made_for: within(Path::new(&self.record.origin))?,
             is_new,
-            has_uncommitted_work: self.history.uncommitted.is_some(),
+            has_uncommitted_work: self.history.given.uncommitted.is_some(),
         })
     }
 

@@ -1,6 +1,7 @@
 //! What can be done with one copy, while its lock is held. Each file adds its methods to [`OpenCopy`].
 
 mod applying;
+mod dropped_work;
 mod git_dirs;
 mod making;
 mod open;
@@ -9,7 +10,6 @@ mod rebasing;
 mod residue;
 mod scan;
 mod steps;
-mod uncommitted;
 mod users_files;
 
 pub use applying::Applied;

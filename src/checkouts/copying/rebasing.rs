@@ -30,10 +30,13 @@ impl OpenCopy {
         }
         self.enter()?;
         self.fill()?;
+        let on_disk = self.take_snapshot()?.0;
         // Markers that were merged again would be nested, so the earlier ones come first.
         let Step { base, end, .. } = &self.history.steps[self.history.last()];
         let marked = self.unresolved_among(&self.store.changes(base, end)?)?;
-        if !marked.is_empty() {
+        // Those around work that the agent's git has dropped reach the disk only with a rebase.
+        let are_on_disk = self.store.changes(&on_disk, end)?.iter().all(|it| !marked.contains(&it.path));
+        if !marked.is_empty() && are_on_disk {
             self.history.awaits_resolution = true;
             return self.save().map(|()| Conflicts { marked, yielded: Vec::new() });
         }
@@ -47,7 +50,10 @@ impl OpenCopy {
         origin.check_is_at_rest()?;
         let users = self.record_users_files(&origin)?;
         let (plan, end) = self.plan_bringing_in(&users.snapshot, OnConflict::MarkOrYield)?;
-        let conflicts = Conflicts { marked: plan.marked.clone(), yielded: plan.yielded.clone() };
+        let mut marked = self.unresolved_among(&self.store.changes(&users.snapshot, &end)?)?;
+        marked.retain(|path| !plan.marked.contains(path));
+        let conflicts =
+            Conflicts { marked: [plan.marked.clone(), marked].concat(), yielded: plan.yielded.clone() };
         let incoming = self.store.changes(&self.history.steps[self.history.last()].base, &users.snapshot)?;
         if incoming.iter().any(|change| is_a_lockfile(&change.path)) {
             let listed = Vec::from_iter(users.listing.files.iter().cloned());
@@ -57,8 +63,7 @@ impl OpenCopy {
             // What the set-up made was made from the older files.
             copy.history.set_up_with.take_if(|_| !incoming.is_empty());
             git_dirs::remove_theirs(&copy.folder)?;
-            copy.history.uncommitted =
-                git_dirs::make_theirs(&copy.git, &origin, &copy.folder, &users.listing)?;
+            copy.history.given = git_dirs::make_theirs(&copy.git, &origin, &copy.folder, &users.listing)?;
             copy.history.branch = Some(origin.branch(&copy.git)?);
             copy.history.unresolved.clone_from(&conflicts.marked);
             copy.history.awaits_resolution = conflicts != Conflicts::default();
@@ -83,7 +88,7 @@ impl OpenCopy {
     fn plan_bringing_in(&mut self, users: &Snapshot, on_conflict: OnConflict) -> Result<(Plan, Snapshot)> {
         let on_disk = self.record_end()?.map(|(snapshot, _)| snapshot);
         let Step { base, end, .. } = &self.history.steps[self.history.last()];
-        // They differ if the agent's git has dropped the user's uncommitted work, which must not pass for a change.
+        // They differ if the agent's git has dropped work of the user's, which must not pass for a change.
         let on_disk = on_disk.as_ref().unwrap_or(end);
         let (mut repairs, changes) = (self.store.changes(on_disk, end)?, self.store.changes(base, users)?);
         // What a set-up command wrote stays, except where the user's changes come in.

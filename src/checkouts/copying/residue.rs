@@ -20,7 +20,7 @@ impl OpenCopy {
     ) -> Result<Snapshot> {
         let (earlier, last) = (self.history.clone(), self.history.last());
         let (on_disk, found) = self.take_snapshot()?;
-        let with = self.with_uncommitted_work(&earlier.steps[last].base, &on_disk)?;
+        let with = self.with_dropped_work(&earlier.steps[last].base, &on_disk)?;
         let mut end = before.clone();
         if is_a_check && with != end {
             let own = self.store.changes(&earlier.steps[last].base, before)?;

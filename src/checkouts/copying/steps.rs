@@ -50,7 +50,8 @@ impl OpenCopy {
         }
         let (before, last) = (self.history.clone(), self.history.last());
         let (on_disk, found) = self.take_snapshot()?;
-        let end = self.without_residue(self.with_uncommitted_work(&before.steps[last].base, &on_disk)?)?;
+        let whole = self.with_dropped_work(&before.steps[last].base, &on_disk)?;
+        let end = self.without_residue(whole)?;
         let (ignored, has_installs) =
             (scan::results(self, &found.left_out), found.has_installs || before.has_installs);
         if end != before.steps[last].end || ignored != before.ignored || has_installs != before.has_installs {

@@ -86,7 +86,13 @@ impl Run {
             if !cut_short(Cut::Kill, step, || result = Some(call())) {
                 use CheckoutError::*;
                 return match result.unwrap() {
-                    Err(Conflict { .. } | EditedSince { .. } | NotApplied | AppliedWith(_)) => None,
+                    Err(
+                        Conflict { .. }
+                        | Unresolved { .. }
+                        | EditedSince { .. }
+                        | NotApplied
+                        | AppliedWith(_),
+                    ) => None,
                     other => Some(other.unwrap()),
                 };
             }

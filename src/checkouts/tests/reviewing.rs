@@ -35,6 +35,60 @@ fn no_tidying_up_removes_the_users_uncommitted_work() {
 }
 
 #[test]
+fn a_reset_to_an_older_commit_does_not_revert_the_users_later_ones() {
+    let world = World::with(&[("a", LINES), ("deleted", "1")]);
+    world.git(&world.repo, &["tag", "pushed"]);
+    write(&world.repo, "a", LINES.replace('1', "user"));
+    write(&world.repo, "added", "user");
+    remove(&world.repo, "deleted");
+    world.git(&world.repo, &["add", "--all"]);
+    world.git(&world.repo, &["commit", "--message", "not pushed"]);
+    let (mut wanted, copy) = (tree(&world.repo), world.copy());
+    world.git(&copy, &["reset", "--hard", "pushed"]);
+    write(&copy, "a", LINES.replace('9', "task"));
+    assert_eq!(world.apply(), ["a"]);
+    wanted.get_mut("a").unwrap().1 = LINES.replace('1', "user").replace('9', "task").into();
+    assert_eq!(tree(&world.repo), wanted);
+}
+
+#[test]
+fn writing_over_work_that_a_reset_has_dropped_is_a_conflict() {
+    let world = World::with(&[("a", LINES)]);
+    write(&world.repo, "a", LINES.replace('1', "user"));
+    write(&world.repo, "untracked", "user\n");
+    let (before, copy) = (tree(&world.repo), world.copy());
+    world.git(&copy, &["reset", "--hard", "HEAD~1"]);
+    write(&copy, "a", LINES.replace('1', "task"));
+    write(&copy, "untracked", "task\n");
+    let files = vec!["a".to_owned(), "untracked".into()];
+    assert_eq!(
+        world.checkouts.apply_all("t").unwrap_err(),
+        CheckoutError::Unresolved { files: files.clone() }
+    );
+    assert_eq!(tree(&world.repo), before);
+
+    assert_eq!(world.checkouts.rebase("t").unwrap().marked, files);
+    assert!(read(&copy, "untracked").contains("task\n=======\nuser\n"));
+    files.iter().for_each(|path| write(&copy, path, "resolved"));
+    assert_eq!(world.apply(), ["a", "untracked"]);
+}
+
+#[test]
+fn an_agent_that_amends_the_last_commit_may_rewrite_what_that_held() {
+    for is_committed in [true, false] {
+        let world = World::with(&[("a", LINES)]);
+        write(&world.repo, "a", LINES.replace('1', "user"));
+        write(&world.repo, "scratch", "user");
+        is_committed.then(|| world.commit(&world.repo));
+        let copy = world.copy();
+        write(&copy, "a", LINES.replace('1', "task"));
+        remove(&copy, "scratch");
+        world.git(&copy, &["commit", "--all", "--amend", "--no-edit", "--allow-empty"]);
+        world.round_trip(&copy);
+    }
+}
+
+#[test]
 fn an_agent_may_still_remove_uncommitted_work_on_purpose() {
     let world = World::with(&[("a", "1")]);
     ["a", "scratch"].iter().for_each(|path| write(&world.repo, path, "debugging"));
