@@ -234,12 +234,21 @@ test("another program's entry named dsh is neither replaced nor removed", async 
     opencode: `{"mcp": ${entry}}`,
   })) {
     const home = homeFor(t, client, { contents });
-    for (const flag of ['--write', '--remove']) {
-      const { code, stderr } = await home.setup([flag]);
-      assert.deepEqual([code, home.text(), home.calls()], [1, contents, []], `${client} ${flag}`);
-      assert.match(stderr, /"dsh" entry names a program other than dsh-rpc\. Rename/);
-    }
+    const [written, removed] = [await home.setup(['--write']), await home.setup(['--remove'])];
+    assert.deepEqual([written.code, removed.code, home.text(), home.calls()], [1, 0, contents, []], client);
+    assert.match(written.stderr, /"dsh" entry names a program other than dsh-rpc\. Rename/);
   }
+});
+
+test('only --write replaces the token that an entry reads', async (t) => {
+  const home = homeFor(t, 'codex');
+  const [first, second] = ['a', 'b'].map((letter) => ({ DSH_RPC_TOKEN: letter.repeat(20) }));
+  const kept = () => fs.readFileSync(join(home.dshHome, 'dsh-rpc', 'token-for-codex'), 'utf8');
+  await home.write(first);
+  assert.match((await home.setup([], second)).stderr, /holds another/);
+  assert.equal(kept(), first.DSH_RPC_TOKEN);
+  await home.write(second);
+  assert.equal(kept(), second.DSH_RPC_TOKEN);
 });
 
 describe('setup --remove', () => {
@@ -269,7 +278,7 @@ describe('setup --remove', () => {
         assert.notDeepEqual(everything(home.dir), before);
         assert.equal((await home.setup(['--remove'])).code, 0);
         assert.deepEqual(everything(home.dir), before);
-        assert.match((await home.setup(['--remove'])).stdout, /has no "dsh" to remove/);
+        assert.match((await home.setup(['--remove'])).stdout, /has no "dsh" of this plugin's to remove/);
       }
     });
   }

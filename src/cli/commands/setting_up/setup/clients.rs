@@ -6,7 +6,7 @@ use super::files::{read, save, with_endings_of};
 use super::launcher::{Launcher, SERVER};
 use super::made::Made;
 use super::{claude, codex, json_entry, skill};
-use crate::home::{absolute, env};
+use crate::home::{Home, absolute, env};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum McpClient {
@@ -56,7 +56,13 @@ impl McpClient {
     }
 
     pub fn register(self, file: &Path, launcher: Launcher, made: &mut Made) -> Result<(), String> {
-        let existing = self.read_if_the_name_is_ours(file)?;
+        let existing = read(file)?;
+        if self.is_name_taken(&existing)? {
+            return Err(format!(
+                "it was left untouched, because its \"{SERVER}\" entry names a program other than dsh-rpc. \
+                 Rename that entry, or delete it by hand"
+            ));
+        }
         if self == Self::Claude {
             return claude::write(file, &existing, launcher);
         }
@@ -68,9 +74,12 @@ impl McpClient {
         save(file, &with_endings_of(&existing, text))
     }
 
-    /// Returns whether there was an entry.
+    /// Returns whether there was an entry of ours.
     pub fn unregister(self, file: &Path, made: &mut Made) -> Result<bool, String> {
-        let existing = self.read_if_the_name_is_ours(file)?;
+        let existing = read(file)?;
+        if self.is_name_taken(&existing)? {
+            return Ok(false);
+        }
         if self == Self::Claude {
             return claude::remove(&existing);
         }
@@ -89,19 +98,13 @@ impl McpClient {
     }
 
     /// Other servers for DSH are likely to be called `dsh` too, and their entry could not be brought back.
-    fn read_if_the_name_is_ours(self, file: &Path) -> Result<String, String> {
-        let existing = read(file)?;
+    fn is_name_taken(self, existing: &str) -> Result<bool, String> {
         let target = match self {
-            Self::Codex => codex::target(&existing)?,
-            _ => json_entry::target(&existing, self.section())?,
+            Self::Codex => codex::target(existing)?,
+            _ => json_entry::target(existing, self.section())?,
         };
-        if target.is_empty() || target.contains("dsh-rpc") {
-            return Ok(existing);
-        }
-        Err(format!(
-            "it was left untouched, because its \"{SERVER}\" entry names a program other than dsh-rpc. \
-             Rename that entry, or delete it by hand"
-        ))
+        let is_at_our_url = || Home::from_env().endpoint().is_some_and(|ours| target.contains(&ours.url));
+        Ok(!target.is_empty() && !target.contains("dsh-rpc") && !is_at_our_url())
     }
 
     /// The key under which a JSON file lists its servers.

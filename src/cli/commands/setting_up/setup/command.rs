@@ -54,7 +54,9 @@ impl Args {
                 format!("there is no client named \"{name}\"; add it first, with `dsh-rpc clients add`");
             return Err(Failure(Exit::Failure, why));
         }
-        let token_file = keep_given_token(app, client)?;
+        let token = app.client.token.clone().or_else(|| env("DSH_RPC_TOKEN"));
+        let token = token.filter(|_| app.client.named.is_none());
+        let token_file = token.as_ref().map(|_| token_file_of(client));
         let launcher = Launcher::new(
             app,
             matches!(client, McpClient::Claude | McpClient::Codex),
@@ -78,6 +80,9 @@ impl Args {
             app.console
                 .line(client.with_server("", &launcher).map_err(|why| Failure(Exit::Failure, why))?.trim())?;
         }
+        if let Some(token) = token {
+            keep_token(app, client, &token, self.write)?;
+        }
         if client == McpClient::Claude {
             app.console.note(ALLOWING);
         }
@@ -87,13 +92,20 @@ impl Args {
 
 /// A client passes on no token of yours, and a sandboxed task can read its configuration. So the token
 /// goes where the bridge's own secrets are.
-fn keep_given_token(app: &App, client: McpClient) -> Ran<Option<PathBuf>> {
-    let given = app.client.token.clone().or_else(|| env("DSH_RPC_TOKEN"));
-    let Some(token) = given.filter(|_| app.client.named.is_none()) else { return Ok(None) };
+fn keep_token(app: &App, client: McpClient, token: &str, may_replace: bool) -> Ran<()> {
     let file = token_file_of(client);
+    // An entry that is in use may read it.
+    if !may_replace && home::read_token_file(&file).is_ok_and(|kept| kept != token) {
+        let note = format!(
+            "The entry reads its token from {}, which holds another. Delete that file and run this again to replace it.",
+            file.display()
+        );
+        app.console.note(&note);
+        return Ok(());
+    }
     home::publish(&file, token.as_bytes()).map_err(|error| cannot("write", &file)(error.to_string()))?;
     app.console.note(&format!("The entry reads your token from {}.", file.display()));
-    Ok(Some(file))
+    Ok(())
 }
 
 fn token_file_of(client: McpClient) -> PathBuf {
@@ -121,7 +133,7 @@ fn remove(app: &App, client: McpClient, file: &Path) -> Ran {
     let _ = std::fs::remove_file(token_file_of(client));
     app.console.line(match was_there {
         true => format!("removed \"{SERVER}\" from {}", file.display()),
-        false => format!("{} has no \"{SERVER}\" to remove", file.display()),
+        false => format!("{} has no \"{SERVER}\" of this plugin's to remove", file.display()),
     })?;
     if let Some(file) = client.skill_file() {
         app.console.lines(skill::remove(&file).map_err(cannot("remove", &file))?.iter())?;
