@@ -5,7 +5,7 @@ import { before, describe, test } from 'node:test';
 import { illegible, openTasks, screenshot, shows, tabTo, useGui } from '../support/browser.mjs';
 import { bash, until } from '../support/host.mjs';
 import { buggyProject, useOperator } from '../support/projects.mjs';
-import { readFiles, writeFiles } from '../support/repositories.mjs';
+import { git, readFiles, writeFiles } from '../support/repositories.mjs';
 
 describe('reviewing in the page', () => {
   const gui = useGui();
@@ -85,6 +85,23 @@ describe('reviewing in the page', () => {
     await press(button('Undo'));
     await button('Apply').waitFor();
     assert.deepEqual(readFiles(cwd), before);
+  });
+
+  test('on another branch it asks first, and an undo that collides says so', async () => {
+    git(cwd, ['switch', '--quiet', '--create', 'other']);
+    await press(button('Apply'));
+    await shows(view.getByRole('alert'), /you have changed branch/);
+    await press(button('Apply on this branch'));
+    await press(button('Apply here'));
+    await button('Undo').waitFor();
+    const applied = readFiles(cwd)['sum.js'];
+    writeFiles(cwd, { 'sum.js': 'mine\n' });
+    await press(button('Undo'));
+    await shows(view.getByRole('alert'), /Nothing was undone.*sum\.js/s);
+    writeFiles(cwd, { 'sum.js': applied });
+    await press(button('Undo'));
+    await button('Apply').waitFor();
+    git(cwd, ['switch', '--quiet', '-']);
   });
 
   test('a failure is applied only after a question, and a follow-up mends it', async () => {

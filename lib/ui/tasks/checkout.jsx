@@ -20,6 +20,15 @@ export function Checkout(props) {
   );
 }
 
+/**
+ * An undo is refused with the kinds of an apply, whose words would be wrong for it.
+ * @param {import('../shared/types.mjs').Failure} failure
+ */
+function asOfAnUndo(failure) {
+  const kind = failure.data?.kind?.replace(/^checkout\/(conflict|moved)$/, 'undo/$1');
+  throw Object.assign(failure, { data: { ...failure.data, kind } });
+}
+
 /** @param {Props} props */
 function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
   const { t } = useShell();
@@ -32,6 +41,7 @@ function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
   const diff = reading.value;
   const hasChanges = Boolean(diff?.files.length);
   const hasNotPassed = Boolean(check) && check?.exitCode !== 0;
+  const isElsewhere = failure?.data?.kind === 'checkout/moved';
   // The snapshot makes it the diff that the person has read, or nothing.
   const apply = (force = false) => run(() => ask('apply', { taskId, snapshot: diff?.snapshot, force }));
   const button = (/** @type {string} */ name, /** @type {() => unknown} */ act) => (
@@ -53,13 +63,15 @@ function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
     <>
       <div className="actions">
         {hasChanges && hasNotPassed && confirm('applyAnyway', () => apply(true))}
-        {hasChanges && !hasNotPassed && (
+        {hasChanges && isElsewhere && confirm('applyHere', () => apply(true))}
+        {hasChanges && !hasNotPassed && !isElsewhere && (
           <Button className="primary" isBusy={isBusy} onPress={() => apply()}>
             {t('apply')}
           </Button>
         )}
         {hasChanges && button('rebase', () => ask('rebase', { taskId }).then(onOpen))}
-        {['applied', 'applying'].includes(checkout?.state ?? '') && button('undo', () => ask('undo', { taskId }))}
+        {['applied', 'applying'].includes(checkout?.state ?? '') &&
+          button('undo', () => ask('undo', { taskId }).catch(asOfAnUndo))}
         {(hasChanges || reading.failure) && confirm('discard', () => run(() => ask('discard', { taskId })))}
       </div>
       <ActFailure failure={failure} />
