@@ -47,6 +47,7 @@ test('no task of a list starts unless all are in order', async () => {
     [{ tasks: [good, { ...good, chek: 'true' }] }, /tasks\[1\].*chek/],
     [{ tasks: [good], prompt: 'Shared context.' }, /no task would see the outer `prompt`/],
     [{ tasks: [good, good], project: 'one' }, /would share one copy/],
+    [{ tasks: Array(2).fill({ ...good, idempotency_key: 'one' }) }, /two tasks have one `idempotency_key`/],
     [{ tasks: Array(21).fill(good) }, /at most 20/],
   ]) {
     assert.match(await textOf('dsh_ask', { cwd, isolate: true, ...args }), message);
@@ -92,6 +93,21 @@ test('a failed verdict comes before the answer, and the task is not applied', as
   const { task_id } = failed.structuredContent;
   assert.match(await textOf('dsh_apply', { task_id }), /check failed.*recheck: true.*`force`/);
   assert.match(await textOf('dsh_apply', { task_id, recheck: true }), /^check failed/);
+});
+
+test("a failure that the user's files mend is rebased, and the advice leads on to an apply", async () => {
+  const cwd = makeRepository();
+  const { task_id } = await ask({ prompt: write('new'), cwd, isolate: true, check: 'test -e mine', check_rounds: 0 });
+  writeFiles(cwd, { mine: '' });
+  assert.match(await textOf('dsh_apply', { task_id, rebase: true }), /Next, call dsh_apply with recheck: true/);
+  assert.match(await textOf('dsh_apply', { task_id, recheck: true }), /^check passed.*then call dsh_apply/s);
+});
+
+test('diffs that could not be read do not pass for empty ones', async () => {
+  const { tasks } = await ask({ cwd: host.dir(), tasks: [{ prompt: write('a') }, { prompt: write('b') }] });
+  const result = await mcp.call('dsh_diff', { task_ids: tasks.map(({ task_id }) => task_id) });
+  assert.ok(result.isError);
+  assert.match(texts(result)[0], /^no diff could be read.*was not isolated/s);
 });
 
 test('half-done changes are not offered for applying', async () => {

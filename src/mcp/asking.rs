@@ -1,5 +1,7 @@
 //! `dsh_ask`, for one task or for a list of them.
 
+use std::collections::HashSet;
+
 use rmcp::model::CallToolResponse;
 use serde_json::Value;
 
@@ -40,6 +42,7 @@ impl Mcp {
     async fn ask_several(&self, tasks: Vec<AskArgs>, context: &Context) -> RpcResult<CallToolResponse> {
         let (timeout_ms, wait) = tasks.first().map(|task| (task.timeout_ms, task.wait)).unwrap_or_default();
         let allowance = self.allowance(timeout_ms)?;
+        let has_keys = tasks.iter().all(|task| task.idempotency_key.is_some());
         let mut drafts = Vec::new();
         // A client that cuts the call would never hear which tasks have started.
         let time_to_start = self.allowance(None)?;
@@ -54,8 +57,14 @@ impl Mcp {
         for (at, draft) in drafts.into_iter().enumerate() {
             if time_to_start.left().is_zero() && !started.is_empty() {
                 is_whole = false;
+                // An outer key is numbered by a task's place in the list, which a shorter list would change.
+                let next = if has_keys {
+                    "repeat the whole call, which starts only those"
+                } else {
+                    "ask again for those"
+                };
                 warnings.push(format!(
-                    "this call ran out of time, so ask again for tasks[{at}] and those after it"
+                    "this call ran out of time before tasks[{at}] and those after it, so {next}"
                 ));
                 break;
             }
@@ -192,7 +201,12 @@ fn with_defaults(tasks: Value, defaults: &Object) -> RpcResult<Vec<AskArgs>> {
         .iter()
         .filter(|task| task.isolate)
         .filter_map(|task| task.session_id.as_ref().or(task.project.as_ref()));
-    if sessions.clone().collect::<std::collections::HashSet<_>>().len() < sessions.count() {
+    if has_a_repeat(tasks.iter().filter_map(|task| task.idempotency_key.as_ref())) {
+        return Err(bad_params(
+            "nothing was started, because two tasks have one `idempotency_key`; give each its own",
+        ));
+    }
+    if has_a_repeat(sessions) {
         return Err(bad_params(
             "nothing was started, because isolated tasks with one `project` or `session_id` would share one copy; leave that out",
         ));
@@ -203,6 +217,11 @@ fn with_defaults(tasks: Value, defaults: &Object) -> RpcResult<Vec<AskArgs>> {
         ));
     }
     Ok(tasks)
+}
+
+fn has_a_repeat<'a>(mut names: impl Iterator<Item = &'a String>) -> bool {
+    let mut seen = HashSet::new();
+    !names.all(|name| seen.insert(name))
 }
 
 fn refusal(at: usize, error: RpcError) -> RpcError {

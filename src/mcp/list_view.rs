@@ -51,7 +51,7 @@ pub fn result(
     if views.iter().any(TurnView::has_advice) {
         sentences.push("Some tasks have advice of their own.".into());
     }
-    sentences.extend(next_call.iter().map(|_| "Do not ask again for the rest.".into()));
+    sentences.extend(next_call.iter().map(|_| "Do not ask again for those that are still going.".into()));
     let advice = sentences.join(" ");
 
     let mut usage = Usage::default();

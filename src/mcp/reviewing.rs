@@ -38,6 +38,7 @@ impl Mcp {
     pub(super) async fn diff(&self, DiffArgs { task_id, task_ids, offset }: DiffArgs) -> RpcResult<String> {
         let tasks = tasks_in(task_id, task_ids)?;
         let (mut patches, mut warnings, mut files) = (String::new(), String::new(), 0);
+        let mut unread = 0;
         for task_id in &tasks.ids {
             if tasks.is_a_list() {
                 patches += &format!("— {}\n", self.label(task_id).await);
@@ -48,14 +49,19 @@ impl Mcp {
                     (patches, files) = (patches + &diff.result.patch, files + diff.result.files.len());
                     warnings += &lines_of(&diff.warnings);
                 }
-                Err(error) if tasks.is_a_list() => patches += &lines_of(&[error.message]),
+                Err(error) if tasks.is_a_list() => {
+                    (patches, unread) = (patches + &lines_of(&[error.message]), unread + 1)
+                }
                 Err(error) => return Err(error),
             }
         }
+        if unread == tasks.ids.len() {
+            return Err(bad_params(format!("no diff could be read.\n{patches}")));
+        }
         if files == 0 {
-            return Ok(format!(
-                "{patches}{warnings}Nothing has changed since the copy was made or last applied."
-            ));
+            let nothing =
+                if unread == 0 { "Nothing has changed" } else { "In the others, nothing has changed" };
+            return Ok(format!("{patches}{warnings}{nothing} since the copy was made or last applied."));
         }
         let mut arguments = match tasks.is_a_list() {
             true => json!({"task_ids": tasks.ids}),
@@ -170,7 +176,11 @@ impl Mcp {
                         None,
                     ),
                     None => {
-                        let how = if turn.check.is_some() { " with check: true" } else { "" };
+                        let how = match turn.check.map(|check| check.exit_code) {
+                            None => "",
+                            Some(Some(0)) => " with check: true",
+                            Some(_) => " with recheck: true, since the check has yet to pass",
+                        };
                         (
                             "The copy now rests on the user's present files.".into(),
                             Some(format!("Next, call dsh_apply{how}.")),
@@ -204,15 +214,15 @@ fn rest_of(ids: &[String], at: usize, action: Action) -> Vec<&String> {
 
 fn refusal(error: &RpcError, was_checked: bool) -> (String, Option<String>) {
     let data = error.data.as_ref();
-    if let Some(files) =
-        data.and_then(|data| data.files.as_ref()).filter(|_| error.kind() == Some("checkout/conflict"))
+    if let Some(files) = data.and_then(|data| data.files.as_ref())
         && error.message.starts_with("nothing was applied")
     {
         let files = files[..files.len().min(MOST_NAMES)].join(", ");
-        return (
-            format!("Nothing was applied, because it collides with the user's files in {files}."),
-            Some(ON_CONFLICT.into()),
-        );
+        let why = match error.kind() {
+            Some("checkout/unresolved") => "its changes have conflict markers",
+            _ => "it collides with the user's files",
+        };
+        return (format!("Nothing was applied, because {why} in {files}."), Some(ON_CONFLICT.into()));
     }
     let run = data.and_then(|data| data.check.as_ref()?.output.as_deref()).filter(|_| was_checked);
     let output = run.map(|output| format!("\n{}", end_of(output, OUTPUT_BYTES))).unwrap_or_default();
