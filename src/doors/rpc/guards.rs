@@ -9,7 +9,7 @@ use hyper::{HeaderMap, Method, StatusCode};
 use percent_encoding::percent_decode;
 
 use super::server::Server;
-use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError};
+use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError, RpcResult};
 use crate::core::{Caller, Role};
 use crate::doors::http::{self, BodyError, Request, Response, with_header};
 use crate::text;
@@ -59,7 +59,12 @@ pub fn refuse(status: StatusCode, error: &RpcError) -> Response {
 }
 
 impl Server {
-    pub(super) async fn identify(&self, headers: &HeaderMap) -> Option<Caller> {
+    /// Looking a caller's session up asks the host, which an unload may cut short.
+    pub(super) async fn identify(&self, headers: &HeaderMap) -> RpcResult<Option<Caller>> {
+        http::answered(&self.lifetime.shutdown, async { Ok(self.caller_of(headers).await) }).await
+    }
+
+    async fn caller_of(&self, headers: &HeaderMap) -> Option<Caller> {
         let fallback = || headers.get("x-dsh-rpc-token").map(|value| value.as_bytes().trim_ascii());
         let offered = headers.get(AUTHORIZATION).and_then(http::bearer).or_else(fallback);
         let said = |name| Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy());
@@ -95,7 +100,9 @@ impl Server {
                 .error("loopback only, and never from a web page; avoid proxies, or set `allowRemote`");
             return Err(refuse(StatusCode::FORBIDDEN, &error));
         }
-        let Some(caller) = self.identify(request.headers()).await else {
+        let identified = self.identify(request.headers()).await;
+        let Some(caller) = identified.map_err(|error| refuse(StatusCode::SERVICE_UNAVAILABLE, &error))?
+        else {
             let error = Code::UNAUTHENTICATED
                 .error("missing or wrong token; send the bridge's as `Authorization: Bearer`");
             drop(self.stats.begin("(wrong token)").finish::<()>(Err(error.clone())));

@@ -62,7 +62,7 @@ async fn report(server: &Server, route: Route, request: Request, peer: IpAddr) -
         return http::json(StatusCode::OK, &server.status());
     }
     let Identity { plugin, version, protocol } = Identity::ours();
-    let authenticated = server.identify(request.headers()).await.is_some();
+    let authenticated = server.identify(request.headers()).await.is_ok_and(|caller| caller.is_some());
     let health = json!({"ok": true, "plugin": plugin, "version": version, "protocol": protocol, "authenticated": authenticated});
     http::json(StatusCode::OK, &health)
 }
