@@ -379,7 +379,7 @@ export interface RebaseTaskParams {
 }
 
 export interface DiscardTaskParams {
-  /** Any task of the isolated session. */
+  /** A task of the isolated session, after which no other has left unapplied changes. */
   taskId: string;
 }
 

@@ -123,6 +123,29 @@ test('a run that a reload or a kill cuts short is not repeated, until that is as
   }
 });
 
+test("what a check wrote before its caller left, or before a reload, is not among the task's changes", async () => {
+  const sleep = sleeper();
+  const command = `test ! -e new || { touch junk; ${sleep}; }`;
+  const ask = (params) => host.ask(write('new'), { cwd: makeRepository(), isolate: true, ...params });
+  const applied = async ({ taskId }) =>
+    (await host.rpc('dsh.tasks.apply', { taskId, force: true })).files.map(({ path }) => path);
+
+  for (const cut of [(leave) => leave.abort(), () => host.toggle()]) {
+    const [task, leave] = [await ask(), new AbortController()];
+    const checking = host.rpc('dsh.tasks.check', { taskId: task.taskId, command }, { signal: leave.signal });
+    const refused = assert.rejects(checking, (error) => leave.signal.aborted || error.code === -32006);
+    await until(sleep.isAlive);
+    await cut(leave);
+    await refused;
+    assert.deepEqual(await applied(task), ['new']);
+    await until(() => !sleep.isAlive());
+  }
+  const task = await ask({ check: command, wait: false });
+  await until(sleep.isAlive);
+  await host.toggle();
+  assert.deepEqual(await applied(await waitTask(host, task.taskId)), ['new']);
+});
+
 test('in PowerShell a command exits as it would in sh', async () => {
   const script = readFileSync(join(root, 'src', 'engine', 'checks', 'run.ps1'), 'utf8');
   const codeOf = async (DSH_RPC_COMMAND) => {

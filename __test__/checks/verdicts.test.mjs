@@ -53,6 +53,32 @@ test('a success that the agent only claims is an error, which keeps its answer a
   assert.deepEqual([(await call('apply', task)).check.verdict, host.requests.length], ['passed', requests]);
 });
 
+test('a follow-up without a check does not lift a failure, and neither does a new copy of it', async () => {
+  const cwd = buggyProject();
+  const { sessionId, taskId } = await checked(cwd, useOperator('*'), { checkRounds: 0 });
+  for (const place of [{ sessionId }, { from: taskId }]) {
+    const question = await host.ask('say:Because.', { ...place, permissionPreset: 'read-only' });
+    assert.deepEqual([question.status, question.check.verdict], ['completed', 'failed']);
+    const [listed] = (await host.rpc('dsh.tasks.list', { review: true, limit: 1 })).items;
+    assert.deepEqual([listed.taskId, listed.check.verdict], [question.taskId, 'failed']);
+    assert.equal((await failure(call('apply', question))).data.kind, 'check/failed');
+  }
+});
+
+test("`apply --check` runs on the changes of the task named, though the check is an earlier one's", async () => {
+  const { sessionId } = await checked(buggyProject(), fix);
+  const broken = await host.ask(useOperator('*'), { sessionId, noCheck: true });
+  assert.match((await failure(call('apply', broken, { check: true }))).message, /fails together with/);
+});
+
+test("discarding a task does not take its follow-up's work", async () => {
+  const first = await checked(buggyProject(), useOperator('*'), { checkRounds: 0 });
+  const second = await host.ask(fix, { sessionId: first.sessionId });
+  assert.match((await failure(call('discard', first))).message, new RegExp(`discard that one, ${second.taskId}$`));
+  assert.equal((await call('apply', second)).files.length, 1);
+  assert.equal((await call('discard', first)).checkout.state, 'discarded');
+});
+
 test('the rounds are counted, and `force` applies a failure', async () => {
   const tries = ['*', '%', '^', '+'].map((operator) => `${useOperator(operator)} say:done`).join(' endturn ');
   assert.deepEqual(ending(await checked(buggyProject(), tries)), ['error', 'check-failed', 'failed', 2]);
@@ -171,7 +197,8 @@ test("the repository's file gives the defaults, as the user has it", async () =>
   assert.deepEqual([task.check.verdict, task.check.edited], ['failed', ['.dsh-rpc.toml']]);
   assert.match(task.check.output, /\.git\/ready\nsum\.js/);
   const { sessionId } = task;
-  assert.equal((await host.ask('say:why', { sessionId, noCheck: true })).check, undefined);
+  const unchecked = await host.ask(bash('touch new'), { sessionId, noCheck: true });
+  assert.deepEqual([unchecked.status, unchecked.check.verdict], ['completed', 'stale']);
   assert.equal((await host.ask('say:again', { sessionId })).check.verdict, 'failed');
   assert.match((await ask('say:x', { noSetup: true })).check.output, /cannot access '\.git\/ready'/);
   for (const params of [{ noCheck: true }, { permissionPreset: 'read-only' }, { isolate: false }]) {

@@ -100,7 +100,6 @@ export function commandCalls(ctx, closing) {
       });
       try {
         const finished = await run(ctx, command, stop);
-        closing.throwIfAborted();
         return { ...finished, hadCompany };
       } finally {
         stopListening();

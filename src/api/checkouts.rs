@@ -63,7 +63,7 @@ pub struct FileChange {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckoutParams {
-    /// Any task of the isolated session.
+    /// A task of the isolated session, after which no other has left unapplied changes.
     pub task_id: String,
 }
 

@@ -53,7 +53,7 @@ impl Checkouts {
             Source::Task { copy_id, task_id } | Source::Scratch { copy_id, task_id } => {
                 let mut parent = self.open_live(copy_id)?;
                 let at = parent.current_step(task_id)?;
-                let Step { base, end, .. } = parent.history.steps[at].clone();
+                let Step { base, end, size, .. } = parent.history.steps[at].clone();
                 let link = (base != end).then(|| Parent {
                     copy: copy_id.into(),
                     task: task_id.into(),
@@ -63,7 +63,7 @@ impl Checkouts {
                 if link.is_some() {
                     parent.history.children.extend((!is_scratch).then(|| id.into()));
                     parent.save()?;
-                    step = Step { start: end.clone(), base, end, ..step };
+                    step = Step { start: end.clone(), base, end, size, ..step };
                 }
                 (parent.origin()?, parent.record, link)
             }
@@ -189,11 +189,26 @@ impl Checkouts {
         self.peek(id).into_iter().flat_map(|(_, history)| history.steps).flat_map(|step| step.tasks).collect()
     }
 
-    /// The tasks that share the step of `task`, oldest first.
-    pub fn tasks_beside(&self, id: &str, task: &str) -> Vec<String> {
-        let step =
-            self.peek(id).and_then(|(_, history)| history.steps.get(history.step_of(id, task)).cloned());
-        step.map(|step| step.tasks).unwrap_or_default()
+    /// The tasks whose changes an apply of `task` would bring, oldest first. They include those of its own step.
+    pub fn tasks_brought_by(&self, id: &str, task: &str) -> Vec<String> {
+        let Some((_, history)) = self.peek(id) else { return Vec::new() };
+        let at = history.step_of(id, task);
+        let Some(own) = history.steps.get(at) else { return Vec::new() };
+        let parent = history
+            .parent
+            .as_ref()
+            .filter(|parent| own.first == 0 && history.applies.is_empty() && parent.base_before.is_none());
+        let of_the_parent = parent.map(|parent| self.tasks_brought_by(&parent.copy, &parent.task));
+        let earlier = history.steps[..at].iter().skip(own.first).filter(|step| step.is_pending());
+        let here = earlier.chain([own]).flat_map(|step| step.tasks.clone());
+        of_the_parent.into_iter().flatten().chain(here).collect()
+    }
+
+    /// The latest task after `task` that has unapplied changes of its own.
+    pub fn later_work(&self, id: &str, task: &str) -> Option<String> {
+        let (_, history) = self.peek(id)?;
+        let mut later = history.steps.iter().skip(history.step_of(id, task) + 1);
+        later.rfind(|step| step.is_pending() && step.start != step.end)?.tasks.last().cloned()
     }
 
     pub fn has_installs(&self, id: &str) -> bool {

@@ -56,6 +56,11 @@ impl Host {
         Self { timeout: self.timeout.saturating_add(longer), ..self.clone() }
     }
 
+    /// The same host, for a caller that knows what a reply means once the unload has begun.
+    pub fn answering_during_an_unload(&self) -> Self {
+        Self { shutdown: CancellationToken::new(), ..self.clone() }
+    }
+
     /// For a call of which only success or failure matters.
     pub fn run<C: Call>(&self, call: &C) -> BoxFuture<'static, Result<(), HostError>> {
         let reply = self.send::<IgnoredAny>(C::OP, serde_json::to_string(call));

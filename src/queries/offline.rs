@@ -75,7 +75,10 @@ async fn review(
             json(review.apply(params::parse(params)?, &deciding).await?)
         }
         MethodId::UndoTask => json(review.undo(params::parse(params)?).await?),
-        _ => json(review.discard().await?),
+        _ => {
+            review.check_may_discard()?;
+            json(review.discard().await?)
+        }
     }
 }
 
@@ -90,7 +93,7 @@ async fn find(ledger: &Ledger, caller: &Caller, task: &TaskRef) -> RpcResult<Ent
 async fn get(home: &Home, ledger: &Ledger, caller: &Caller, task: &TaskRef) -> RpcResult<TurnResult> {
     let entry = find(ledger, caller, task).await?;
     let stale = is_stale(home, &entry);
-    let mut result = result_of(entry, &Checkouts::at(home.dir().join(Home::COPIES)));
+    let mut result = result_of(ledger, &Checkouts::at(home.dir().join(Home::COPIES)), entry).await;
     result.labels.stale = stale;
     Ok(result)
 }

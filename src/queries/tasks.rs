@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::api::{
-    Checkout, Code, RpcError, RpcResult, Since, Status, TASK_PREFIX, TaskList, TaskListParams, TaskRef,
-    TaskSummary, TurnResult, UsageParams, UsageReport, bad_params,
+    Check, Checkout, CheckoutState, Code, RpcError, RpcResult, Since, Status, TASK_PREFIX, TaskList,
+    TaskListParams, TaskRef, TaskSummary, TurnResult, UsageParams, UsageReport, bad_params,
 };
 use crate::checkouts::Checkouts;
 use crate::clock::{iso, now_ms};
@@ -47,10 +47,11 @@ pub async fn tasks_of_copy(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec
     Ok(ledger.list(Filter { ids, ..Filter::default() }, u32::MAX as usize).await?)
 }
 
-/// The task whose check speaks for the changes of this one: the last with a check among those that share its step.
+/// The task whose check speaks for the changes of this one: the last with a check among those that it brings.
+/// So a follow-up without a check, such as a question, does not lift a failure.
 pub async fn deciding_record(ledger: &Ledger, checkouts: &Checkouts, record: Record) -> RpcResult<Record> {
-    let beside = record.checkout.iter().flat_map(|copy| checkouts.tasks_beside(&copy.id, &record.id));
-    for id in beside.collect::<Vec<_>>().into_iter().rev() {
+    let brought = record.checkout.iter().flat_map(|copy| checkouts.tasks_brought_by(&copy.id, &record.id));
+    for id in brought.collect::<Vec<_>>().into_iter().rev() {
         let found = if id == record.id {
             Some(record.clone())
         } else {
@@ -61,6 +62,21 @@ pub async fn deciding_record(ledger: &Ledger, checkouts: &Checkouts, record: Rec
         }
     }
     Ok(record)
+}
+
+/// The check of an earlier task, for an ended one that has none and would bring that task's changes.
+async fn inherited_check(
+    ledger: &Ledger,
+    checkouts: &Checkouts,
+    record: &Record,
+    status: &Status,
+    checkout: Option<&Checkout>,
+) -> Option<Check> {
+    let checkout = checkout.filter(|it| it.state == CheckoutState::Open && it.unapplied.files > 0)?;
+    if status.is_open() || record.check(None).is_some() {
+        return None;
+    }
+    Box::pin(deciding_record(ledger, checkouts, record.clone())).await.ok()?.check(Some(checkout))
 }
 
 async fn whole_ids(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec<String>> {
@@ -88,14 +104,17 @@ pub async fn list(
     let has_more = rows.len() > limit;
     rows.truncate(limit);
     rows.retain(|row| !(review && row.status.is_open()));
-    let summarise = |TaskRow { record, status, turn }| {
+    let mut items = Vec::new();
+    for TaskRow { record, status, turn } in rows {
         let checkout = describe(&checkouts, &record);
         let stale = has_no_bridge(home, &record, &status);
+        let inherited = inherited_check(ledger, &checkouts, &record, &status, checkout.as_ref()).await;
         let mut summary = record.summary(status, turn, checkout, now_ms());
-        summary.labels.stale = stale;
-        summary
-    };
-    Ok(TaskList { items: rows.into_iter().map(summarise).collect(), has_more })
+        (summary.labels.stale, summary.check) =
+            (stale, summary.check.or(inherited.map(Check::without_output)));
+        items.push(summary);
+    }
+    Ok(TaskList { items, has_more })
 }
 
 /// With the most tasks to list.
@@ -131,10 +150,15 @@ pub async fn usage(
 }
 
 /// All of a result that does not depend on the call.
-pub fn result_of(Entry { record, outcome }: Entry, checkouts: &Checkouts) -> TurnResult {
+pub async fn result_of(
+    ledger: &Ledger,
+    checkouts: &Checkouts,
+    Entry { record, outcome }: Entry,
+) -> TurnResult {
     let checkout = describe(checkouts, &record);
+    let inherited = inherited_check(ledger, checkouts, &record, &outcome.status, checkout.as_ref()).await;
     TurnResult {
-        check: record.check(checkout.as_ref()),
+        check: record.check(checkout.as_ref()).or(inherited),
         labels: record.labels(&outcome.status, now_ms()),
         checkout,
         session_id: record.session_id,

@@ -4,7 +4,7 @@ use super::copies::Copies;
 use crate::api::params::Warned;
 use crate::api::{
     ApplyParams, Check, CheckVerdict, Checkout, CheckoutResult, Code, DiffParams, FileChange, RpcResult,
-    TaskDiff, UndoParams, bad_params, short_id,
+    TaskDiff, UndoParams, bad_params,
 };
 use crate::core::{CheckoutRef, Record};
 
@@ -18,7 +18,7 @@ pub fn checkout_of(record: &Record) -> RpcResult<&CheckoutRef> {
 pub struct Review<'a> {
     copies: &'a Copies,
     pub copy_id: String,
-    task_id: String,
+    pub task_id: String,
 }
 
 impl<'a> Review<'a> {
@@ -37,8 +37,19 @@ impl<'a> Review<'a> {
             return Ok(());
         }
         let latest = self.copies.checkouts.tasks_of(&self.copy_id).pop().unwrap_or_default();
-        let message =
-            format!("a later task has gone on in this copy; {verb} that one, {}", short_id(&latest));
+        let message = format!("a later task has gone on in this copy; {verb} that one, {latest}");
+        Err(Code::BUSY.error(message).of_kind("checkout/not-latest"))
+    }
+
+    /// A discard takes the whole copy, and whoever names an earlier task may not know of the later one.
+    pub fn check_may_discard(&self) -> RpcResult<()> {
+        let Some(later) = self.copies.checkouts.later_work(&self.copy_id, &self.task_id) else {
+            return Ok(());
+        };
+        let message = format!(
+            "nothing was discarded, because a later task has unapplied changes in this copy; \
+             apply or discard that one, {later}"
+        );
         Err(Code::BUSY.error(message).of_kind("checkout/not-latest"))
     }
 

@@ -10,11 +10,12 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::shell::{self, Invocation};
-use crate::api::RpcResult;
+use crate::api::{Code, RpcError, RpcResult};
 use crate::checkouts::{CheckoutError, Edit, Place, Ran};
 use crate::core::gates::{Command, End, Order, Run, Stage, edits, output, protected_among};
 use crate::engine::keyed_lock::KeyedLock;
 use crate::host::Host;
+use crate::lifetime::Lifetime;
 use crate::review::Copies;
 
 /// Enough that a few commands which hang hold up nobody else.
@@ -30,6 +31,7 @@ const NAMES_OF_THE_COPY: [&str; 2] = ["CONDUCTOR_WORKSPACE_PATH", "CODEX_WORKTRE
 
 pub struct Commands {
     host: Host,
+    lifetime: Lifetime,
     copies: Arc<Copies>,
     patience_ms: u64,
     room: Semaphore,
@@ -41,29 +43,42 @@ pub struct Commands {
 }
 
 impl Commands {
-    pub fn new(host: Host, copies: Arc<Copies>, patience_ms: u64) -> Self {
+    /// An unload stops every run, and waits until what it wrote has been noted.
+    pub fn new(host: &Host, lifetime: Lifetime, copies: Arc<Copies>, patience_ms: u64) -> Self {
         let (stops, turns, shared) = Default::default();
-        Self { host, copies, patience_ms, room: Semaphore::new(MOST_AT_ONCE), stops, turns, shared }
+        let (host, room) = (host.answering_during_an_unload(), Semaphore::new(MOST_AT_ONCE));
+        Self { host, lifetime, copies, patience_ms, room, stops, turns, shared }
     }
 
     /// From the moment this returns, [`Self::stop`] reaches the run.
     pub fn begin(self: Arc<Self>, order: Box<Order>) -> impl Future<Output = Run> {
-        let stop = CancellationToken::new();
+        let stop = self.lifetime.shutdown.child_token();
         self.stops.lock().insert(order.task_id.clone(), stop.clone());
-        async move {
+        self.lifetime.workers.clone().track_future(async move {
             let run = self.carry_out(&order, &stop).await;
             self.stops.lock().remove(&order.task_id);
             run.unwrap_or_else(|error| Run::new(End::NotStarted(error.message)))
-        }
+        })
     }
 
     pub fn stop(&self, task_id: &str) {
         self.stops.lock().get(task_id).into_iter().for_each(CancellationToken::cancel);
     }
 
-    /// For a run that is no step of a task. Dropping the future stops it.
-    pub async fn run(&self, order: &Order) -> RpcResult<Run> {
-        self.carry_out(order, &CancellationToken::new()).await
+    /// For a run that is no step of a task. Dropping the future stops it, and `held` is kept until what
+    /// it wrote has been noted.
+    pub async fn run(self: &Arc<Self>, order: Order, held: impl Send + 'static) -> RpcResult<Run> {
+        let (commands, stop) = (self.clone(), self.lifetime.shutdown.child_token());
+        let _stop_on_leaving = stop.clone().drop_guard();
+        let running = self.lifetime.workers.spawn(async move {
+            let _held = held;
+            commands.carry_out(&order, &stop).await
+        });
+        let run = running.await;
+        if self.lifetime.shutdown.is_cancelled() {
+            return Err(RpcError::unloading());
+        }
+        run.map_err(|_| Code::INTERNAL.error("the bridge failed while running the check; see its log"))?
     }
 
     async fn carry_out(&self, order: &Order, stop: &CancellationToken) -> RpcResult<Run> {

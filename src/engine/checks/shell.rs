@@ -60,16 +60,21 @@ pub async fn run(
         patience_ms,
     });
     let stopper = StopOnDrop(host, &id);
-    let Finished { exit_code, timed_out, had_company, output: printed } =
-        match stop.run_until_cancelled(&mut reply).await {
-            Some(Ok(finished)) => finished,
-            Some(Err(error)) => return Run::new(End::NotStarted(error.to_string())),
-            None => {
-                drop(stopper);
-                let _ = tokio::time::timeout(LONGEST_STOP, reply).await;
-                return Run::new(End::Stopped);
-            }
-        };
+    let early_reply = stop.run_until_cancelled(&mut reply).await;
+    let Finished { exit_code, timed_out, had_company, output: printed } = match early_reply {
+        // A command that an unload has killed did not fail.
+        Some(Ok(finished)) if !stop.is_cancelled() => finished,
+        Some(Err(error)) if !stop.is_cancelled() => return Run::new(End::NotStarted(error.to_string())),
+        _ => {
+            drop(stopper);
+            let reply = match early_reply {
+                None => tokio::time::timeout(LONGEST_STOP, reply).await.ok(),
+                early => early,
+            };
+            let had_company = matches!(reply, Some(Ok(Finished { had_company: true, .. })));
+            return Run { had_company, ..Run::new(End::Stopped) };
+        }
+    };
     let end = if timed_out { End::TimedOut } else { End::Exited(exit_code.unwrap_or(KILLED)) };
     // A copy's own path is long, and says nothing.
     let here = Path::new(directory).join("");

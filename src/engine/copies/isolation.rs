@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::api::{BackgroundKind, Code, RpcResult, TaskSummary, short_id};
+use crate::api::{BackgroundKind, Code, RpcResult, TaskSummary};
 use crate::checkouts::{Reserved, Source};
 use crate::core::{CheckoutRef, Entry};
 use crate::engine::context::Context;
@@ -110,9 +110,8 @@ pub async fn at_rest(cx: &Context, copy_id: &str, despite_leftovers: bool) -> Rp
         return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
     }
     if let Some((task_id, kind)) = writers(cx, copy_id).pop().filter(|_| !despite_leftovers) {
-        let task = short_id(&task_id);
         let message = format!(
-            "a {kind} of task {task} may still be writing to this copy; wait for it, or stop it with `dsh.tasks.cancel`"
+            "a {kind} of task {task_id} may still be writing to this copy; wait for it, or stop it with `dsh.tasks.cancel`"
         );
         return Err(Code::BUSY.error(message).of_kind("checkout/busy"));
     }

@@ -126,7 +126,7 @@ async fn submit(
                 ];
                 let warnings = warnings.into_iter().flatten().collect();
                 return Ok(Warned {
-                    result: TurnResult { replayed, ..wait.task_result(entry, expired) },
+                    result: TurnResult { replayed, ..wait.task_result(entry, expired).await },
                     warnings,
                 });
             }

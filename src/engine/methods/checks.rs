@@ -1,18 +1,19 @@
 //! The runs of a check that a caller asks for once a task has ended. They call no model.
 
+use std::sync::Arc;
+
 use uuid::Uuid;
 
 use super::tasks;
-use crate::api::{
-    Check, CheckParams, Code, Mode, RpcResult, TaskOptions, TaskRef, TurnResult, bad_params, short_id,
-};
+use crate::api::{Check, CheckParams, Code, Mode, RpcResult, TaskOptions, TaskRef, TurnResult, bad_params};
 use crate::core::gates::{self, End, Gates, Next, Order, Plan, Stage};
 use crate::core::{Caller, Entry, Record};
 use crate::engine::admission::permissions;
 use crate::engine::context::Context;
 use crate::engine::copies::isolation::{at_rest, writers};
+use crate::engine::keyed_lock::Guard;
 use crate::engine::runtime::lookup::locate;
-use crate::review::{Review, checkout_of};
+use crate::review::{Copies, Review};
 
 pub async fn check(cx: &Context, caller: &Caller, params: CheckParams) -> RpcResult<TurnResult> {
     let task = TaskRef::id(&params.task_id);
@@ -26,13 +27,14 @@ pub async fn check(cx: &Context, caller: &Caller, params: CheckParams) -> RpcRes
     }
     let mut gates = gates_for(&record, params.command)?;
     let mut order = order_for(cx, caller, &record, &gates).await?;
-    let mut _door = None;
+    let mut door = None;
     if let Some(copy) = &record.checkout {
-        _door = Some(at_rest(cx, &copy.id, true).await?);
+        door = Some(at_rest(cx, &copy.id, true).await?);
         Review::of(&cx.copies, &record)?.check_is_latest("check")?;
         order.has_other_writers = !writers(cx, &copy.id).is_empty();
     }
-    run(cx, &mut gates, order).await?;
+    let door = Arc::new(door);
+    run(cx, &mut gates, order, &door).await?;
     let store = move |entry: &mut Entry| {
         entry.record.gates = Some(gates.into());
         true
@@ -43,23 +45,24 @@ pub async fn check(cx: &Context, caller: &Caller, params: CheckParams) -> RpcRes
     tasks::get(cx, caller, &task).await
 }
 
-/// Checks what applying the task would make of the user's files. Returns the check, and the snapshot of those files.
+/// Runs the check of `record` on what the apply would make of the user's files. Returns it, and the snapshot of those files.
 pub async fn check_merged(
     cx: &Context,
     caller: &Caller,
+    review: &Review<'_>,
     record: &Record,
 ) -> RpcResult<(Option<Check>, String)> {
-    let (copy_id, task_id) = (checkout_of(record)?.id.clone(), record.id.clone());
+    let (copy_id, task_id) = (review.copy_id.clone(), review.task_id.clone());
     let mut gates = Gates { before: None, rounds: 0, ..gates_for(record, None)? };
     let order = order_for(cx, caller, record, &gates).await?;
     let scratch = cx.copies.name_for(&Uuid::new_v4().to_string()).id;
     let (_door, id) = (cx.copy_doors.lock(&scratch).await, scratch.clone());
-    let _scratch = Scratch(cx, scratch.clone());
+    let held = Arc::new(Scratch { copies: cx.copies.clone(), id: scratch.clone(), _door });
     let users = cx.copies.run_slow(move |checkouts| checkouts.make_scratch(&id, &copy_id, &task_id)).await?;
-    run(cx, &mut gates, Order { copy_id: Some(scratch), ..order }).await?;
+    run(cx, &mut gates, Order { copy_id: Some(scratch), ..order }, &held).await?;
     let check = gates.report(None);
     if let Next::Fail(stage, run) = gates.next_after_the_agent() {
-        let (why, id) = (gates::why_it_failed(&gates.plan, stage, run), short_id(&record.id));
+        let (why, id) = (gates::why_it_failed(&gates.plan, stage, run), &review.task_id);
         let message = format!(
             "nothing was applied, because the task fails together with your present files. {why} \
              Bring them into the copy of {id} with `dsh.tasks.rebase`, and ask a follow-up to mend that"
@@ -70,11 +73,15 @@ pub async fn check_merged(
 }
 
 /// Removes a scratch copy, also when its caller has left.
-struct Scratch<'a>(&'a Context, String);
+struct Scratch {
+    copies: Arc<Copies>,
+    id: String,
+    _door: Guard,
+}
 
-impl Drop for Scratch<'_> {
+impl Drop for Scratch {
     fn drop(&mut self) {
-        let (copies, id) = (self.0.copies.clone(), self.1.clone());
+        let (copies, id) = (self.copies.clone(), self.id.clone());
         std::thread::spawn(move || copies.checkouts.forget(&id));
     }
 }
@@ -109,20 +116,25 @@ async fn order_for(cx: &Context, caller: &Caller, record: &Record, gates: &Gates
     Ok(record.order(gates, Stage::After, allowed))
 }
 
-async fn run(cx: &Context, gates: &mut Gates, order: Order) -> RpcResult<()> {
+async fn run(
+    cx: &Context,
+    gates: &mut Gates,
+    order: Order,
+    held: &Arc<impl Send + Sync + 'static>,
+) -> RpcResult<()> {
     let could_not = |stage, run: &_| {
         Code::HOST.error(gates::why_it_failed(&order.plan, stage, run)).of_kind("check/not-run")
     };
     // It does nothing in a copy that has been set up.
     if gates.plan.setup.is_some() {
-        let run = cx.commands.run(&Order { stage: Stage::Setup, ..order.clone() }).await?;
+        let run = cx.commands.run(Order { stage: Stage::Setup, ..order.clone() }, held.clone()).await?;
         if !run.has_passed() {
             return Err(could_not(Stage::Setup, &run)
                 .with(|data| data.check = Some(Check { output: Some(run.output), ..Check::default() })));
         }
     }
     while matches!(gates.next_after_the_agent(), Next::Run(_)) {
-        let run = cx.commands.run(&order).await?;
+        let run = cx.commands.run(order.clone(), held.clone()).await?;
         if !run.is_evidence() {
             return Err(could_not(Stage::After, &run));
         }

@@ -56,7 +56,7 @@ async fn apply_if_it_passes(
     }
     let stat = DiffParams { task_id: params.task_id.clone(), only: false, stat: true };
     let snapshot = params.snapshot.clone().or(Some(review.diff(stat).await?.result.snapshot));
-    let (check, checked_with) = checks::check_merged(cx, caller, deciding).await?;
+    let (check, checked_with) = checks::check_merged(cx, caller, review, deciding).await?;
     let now = cx.copies.run(move |checkouts| checkouts.place_at(directory.as_ref(), None)).await?.files;
     let mut applied = review.apply(ApplyParams { snapshot, ..params }, deciding).await?;
     let warning = "your files changed while the check ran, so it has not seen those edits";
@@ -73,6 +73,7 @@ pub async fn undo(cx: &Context, caller: &Caller, params: UndoParams) -> RpcResul
 pub async fn discard(cx: &Context, caller: &Caller, params: CheckoutParams) -> RpcResult<CheckoutResult> {
     let review = Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?;
     let _door = at_rest(cx, &review.copy_id, true).await?;
+    review.check_may_discard()?;
     // What its tasks left running would otherwise go on in a directory that is gone.
     for entry in live_tasks(cx, &review.copy_id) {
         cx.runner.drive(|machine, now| machine.handle_cancel(&entry.record.id, now))?;

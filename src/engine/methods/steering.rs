@@ -34,7 +34,7 @@ pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcRes
                 bad_params("this `idempotencyKey` was used for a different correction; choose a new key");
             return Err(about(error.of_kind("task/key-reused")));
         }
-        Some(_) => return Ok(TurnResult { replayed: true, ..wait.task_result(found.entry, false) }),
+        Some(_) => return Ok(TurnResult { replayed: true, ..wait.task_result(found.entry, false).await }),
         None if record.corrections.len() >= MOST_CORRECTIONS => {
             let message =
                 format!("a task takes at most {MOST_CORRECTIONS} corrections; cancel it, and ask afresh");
@@ -51,7 +51,7 @@ pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcRes
     }
     let entry = found.refreshed(cx);
     match entry.record.corrections.iter().any(|it| it.request_id == request_id) {
-        true => Ok(wait.task_result(entry, false)),
+        true => Ok(wait.task_result(entry, false).await),
         false if entry.outcome.status.is_open() && entry.record.stop.is_none() => {
             Err(Code::HOST.error("DSH did not take the correction; send it again"))
         }

@@ -20,7 +20,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub async fn get(cx: &Context, caller: &Caller, task: &TaskRef) -> RpcResult<TurnResult> {
     let wait = Wait::begin(cx, caller, WaitOptions::default());
-    Ok(wait.task_result(locate(cx, caller, task).await?.entry, false))
+    Ok(wait.task_result(locate(cx, caller, task).await?.entry, false).await)
 }
 
 pub async fn wait(
@@ -40,7 +40,7 @@ pub async fn wait(
         found.attach(cx, follower);
     }
     let (entry, expired) = wait.for_task(found, &waiter).await?;
-    Ok(wait.task_result(entry, expired))
+    Ok(wait.task_result(entry, expired).await)
 }
 
 pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcResult<TaskList> {
@@ -65,7 +65,7 @@ pub async fn cancel(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<T
     if let Some(task) = &found.live {
         let _ = tokio::time::timeout(STOP_TIMEOUT, task.until(|state| state.is_gone)).await;
     }
-    Ok(wait.task_result(found.refreshed(cx), false))
+    Ok(wait.task_result(found.refreshed(cx), false).await)
 }
 
 /// Asks for a stop without waiting for it.
@@ -103,5 +103,5 @@ pub async fn resolve(cx: &Context, caller: &Caller, params: TaskResolveParams) -
             .about_task(&task_id, record.session_id.as_deref()));
     };
     cx.runner.drive(|machine, now| machine.handle_verdict(entry.clone(), now));
-    Ok(wait.task_result(entry, false))
+    Ok(wait.task_result(entry, false).await)
 }

@@ -65,10 +65,11 @@ impl<'a> Wait<'a> {
     async fn for_live_task(&self, task: &LiveTask, waiter: &WaiterGuard<'_>) -> RpcResult<(Entry, bool)> {
         waiter.waits_for(&task.id);
         let news = task.until(|state| state.ending.is_some() || self.has_news(state.pending()));
+        let shutdown = &self.cx.around.lifetime.shutdown;
         let expired = tokio::select! {
             biased;
             waited = timeout_at(self.deadline, news) => Some(waited.is_err()),
-            () = self.cx.around.lifetime.shutdown.cancelled() => None,
+            () = shutdown.cancelled() => None,
         };
         let entry = match self.cx.runner.entry(task) {
             Some(entry) => entry,
@@ -78,7 +79,7 @@ impl<'a> Wait<'a> {
             || RpcError::unloading().about_task(&entry.record.id, entry.record.session_id.as_deref());
         let expired = expired.ok_or_else(unloading)? && entry.outcome.status.is_open();
         // So that the caller finds it done.
-        Box::pin(cleanup::archive(self.cx, &entry)).await;
+        shutdown.run_until_cancelled(Box::pin(cleanup::archive(self.cx, &entry))).await;
         Ok((entry, expired))
     }
 
@@ -93,11 +94,11 @@ impl<'a> Wait<'a> {
         )
     }
 
-    pub fn task_result(&self, entry: Entry, expired: bool) -> TurnResult {
+    pub async fn task_result(&self, entry: Entry, expired: bool) -> TurnResult {
         let is_ours = self.cx.runner.live(&entry.record.id).is_some();
         let is_stale = !is_ours && is_stale(&self.cx.around.home, &entry);
         let queue_position = self.cx.runner.inspect(|machine| machine.queue_position(&entry.record.id));
-        let mut result = result_of(entry, &self.cx.copies.checkouts);
+        let mut result = Box::pin(result_of(&self.cx.around.ledger, &self.cx.copies.checkouts, entry)).await;
         result.labels.stale = is_stale;
         result.labels.queue_position = queue_position;
         self.finish(result, expired)
