@@ -27,6 +27,8 @@ pub struct History {
     pub children: Vec<String>,
     /// The user's files have been changed from here, and the copy's git does not know it.
     pub is_behind: bool,
+    /// A rebase was cut short, perhaps while it was replacing the copy's git.
+    pub needs_a_new_git: bool,
     /// The files that have been given conflict markers, which an apply must not pass on.
     pub unresolved: Vec<String>,
     /// The next task resolves a rebase's conflicts, and so belongs to the last step.

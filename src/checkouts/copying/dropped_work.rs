@@ -61,15 +61,17 @@ impl OpenCopy {
         let Some(tip) = uncommitted.as_ref().map(|it| &it.commit).or(users_head.as_ref()) else {
             return Ok(None);
         };
-        let head = self.agents_head();
+        let (head, moves) = (self.agents_head(), self.moves());
         if head.as_ref() == Some(tip)
-            || self.has_only_committed()
+            || moves.as_ref().is_some_and(Vec::is_empty)
             || self.merge_base(Some(tip), head.as_ref())?.as_ref() == Some(tip)
         {
             return Ok(None);
         }
         let mut paths = uncommitted.as_ref().map(|it| it.paths.clone()).unwrap_or_default();
-        let fork = self.merge_base(users_head.as_ref(), head.as_ref())?;
+        // The two have no commit in common if the user has rewritten their history.
+        let moved_to = || moves?.into_iter().rfind(|commit| self.is_the_users(commit));
+        let fork = self.merge_base(users_head.as_ref(), head.as_ref())?.or_else(moved_to);
         if let Some((fork, users_head)) = fork.as_ref().zip(users_head.as_ref()) {
             let compare = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", fork, users_head];
             let printed = self.with_the_agents_objects().args(compare).output()?.stdout;
@@ -87,14 +89,20 @@ impl OpenCopy {
         Ok(lines(&users).any(|line| !kept.contains(line)))
     }
 
-    /// `git commit --amend` leaves a commit behind too, but takes nothing off the disk.
-    fn has_only_committed(&self) -> bool {
-        let is_harmless = |entry: &str| {
+    /// The commits that the agent has moved to, if its git has logged that. A commit is no move, even with
+    /// `--amend`, since it takes nothing off the disk.
+    fn moves(&self) -> Option<Vec<String>> {
+        let log = self.read_from_the_agents_git("logs/HEAD").filter(|log| !log.is_empty())?;
+        let target = |entry: &str| {
             let (mut ids, message) = (entry.split(' '), entry.split_once('\t').unwrap_or_default().1);
-            ids.next() == ids.next() || message.starts_with("commit")
+            let (from, to) = ids.next().zip(ids.next())?;
+            (from != to && !message.starts_with("commit") && is_an_id(to)).then(|| to.to_owned())
         };
-        self.read_from_the_agents_git("logs/HEAD")
-            .is_some_and(|log| !log.is_empty() && log.lines().all(is_harmless))
+        Some(log.lines().filter_map(target).collect())
+    }
+
+    fn is_the_users(&self, commit: &str) -> bool {
+        self.git.at(self.record.origin.as_ref()).args(["cat-file", "-e", commit]).run().is_ok()
     }
 
     /// It is read as files, since git is never run with it.
@@ -114,7 +122,7 @@ impl OpenCopy {
             Some(name) => read(name).or_else(|| packed(name)).unwrap_or_default(),
             None => head,
         };
-        Some(head.trim().to_owned()).filter(|id| !id.is_empty() && hex::decode(id).is_ok())
+        Some(head.trim().to_owned()).filter(|id| is_an_id(id))
     }
 
     fn merge_base(&self, one: Option<&String>, other: Option<&String>) -> Result<Option<String>> {
@@ -138,4 +146,9 @@ impl OpenCopy {
             .sealed(&self.folder.git_dir(), &self.folder.git_dir())
             .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects)
     }
+}
+
+/// Anything else that a task wrote could be taken for an option of git's.
+fn is_an_id(text: &str) -> bool {
+    !text.is_empty() && hex::decode(text).is_ok()
 }

@@ -47,6 +47,7 @@ impl OpenCopy {
         let copy = self.folder.copy();
         git_dirs::make_ours(&self.git, origin, &self.folder, &self.store)?;
         self.history.given = git_dirs::make_theirs(&self.git, origin, &self.folder, &users.listing)?;
+        self.history.needs_a_new_git = false;
         if copy.join(".GIT").exists() {
             check_spellings(&users.listing.files)?;
         }
@@ -72,6 +73,8 @@ impl OpenCopy {
         let is_new = self.history.files == Files::Absent;
         if is_new {
             self.reserve(&self.origin()?)?;
+        } else if self.history.needs_a_new_git {
+            self.mend_their_git()?;
         }
         let (copy, subdirectory) = (self.folder.copy(), &self.record.subdirectory);
         files::make_parents(&copy, subdirectory)?;

@@ -106,7 +106,7 @@ impl OpenCopy {
         let obstructed = tree.obstructed(&steps)?;
         steps.retain(|step| !obstructed.contains(&step.path));
         tree.perform(&steps)?;
-        self.history.journal = None;
+        self.history.needs_a_new_git |= self.history.journal.take().is_some_and(|it| it.is_in_the_copy);
         self.save()
     }
 

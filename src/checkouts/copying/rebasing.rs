@@ -7,6 +7,7 @@ use super::open::OpenCopy;
 use crate::checkouts::error::{CheckoutError, Result};
 use crate::checkouts::history::{Journal, Residue, Step};
 use crate::checkouts::merging::{Merge, OnConflict, Plan};
+use crate::checkouts::origin::{Listing, Origin};
 use crate::checkouts::readiness::{Installs, is_a_lockfile};
 use crate::checkouts::store::Snapshot;
 
@@ -62,8 +63,7 @@ impl OpenCopy {
         self.bring_in(&users.snapshot, plan, end, |copy| {
             // What the set-up made was made from the older files.
             copy.history.set_up_with.take_if(|_| !incoming.is_empty());
-            git_dirs::remove_theirs(&copy.folder)?;
-            copy.history.given = git_dirs::make_theirs(&copy.git, &origin, &copy.folder, &users.listing)?;
+            copy.replace_their_git(&origin, &users.listing)?;
             copy.history.branch = Some(origin.branch(&copy.git)?);
             copy.history.unresolved.clone_from(&conflicts.marked);
             copy.history.awaits_resolution = conflicts != Conflicts::default();
@@ -71,6 +71,22 @@ impl OpenCopy {
             Ok(())
         })?;
         Ok(conflicts)
+    }
+
+    /// After a rebase that was cut short, the copy may have half a git, or none.
+    pub fn mend_their_git(&mut self) -> Result<()> {
+        let origin = self.origin()?;
+        let _exclusive = self.folder.lock_origin(&self.record)?;
+        self.carry_added_files_over()?;
+        self.replace_their_git(&origin, &self.record_users_files(&origin)?.listing)?;
+        self.save()
+    }
+
+    fn replace_their_git(&mut self, origin: &Origin, listing: &Listing) -> Result<()> {
+        git_dirs::remove_theirs(&self.folder)?;
+        self.history.given = git_dirs::make_theirs(&self.git, origin, &self.folder, listing)?;
+        self.history.needs_a_new_git = false;
+        Ok(())
     }
 
     /// For a copy that has just been filled from an older base. If that collides, it stays on that base.

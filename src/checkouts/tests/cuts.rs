@@ -1,4 +1,4 @@
-//! `create` and `apply`, cut short at each step in turn.
+//! `create`, `apply` and `rebase`, cut short at each step in turn.
 
 use std::io::ErrorKind;
 use std::panic::{self, AssertUnwindSafe};
@@ -114,6 +114,20 @@ fn discarding_after_a_kill_leaves_all_or_nothing() {
         world.checkouts.discard("t").unwrap();
         assert!([before, wanted].contains(&&tree(&world.repo)));
     });
+}
+
+#[test]
+fn a_follow_up_has_a_working_git_after_a_kill_during_a_rebase() {
+    for step in 0.. {
+        let (world, copy, wanted) = ready_to_apply();
+        if !cut_short(Cut::Kill, step, || drop(world.checkouts.rebase("t"))) {
+            return assert!(step > 8);
+        }
+        world.checkouts.begin("t", "next", false).unwrap();
+        assert_eq!(world.git(&copy, &["rev-parse", "--git-dir"]).trim(), ".git", "at {step}");
+        world.checkouts.apply("t", &applying("next")).unwrap();
+        assert_eq!(tree(&world.repo), wanted, "at {step}");
+    }
 }
 
 #[test]

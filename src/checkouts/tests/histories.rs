@@ -41,14 +41,15 @@ fn acts() -> impl Strategy<Value = Vec<Act>> {
         &[&["stash", "--include-untracked"]],
         &[&["reset", "--hard"]],
         &[&["reset", "--hard", "start"]],
+        &[&["checkout", "--force", "--detach", "start"]],
         &[&["add", "--all"], &["commit", "--allow-empty", "--message", "x"]],
     ];
     let place = || (select(&FILES[..]), any::<bool>());
     let act = prop_oneof![
         4 => place().prop_map(|(path, at_the_end)| Act::UserWrites(path, at_the_end)),
         4 => place().prop_map(|(path, at_the_end)| Act::AgentWrites(path, at_the_end)),
-        1 => select(users).prop_map(Act::UsersGit),
-        2 => select(agents).prop_map(Act::AgentsGit),
+        2 => select(users).prop_map(Act::UsersGit),
+        4 => select(agents).prop_map(Act::AgentsGit),
         2 => Just(Act::FollowUp),
         2 => (0..2usize).prop_map(Act::Apply),
         2 => Just(Act::ApplyAndUndo),

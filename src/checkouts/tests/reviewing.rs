@@ -36,19 +36,21 @@ fn no_tidying_up_removes_the_users_uncommitted_work() {
 
 #[test]
 fn a_reset_to_an_older_commit_does_not_revert_the_users_later_ones() {
-    let world = World::with(&[("a", LINES), ("deleted", "1")]);
-    world.git(&world.repo, &["tag", "pushed"]);
-    write(&world.repo, "a", LINES.replace('1', "user"));
-    write(&world.repo, "added", "user");
-    remove(&world.repo, "deleted");
-    world.git(&world.repo, &["add", "--all"]);
-    world.git(&world.repo, &["commit", "--message", "not pushed"]);
-    let (mut wanted, copy) = (tree(&world.repo), world.copy());
-    world.git(&copy, &["reset", "--hard", "pushed"]);
-    write(&copy, "a", LINES.replace('9', "task"));
-    assert_eq!(world.apply(), ["a"]);
-    wanted.get_mut("a").unwrap().1 = LINES.replace('1', "user").replace('9', "task").into();
-    assert_eq!(tree(&world.repo), wanted);
+    for how in ["--no-amend", "--amend"] {
+        let world = World::with(&[("a", LINES), ("deleted", "1")]);
+        world.git(&world.repo, &["tag", "pushed"]);
+        write(&world.repo, "a", LINES.replace('1', "user"));
+        write(&world.repo, "added", "user");
+        remove(&world.repo, "deleted");
+        world.git(&world.repo, &["add", "--all"]);
+        world.git(&world.repo, &["commit", how, "--message", "not pushed"]);
+        let (mut wanted, copy) = (tree(&world.repo), world.copy());
+        world.git(&copy, &["reset", "--hard", "pushed"]);
+        write(&copy, "a", LINES.replace('9', "task"));
+        assert_eq!(world.apply(), ["a"]);
+        wanted.get_mut("a").unwrap().1 = LINES.replace('1', "user").replace('9', "task").into();
+        assert_eq!(tree(&world.repo), wanted, "{how}");
+    }
 }
 
 #[test]
