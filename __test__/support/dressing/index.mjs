@@ -28,8 +28,10 @@ export function apply(ctx) {
     };
   });
 
+  let bridge;
   function showView(fiber) {
     if (fiber.runtime?.name !== 'dsh-rpc-agent') return;
+    bridge = fiber;
     fiber._runner.execute = () => fiber.runtime.callback(view.of(fiber.ctx), fiber.config);
   }
   ctx.on('internal/plugin', showView, { global: true });
@@ -39,6 +41,17 @@ export function apply(ctx) {
     /** Breaks these calls, and mends all others. */
     breakCalls({ calls, fault }) {
       view.broken = new Map(calls.map((call) => [call, FAULTS[fault]]));
+    },
+    /** Reloads the bridge in the middle of its next use of this call. */
+    reloadDuring({ call }) {
+      const reloading =
+        (real) =>
+        (...args) => {
+          view.broken.delete(call);
+          bridge.restart();
+          return real(...args);
+        };
+      view.broken.set(call, reloading);
     },
   });
 }

@@ -69,6 +69,7 @@ export function apply(ctx) {
     },
     wear: ({ change }) => ctx.get('dressed').wear(change),
     breakCalls: (args) => ctx.get('dressed').breakCalls(args),
+    reloadDuring: (args) => ctx.get('dressed').reloadDuring(args),
     /** Puts the session's next claimed prompt back in the inbox, and ends the turn before the model sees it. */
     returnClaim({ sessionId }) {
       const putBack = ({ agent, messages }, proceed) => {
