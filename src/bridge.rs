@@ -24,6 +24,9 @@ use crate::log::{COULD_NOT_START, Log};
 
 /// For each of the two stages of a stop. The host gives all its plugins 5 s together.
 const STOP_TIMEOUT: Duration = Duration::from_millis(1500);
+/// Tokio wakes its idle blocking threads in turn. This is under two rounds of the job that keeps
+/// `bridge.json` published, which would otherwise keep them all alive.
+const IDLE_THREAD_LIFE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -65,6 +68,7 @@ impl Workers {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(2)
             .max_blocking_threads(4)
+            .thread_keep_alive(IDLE_THREAD_LIFE)
             .thread_name("dsh-rpc")
             // Per thread, since a global subscriber would outlive this activation.
             .on_thread_start(move || std::mem::forget(tracing::dispatcher::set_default(&dispatch)))

@@ -19,6 +19,7 @@ import { after, test } from 'node:test';
 import { stageDir } from '../../scripts/build/stage.mjs';
 import { failure, GBK, range, savedForms, waitTask } from '../support/helpers.mjs';
 import { until, useHost } from '../support/host.mjs';
+import { THREADS_AT_REST } from '../support/soak/footprint.mjs';
 
 // A copy, because one test upgrades it.
 const installed = mkdtempSync(join(tmpdir(), 'dsh-rpc-package-'));
@@ -90,6 +91,14 @@ test('20 toggles, some with an ask in flight, leak no thread, descriptor or port
   const { items } = await host.rpc('dsh.tasks.list');
   for (const { taskId } of items) assert.equal((await waitTask(host, taskId)).status, 'completed');
   assert.equal(items.length, 11);
+});
+
+test('the threads that a burst of calls starts go again', async () => {
+  await until(async () => {
+    await Promise.all(range(100).map(() => host.rpc('dsh.clients.list')));
+    return resources().threads > THREADS_AT_REST;
+  });
+  await until(() => resources().threads <= THREADS_AT_REST);
 });
 
 test('an activation that fails half way leaves nothing behind, and the next starts cleanly', async (t) => {

@@ -5,6 +5,9 @@ import { join } from 'node:path';
 import { platform } from '../../../lib/addon.mjs';
 import { probe } from '../probe.mjs';
 
+/** Two workers, the log's, the ledger's three, and one for the disk. */
+export const THREADS_AT_REST = 7;
+
 /** Reads each entry of a folder in /proc, but for those that go meanwhile. */
 const readEach = (dir, read) =>
   readdirSync(dir).flatMap((name) => {

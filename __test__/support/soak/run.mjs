@@ -8,13 +8,13 @@ import { getTask, range, seededRandom, waitTask } from '../helpers.mjs';
 import { TestHost, until } from '../host.mjs';
 import { withProbe } from '../probe.mjs';
 import { openDoors } from './doors.mjs';
-import { footprint } from './footprint.mjs';
+import { footprint, THREADS_AT_REST } from './footprint.mjs';
 import { scenarios } from './scenarios.mjs';
 
 const CALLERS = 3;
 const LONGEST_PAUSE_MS = 1000;
 /** How far each reading at rest may lie above the first. */
-const SLACK = { kilobytes: 300, threads: 2, descriptors: 12 };
+const SLACK = { kilobytes: 300, descriptors: 12 };
 /** Kills come first, so that one process lives through the rest, and one activation through the last half. */
 const STAGES = [['kill', 'toggle'], ['kill', 'toggle'], ['toggle'], [], [], []];
 
@@ -131,6 +131,7 @@ export async function soak({ seconds, seed, onStage }) {
 function atRest(host, first) {
   return until(async () => {
     const now = await footprint(host);
+    assert.ok(now.threads <= THREADS_AT_REST, `${now.threads} threads stay`);
     for (const [name, slack] of first ? Object.entries(SLACK) : []) {
       assert.ok(now[name] <= first[name] + slack, `${name} grew from ${first[name]} to ${now[name]}`);
     }
