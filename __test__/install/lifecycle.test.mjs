@@ -2,16 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import {
-  cpSync,
-  existsSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -19,7 +10,7 @@ import { after, test } from 'node:test';
 import { stageDir } from '../../scripts/build/stage.mjs';
 import { failure, GBK, range, savedForms, waitTask } from '../support/helpers.mjs';
 import { until, useHost } from '../support/host.mjs';
-import { THREADS_AT_REST } from '../support/soak/footprint.mjs';
+import { countBridgeThreads, descriptorTargets, THREADS_AT_REST } from '../support/proc.mjs';
 
 // A copy, because one test upgrades it.
 const installed = mkdtempSync(join(tmpdir(), 'dsh-rpc-package-'));
@@ -35,24 +26,13 @@ const isClosed = (url) =>
 
 /** What of the addon's is alive in the host. Its own files and threads come and go, so are not counted. */
 function resources() {
-  const proc = (...path) => join('/proc', String(host.pid), ...path);
-  const each = (dir, read) =>
-    readdirSync(proc(dir)).flatMap((name) => {
-      try {
-        return read(name);
-      } catch {
-        return [];
-      }
-    });
-  const descriptors = each('fd', (fd) => readlinkSync(proc('fd', fd)));
-  const sockets = readFileSync(proc('net', 'tcp'), 'utf8')
+  const descriptors = descriptorTargets(host.pid);
+  const sockets = readFileSync(`/proc/${host.pid}/net/tcp`, 'utf8')
     .split('\n')
     .map((line) => line.trim().split(/\s+/));
   const ours = sockets.filter((fields) => descriptors.includes(`socket:[${fields[9]}]`));
   return {
-    threads: each('task', (id) => readFileSync(proc('task', id, 'comm'), 'utf8')).filter((name) =>
-      name.startsWith('dsh-rpc'),
-    ).length,
+    threads: countBridgeThreads(host.pid),
     files: descriptors.filter((target) => target.startsWith(host.state)).length,
     pollers: descriptors.filter((target) => /eventpoll|eventfd/.test(target)).length,
     listeners: ours.filter((fields) => fields[3] === '0A').length,

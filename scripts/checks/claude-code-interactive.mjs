@@ -6,7 +6,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { isAlive } from '../../__test__/support/background.mjs';
+import { untilGone } from '../../__test__/support/background.mjs';
 import { escalate, TestHost, until } from '../../__test__/support/host.mjs';
 import { stage } from '../build/stage.mjs';
 import { installHost, installSystemPrograms } from '../build/tools.mjs';
@@ -56,7 +56,7 @@ async function converse(host, prompt, act) {
     const pid = Number(tmux('display-message', '-p', '#{pane_pid}'));
     tmux('kill-server');
     // It writes to its home as it exits, and that folder is about to be removed.
-    await until(() => !isAlive(pid));
+    await untilGone(pid);
     model.close();
   }
 }

@@ -7,8 +7,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { getTask, range, seededRandom, waitTask } from '../helpers.mjs';
 import { TestHost, until } from '../host.mjs';
 import { withProbe } from '../probe.mjs';
+import { THREADS_AT_REST } from '../proc.mjs';
 import { openDoors } from './doors.mjs';
-import { footprint, THREADS_AT_REST } from './footprint.mjs';
+import { footprint } from './footprint.mjs';
 import { scenarios } from './scenarios.mjs';
 
 const CALLERS = 3;
