@@ -626,11 +626,16 @@ export interface Diagnosis {
   ledgerProblem: string | null;
   /** Why commands cannot be sandboxed; null when they can. */
   sandboxProblem: string | null;
+  /** Absent if commands cannot be sandboxed at all. */
+  checkTrial: CheckTrial | null;
   features: Array<FeatureState>;
   guard: TokenGuard;
   unknownConfigKeys: Array<string>;
   logPath: string;
 }
+
+/** What came of trying, in the sandbox, what a check will do. */
+export type CheckTrial = { outcome: "works" } | { outcome: "cannot-write"; cause: string } | { outcome: "no-pipes"; cause: string } | { outcome: "pipes-not-tried" };
 
 export interface FeatureState {
   feature: Feature;

@@ -4,9 +4,8 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { installPowerShell, root } from '../../scripts/build/tools.mjs';
 import { getTask, waitTask } from '../support/helpers.mjs';
-import { ANY_PRESET, launch, until, useHost, write } from '../support/host.mjs';
+import { ANY_PRESET, until, useHost, write } from '../support/host.mjs';
 import { makeRepository } from '../support/repositories.mjs';
 
 const host = useHost({ config: ANY_PRESET });
@@ -144,21 +143,4 @@ test("what a check wrote before its caller left, or before a reload, is not amon
   await until(sleep.isAlive);
   await host.toggle();
   assert.deepEqual(await applied(await waitTask(host, task.taskId)), ['new']);
-});
-
-test('in PowerShell a command exits as it would in sh', async () => {
-  const script = readFileSync(join(root, 'src', 'engine', 'checks', 'run.ps1'), 'utf8');
-  const codeOf = async (DSH_RPC_COMMAND) => {
-    const env = {
-      ...process.env,
-      DSH_RPC_COMMAND,
-      POWERSHELL_TELEMETRY_OPTOUT: '1',
-      DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: '1',
-    };
-    return (await launch(installPowerShell(), ['-NoProfile', '-NonInteractive', '-Command', script], { env }).done)
-      .code;
-  };
-  const commands = ['node -e 0', 'node -e "process.exit(3)"', 'no-such-program', 'Get-Item no-such-file', 'throw "no"'];
-  commands.push('node -e "process.exit(3)"\nnode -e 0', '$a = 1\nif ($a) {\n  node -e 0\n}');
-  assert.deepEqual(await Promise.all(commands.map(codeOf)), [0, 3, 127, 1, 1, 3, 0]);
 });

@@ -148,7 +148,10 @@ test('a set-up that fails, or a check that cannot start, spends no token', async
   const setUp = await checked(cwd, 'say:never', { setup: 'echo no network; exit 4' });
   assert.deepEqual([setUp.status, setUp.reason.kind, setUp.reason.output], ['error', 'setup-failed', 'no network']);
   const { code, stderr } = await host.cli(['ask', '--isolate', '--check', 'npmm test', 'say:never'], { cwd });
-  assert.match(stderr, /npmm: command not found\n.*cannot be found or run\. The agent was not started/);
+  assert.match(
+    stderr,
+    /npmm: command not found\n.*cannot be found or run, on your PATH or DSH's\. The agent was not started/,
+  );
   assert.deepEqual([code, host.requests.length], [1, requests]);
 });
 

@@ -11,41 +11,48 @@ import { wrap } from './wrapping.mjs';
 
 /** @import { Context } from './calling.mjs' */
 /**
- * As `RunCommand` in `src/host/calls.rs` describes it.
+ * As `RunCommand` and `Confinement` in `src/host/calls.rs` describe them.
  * @typedef {object} Command
  * @property {string} id
- * @property {string} sessionId
  * @property {string} script
  * @property {Record<string, string>} variables
  * @property {string} directory
+ * @property {Confinement} confinement
+ * @property {number} timeoutMs
+ * @property {number} patienceMs
+ *
+ * @typedef {object} Confinement
+ * @property {string | null} sessionId
  * @property {string | null} root
  * @property {string | null} preset
  * @property {string | null} widestPreset
  * @property {string[] | null} allowedPresets
- * @property {number} timeoutMs
- * @property {number} patienceMs
+ * @property {boolean} isTrusted
  */
 
 /** More than `src/engine/checks/run.sh` lets through, so that DSH spills nothing into a file. */
 const MOST_OUTPUT_BYTES = 1_300_000;
+const UNCONFINED = 'danger-full-access';
 const NARROWEST_FIRST = ['read-only', 'workspace-write'];
 
 /**
  * @param {Context} ctx
- * @param {Command} command
+ * @param {Confinement} confinement
  */
-async function policyFor(ctx, { sessionId, root, preset, widestPreset, allowedPresets }) {
+async function policyFor(ctx, { sessionId, root, preset, widestPreset, allowedPresets, isTrusted }) {
+  if (!ctx.get('shell').sandboxMode) throw lostError("this DSH's shell has no sandbox");
+  if (!sessionId) return { mode: 'workspace-write', workspaceRoot: root };
   const agent = await load(ctx, sessionId);
   const inForce = preset ?? presetOf(ctx, agent);
   if (allowedPresets && !allowedPresets.includes(inForce ?? '')) {
     throw new Error(`its session now has the permission preset "${inForce}", which the task may not use`);
   }
-  if (!ctx.get('shell').sandboxMode) throw lostError("this DSH's shell has no sandbox");
   const own = call(ctx, 'sandboxPolicy.resolve', { session: agent.session });
   const modeOf = (/** @type {string | null} */ name) =>
     name ? call(ctx, 'permissionPresets.resolve', name).sandbox : own.mode;
   const modes = [modeOf(preset), modeOf(widestPreset === inForce ? preset : widestPreset)];
-  const mode = NARROWEST_FIRST.find((known) => modes.includes(known)) ?? modes[0];
+  const narrowest = NARROWEST_FIRST.find((known) => modes.includes(known)) ?? modes[0];
+  const mode = isTrusted && narrowest === 'workspace-write' ? UNCONFINED : narrowest;
   return { ...own, mode, workspaceRoot: root ?? own.workspaceRoot };
 }
 
@@ -57,7 +64,7 @@ async function policyFor(ctx, { sessionId, root, preset, widestPreset, allowedPr
 async function run(ctx, command, stop) {
   const { script, variables, directory, timeoutMs, patienceMs } = command;
   requireEnforcement(ctx, ['checks']);
-  const sandboxPolicy = await policyFor(ctx, command);
+  const sandboxPolicy = await policyFor(ctx, command.confinement);
   // DSH would cap a time limit of its own at ten minutes.
   const limits = { onExpiry: 'none', signal: stop.signal, stdoutMaxBytes: MOST_OUTPUT_BYTES };
   const request = { command: script, workdir: directory, env: variables, sandboxPolicy, ...limits };
@@ -70,7 +77,7 @@ async function run(ctx, command, stop) {
     stop.abort();
   }, timeoutMs);
   const { exitCode, stdout, stderr } = await handle.result().finally(() => clearTimeout(timer));
-  return { exitCode, timedOut, output: stdout.text + stderr.text };
+  return { exitCode, timedOut, wasConfined: sandboxPolicy.mode !== UNCONFINED, output: stdout.text + stderr.text };
 }
 
 /**
@@ -80,6 +87,8 @@ async function run(ctx, command, stop) {
  */
 export function commandCalls(ctx, closing) {
   wrap(ctx, 'shell.resolve', (resolve, request, ...rest) => {
+    // The bridge's own commands bring their prelude with them.
+    if (request?.env?.DSH_RPC_COMMAND) return resolve(request, ...rest);
     const folder = folderOfCopy(request?.sandboxPolicy?.workspaceRoot ?? request?.workdir);
     const prelude = folder && ifPossible(() => readFileSync(join(folder, 'prelude'), 'utf8'));
     return resolve(prelude ? { ...request, command: prelude + request.command } : request, ...rest);
@@ -96,7 +105,7 @@ export function commandCalls(ctx, closing) {
       running.set(command.id, stop);
       let hadCompany = false;
       const stopListening = ctx.on('session/event', (/** @type {any} */ session, /** @type {any} */ event) => {
-        hadCompany ||= session?.id === command.sessionId && event?.type === 'tool/call';
+        hadCompany ||= session?.id === command.confinement.sessionId && event?.type === 'tool/call';
       });
       try {
         const finished = await run(ctx, command, stop);

@@ -184,6 +184,8 @@ pub struct Diagnosis {
     pub ledger_problem: Option<String>,
     /// Why commands cannot be sandboxed; null when they can.
     pub sandbox_problem: Option<String>,
+    /// Absent if commands cannot be sandboxed at all.
+    pub check_trial: Option<super::CheckTrial>,
     #[serde(default)]
     pub features: Vec<FeatureState>,
     #[serde(default)]

@@ -102,6 +102,22 @@ impl Display for Check {
     }
 }
 
+/// What came of trying, in the sandbox, what a check will do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
+pub enum CheckTrial {
+    /// A command wrote a file, and started a child with pipes.
+    Works,
+    CannotWrite {
+        cause: String,
+    },
+    NoPipes {
+        cause: String,
+    },
+    /// It wrote a file. Trying pipes takes `node`, which was not found.
+    PipesNotTried,
+}
+
 /// A shell command that the agent ran.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -53,7 +53,7 @@ impl Outcome {
                     field("violations").as_array().into_iter().flatten().map(text).collect();
                 format!("The answer does not satisfy the schema: {}.", violations.join("; "))
             }
-            (Ending::SetupFailed | Ending::CheckFailed, _) => text(field("message")),
+            (Ending::SetupFailed | Ending::CheckFailed | Ending::CheckBlocked, _) => text(field("message")),
             (Ending::NeverStarted, _) => "The task never started, so it is safe to ask again.".into(),
             (Ending::Discarded, _) => {
                 "Someone removed the task's prompt, or stopped its work, in DSH.".into()

@@ -11,6 +11,9 @@ pub const CLIENT_HEADER: &str = "x-dsh-rpc-client";
 /// The directory that a caller is in, percent-encoded. A new session that names none goes there.
 pub const DIRECTORY_HEADER: &str = "x-dsh-rpc-directory";
 
+/// The caller's `PATH`, percent-encoded. Set-ups, checks and the agent's commands in a copy search it first.
+pub const PATH_HEADER: &str = "x-dsh-rpc-path";
+
 /// The DSH session whose command is calling, from `DSH_SESSION_ID`.
 pub const PARENT_HEADER: &str = "x-dsh-rpc-parent";
 

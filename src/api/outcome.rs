@@ -77,6 +77,7 @@ pub enum Ending {
     InvalidOutput,
     SetupFailed,
     CheckFailed,
+    CheckBlocked,
     NoEvidence,
     SharedTurn,
     StopUnconfirmed,

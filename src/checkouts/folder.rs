@@ -62,6 +62,11 @@ impl Folder {
         Ok(scratch)
     }
 
+    /// Holds the `PATH` of the last caller that had one.
+    pub fn callers_path(&self) -> PathBuf {
+        self.path.join("path")
+    }
+
     /// Lets a snapshot of the copy skip the files that have not changed.
     pub fn index(&self) -> PathBuf {
         self.path.join("index")

@@ -38,6 +38,29 @@ impl Checkouts {
         Ok(Origin::containing(&self.git()?, cwd)?.root)
     }
 
+    /// What `dsh-rpc trust` names: the repository that holds `directory`, or else the directory itself.
+    pub fn project_of(&self, directory: &Path) -> Result<PathBuf> {
+        let directory = crate::paths::real(directory).cannot("find", directory)?;
+        match self.repository_of(&directory) {
+            // A task can write `core.worktree`, and have git name a repository that lies elsewhere.
+            Ok(root) if directory.starts_with(&root) => Ok(root),
+            Ok(_) | Err(CheckoutError::NotARepository(_) | CheckoutError::GitMissing) => Ok(directory),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A directory beside the copies, in which to find out what the sandbox allows there.
+    pub fn trial_directory(&self) -> Result<PathBuf> {
+        let directory = self.root.join(".trial");
+        crate::home::create_private_dir(&directory).cannot("make the directory", &directory)?;
+        Ok(directory)
+    }
+
+    /// From now on, the agent's commands in the copy look for programs on this `PATH` before DSH's.
+    pub fn set_callers_path(&self, id: &str, path: &str) -> Result<()> {
+        files::publish(&Folder::new(&self.root, id)?.callers_path(), path.as_bytes())
+    }
+
     /// Reserves the copy `id` for `task`, with the user's files as they are now. `begin` writes them.
     pub fn reserve(&self, id: &str, task: &str, source: Source) -> Result<Reserved> {
         let (git, folder) = (self.git()?, Folder::new(&self.root, id)?);

@@ -19,8 +19,8 @@ pub enum Ran {
 }
 
 impl Checkouts {
-    pub fn place_in_copy(&self, id: &str) -> Result<Place> {
-        self.open_live(id)?.place()
+    pub fn place_in_copy(&self, id: &str, callers_path: Option<&str>) -> Result<Place> {
+        self.open_live(id)?.place(callers_path)
     }
 
     /// The repository that holds `directory`. `base` is an earlier snapshot of it.
@@ -46,6 +46,7 @@ impl Checkouts {
             base: base.unwrap_or_else(|| files.clone()),
             files,
             set_up_with: None,
+            prelude: String::new(),
             ignored: Vec::new(),
             git: reader.git,
             store: reader.store.path.clone(),

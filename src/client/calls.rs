@@ -13,7 +13,7 @@ use super::error::{ClientError, ClientResult};
 use super::transport::{self, Post, Reply};
 use crate::api::methods::{Method, MethodId};
 use crate::api::params::Warned;
-use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError};
+use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, PATH_HEADER, RpcError};
 use crate::core::{Caller, Credential, Role};
 use crate::home::{Home, env};
 use crate::queries::offline;
@@ -80,6 +80,7 @@ impl Client {
         let said = [
             (CLIENT_HEADER, &self.name),
             (DIRECTORY_HEADER, &self.directory),
+            (PATH_HEADER, &env("PATH")),
             (PARENT_HEADER, &env("DSH_SESSION_ID")),
         ];
         let headers = said.into_iter().filter_map(|(name, text)| Some((name, text.clone()?))).collect();

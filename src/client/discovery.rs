@@ -96,7 +96,7 @@ impl Client {
         Some((host, client))
     }
 
-    pub(super) fn given_url(&self) -> Option<String> {
+    pub fn given_url(&self) -> Option<String> {
         self.url.clone().or_else(|| env("DSH_RPC_URL"))
     }
 

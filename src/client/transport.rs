@@ -9,13 +9,16 @@ use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
 use hyper::{Request, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tokio::net::TcpStream;
 
 use super::error::{ClientError, ClientResult};
 
 /// A bridge that is waiting for a task sends something every 20 s, however long the wait.
 const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+
+/// Little more than must be encoded, since a long `PATH` has to fit the bridge's limit on headers.
+const NOT_IN_A_HEADER: &AsciiSet = &CONTROLS.add(b'%').add(b' ');
 
 pub struct Reply {
     pub status: StatusCode,
@@ -56,7 +59,7 @@ pub async fn send(url: &str, post: Option<Post>) -> ClientResult<Reply> {
         Some(Post { token, headers, body }) => headers
             .iter()
             .fold(request, |request, (name, text)| {
-                request.header(*name, utf8_percent_encode(text, NON_ALPHANUMERIC).to_string())
+                request.header(*name, utf8_percent_encode(text, NOT_IN_A_HEADER).to_string())
             })
             .method("POST")
             .header(AUTHORIZATION, format!("Bearer {token}"))

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::gates::{Gates, Order, Stage};
+use super::gates::{Gates, Order, Plan, Stage};
+use super::policy::READ_ONLY;
 use super::spent::Spent;
 use super::turns::{Spans, Spending};
 use crate::api::{
@@ -121,6 +122,12 @@ impl Record {
         tokens.or(cost).or(is_uncounted.then_some(Stop::Unpriced(spent.unpriced_tokens)))
     }
 
+    /// Its commands, as a later task inherits them.
+    pub fn plan(&self) -> Option<Plan> {
+        let plan = &self.gates.as_ref()?.plan;
+        Some(Plan { stays_confined: plan.stays_confined || !self.scope.is_empty(), ..plan.clone() })
+    }
+
     /// A run of one of its commands, under the narrower of its own preset and its session's.
     pub fn order(&self, gates: &Gates, stage: Stage, allowed_presets: Option<Vec<String>>) -> Order {
         Order {
@@ -134,6 +141,9 @@ impl Record {
             preset: None,
             widest_preset: self.options.preset.clone(),
             allowed_presets,
+            may_be_trusted: self.scope.is_empty()
+                && !gates.plan.stays_confined
+                && self.options.preset.as_deref() != Some(READ_ONLY),
             has_other_writers: false,
         }
     }

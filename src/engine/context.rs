@@ -54,8 +54,13 @@ impl Context {
     pub fn new(around: Surroundings, gone: UnboundedSender<Entry>) -> Arc<Self> {
         let Surroundings { config, host, ledger, environment, lifetime, .. } = &around;
         let copies = Arc::new(Copies::of(&around.home));
-        let commands =
-            Arc::new(Commands::new(host, lifetime.clone(), copies.clone(), config.host_timeout_ms / 2));
+        let commands = Arc::new(Commands::new(
+            host,
+            around.home.clone(),
+            lifetime.clone(),
+            copies.clone(),
+            config.host_timeout_ms / 2,
+        ));
         let effects = EffectRunner {
             commands: commands.clone(),
             copies: copies.clone(),

@@ -84,7 +84,7 @@ impl Service {
         let call = serve! {
             Discover(_) => async move { Ok(api::discover(&cx.around.config.path)) },
             Ping(_) => async move { Ok(reports::ping(cx, caller)) },
-            Diagnose(_) => async move { Ok(reports::diagnose(cx).await) },
+            Diagnose(_) => async move { Ok(reports::diagnose(cx, caller).await) },
             Models(_) => async move { cx.around.host.call(&calls::Models).await.map_err(Into::into) },
             ListWorkspaces(_) => sessions::list_workspaces(cx, caller),
             CreateWorkspace(params) => sessions::create_workspace(cx, params),

@@ -8,6 +8,7 @@ mod layout;
 mod search;
 mod secrets;
 mod token;
+mod trust;
 
 pub use files::{absolute, create_private_dir, env, private_file, publish};
 pub use instances::{Endpoint, Presence, Registration};

@@ -292,34 +292,45 @@ pub struct Prompt<'a> {
     pub client_time_zone: Option<&'a str>,
 }
 
-/// Runs a script in the sandbox of a session, without a turn. Throws if that cannot be done.
+/// Runs a script in DSH's sandbox, without a turn. Throws if that cannot be done.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunCommand<'a> {
     pub id: &'a str,
-    pub session_id: &'a str,
     pub script: &'a str,
     pub variables: BTreeMap<&'a str, &'a str>,
     pub directory: &'a str,
+    pub confinement: Confinement<'a>,
+    pub timeout_ms: u64,
+    /// How long the host may take to start it.
+    pub patience_ms: u64,
+}
+
+/// Which sandbox a command gets.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Confinement<'a> {
+    /// It gets this session's. Without one, it may write to `root` alone.
+    pub session_id: Option<&'a str>,
     /// What it may write to, if that is not the session's own directory.
     pub root: Option<&'a str>,
     /// To run under, if the session does not have it yet.
     pub preset: Option<&'a str>,
     pub widest_preset: Option<&'a str>,
     pub allowed_presets: Option<&'a [String]>,
-    pub timeout_ms: u64,
-    /// How long the host may take to start it.
-    pub patience_ms: u64,
+    /// It gets no sandbox, unless it may only read.
+    pub is_trusted: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finished {
     /// Null if a signal ended it.
-    pub exit_code: Option<i32>,
+    pub exit_code: Option<i64>,
     pub timed_out: bool,
     /// Whether the session called a tool while it ran.
     pub had_company: bool,
+    pub was_confined: bool,
     pub output: String,
 }
 

@@ -22,6 +22,8 @@ pub struct Place {
     /// The user's repository, which for a copy differs from `root`.
     pub origin: PathBuf,
     pub set_up_with: Option<String>,
+    /// Sets the variables of a command in a copy.
+    pub prelude: String,
     pub(in crate::checkouts) ignored: Vec<String>,
     pub(in crate::checkouts) git: Git,
     pub(in crate::checkouts) store: PathBuf,
@@ -59,7 +61,7 @@ impl Place {
 
 impl OpenCopy {
     /// The copy as it stands. Its files are written first, if they have been cleared away.
-    pub fn place(&mut self) -> Result<Place> {
+    pub fn place(&mut self, callers_path: Option<&str>) -> Result<Place> {
         self.enter()?;
         self.fill()?;
         self.write_prelude()?;
@@ -72,20 +74,26 @@ impl OpenCopy {
             base: step.base.clone(),
             origin: self.record.origin.clone().into(),
             set_up_with: self.history.set_up_with.clone(),
+            prelude: self.prelude(callers_path),
             ignored,
             git: self.git.clone(),
             store: self.store.path.clone(),
         })
     }
 
+    /// `lib/host/commands.mjs` puts this file before each of the agent's commands.
     pub fn write_prelude(&self) -> Result<()> {
-        readiness::write_prelude(
-            &self.folder,
-            &self.relocation(),
-            &self.record.subdirectory,
-            &self.history.python_projects,
-            &self.git.environment,
-        )
+        let callers_path = std::fs::read_to_string(self.folder.callers_path()).ok();
+        let (prelude, path) = (self.prelude(callers_path.as_deref()), self.folder.path.join("prelude"));
+        if std::fs::read_to_string(&path).is_ok_and(|written| written == prelude) {
+            return Ok(());
+        }
+        crate::checkouts::files::publish(&path, prelude.as_bytes())
+    }
+
+    fn prelude(&self, callers_path: Option<&str>) -> String {
+        let (subdirectory, projects) = (&self.record.subdirectory, &self.history.python_projects);
+        readiness::prelude(&self.relocation(), subdirectory, projects, &self.git.environment, callers_path)
     }
 
     /// `listed` are the paths of the copy's snapshot.

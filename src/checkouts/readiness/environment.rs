@@ -1,4 +1,4 @@
-//! The variables that every command in a copy gets. `lib/host/commands.mjs` puts them before the command,
+//! The variables that every command in a copy gets. They are set by a _prelude_, which stands before the command
 //! and so inside the sandbox: outside it, a `PATH` that leads into the copy would run a task's programs.
 
 use std::path::{Path, PathBuf};
@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::python::{MANIFESTS, sources_of, virtual_environment_in};
 use super::relocation::Relocation;
 use crate::checkouts::error::Result;
-use crate::checkouts::folder::Folder;
 use crate::checkouts::git::{Environment, variable};
 use crate::checkouts::{files, names};
 use crate::shell::Shell;
@@ -37,13 +36,13 @@ const DOWNLOADS: [(&str, &str); 4] = [
 const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
 
 /// `subdirectory` is where the copy's tasks start, and `python_projects` are those below the root.
-pub fn write_prelude(
-    folder: &Folder,
+pub fn prelude(
     relocation: &Relocation,
     subdirectory: &str,
     python_projects: &[String],
     users: &Environment,
-) -> Result<()> {
+    callers_path: Option<&str>,
+) -> String {
     let copy = &relocation.copy;
     let places: Vec<_> =
         names::parents(subdirectory).rev().map(|it| copy.join(it)).chain([copy.clone()]).collect();
@@ -70,8 +69,11 @@ pub fn write_prelude(
     // An interpreter outside the copy may have the user's directory installed. This comes before that.
     let others = projects.iter().filter(|project| Some(*project) != own_project.as_ref());
     let sources = own_project.iter().chain(others).filter_map(|project| sources_of(project));
+    let callers = callers_path.into_iter().flat_map(std::env::split_paths);
+    let callers = callers.map(|entry| relocation.path(&entry).unwrap_or(entry));
+    let scripts = environment.map(|path| path.join(SCRIPTS));
     let searched = [
-        ("PATH", environment.map(|path| path.join(SCRIPTS)).into_iter().chain(moved("PATH")).collect()),
+        ("PATH", scripts.into_iter().chain(callers).chain(moved("PATH")).collect()),
         ("PYTHONPATH", moved("PYTHONPATH").into_iter().chain(sources).collect()),
         ("NODE_PATH", moved("NODE_PATH")),
     ];
@@ -82,13 +84,21 @@ pub fn write_prelude(
         searched.into_iter().filter(|(_, paths)| !paths.is_empty()).filter_map(|(name, paths)| {
             Some(shell.prepend(name, &std::env::join_paths(paths).ok()?.to_string_lossy()))
         });
+    // Windows PowerShell would otherwise refuse to run `npm.ps1`, which it prefers to `npm.cmd`.
+    let policy = cfg!(windows).then(|| shell.export("PSExecutionPolicyPreference", "'Bypass'"));
     // On one line, so that the line numbers in a command's errors stay its own.
-    let prelude: String = exports.chain(prepended).map(|statement| statement + "; ").collect();
-    let path = folder.path.join("prelude");
-    if std::fs::read_to_string(&path).is_ok_and(|written| written == prelude) {
-        return Ok(());
-    }
-    files::publish(&path, prelude.as_bytes())
+    exports.chain(prepended).chain(policy).map(|statement| statement + "; ").collect()
+}
+
+/// Where the user's own downloads of a tool lie, which it would no longer find once `XDG_CACHE_HOME` has moved.
+fn users_download(users: &Environment, name: &str, folder: &str) -> Option<PathBuf> {
+    let in_variable = |name| variable(users, name).map(PathBuf::from);
+    let caches = [
+        in_variable("XDG_CACHE_HOME"),
+        in_variable("LOCALAPPDATA").filter(|_| name == "COREPACK_HOME"),
+        in_variable("HOME").or_else(|| in_variable("USERPROFILE")).map(|home| home.join(".cache")),
+    ];
+    caches.into_iter().flatten().map(|cache| cache.join(folder)).find(|path| path.is_dir())
 }
 
 fn caches(copy: &Path, users: &Environment, uses_pnpm: bool) -> Vec<(&'static str, PathBuf)> {
@@ -96,12 +106,8 @@ fn caches(copy: &Path, users: &Environment, uses_pnpm: bool) -> Vec<(&'static st
     // A task may have put anything in place of `.git`, and then does without.
     let _ = files::make_parents(copy, &format!("{CACHE}/other/"));
     let mut set: Vec<_> = CACHES.map(|(name, folder)| (name, cache.join(folder))).into();
-    let users_cache = variable(users, "XDG_CACHE_HOME").map(PathBuf::from);
-    let users_cache = users_cache.or_else(|| Some(Path::new(variable(users, "HOME")?).join(".cache")));
     for (name, folder) in DOWNLOADS.iter().filter(|(name, _)| variable(users, name).is_none()) {
-        set.extend(
-            users_cache.iter().map(|cache| (*name, cache.join(folder))).filter(|(_, path)| path.is_dir()),
-        );
+        set.extend(users_download(users, name, folder).map(|path| (*name, path)));
     }
     // npm warns of a setting that it does not know.
     set.extend(uses_pnpm.then(|| ("npm_config_store_dir", cache.join("pnpm"))));
@@ -127,4 +133,18 @@ fn writable_home(copy: &Path, users: &Path) -> Result<PathBuf> {
         }
     }
     Ok(home)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn corepack_keeps_the_downloads_that_it_has_on_windows() {
+        let folder = tempfile::tempdir().unwrap();
+        let (local, copy) = (folder.path().join("Local"), folder.path().join("copy"));
+        std::fs::create_dir_all(local.join("node/corepack")).unwrap();
+        let users: Environment = [("LOCALAPPDATA".into(), local.clone().into())].into();
+        assert!(caches(&copy, &users, false).contains(&("COREPACK_HOME", local.join("node/corepack"))));
+    }
 }

@@ -7,6 +7,6 @@ mod installs;
 pub mod python;
 mod relocation;
 
-pub use environment::{CACHE, write_prelude};
+pub use environment::{CACHE, prelude};
 pub use installs::{Installs, is_a_lockfile, is_an_install};
 pub use relocation::Relocation;

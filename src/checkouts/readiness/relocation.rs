@@ -37,7 +37,13 @@ impl Relocation {
 
     /// The same place in the copy, if `path` lies in the user's repository.
     pub fn path(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.copy.join(path.strip_prefix(&self.origin).ok()?))
+        if let Ok(inside) = path.strip_prefix(&self.origin) {
+            return Some(self.copy.join(inside));
+        }
+        // It may reach the repository through a link, or on Windows be spelled in another case.
+        let is_the_origin = |place: &&Path| crate::paths::real(place).is_ok_and(|real| real == self.origin);
+        let root = path.ancestors().filter(|place| place.is_absolute()).find(is_the_origin)?;
+        Some(self.copy.join(path.strip_prefix(root).ok()?))
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -66,9 +72,10 @@ impl Relocation {
                 spellings.push((Path::new(start).join(below).to_string_lossy().into(), copy.to_string()));
             }
         }
-        let escape = if cfg!(windows) { "` " } else { r"\ " };
-        replace(command, &spellings, |before, path| {
-            if is_in_quotes(before) { path.into() } else { path.replace(' ', escape) }
+        replace(command, &spellings, |before, path| match path.contains(' ') && !is_in_quotes(before) {
+            true if cfg!(windows) => format!("\"{path}\""),
+            true => path.replace(' ', r"\ "),
+            false => path.into(),
         })
     }
 }

@@ -3,6 +3,8 @@
 //! All that is known of them is stored with the task, and the next step follows from that alone. So a
 //! later host finds the same step, and never repeats a run.
 
+mod blockage;
+pub mod cmd;
 pub mod edits;
 pub mod output;
 mod plan;
@@ -10,6 +12,7 @@ mod progress;
 mod run;
 mod wording;
 
+pub use blockage::{Blockage, sign_of_blockage};
 pub use plan::{Command, Plan, protected_among};
 pub use progress::{Gates, Next};
 pub use run::{End, Order, Run, Stage};

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Mode, RpcResult, TaskOptions, bad_params};
+use crate::api::{Mode, RpcResult, TaskOptions, bad_params, is_default};
 
 const DEFAULT_ROUNDS: u8 = 2;
 const MOST_ROUNDS: u8 = 10;
@@ -31,6 +31,12 @@ pub struct Plan {
     pub protect: Vec<String>,
     pub rounds: Option<u8>,
     pub timeout_ms: Option<NonZeroU64>,
+    /// The `PATH` of the caller, which the commands search before DSH's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callers_path: Option<String>,
+    /// A named client or a sandboxed session has had a say in it, so no trust covers it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stays_confined: bool,
 }
 
 impl Plan {
@@ -44,6 +50,7 @@ impl Plan {
             protect: options.protect.clone(),
             rounds: options.check_rounds,
             timeout_ms: options.check_timeout_ms,
+            ..Self::default()
         };
         if options.no_check && plan.checks() {
             return Err(bad_params("`noCheck` excludes `check` and `protect`; pass one or the other"));
@@ -90,6 +97,8 @@ impl Plan {
             protect: [self.protect, protect].concat(),
             rounds: self.rounds.or(defaults.rounds),
             timeout_ms: self.timeout_ms.or(defaults.timeout_ms),
+            callers_path: self.callers_path.or(defaults.callers_path),
+            stays_confined: self.stays_confined || defaults.stays_confined,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::blockage::Blockage;
 use super::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +31,8 @@ pub struct Order {
     /// The task's own. The run gets no more than that, even if the session has been given more since.
     pub widest_preset: Option<String>,
     pub allowed_presets: Option<Vec<String>>,
+    /// It runs outside the sandbox if the person has trusted its repository.
+    pub may_be_trusted: bool,
     /// Something of the task's is still running, so what is written meanwhile may not be the command's.
     pub has_other_writers: bool,
 }
@@ -43,6 +46,8 @@ pub enum End {
     Protected(Vec<String>),
     /// The command could not be run, for this reason.
     NotStarted(String),
+    /// The sandbox itself stopped it.
+    Blocked(Blockage),
     /// The task was stopped meanwhile.
     Stopped,
     /// DSH crashed meanwhile, or the plugin was switched off.

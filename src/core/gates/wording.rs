@@ -1,5 +1,6 @@
 //! What the agent and the caller are told about a task's commands.
 
+use super::blockage::Blockage;
 use super::plan::Plan;
 use super::progress::Gates;
 use super::run::{End, Run, Stage};
@@ -50,16 +51,19 @@ pub fn request_to_repair(gates: &Gates, run: &Run, has_a_schema: bool) -> String
 /// Why a task ends, when `run` has had the last word.
 pub fn failure(plan: &Plan, stage: Stage, run: &Run) -> Reason {
     let why = why_it_failed(plan, stage, run);
-    let ending = match stage {
-        Stage::Setup => Ending::SetupFailed,
-        Stage::Before => Ending::CheckFailed,
-        Stage::After => return Reason::new(Ending::CheckFailed).with("message", why),
+    let mut reason = match (&run.end, stage) {
+        (End::Blocked(Blockage { repository, .. }), _) => {
+            Reason::new(Ending::CheckBlocked).with("repository", repository.clone())
+        }
+        (_, Stage::Setup) => Reason::new(Ending::SetupFailed),
+        (_, Stage::Before) => Reason::new(Ending::CheckFailed),
+        (_, Stage::After) => return Reason::new(Ending::CheckFailed).with("message", why),
     };
-    let message = format!("{why} The agent was not started, so mend that and ask again.");
-    Reason::new(ending)
-        .with("message", message)
-        .with("exitCode", run.exit_code())
-        .with("output", &*run.output)
+    reason = reason.with("exitCode", run.exit_code()).with("output", &*run.output);
+    match stage {
+        Stage::After => reason.with("message", format!("{why} Then run the check again.")),
+        _ => reason.with("message", format!("{why} The agent was not started, so mend that and ask again.")),
+    }
 }
 
 pub fn why_it_failed(plan: &Plan, stage: Stage, run: &Run) -> String {
@@ -69,7 +73,10 @@ pub fn why_it_failed(plan: &Plan, stage: Stage, run: &Run) -> String {
     };
     let command = command.as_ref().map(|it| format!(" \"{}\"", one_line(&it.text, 200))).unwrap_or_default();
     let happened = match stage {
-        Stage::Before if run.lacks_its_program() => "names a program that cannot be found or run".into(),
+        Stage::Setup | Stage::Before if run.lacks_its_program() => {
+            let whose = if plan.callers_path.is_some() { "your PATH or DSH's" } else { "DSH's PATH" };
+            format!("names a program that cannot be found or run, on {whose}")
+        }
         _ => what_happened(&run.end, plan),
     };
     match &run.end {
@@ -84,6 +91,21 @@ fn what_happened(end: &End, plan: &Plan) -> String {
         End::TimedOut => format!("was stopped at its time limit of {}", spoken(plan.timeout_ms())),
         End::Protected(_) => "was not run, because protected files have changed".into(),
         End::NotStarted(why) => format!("could not be run ({why})"),
+        End::Blocked(Blockage { sign, repository }) => {
+            let remedy = match repository {
+                Some(repository) => format!(
+                    "The person can let it run outside the sandbox with `dsh-rpc trust \"{repository}\"`, or with Trust \
+                     on DSH's Tasks page. Code that the agent wrote then runs with their rights, so a model must ask them, \
+                     and never do this itself"
+                ),
+                None => {
+                    "No trust covers a read-only task, a named client or a sandboxed session, so it needs a \
+                         command that starts no child with pipes"
+                        .into()
+                }
+            };
+            format!("was stopped by DSH's sandbox ({sign}), and not by a failing test. {remedy}")
+        }
         End::Stopped => "was stopped".into(),
         End::Cut => "was cut short when DSH or the plugin stopped, and is not repeated unasked".into(),
     }

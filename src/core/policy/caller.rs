@@ -20,6 +20,8 @@ pub struct Caller {
     pub name: Option<String>,
     /// Where it is, if it says.
     pub directory: Option<String>,
+    /// Its `PATH`, if it says.
+    pub path: Option<String>,
     /// The DSH session whose command it is.
     pub parent: Option<Arc<Parent>>,
 }

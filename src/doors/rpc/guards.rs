@@ -9,7 +9,7 @@ use hyper::{HeaderMap, Method, StatusCode};
 use percent_encoding::percent_decode;
 
 use super::server::Server;
-use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, RpcError, RpcResult};
+use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, PATH_HEADER, RpcError, RpcResult};
 use crate::core::{Caller, Role};
 use crate::doors::http::{self, BodyError, Request, Response, with_header};
 use crate::text;
@@ -80,7 +80,8 @@ impl Server {
             None => None,
         };
         let directory = said(DIRECTORY_HEADER).map(Into::into);
-        Some(Caller { directory, parent, ..Caller::of(role) }.named(said(CLIENT_HEADER).as_deref()))
+        let path = said(PATH_HEADER).map(Into::into);
+        Some(Caller { directory, path, parent, ..Caller::of(role) }.named(said(CLIENT_HEADER).as_deref()))
     }
 
     /// The caller, and the request's head and its body as text, or the response that refuses it.

@@ -225,7 +225,7 @@ async fn prepare(
             (record.directory, session_is_running, copy) = (loaded.directory, loaded.running, entered);
             let defaults =
                 record.checkout.as_ref().map_or(Defaults::None, |copy| Defaults::Copy(copy.id.clone()));
-            gates::give(cx, &mut record, work, defaults, preset.may_write).await?;
+            gates::give(cx, caller, &mut record, work, defaults, preset.may_write).await?;
         }
         Destination::New { location: given, binding: guard } => {
             (record.directory, record.made_for) = (directory.clone(), directory.clone());
@@ -234,7 +234,7 @@ async fn prepare(
                     check_may_isolate(cx, caller, directory.clone().filter(|_| warning.is_none())).await?;
                 let defaults =
                     Defaults::Repository { root, from: from.as_ref().map(|(_, task_id)| task_id.clone()) };
-                gates::give(cx, &mut record, work, defaults, preset.may_write).await?;
+                gates::give(cx, caller, &mut record, work, defaults, preset.may_write).await?;
                 if is_to_run {
                     let entered = isolation::reserve(cx, &record.id, original, from).await?;
                     record.checkout = Some(entered.checkout.clone());
@@ -242,10 +242,13 @@ async fn prepare(
                         (Some(entered.reserved.directory.clone()), Some(entered.into()));
                 }
             } else {
-                gates::give(cx, &mut record, work, Defaults::None, preset.may_write).await?;
+                gates::give(cx, caller, &mut record, work, Defaults::None, preset.may_write).await?;
             }
             (location, binding) = (destination::complete(cx, given, directory), guard);
         }
+    }
+    if let Some((copy, path)) = record.checkout.clone().zip(caller.path.clone()).filter(|_| is_to_run) {
+        cx.copies.run(move |checkouts| checkouts.set_callers_path(&copy.id, &path)).await?;
     }
     if let Some(unmade) = unmade.filter(|_| is_to_run) {
         unmade.make().await?;

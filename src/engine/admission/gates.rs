@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::api::{Mode, RpcResult, Until, Work, bad_params};
-use crate::core::Record;
 use crate::core::gates::{Gates, Plan};
+use crate::core::{Caller, Record};
 use crate::engine::blocking::blocking;
 use crate::engine::checks::defaults;
 use crate::engine::context::Context;
@@ -22,6 +22,7 @@ pub enum Defaults {
 
 pub async fn give(
     cx: &Context,
+    caller: &Caller,
     record: &mut Record,
     work: &Work,
     defaults: Defaults,
@@ -44,7 +45,7 @@ pub async fn give(
     // A task that cannot write can neither install anything nor mend a failure.
     inherited.setup.take_if(|_| options.no_setup || !may_write);
     let skips_the_check = options.no_check || (!may_write && !asked.checks());
-    let plan = asked.or(inherited);
+    let plan = Plan { callers_path: caller.path.clone(), ..asked }.or(inherited);
     if plan.is_empty() {
         return Ok(());
     }
@@ -60,9 +61,9 @@ pub async fn give(
 /// That of the last of these tasks which has one.
 async fn latest_plan(cx: &Context, task_ids: Vec<String>) -> RpcResult<Plan> {
     for id in task_ids.into_iter().rev() {
-        if let Some(gates) = cx.around.ledger.find(Lookup::Id(id)).await?.and_then(|entry| entry.record.gates)
+        if let Some(plan) = cx.around.ledger.find(Lookup::Id(id)).await?.and_then(|entry| entry.record.plan())
         {
-            return Ok(gates.plan);
+            return Ok(plan);
         }
     }
     Ok(Plan::default())

@@ -1,6 +1,6 @@
 //! Carries out one order for a set-up or a check: it looks at the files, runs the command, and notes what that wrote.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,12 +9,14 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::shell::{self, Invocation};
+use super::shell::{self, Invocation, Shell};
 use crate::api::{Code, RpcError, RpcResult};
 use crate::checkouts::{CheckoutError, Edit, Place, Ran};
 use crate::core::gates::{Command, End, Order, Run, Stage, edits, output, protected_among};
 use crate::engine::keyed_lock::KeyedLock;
+use crate::home::Home;
 use crate::host::Host;
+use crate::host::calls::Confinement;
 use crate::lifetime::Lifetime;
 use crate::review::Copies;
 
@@ -30,10 +32,10 @@ const NAMES_OF_THE_ORIGIN: [&str; 3] =
 const NAMES_OF_THE_COPY: [&str; 2] = ["CONDUCTOR_WORKSPACE_PATH", "CODEX_WORKTREE_PATH"];
 
 pub struct Commands {
-    host: Host,
+    pub(super) shell: Shell,
+    home: Home,
     lifetime: Lifetime,
-    copies: Arc<Copies>,
-    patience_ms: u64,
+    pub(super) copies: Arc<Copies>,
     room: Semaphore,
     /// By task.
     stops: Mutex<HashMap<String, CancellationToken>>,
@@ -44,10 +46,10 @@ pub struct Commands {
 
 impl Commands {
     /// An unload stops every run, and waits until what it wrote has been noted.
-    pub fn new(host: &Host, lifetime: Lifetime, copies: Arc<Copies>, patience_ms: u64) -> Self {
+    pub fn new(host: &Host, home: Home, lifetime: Lifetime, copies: Arc<Copies>, patience_ms: u64) -> Self {
         let (stops, turns, shared) = Default::default();
-        let (host, room) = (host.answering_during_an_unload(), Semaphore::new(MOST_AT_ONCE));
-        Self { host, lifetime, copies, patience_ms, room, stops, turns, shared }
+        let shell = Shell { host: host.answering_during_an_unload(), patience_ms };
+        Self { shell, home, lifetime, copies, room: Semaphore::new(MOST_AT_ONCE), stops, turns, shared }
     }
 
     /// From the moment this returns, [`Self::stop`] reaches the run.
@@ -108,7 +110,7 @@ impl Commands {
     async fn place(&self, order: &Order) -> RpcResult<Option<Arc<Place>>> {
         let Order { copy_id, directory, start, plan, .. } = order.clone();
         let found = self.copies.run_slow(move |checkouts| match copy_id {
-            Some(id) => checkouts.place_in_copy(&id).map(Some),
+            Some(id) => checkouts.place_in_copy(&id, plan.callers_path.as_deref()).map(Some),
             None => match checkouts.place_at(directory.as_ref(), start) {
                 Err(CheckoutError::NotARepository(_) | CheckoutError::GitMissing)
                     if plan.protect.is_empty() =>
@@ -151,18 +153,31 @@ impl Commands {
         stop: &CancellationToken,
     ) -> RpcResult<Run> {
         let Some((copy_id, place)) = order.copy_id.clone().zip(place) else {
+            let directory = order.directory.clone();
+            let project = self.copies.run(move |checkouts| checkouts.project_of(directory.as_ref())).await?;
+            let project = project.to_string_lossy();
+            let prelude = shell::prelude_for(order.plan.callers_path.as_deref());
             let invocation = Invocation {
                 command: &command.text,
-                directory: &order.directory,
-                copy: None,
-                variables: BTreeMap::new(),
+                prelude: &prelude,
+                ..self.invocation(order, &project, &order.directory, None)
             };
-            return Ok(self.run_when_there_is_room(order, invocation, stop).await);
+            return Ok(self.run_when_there_is_room(invocation, stop).await);
         };
         let Place { origin, subdirectory, files, set_up_with, .. } = &*place;
         let key = format!(
             "{:?}",
-            (origin, subdirectory, files, set_up_with, command, &order.preset, order.plan.timeout_ms())
+            (
+                origin,
+                subdirectory,
+                files,
+                set_up_with,
+                command,
+                &order.preset,
+                order.plan.timeout_ms(),
+                &place.prelude.replace(&*place.root.to_string_lossy(), ""),
+                order.may_be_trusted && self.home.trusts(origin)
+            )
         );
         let mut _turn = None;
         if order.stage == Stage::Before {
@@ -216,21 +231,40 @@ impl Commands {
             .chain(NAMES_OF_THE_COPY.map(|name| (name, &*root)));
         let invocation = Invocation {
             command: &place.relocated(&command.text),
-            directory: &directory,
-            copy: Some(&root),
+            prelude: &place.prelude,
             variables: named.filter(|_| order.stage == Stage::Setup).collect(),
+            ..self.invocation(order, &origin, &directory, Some(&root))
         };
-        self.run_when_there_is_room(order, invocation, stop).await
+        self.run_when_there_is_room(invocation, stop).await
     }
 
-    async fn run_when_there_is_room(
+    /// All of it but the command and its variables. `project` is the user's, and `root` that of a copy.
+    fn invocation<'a>(
         &self,
-        order: &Order,
-        invocation: Invocation<'_>,
-        stop: &CancellationToken,
-    ) -> Run {
+        order: &'a Order,
+        project: &'a str,
+        directory: &'a str,
+        root: Option<&'a str>,
+    ) -> Invocation<'a> {
+        let confinement = Confinement {
+            session_id: Some(&order.session_id),
+            root,
+            preset: order.preset.as_deref(),
+            widest_preset: order.widest_preset.as_deref(),
+            allowed_presets: order.allowed_presets.as_deref(),
+            is_trusted: order.may_be_trusted && self.home.trusts(project.as_ref()),
+        };
+        Invocation {
+            is_a_check: order.stage != Stage::Setup,
+            trustable: order.may_be_trusted.then_some(project),
+            timeout_ms: order.plan.timeout_ms(),
+            ..Invocation::trial("", "", directory, confinement)
+        }
+    }
+
+    async fn run_when_there_is_room(&self, invocation: Invocation<'_>, stop: &CancellationToken) -> Run {
         match stop.run_until_cancelled(self.room.acquire()).await {
-            Some(_room) => shell::run(&self.host, order, invocation, self.patience_ms, stop).await,
+            Some(_room) => self.shell.run(invocation, stop).await,
             None => Run::new(End::Stopped),
         }
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use toml_edit::{Document, Item};
 
 use crate::api::{RpcResult, bad_params};
-use crate::core::gates::{Command, Plan};
+use crate::core::gates::{Command, Plan, cmd};
 use crate::shell::Shell;
 use crate::text::{decode, parse_json};
 
@@ -115,25 +115,24 @@ fn at_the_root(text: String) -> Option<Command> {
 
 /// Each runs only if the one before it has succeeded.
 fn in_turn(commands: &[String]) -> String {
+    if cfg!(windows) {
+        return commands.join("\n");
+    }
     // Bare, the `|| true` of one command would also excuse those before it.
-    let whole = |command: &String| match cfg!(unix)
-        && commands.len() > 1
-        && command.contains(['|', ';', '&', '#', '\n'])
-    {
-        true => format!("eval {}", Shell::NATIVE.quote(command)),
+    let whole = |command: &String| match commands.len() > 1 && command.contains(['|', ';', '&', '#', '\n']) {
+        true => format!("eval {}", Shell::Sh.quote(command)),
         false => command.clone(),
     };
-    let commands: Vec<_> = commands.iter().map(whole).collect();
-    commands.join(if cfg!(windows) { "; if (-not $?) { exit 1 }; " } else { " && " })
+    commands.iter().map(whole).collect::<Vec<_>>().join(" && ")
 }
 
 fn cursors_setup(text: &str) -> Found {
     let (file, own) =
         (json(text)?, if cfg!(windows) { "setup-worktree-windows" } else { "setup-worktree-unix" });
     Ok(match file.get(own).or(file.get("setup-worktree")) {
+        Some(Value::String(script)) if cfg!(windows) => Some(format!("\"./.cursor/{script}\"")),
         Some(Value::String(script)) => {
-            let interpreter = if cfg!(windows) { "&" } else { "bash" };
-            Some(format!("{interpreter} {}", Shell::NATIVE.quote(&format!("./.cursor/{script}"))))
+            Some(format!("bash {}", Shell::Sh.quote(&format!("./.cursor/{script}"))))
         }
         Some(commands) => {
             let commands = serde_json::from_value::<Vec<String>>(commands.clone());
@@ -152,7 +151,9 @@ fn codexs_setup(text: &str) -> Found {
         other => other,
     };
     let document = toml(text)?;
-    Ok(text_at(&document, &["setup", system, "script"]).or_else(|| text_at(&document, &["setup", "script"])))
+    let script =
+        text_at(&document, &["setup", system, "script"]).or_else(|| text_at(&document, &["setup", "script"]));
+    Ok(if cfg!(windows) { script.as_deref().map(cmd::in_powershell) } else { script })
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -3,3 +3,4 @@
 pub mod commands;
 pub mod defaults;
 mod shell;
+mod trial;

@@ -1,4 +1,5 @@
-# Runs $DSH_RPC_COMMAND, and then ends whatever it has left running.
+# Runs $DSH_RPC_COMMAND after $DSH_RPC_PRELUDE, and then ends whatever it has left running.
+# Only the command gets the prelude, so that its PATH does not choose the programs of this script.
 
 # Of a flood, only the start and the end get through. The start is passed on as it comes.
 exec 3> >(dd bs=512 count=2000 2>/dev/null; exec tail -c 200000)
@@ -7,7 +8,7 @@ filter=$!
 [[ $DSH_RPC_COMMAND == *$'\n'* ]] && flags=-ec || flags=-c
 # This gives the command a process group of its own.
 set -m
-bash $flags "$DSH_RPC_COMMAND" </dev/null >&3 2>&1 3>&- &
+"$BASH" $flags "$DSH_RPC_PRELUDE$DSH_RPC_COMMAND" </dev/null >&3 2>&1 3>&- &
 group=$!
 set +m
 exec 3>&- 2>/dev/null

@@ -113,7 +113,9 @@ async fn order_for(cx: &Context, caller: &Caller, record: &Record, gates: &Gates
         .ok_or_else(|| bad_params("this task never started, so there is nothing to check"))?;
     let allowed =
         permissions::presets_for_a_command(cx, caller, session_id, record.made_for.as_deref()).await?;
-    Ok(record.order(gates, Stage::After, allowed))
+    let mut order = record.order(gates, Stage::After, allowed);
+    order.plan.callers_path = caller.path.clone().or(order.plan.callers_path);
+    Ok(order)
 }
 
 async fn run(

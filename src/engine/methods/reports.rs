@@ -53,11 +53,16 @@ pub fn ping(cx: &Context, caller: &Caller) -> PingResult {
     }
 }
 
-pub async fn diagnose(cx: &Context) -> Diagnosis {
+pub async fn diagnose(cx: &Context, caller: &Caller) -> Diagnosis {
     let Surroundings { config, environment, home, host, ledger, .. } = &cx.around;
     let (features, guard) = tokio::join!(examine(cx, true), host.call(&ProbeSandbox));
+    let check_trial = match guard {
+        Ok(_) => Some(cx.commands.try_the_sandbox(caller.path.as_deref()).await),
+        Err(_) => None,
+    };
     Diagnosis {
         features,
+        check_trial,
         host_version: environment.host_version.clone(),
         ledger_problem: ledger.problem().map(|problem| problem.to_string()),
         sandbox_problem: guard.as_ref().err().map(|problem| problem.to_string()),

@@ -170,7 +170,36 @@ fn check_bridge(diagnosis: Diagnosis) -> Vec<Check> {
         ),
         check("config", Verdict::Warning, keys, "every key is known"),
     ];
-    general.into_iter().chain(diagnosis.features.into_iter().map(check_feature)).collect()
+    let features = diagnosis.features.into_iter().map(check_feature);
+    general.into_iter().chain(diagnosis.check_trial.map(check_trial)).chain(features).collect()
+}
+
+fn check_trial(trial: CheckTrial) -> Check {
+    let (verdict, detail) = match trial {
+        CheckTrial::Works => {
+            (Verdict::Ok, "a confined command can write, and start a child with pipes".into())
+        }
+        CheckTrial::PipesNotTried => {
+            (Verdict::Ok, "a confined command can write; pipes were not tried, for want of node".into())
+        }
+        CheckTrial::NoPipes { cause } => (
+            Verdict::Warning,
+            format!(
+                "a confined command cannot start a child with pipes ({cause}), which stops most test runners; \
+                 run `dsh-rpc trust` in each repository whose check you need"
+            ),
+        ),
+        CheckTrial::CannotWrite { cause } => {
+            let remedy = match cfg!(windows) {
+                true => {
+                    "give your account Full control of that folder, or move DSH_HOME into your user profile"
+                }
+                false => "see that the folder is yours, and that its disk has room",
+            };
+            (Verdict::Failed, format!("a confined command cannot write to {cause}; {remedy}"))
+        }
+    };
+    Check { name: "checks".into(), verdict, detail }
 }
 
 fn check_feature(FeatureState { feature, cause }: FeatureState) -> Check {

@@ -6,6 +6,7 @@ mod doctor;
 mod models;
 mod permissions;
 mod setup;
+mod trust;
 mod workspaces;
 
 use crate::cli::prelude::*;
@@ -13,6 +14,7 @@ use crate::cli::prelude::*;
 commands! {
     Setup => setup,
     Clients => clients,
+    Trust => trust,
     Doctor => doctor,
     Models => models,
     Permissions => permissions,

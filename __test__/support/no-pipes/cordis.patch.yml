@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-rpc-no-pipes
+      name: dsh-rpc-no-pipes
