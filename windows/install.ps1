@@ -144,11 +144,10 @@ function Assert-Supported($App, $Plugin) {
     $answer = Invoke-App $App "read the version of $($App.Name)" $App.VersionCommand
     $version = [regex]::Match($answer, '(?m)^\d+\.\d+\.\d+\S*').Value
     if (-not $version) { throw "$($App.Name) gave '$answer' as its version. Install from the app's Plugins page instead." }
-    $first, $limit = $Plugin.engines.dsh -replace '[<>=]' -split ' '
-    $isBefore = { param($other) [string]::CompareOrdinal((Get-SortKey $version), (Get-SortKey $other)) -lt 0 }
-    $mismatch = "$($App.Name) has DSH $version, but this plugin needs $($Plugin.engines.dsh)."
-    if (& $isBefore $first) { throw "$mismatch Update the app." }
-    if (-not (& $isBefore $limit)) { throw "$mismatch Get a newer release of the plugin." }
+    $oldest = $Plugin.engines.dsh -replace '^>='
+    if ([string]::CompareOrdinal((Get-SortKey $version), (Get-SortKey $oldest)) -lt 0) {
+        throw "$($App.Name) has DSH $version, but this plugin needs $oldest or later. Update the app."
+    }
 }
 
 function Assert-Replaceable([string]$Target, [string]$Source, $Plugin) {
@@ -240,7 +239,7 @@ try {
 
 if ($isLinked) {
     Write-Host "Installed $($plugin.name) $($plugin.version) in $target."
-    Write-Host "Start $($app.Name). Settings > RPC bridge has the commands that connect your programs."
+    Write-Host "Start $($app.Name). Settings > RPC bridge connects Claude Code, Codex and your other programs."
     exit 0
 }
 Write-Host "Copied $($plugin.name) $($plugin.version), but $($app.Name) has not linked it. Finish in the app:"

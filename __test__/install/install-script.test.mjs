@@ -136,6 +136,15 @@ test('a DSH Desktop with no command: it says what to click, and later upgrades n
   assertEnds(await user.install(), 0, 'Installed');
 });
 
+test('it accepts every later DSH, prereleases included', async (t) => {
+  const user = await newUser(t, DESKTOP_HOME);
+  writeFiles(user.host.home, { 'profiles/desktop/package.json': '{}' });
+  for (const version of ['0.3.0-rc.5', '0.4.0-rc.2', '1.0.0']) {
+    layOutDesktop(join(user.programs, 'DSH Desktop'), { version, hasCommand: false });
+    assertEnds(await user.install(), 2, `Copied ${name}`);
+  }
+});
+
 test('it refuses with a cause and a next step, and changes nothing', async (t) => {
   const user = await newUser(t, DESKTOP_HOME);
   const app = join(user.programs, 'DSH Desktop');
@@ -162,8 +171,7 @@ test('it refuses with a cause and a next step, and changes nothing', async (t) =
   await refuses(chosen, `no profile at ${inProfile(user.host)}`, 'Start DSH Desktop once');
   writeFiles(inProfile(user.host), { 'package.json': '{}' });
   await refuses(chosen, 'has DSH 0.2.1-rc.1', 'Update the app');
-  writeFiles(app, { [`${DESKTOP_MODULES}/@deepseek-ai/dsh/package.json`]: '{"version":"0.3.0-alpha.1"}' });
-  await refuses(chosen, 'has DSH 0.3.0-alpha.1', 'newer release of the plugin');
+  writeFiles(app, { [`${DESKTOP_MODULES}/@deepseek-ai/dsh/package.json`]: '{"version":"0.2.1-rc.2"}' });
 
   symlinkSync(findProgram('cat'), join(user.host.root, 'DSH Desktop.exe'));
   const running = await hold(join(user.host.root, 'DSH Desktop.exe'));

@@ -3,13 +3,14 @@
 use semver::Version;
 
 /// As `engines.dsh` has it.
-pub const SUPPORTED_HOSTS: &str = ">=0.2.1-rc.2 <0.3.0-0";
+pub const SUPPORTED_HOSTS: &str = ">=0.2.1-rc.2";
 pub const LAST_TESTED_HOST: &str = "0.2.1-rc.2";
 
 pub fn is_supported_host(version: &str) -> bool {
-    let bounds = SUPPORTED_HOSTS.split(' ').map(|bound| bound.trim_start_matches(['>', '=', '<']));
-    let parsed: Vec<_> = bounds.chain([version]).flat_map(Version::parse).collect();
-    matches!(&parsed[..], [first, end, version] if (first..end).contains(&version))
+    match (Version::parse(SUPPORTED_HOSTS.trim_start_matches(">=")), Version::parse(version)) {
+        (Ok(oldest), Ok(version)) => version >= oldest,
+        _ => false,
+    }
 }
 
 pub fn is_untested_host(version: &str) -> bool {

@@ -248,7 +248,7 @@ mod tests {
             ("0.2.1-rc.2", Verdict::Ok),
             ("0.2.2", Verdict::Warning),
             ("0.2.10-alpha.1", Verdict::Warning),
-            ("0.3.0-alpha.1", Verdict::Failed),
+            ("0.3.0-alpha.1", Verdict::Warning),
         ] {
             let diagnosis = Diagnosis { host_version: Some(version.into()), ..Diagnosis::default() };
             assert!(check_bridge(diagnosis)[0].verdict == verdict, "{version}");
