@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::{PLUGIN, VERSION};
+use crate::api::{PLUGIN, TokenSource, VERSION};
 use crate::clock::{iso, now_ms};
 use crate::config::{Config, ConfigError, Listen};
 use crate::core::Owner;
@@ -130,9 +130,16 @@ impl Bridge {
             .token_file
             .as_ref()
             .map_or_else(|| home.token_path(), |file| home::absolute(file.as_ref()));
-        let (token, token_source) =
-            Token::establish(config.token.as_deref(), environment.env_token.take().as_deref(), &path)?;
-        environment.has_other_node = environment.runtime.is_electron && home::node_on_path().is_some();
+        let env_token = environment.env_token.take();
+        let (token, token_source) = Token::establish(config.token.as_deref(), env_token.as_deref(), &path)?;
+        let unfiled_token = match token_source {
+            TokenSource::Config => config.token.clone(),
+            TokenSource::Env => env_token.map(|token| token.trim().into()),
+            TokenSource::File | TokenSource::Generated => None,
+        };
+        if !config.unknown_keys.is_empty() {
+            tracing::warn!(keys = ?config.unknown_keys, "these keys of the configuration mean nothing");
+        }
         let workers = Workers::start(&log, shutdown).map_err(in_home)?;
         let handle = workers.handle.clone();
         let _inside = handle.enter();
@@ -181,7 +188,7 @@ impl Bridge {
         service.start();
         tracing::info!(version = VERSION, pid = endpoint.pid, url = endpoint.url, "listening");
         let secrets = Secrets::of(home, &config, environment.profile.as_deref());
-        let page = Arc::new(Page::new(service, server, config, environment));
+        let page = Arc::new(Page::new(service, server, config, environment, unfiled_token));
         Ok(Self {
             workers,
             token,

@@ -13,6 +13,8 @@ mod cli;
 // The doors, and the client that reaches them.
 mod doors;
 
+mod setup;
+
 mod mcp;
 
 mod client;

@@ -149,7 +149,7 @@ test('a collision is rebased, a chain is built on a result, and applies are undo
 });
 
 test("the skill's example and commands work", async () => {
-  const skill = readFileSync(join(root, 'src/cli/commands/setting_up/setup/skill.md'), 'utf8');
+  const skill = readFileSync(join(root, 'src/setup/skill.md'), 'utf8');
   const example = JSON.parse(skill.match(/```json\n(.*?)```/s)[1]);
   const cwd = makeRepository();
   for (const task of example.tasks) {

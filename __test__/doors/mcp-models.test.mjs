@@ -1,6 +1,7 @@
 // What a client's model sends, and what it is told.
 
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -44,7 +45,7 @@ describe('a model over MCP', () => {
     );
   });
 
-  test("works in its client's first root, and over HTTP is warned of a relative cwd", async (t) => {
+  test("works in its client's first root, and over HTTP never writes in DSH's own directory", async (t) => {
     const [root, client] = [host.dir('根 a'), new Client(CLIENT_INFO, { capabilities: { roots: {} } })];
     client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(root).href }] }));
     await client.connect(transports.stdio(host));
@@ -54,12 +55,14 @@ describe('a model over MCP', () => {
       (await client.callTool({ name: 'dsh_ask', arguments: { prompt: 'say:x' } })).structuredContent.directory,
       root,
     );
-    for (const args of [{}, { cwd: '.' }]) {
-      assert.match(
-        (await http.call('dsh_ask', { prompt: 'say:x', ...args })).structuredContent.notes[0],
-        /DSH's own directory/,
-      );
-    }
+    const writer = (await http.call('dsh_ask', { prompt: `${write('stray.txt')} say:x` })).structuredContent;
+    assert.match(writer.notes[0], /an empty directory of its own/);
+    assert.deepEqual([readdirSync(writer.directory), readdirSync(host.dir('cwd'))], [['stray.txt'], []]);
+    const reader = await http.call('dsh_ask', { prompt: 'say:x', permission: 'read-only' });
+    assert.match(reader.structuredContent.notes[0], /DSH's own directory/);
+    const relative = await http.call('dsh_ask', { prompt: 'say:relative', cwd: '.' });
+    assert.deepEqual([relative.isError, host.executions('say:relative')], [true, 0]);
+    assert.match(relative.content[0].text, /`cwd` is relative.*pass an absolute one/);
   });
 
   test('finds the status, the reason and the next call in the first block', async () => {

@@ -1,5 +1,4 @@
-// `dsh-rpc setup`, in temporary homes. Stand-ins record what the clients' own commands are given;
-// scripts/checks/codex.mjs runs the real Codex.
+// `dsh-rpc setup`, in temporary homes. None of the clients' own commands is there; scripts/checks runs the real ones.
 
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
@@ -25,67 +24,132 @@ const ENCODINGS = {
   'UTF-16': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
 };
 
-/** A home for one client. Its own command, unless `command` is null, logs its arguments and then runs `command`. */
-function homeFor(t, client, { contents, command = '' } = {}) {
+/** A home for one client. */
+function homeFor(t, client, { contents } = {}) {
   const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "dsh-rpc it's 家 ")));
   t.after(() => fs.rmSync(dir, { recursive: true }));
-  const [file, log, dshHome] = [FILES[client], 'calls', 'dsh home'].map((name) => join(dir, name));
+  const [file, dshHome] = [FILES[client], 'dsh home'].map((name) => join(dir, name));
   fs.mkdirSync(dirname(file), { recursive: true });
   if (contents !== undefined) fs.writeFileSync(file, contents);
-  const script = `#!/bin/sh\nprintf '%s\\t' "$@" >> "$HOME/calls"; echo >> "$HOME/calls"\n${command}\n`;
-  if (command !== null) fs.writeFileSync(join(dir, client), script, { mode: 0o755 });
   const run = (program, args, env) =>
     launch(program, args, { env: { HOME: dir, PATH: dir, DSH_HOME: dshHome, ...env } }).done;
   const setup = (args = [], env = {}) =>
     run(process.execPath, [join(stageDir('debug'), 'bin', 'dsh-rpc.mjs'), 'setup', client, ...args], env);
   const text = () => fs.readFileSync(file, 'utf8');
-  async function write(env) {
-    const { code, stderr } = await setup(['--write'], env);
+  async function write(env, ...flags) {
+    const { code, stderr } = await setup(['--write', ...flags], env);
     assert.equal(code, 0, stderr);
   }
-  const lines = () => (fs.existsSync(log) ? fs.readFileSync(log, 'utf8').split('\t\n').slice(0, -1) : []);
-  return { dir, file, dshHome, run, setup, write, text, calls: () => lines().map((line) => line.split('\t')) };
+  return { dir, file, dshHome, run, setup, write, text };
 }
 
-describe('setup claude', () => {
-  const add = (...variables) => [
-    ...['mcp', 'add', '--scope', 'user', 'dsh'],
-    ...variables.flatMap((variable) => ['--env', variable]),
-    ...['--', process.execPath, ...LONG_WAIT],
-  ];
+/** Every file and folder of a home but DSH's own, with its bytes. */
+const everything = (dir) =>
+  fs
+    .readdirSync(dir, { recursive: true })
+    .filter((name) => !name.startsWith('dsh home'))
+    .sort()
+    .map((name) => [name, fs.statSync(join(dir, name)).isFile() && fs.readFileSync(join(dir, name), 'latin1')]);
 
-  test('prints a command that sh takes as --write would run it', async (t) => {
+describe('setup claude', () => {
+  const entryOf = (home) => JSON.parse(home.text()).mcpServers.dsh;
+
+  test('prints a command that sh takes, with the entry that --write adds', async (t) => {
     const home = homeFor(t, 'claude');
     const { stdout } = await home.setup();
-    assert.deepEqual(home.calls(), []);
-    await home.run('/bin/sh', ['-c', stdout]);
+    const given = await home.run('/bin/sh', ['-c', `claude() { printf '%s\\n' "$@"; }; ${stdout}`]);
+    assert.deepEqual(given.stdout.trimEnd().split('\n'), [
+      ...['mcp', 'add', '--scope', 'user', 'dsh', '--env', `DSH_HOME=${home.dshHome}`],
+      ...['--', process.execPath, ...LONG_WAIT],
+    ]);
     await home.write();
-    assert.deepEqual(home.calls(), Array(2).fill(add(`DSH_HOME=${home.dshHome}`)));
+    assert.deepEqual(entryOf(home), { command: process.execPath, args: LONG_WAIT, env: { DSH_HOME: home.dshHome } });
   });
 
-  test('leaves the default DSH_HOME out', async (t) => {
-    const home = homeFor(t, 'claude');
+  test("replaces its entry, keeps the user's variables, and drops a token and the default DSH_HOME", async (t) => {
+    const env = { DSH_HOME: '/old', DSH_RPC_TOKEN: 'secret', MINE: 'kept' };
+    const home = homeFor(t, 'claude', { contents: JSON.stringify({ mcpServers: { dsh: { env } } }) });
     await home.write({ DSH_HOME: join(home.dir, '.dsh') });
-    assert.deepEqual(home.calls(), [add()]);
+    assert.deepEqual(entryOf(home).env, { MINE: 'kept' });
   });
 
-  test("replaces its entry, and keeps the user's variables", async (t) => {
-    const contents = JSON.stringify({ mcpServers: { dsh: { env: { DSH_HOME: '/old', MINE: 'kept' } } } });
-    const home = homeFor(t, 'claude', { contents });
-    await home.write({ DSH_HOME: '' });
-    assert.deepEqual(home.calls(), [['mcp', 'remove', '--scope', 'user', 'dsh'], add('MINE=kept')]);
-    assert.equal(home.text(), contents);
+  test('keeps half an emoji, which Claude Code writes when it cuts a prompt short', async (t) => {
+    const home = homeFor(t, 'claude', { contents: JSON.stringify({ lastPrompt: '🐳'.slice(0, 1) }, null, 2) });
+    await home.write();
+    assert.deepEqual([JSON.parse(home.text()).lastPrompt, entryOf(home).args], ['🐳'.slice(0, 1), LONG_WAIT]);
   });
 
-  test('says when the command is missing or fails', async (t) => {
-    for (const [command, message] of [
-      [null, /`claude` is not on PATH/],
-      ['echo no room >&2; exit 1', /failed: no room/],
-    ]) {
-      const { code, stderr } = await homeFor(t, 'claude', { command }).setup(['--write']);
-      assert.equal(code, 1);
-      assert.match(stderr, message);
+  test("heeds Claude Code's lock, unless a crash left it", async (t) => {
+    const home = homeFor(t, 'claude', { contents: '{}' });
+    const lock = `${home.file}.lock`;
+    fs.mkdirSync(lock);
+    const { code, stderr } = await home.setup(['--write']);
+    assert.deepEqual([code, home.text(), fs.existsSync(lock)], [1, '{}', true]);
+    assert.match(stderr, /Claude Code keeps it locked/);
+    fs.utimesSync(lock, 0, 0);
+    await home.write();
+    assert.deepEqual([entryOf(home).args, fs.existsSync(lock)], [LONG_WAIT, false]);
+  });
+});
+
+describe('setup --allow', () => {
+  function claudeWith(t, settings) {
+    const home = homeFor(t, 'claude', { contents: '{}' });
+    const file = join(home.dir, '.claude', 'settings.json');
+    fs.mkdirSync(dirname(file));
+    if (settings !== undefined) fs.writeFileSync(file, settings);
+    return { ...home, settingsFile: file, settings: () => JSON.parse(fs.readFileSync(file, 'utf8')) };
+  }
+
+  test("adds Claude Code's rule once, and --remove takes away only a rule that it added", async (t) => {
+    const forms = [
+      undefined,
+      '{}',
+      '{"permissions":{"deny":["Bash(rm *)"]}}',
+      '{\n  "permissions": {\n    "allow": []\n  }\n}\n',
+      '{\r\n  "permissions": { "allow": ["Read", "mcp__dsh__dsh_diff"] }\r\n}',
+      '{ "permissions": { "allow": ["mcp__dsh"] } }',
+    ];
+    for (const form of forms) {
+      const home = claudeWith(t, form);
+      const before = everything(home.dir);
+      for (const _ of ['first', 'again']) await home.write({}, '--allow');
+      const theirs = JSON.parse(form ?? '{}').permissions?.allow ?? [];
+      assert.deepEqual(home.settings().permissions.allow, [...new Set([...theirs, 'mcp__dsh'])]);
+      await home.setup(['--remove']);
+      assert.deepEqual(everything(home.dir), before, form);
     }
+  });
+
+  test('keeps what Claude Code has added to its files meanwhile', async (t) => {
+    const home = claudeWith(t, '{"model":"x"}');
+    await home.write({}, '--allow');
+    const settings = home.settings();
+    settings.permissions.allow.push('Read');
+    fs.writeFileSync(home.settingsFile, JSON.stringify(settings, null, 2));
+    fs.writeFileSync(home.file, JSON.stringify({ ...JSON.parse(home.text()), numStartups: 1 }, null, 2));
+    await home.setup(['--remove']);
+    assert.deepEqual(home.settings(), { model: 'x', permissions: { allow: ['Read'] } });
+    assert.deepEqual(JSON.parse(home.text()), { numStartups: 1 });
+  });
+
+  test('changes nothing if the settings cannot be parsed, and needs them only with the flag', async (t) => {
+    const home = claudeWith(t, '{"permissions": {"allow": "all"}}');
+    const before = everything(home.dir);
+    const { code, stderr } = await home.setup(['--write', '--allow']);
+    assert.deepEqual([code, everything(home.dir)], [1, before]);
+    assert.match(stderr, /settings\.json: it was left untouched.*`allow` is not a list/);
+    await home.write();
+  });
+
+  test("sets Codex's approval mode, and is refused for a client that has none", async (t) => {
+    const home = homeFor(t, 'codex');
+    await home.write();
+    assert.doesNotMatch(home.text(), /approval/);
+    await home.write({}, '--allow');
+    assert.match(home.text(), /^default_tools_approval_mode = "approve"$/m);
+    const { code, stderr } = await homeFor(t, 'cursor').setup(['--write', '--allow']);
+    assert.deepEqual([code, /--allow is for claude and codex/.test(stderr)], [2, true]);
   });
 });
 
@@ -101,11 +165,10 @@ describe('setup codex', () => {
     await home.write();
     await home.write();
     assert.equal(home.text(), `${theirs}\n${stdout}`);
-    assert.deepEqual(home.calls(), []);
   });
 
-  test('needs neither the command nor the file, and follows CODEX_HOME', async (t) => {
-    const home = homeFor(t, 'codex', { command: null });
+  test('needs no file, and follows CODEX_HOME', async (t) => {
+    const home = homeFor(t, 'codex');
     await home.write({ CODEX_HOME: join(home.dir, 'elsewhere') });
     assert.equal(fs.readFileSync(join(home.dir, 'elsewhere', 'config.toml'), 'utf8'), (await home.setup()).stdout);
   });
@@ -199,7 +262,7 @@ describe('setup cursor', () => {
 });
 
 for (const [client, clean, broken] of [
-  ['claude', '{\n"name": "项目"\n}\n', ['{"a":', '[]']],
+  ['claude', '{\n"name": "项目"\n}\n', ['{"a":', '[]', '{} // a comment']],
   ['codex', '# 项目\nmodel = "x"\n', ['[unclosed', 'mcp_servers = 3']],
   ['cursor', '{\n"name": "项目"\n}\n', ['{"a": 1 "b"', '{"mcpServers": []}']],
 ]) {
@@ -210,16 +273,17 @@ for (const [client, clean, broken] of [
         const { code, stderr } = await home.setup(['--write']);
         assert.equal(code, 1);
         assert.ok(stderr.includes(home.file) && stderr.includes('left untouched'), stderr);
-        assert.deepEqual([fs.readFileSync(home.file), home.calls()], [contents, []]);
+        assert.deepEqual(fs.readFileSync(home.file), contents);
       }
     });
 
     for (const [name, encode] of Object.entries(ENCODINGS)) {
-      test(`in ${name} and CRLF ends up as a clean one does`, async (t) => {
+      test(`in ${name} and CRLF ends up as a clean one does, and comes back as it was`, async (t) => {
         const homes = [clean, encode(clean)].map((contents) => homeFor(t, client, { contents }));
         for (const home of homes) await home.write({ DSH_HOME: '' });
         assert.equal(homes[1].text().replaceAll('\r', ''), homes[0].text());
-        assert.deepEqual(homes[1].calls(), homes[0].calls());
+        await homes[1].setup(['--remove'], { DSH_HOME: '' });
+        assert.deepEqual(fs.readFileSync(homes[1].file), encode(clean));
       });
     }
   });
@@ -235,7 +299,7 @@ test("another program's entry named dsh is neither replaced nor removed", async 
   })) {
     const home = homeFor(t, client, { contents });
     const [written, removed] = [await home.setup(['--write']), await home.setup(['--remove'])];
-    assert.deepEqual([written.code, removed.code, home.text(), home.calls()], [1, 0, contents, []], client);
+    assert.deepEqual([written.code, removed.code, home.text()], [1, 0, contents], client);
     assert.match(written.stderr, /"dsh" entry names a program other than dsh-rpc\. Rename/);
   }
 });
@@ -252,12 +316,6 @@ test('only --write replaces the token that an entry reads', async (t) => {
 });
 
 describe('setup --remove', () => {
-  const everything = (dir) =>
-    fs
-      .readdirSync(dir, { recursive: true })
-      .filter((name) => !name.startsWith('dsh home') && name !== 'calls')
-      .sort()
-      .map((name) => [name, fs.statSync(join(dir, name)).isFile() && fs.readFileSync(join(dir, name), 'utf8')]);
   const TOML = '# 我的设置\nmodel = "x" # mine\n\n[mcp_servers.other]\n# keep\ncommand = "other"\n\n# the end\n';
   const JSONC = '{\n  // 我的设置\n  "SERVERS": {\n    "other": { "command": "other" } // keep\n  }\n}\n';
   const json = (key) => [
@@ -265,13 +323,18 @@ describe('setup --remove', () => {
     `{\n  "${key}": {}\n}\n`,
     '{\n  // mine\n  "theme": "dark"\n}\n',
   ];
-  const FORMS = { codex: [TOML, 'model = "x"\n', ''], cursor: json('mcpServers'), opencode: json('mcp') };
+  const FORMS = {
+    claude: ['{"a":1,"mcpServers":{"other":{}}}', '{\n  "a": 1\n}'],
+    codex: [TOML, 'model = "x"', ''],
+    cursor: json('mcpServers'),
+    opencode: json('mcp'),
+  };
 
   for (const [client, forms] of Object.entries(FORMS)) {
     test(`leaves the files of ${client} as they were`, async (t) => {
       for (const contents of [undefined, ...forms, forms[0].replaceAll('\n', '\r\n')]) {
         const home = homeFor(t, client, { contents });
-        if (contents === undefined) fs.rmdirSync(dirname(home.file));
+        if (contents === undefined && client !== 'claude') fs.rmdirSync(dirname(home.file));
         const before = everything(home.dir);
         await home.write();
         await home.write();
@@ -282,18 +345,6 @@ describe('setup --remove', () => {
       }
     });
   }
-
-  test('has Claude Code remove its own entry, and takes the skill', async (t) => {
-    const home = homeFor(t, 'claude', { contents: '{"mcpServers": {"dsh": {}}}' });
-    const before = everything(home.dir);
-    await home.write();
-    assert.ok(fs.existsSync(join(home.dir, '.claude/skills/dsh-delegate/SKILL.md')));
-    await home.setup(['--remove']);
-    assert.deepEqual(
-      [everything(home.dir), home.calls().at(-1)],
-      [before, ['mcp', 'remove', '--scope', 'user', 'dsh']],
-    );
-  });
 
   test('an older skill is updated, and one that the user has edited is never touched', async (t) => {
     const home = homeFor(t, 'codex');

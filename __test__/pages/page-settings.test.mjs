@@ -3,13 +3,22 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { stageDir } from '../../scripts/build/stage.mjs';
-import { hasFocus, illegible, openSettings, openTasks, screenshot, shows, useGui } from '../support/browser.mjs';
+import {
+  hasFocus,
+  illegible,
+  openPluginEntry,
+  openSettings,
+  openTasks,
+  screenshot,
+  shows,
+  useGui,
+} from '../support/browser.mjs';
 import { getTask, startHeld } from '../support/helpers.mjs';
 import { launch, TestHost } from '../support/host.mjs';
 import { connect, texts, transports } from '../support/mcp.mjs';
@@ -49,40 +58,29 @@ describe("the plugin's pages", () => {
       await second.open();
 
       const snippet = (name) => panel.getByRole('group', { name, exact: true });
-      /** Runs a command as the page says to, in a shell where `claude` only prints its arguments. */
+      /** Runs a command as the page says to, and types the token when it asks. */
       async function run(name, edit = (command) => command) {
-        const command = edit(await snippet(name).locator('pre').innerText()).replace('<your token>', config.token);
-        const script = `claude() { printf '%s\\n' "$@"; }; ${command}`;
-        const options = { cwd: host.dir(), env: { PATH: process.env.PATH, HOME: host.dir('user') } };
-        const { code, stdout, stderr } = await launch('sh', ['-c', script], options).done;
+        const command = edit(await snippet(name).locator('pre').innerText());
+        const env = { PATH: process.env.PATH, HOME: gui.userHome };
+        const options = { cwd: host.dir(), env, input: `${config.token}\n` };
+        const { code, stdout, stderr } = await launch('sh', ['-c', command], options).done;
         assert.equal(code, 0, stderr);
         return stdout;
       }
-      await shows(region('Connect a client'), /Put it in place of <your token>/);
-      assert.ok((await run('Command line')).includes(`${new URL(host.url).origin}\n`));
-      assert.match(await run('Command line', (command) => command.replace(/ping$/, '--help')), /\bsetup\b/);
+      await shows(region('From a terminal'), /these commands ask you for it/);
+      assert.ok((await run('Check the connection')).includes(`${new URL(host.url).origin}\n`));
+      assert.match(await run('Check the connection', (command) => command.replace(/ping$/, '--help')), /\bsetup\b/);
       assert.equal(await run('Delegate a task'), 'ok\n');
       await shows(region('Calls by method'), /ask \(stream\)\s+1\s+0/);
 
-      assert.match(await run('Other MCP clients'), /\[mcp_servers\.dsh\]/);
-      await run('Other MCP clients', (command) => `${command} --write`);
-      const written = readFileSync(join(host.dir('user'), '.codex', 'config.toml'), 'utf8');
-      assert.ok(written.includes('[mcp_servers.dsh]') && !written.includes(config.token));
-      const entry = JSON.parse(await run('Other MCP clients', (command) => command.replace(/codex$/, 'generic')))
-        .mcpServers.dsh;
-      const other = transports.stdio({}, { launcher: entry.args[0], args: entry.args.slice(1), env: entry.env });
-      for (const other of ['cursor', 'opencode', 'generic']) {
-        assert.match(await run('Other MCP clients', (command) => command.replace(/codex$/, other)), /dsh-rpc-mcp/);
-      }
-
-      await shows(snippet('MCP'), /either this or the next command, not both/);
-      await shows(snippet('MCP over HTTP'), /Instead of the command above/);
-      const [stdio, http] = [(await run('MCP')).trim().split('\n'), await run('MCP over HTTP')];
-      const env = Object.fromEntries(stdio.filter((_, at) => stdio[at - 1] === '--env').map((pair) => pair.split('=')));
-      const [launcher, ...args] = stdio.slice(stdio.indexOf('node') + 1);
-      const [, url, token] = http.match(/^(http:.*)\/mcp\n--header\nAuthorization: Bearer (.*)$/m);
-      for (const transport of [transports.stdio({}, { launcher, args, env }), transports.http({ url, token }), other]) {
-        const mcp = await connect(transport);
+      mkdirSync(join(gui.userHome, '.cursor'));
+      await button('Connect Cursor').click();
+      await button('Disconnect Cursor').waitFor();
+      const entries = [await run('Other MCP clients'), readFileSync(join(gui.userHome, '.cursor', 'mcp.json'), 'utf8')];
+      for (const text of entries) {
+        assert.ok(!text.includes(config.token));
+        const { args, env } = JSON.parse(text).mcpServers.dsh;
+        const mcp = await connect(transports.stdio({}, { launcher: args[0], args: args.slice(1), env }));
         const [status] = texts(await mcp.call('dsh_status'));
         await mcp.close();
         assert.ok(status.includes(host.url), status);
@@ -122,15 +120,25 @@ describe("the plugin's pages", () => {
       await form.getByLabel('Name').fill('docs');
       await form.getByLabel('Most US dollars').fill('five');
       await page.keyboard.press('Enter');
-      await shows(form.getByRole('alert'), /^Enter a number above 0/);
-      await form.getByLabel('Most US dollars').fill('0.5');
+      await shows(form.getByRole('alert'), /^Enter an amount above 0[^\n]*$/);
+      await form.getByLabel('Most US dollars').fill('$0.5');
+      await form.getByLabel('Most tokens a day').fill('2.000');
+      await page.keyboard.press('Enter');
+      await shows(form.getByRole('alert'), /^Enter a whole number such as[^\n]*$/);
+      await hasFocus(form.getByLabel('Most tokens a day'));
+      await form.getByLabel('Most tokens a day').fill('2M');
 
-      await form.getByLabel('Name').fill('docs');
+      await page.route('**/api/dsh-rpc/page', (route) => route.abort());
+      await shows(region('Named clients'), /does not answer/);
+      await page.unroute('**/api/dsh-rpc/page');
+      await shows(region('Named clients'), /There are none yet/);
       await button('Add').click();
       const shown = panel.getByRole('group', { name: 'Token of docs' });
       await hasFocus(button('Copy', shown));
       const token = await shown.locator('pre').innerText();
-      await region('Named clients').getByText(`${directory} · read-only · 2 at once · $0.5 a day`).waitFor();
+      await region('Named clients')
+        .getByText(`${directory} · read-only · 2 at once · 2,000,000 tokens a day · $0.5 a day`)
+        .waitFor();
       assert.equal((await host.ask('say:hi', { cwd: directory }, { token })).permissionPreset, 'read-only');
       await assert.rejects(host.ask('say:hi', { cwd: host.dir() }, { token }), { code: -32002 });
 
@@ -145,7 +153,9 @@ describe("the plugin's pages", () => {
       assert.deepEqual([x, width], [place.x, place.width]);
       await page.keyboard.press('Escape');
       await panel.waitFor({ state: 'detached' });
+      await host.toggle();
       await openSettings(page);
+      await button('Show token').click();
       await shown.getByText(token).waitFor();
     });
 
@@ -182,8 +192,8 @@ describe("the plugin's pages", () => {
       t.after(() => host.configure(config).then(() => Object.assign(gui, { noticeRead: false })));
       const example = panel.getByRole('group', { name: 'Delegate a task' }).locator('pre');
       await shows(example, /--permission read-only/);
-      const command = (await example.innerText()).replace('<your token>', config.token);
-      const options = { cwd: host.dir(), env: { PATH: process.env.PATH } };
+      const command = await example.innerText();
+      const options = { cwd: host.dir(), env: { PATH: process.env.PATH }, input: `${config.token}\n` };
       assert.equal((await launch('sh', ['-c', command], options).done).stdout, 'ok\n');
       await button('Add a client').click();
       await panel.getByLabel('workspace-write').waitFor({ state: 'detached' });
@@ -192,7 +202,15 @@ describe("the plugin's pages", () => {
       await button('Add').click();
       const token = await panel.getByRole('group', { name: 'Token of reader' }).locator('pre').innerText();
       assert.equal((await host.ask('say:hi', { cwd: host.dir() }, { token })).text, 'hi');
-      await button('I have saved it').click();
+
+      await button('Add a client').click();
+      await panel.getByLabel('Name', { exact: true }).fill('second');
+      await panel.getByLabel('Any directory').check();
+      await button('Add').click();
+      await panel.getByRole('group', { name: 'Token of second' }).waitFor();
+      await panel.getByText(token).waitFor();
+      await button('Hide token').first().click();
+      await panel.getByRole('group', { name: 'Token of reader' }).waitFor({ state: 'detached' });
       assert.ok(!(await panel.innerText()).includes(token));
     });
   });
@@ -203,10 +221,11 @@ describe("the plugin's pages", () => {
     const alert = (text) => panel.getByRole('alert').filter({ hasText: text }).waitFor();
     const light = (pattern) => shows(panel.getByRole('status'), pattern);
 
+    // Through this stream DSH swaps the window's scripts, which blanks the whole window after a restart.
+    const keepScripts = (it) => it.route('**/plugins/events', (route) => route.abort());
+
     // The Tasks page stays open behind the settings, so both are watched at once.
     before(async () => {
-      // Through this stream DSH swaps the window's scripts, which blanks the whole window after a restart.
-      const keepScripts = (it) => it.route('**/plugins/events', (route) => route.abort());
       page = await gui.logIn({ locale: 'zh-CN' }, keepScripts);
       tasks = await openTasks(page);
       panel = await openSettings(page);
@@ -224,6 +243,24 @@ describe("the plugin's pages", () => {
       await alert(/修改未被接受.*有设置无效.*maxSessions/s);
       await light(/在线/);
       assert.deepEqual(await illegible(panel, 'settings-zh-CN'), []);
+    });
+
+    test("a mistyped key is named, and the plugin's entry under Plugins tells of a port that is taken", async (t) => {
+      await host.configure({ ...config, maxSession: 3, listen: { prot: 1 } });
+      await alert(/以下设置无法识别.*(maxSession\s+listen\.prot|listen\.prot\s+maxSession)/s);
+
+      // DSH notes in the configuration's file that its preview notice was read.
+      gui.noticeRead = false;
+      const other = await gui.logIn({ locale: 'zh-CN' }, keepScripts);
+      t.after(() => other.close());
+      const entry = await openPluginEntry(other);
+      await shows(entry, /在线.*以下设置无法识别/s);
+      host.writeConfig({ ...config, listen: { port: Number(new URL(host.webOrigin).port) } });
+      await shows(entry, /离线.*桥接未能启动。 端口无法使用/s);
+      await other.getByRole('navigation').getByTitle('桥接未能启动。').waitFor();
+      await screenshot(other, 'plugin-entry-failed');
+      host.writeConfig(config);
+      await recovers();
     });
 
     test('a port that is taken, and then an invalid setting, are named as why it did not start', async (t) => {

@@ -47,14 +47,6 @@ describe('the settings panel', () => {
     return page.evaluate(() => navigator.clipboard.readText());
   }
 
-  /** Runs a copied command in sh, where `claude` only prints its arguments. */
-  async function inShell(command) {
-    const script = `claude() { printf '%s\\n' "$@"; }; ${command}`;
-    const { code, stdout, stderr } = await launch('sh', ['-c', script], { env: { PATH: process.env.PATH } }).done;
-    assert.equal(code, 0, stderr);
-    return stdout.trimEnd().split('\n');
-  }
-
   test('shows the connection, and then each call and task as it happens', async () => {
     const { version, protocol, node } = await host.rpc('dsh.ping');
     const text = await panel.innerText();
@@ -106,19 +98,18 @@ describe('the settings panel', () => {
     await stranger.close();
   });
 
-  test('the copied HTTP command yields the token in sh', async () => {
-    const command = await copied('MCP over HTTP');
-    assert.ok(!command.includes(host.token));
-    const tail = ['--transport', 'http', `${host.url}/mcp`, '--header', `Authorization: Bearer ${host.token}`];
-    assert.deepEqual(await inShell(command), ['mcp', 'add', '--scope', 'user', 'dsh', ...tail]);
-  });
-
-  test('the copied CLI and stdio commands reach this host from a fresh shell', async (t) => {
-    assert.match((await inShell(await copied('Command line')))[0], /^plugin +: dsh-rpc-agent/);
-    const words = await inShell(await copied('MCP'));
-    const home = words[words.indexOf('--env') + 1].replace('DSH_HOME=', '');
-    const [launcher, ...args] = words.slice(words.indexOf('node') + 1);
-    const mcp = await connect(transports.stdio({ home }, { launcher, args }));
+  test('the copied commands reach this host from a fresh shell, and none hands the token on', async (t) => {
+    async function run(name) {
+      const env = { PATH: process.env.PATH, HOME: gui.userHome };
+      const { code, stdout, stderr } = await launch('sh', ['-xc', await copied(name)], { env }).done;
+      assert.equal(code, 0, stderr);
+      assert.ok(!(stdout + stderr).includes(host.token), name);
+      return stdout;
+    }
+    assert.deepEqual(Object.keys(JSON.parse(await payload()).commands), ['cli', 'example', 'setup']);
+    assert.match(await run('Check the connection'), /^plugin +: dsh-rpc-agent/);
+    const { args, env } = JSON.parse(await run('Other MCP clients')).mcpServers.dsh;
+    const mcp = await connect(transports.stdio({}, { launcher: args[0], args: args.slice(1), env }));
     t.after(() => mcp.close());
     assert.ok(texts(await mcp.call('dsh_status'))[0].includes(host.url));
   });
@@ -168,6 +159,5 @@ describe('the settings panel', () => {
     await host.configure({ token });
     const text = await until(async () => (await payload()).match(/.*"tokenSource":"config".*/)?.[0]);
     assert.ok(!text.includes(token));
-    assert.match(JSON.parse(text).commands.mcpHttp, /Bearer <your token>/);
   });
 });

@@ -66,8 +66,6 @@ class Reader {
 
 before(() => {
   symlinkSync(join(host.packageDir, 'bin', 'dsh-rpc.cjs'), join(host.dir('bin'), 'dsh-rpc'));
-  // scripts/checks/claude-code.mjs runs the real one.
-  writeFileSync(join(host.dir('bin'), 'claude'), '#!/bin/sh\necho "$@" > "$HOME/claude-was-given"\n', { mode: 0o755 });
 });
 
 async function getACheckedChange(reader) {
@@ -86,7 +84,7 @@ for (const page of ['README.md', 'README.zh.md']) {
     const reader = new Reader(page);
     await getACheckedChange(reader);
     await reader.type('setup claude');
-    assert.match(readFileSync(join(host.dir('user'), 'claude-was-given'), 'utf8'), /^mcp add .*dsh-rpc-mcp\.mjs/);
+    assert.match(readFileSync(join(host.dir('user'), '.claude.json'), 'utf8'), /dsh-rpc-mcp\.mjs/);
     assert.deepEqual(reader.commands, []);
   });
 }

@@ -1,6 +1,7 @@
 // DSH's real web UI in Chromium. Set SCREENSHOTS to a directory to see what the tests see.
 
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before } from 'node:test';
 import { chromium } from 'playwright-core';
@@ -10,11 +11,18 @@ import { useReact19 } from './react-19.mjs';
 
 const patch = readFileSync(new URL('./web-ui-fix.patch.yml', import.meta.url), 'utf8');
 const LOOPBACK_ONLY = ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+const PATIENCE_MS = Number(process.env.TEST_PATIENCE_MS ?? 60_000);
 
-/** A host with a workspace, and a browser for it, that live as long as the enclosing suite. */
-export function useGui(options) {
+/**
+ * A host with a workspace, and a browser for it, that live as long as the enclosing suite.
+ * The pages look for MCP clients in the user's home, so the host gets an empty one, `userHome`, under `homesDir`.
+ */
+export function useGui({ homesDir = tmpdir(), ...options } = {}) {
+  const userHome = realpathSync(mkdtempSync(join(homesDir, 'dsh-rpc 用户 ')));
+  const clientsPlaces = { CLAUDE_CONFIG_DIR: undefined, CODEX_HOME: undefined, XDG_CONFIG_HOME: undefined };
   const gui = {
-    host: new TestHost({ patch, ...options }),
+    userHome,
+    host: new TestHost({ patch, ...options, env: { HOME: userHome, ...clientsPlaces, ...options.env } }),
     /** A page with a browser profile of its own, not yet logged in. */
     async newPage(contextOptions) {
       const context = await gui.browser.newContext({
@@ -23,7 +31,7 @@ export function useGui(options) {
         ...contextOptions,
       });
       if (gui.host.wears('react-19')) await useReact19(context);
-      context.setDefaultTimeout(60_000);
+      context.setDefaultTimeout(PATIENCE_MS);
       return context.newPage();
     },
     /** `prepare` gets the page before DSH is loaded into it. */
@@ -47,6 +55,7 @@ export function useGui(options) {
   after(async () => {
     await gui.browser?.close();
     await gui.host.dispose();
+    rmSync(userHome, { recursive: true, force: true });
   });
   return gui;
 }
@@ -60,7 +69,7 @@ export async function shows(locator, pattern) {
   await until(async () => {
     text = await locator.innerText();
     return pattern.test(text);
-  }, 60_000).catch((cause) => {
+  }, PATIENCE_MS).catch((cause) => {
     throw new Error(`${locator} never matched ${pattern}. It shows:\n${text}`, { cause });
   });
 }
@@ -87,6 +96,13 @@ export async function openTasks(page) {
     .getByRole('button', { name: /^(Delegated tasks|委派任务)$/ })
     .click();
   return page.locator('.dsh-rpc-tasks');
+}
+
+/** Opens the plugin's own entry under Plugins, in either language. */
+export async function openPluginEntry(page) {
+  await page.getByRole('button', { name: /^(Plugins|插件)$/ }).click();
+  await page.getByText(/^RPC (bridge|桥接)$/).click();
+  return page.locator('.dsh-rpc-plugin');
 }
 
 /** Runs in the browser. Lists each text that is too faint by WCAG's measure, sticks out, or touches another. */

@@ -1,5 +1,6 @@
 // The plugin as DSH's window sees it. scripts/build/bundle.mjs makes lib/panel.js from here.
 
+import { JustEnabled, PluginEntry } from './connect/plugins-page.jsx';
 import { Panel } from './settings/panel.jsx';
 import { ShellContext } from './shared/shell.mjs';
 import { HeaderMark, HoverMark, RowMark, SidebarIcon, Toast } from './signs.jsx';
@@ -9,6 +10,7 @@ import { en } from './words/en.mjs';
 import { zh } from './words/zh.mjs';
 
 const ID = 'dsh-rpc-bridge';
+const PACKAGE = '@punchact/dsh-rpc-agent';
 
 export const inject = ['slots', 'locale'];
 
@@ -47,6 +49,8 @@ export function apply(ctx) {
     });
   }
   place('settings.section', Panel, { id: ID, order: 90, label: () => t('title') });
+  place('plugins.bundle.config', PluginEntry, { key: PACKAGE });
+  place('plugins.bundle.activation', JustEnabled, { key: PACKAGE });
   place('main', TasksPage, { key: ID });
   place('sidebar.panellist', SidebarIcon, { id: ID, order: 20, label: () => t('page') });
   place('shell.overlay', Toast);

@@ -4,15 +4,22 @@ import { useState } from 'react';
 import { Button, Icon } from './shared/parts.jsx';
 import { useShell } from './shared/shell.mjs';
 import { OpenSession } from './tasks/parts.jsx';
-import { useInView, useSender, useWaiting, useWaitingOutOfView } from './watch.mjs';
+import { useFailedToStart, useInView, useSender, useWaiting, useWaitingOutOfView } from './watch.mjs';
 
 /** @param {{ size?: number }} props */
 export function SidebarIcon({ size }) {
+  const { t } = useShell();
   const { length } = useWaiting();
+  const failedToStart = useFailedToStart();
   return (
     <span className="dsh-rpc-entry">
       <Icon size={size} />
       {length > 0 && <span className="dsh-rpc-badge">{length > 9 ? '9+' : length}</span>}
+      {failedToStart && (
+        <span className="dsh-rpc-badge" title={t('startFailed')}>
+          !
+        </span>
+      )}
     </span>
   );
 }

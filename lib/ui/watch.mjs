@@ -11,8 +11,8 @@ const SESSIONS_PER_CALL = 200;
 /** Stands for every session, in `useInView`. */
 export const ALL_SESSIONS = '*';
 
-/** @type {{ waiting: Row[], senders: Senders, inView: string[] }} */
-let state = { waiting: [], senders: {}, inView: [] };
+/** @type {{ waiting: Row[], senders: Senders, inView: string[], failedToStart: boolean }} */
+let state = { waiting: [], senders: {}, inView: [], failedToStart: false };
 /** @type {Set<() => void>} */
 const listeners = new Set();
 /** The sessions that have a place for a mark, and whether the bridge has been asked about each. */
@@ -33,10 +33,14 @@ async function read() {
 }
 
 function start() {
-  stop = poll(read, ({ value }) => {
+  stop = poll(read, ({ value, failure }) => {
     // Tasks may come and go unseen during an outage, so every session is asked about again.
     for (const id of value?.sessionIds ?? sessions.keys()) sessions.set(id, Boolean(value));
-    update({ waiting: value?.waiting ?? [], senders: { ...state.senders, ...value?.senders } });
+    update({
+      waiting: value?.waiting ?? [],
+      senders: { ...state.senders, ...value?.senders },
+      failedToStart: Boolean(failure?.startFailure),
+    });
   });
 }
 
@@ -51,6 +55,7 @@ function subscribe(listener) {
 }
 
 export const useWaiting = () => useSyncExternalStore(subscribe, () => state.waiting);
+export const useFailedToStart = () => useSyncExternalStore(subscribe, () => state.failedToStart);
 
 /** The waiting tasks that the person does not already have before them. */
 export function useWaitingOutOfView() {

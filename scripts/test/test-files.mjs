@@ -29,6 +29,7 @@ const SLOWEST = [
   'pages/page-review',
   'install/instances',
   'pages/panel',
+  'pages/connect',
 ];
 
 function rank(name) {

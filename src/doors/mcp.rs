@@ -101,7 +101,7 @@ impl HttpDoor {
             .named(Some(&params.client_info.name));
         let name =
             utf8_percent_encode(caller.name.as_deref().unwrap_or_default(), NON_ALPHANUMERIC).to_string();
-        head.extensions.insert(caller);
+        head.extensions.insert(Caller { is_elsewhere: true, ..caller });
         let cancelled = CancellationToken::new();
         let mut listing = None;
         match (method.as_str(), label) {

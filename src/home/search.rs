@@ -21,6 +21,11 @@ impl Home {
         if is_desktops { desktop } else { usual }
     }
 
+    /// Whether a client without `DSH_HOME` looks here.
+    pub fn is_found_by_default(&self) -> bool {
+        [Path::new("~/.dsh"), &desktop_root()].into_iter().any(|root| absolute(root) == self.root())
+    }
+
     /// `DSH_HOME`, where it is set.
     pub fn custom_root() -> Option<PathBuf> {
         env("DSH_HOME").map(|root| absolute(root.as_ref()))

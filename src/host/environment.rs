@@ -25,9 +25,6 @@ pub struct Environment {
     pub is_background: bool,
     #[serde(default)]
     pub runtime: Runtime,
-    /// DSH runs in a desktop app, and there is a Node on the `PATH` as well.
-    #[serde(skip)]
-    pub has_other_node: bool,
     /// The essential calls that this DSH does not have.
     #[serde(default)]
     pub missing_calls: Vec<String>,

@@ -33,7 +33,8 @@ impl Mcp {
         }
         let args: AskArgs = parse(args)?;
         let (allowance, waits) = (self.allowance(args.timeout_ms)?, args.wait != Some(false));
-        let Warned { result: started, warnings } = self.draft(args, &allowance, context).await.send().await?;
+        let Warned { result: started, warnings } =
+            self.draft(args, &allowance, context).await?.send().await?;
         let watch = Watch::of(Awaiting::OwnTask, Vec::from_iter(started.task_id.clone()));
         let reading = Reading { warnings, is_just_started: !waits, ..Reading::default() };
         self.go_on(watch, vec![started], reading, waits.then_some(&allowance), context).await
@@ -47,7 +48,8 @@ impl Mcp {
         // A client that cuts the call would never hear which tasks have started.
         let time_to_start = self.allowance(None)?;
         for (at, args) in tasks.into_iter().enumerate() {
-            let mut draft = self.draft(args, &allowance, context).await;
+            let mut draft =
+                self.draft(args, &allowance, context).await.map_err(|error| refusal(at, error))?;
             // Several may be meant for one session.
             (draft.params.queue, draft.params.durable) = (true, true);
             draft.mcp.call::<m::Validate>(draft.params.clone()).await.map_err(|error| refusal(at, error))?;
@@ -108,7 +110,7 @@ impl Mcp {
         Ok(self.view(&watch, &started, reading).await.into())
     }
 
-    async fn draft(&self, args: AskArgs, allowance: &Allowance, context: &Context) -> Draft {
+    async fn draft(&self, args: AskArgs, allowance: &Allowance, context: &Context) -> RpcResult<Draft> {
         let has_a_place = args.session_id.is_some()
             || args.workspace_id.is_some()
             || args.from.is_some()
@@ -119,7 +121,7 @@ impl Mcp {
             self.in_first_root(context).await
         };
         let warning = match &args.cwd {
-            Some(cwd) => mcp.warning_about(cwd),
+            Some(cwd) => mcp.check_cwd(cwd).map(|()| None)?,
             None => mcp.warning_about_the_default().filter(|_| !has_a_place),
         };
         let attach = |(AttachmentArg::Path(path) | AttachmentArg::Named { path })| Attachment {
@@ -156,7 +158,7 @@ impl Mcp {
                 return_on_pending: false,
             },
         };
-        Draft { mcp, params, warning }
+        Ok(Draft { mcp, params, warning })
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::backend::{Context, Mcp};
+use crate::api::{RpcResult, bad_params};
 use crate::home::absolute;
 
 impl Mcp {
@@ -40,16 +41,14 @@ impl Mcp {
         ))
     }
 
-    /// Over HTTP there is no knowing where the client is.
-    pub(super) fn warning_about(&self, cwd: &str) -> Option<String> {
-        let is_a_guess =
-            self.caller.directory.is_none() && !Path::new(cwd).is_absolute() && !cwd.starts_with('~');
-        is_a_guess.then(|| {
-            format!(
-                "`cwd` is relative, so it was taken from DSH's own directory, as {}; pass an absolute one",
-                self.full_path(cwd)
-            )
-        })
+    /// Over HTTP there is no knowing where the client is, and a guess would have a task write in DSH's directory.
+    pub(super) fn check_cwd(&self, cwd: &str) -> RpcResult<()> {
+        if self.caller.directory.is_none() && !Path::new(cwd).is_absolute() && !cwd.starts_with('~') {
+            return Err(bad_params(
+                "`cwd` is relative, and this server cannot tell where you are; pass an absolute one",
+            ));
+        }
+        Ok(())
     }
 }
 

@@ -5,25 +5,22 @@ import { Button, Hint } from '../shared/parts.jsx';
 import { ActFailure, Problem } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 
-/** @import { Answers, Client, Failure } from '../shared/types.mjs' */
+/** @import { Answers, Failure } from '../shared/types.mjs' */
 
 const LIMITS = ['maxRunning', 'maxTokensPerDay', 'maxCostPerDay'];
 
 /**
- * An empty field is left out.
+ * The limits go as they were typed, since the bridge reads them as its command line does.
  * @param {FormData} form
- * @returns {Client & { anyDir: boolean }}
  */
 function clientOf(form) {
   const text = (/** @type {string} */ name) => `${form.get(name)}`.trim();
-  // What is no number is sent as it is and refused. As `NaN` it would pass for no limit.
-  const number = (/** @type {string} */ name) => (Number.isFinite(+text(name)) ? +text(name) : text(name));
   return {
     name: text('name'),
-    directories: text('directories') ? text('directories').split(/\s*\n\s*/) : undefined,
+    directories: text('directories') ? text('directories').split(/\s*\n\s*/) : [],
     anyDir: form.has('anyDir'),
     permissionPresets: form.getAll('presets').map(String),
-    ...Object.fromEntries(LIMITS.filter(text).map((name) => [name, number(name)])),
+    ...Object.fromEntries(LIMITS.map((name) => [name, text(name)])),
     approve: form.has('approve'),
   };
 }
@@ -35,8 +32,9 @@ function clientOf(form) {
 function fieldOf(failure) {
   const kind = failure?.data?.kind ?? '';
   if (['client/exists', 'client/bad-name'].includes(kind)) return 'name';
+  if (kind === 'client/bad-limit') return LIMITS.find((name) => name === failure?.data?.details);
   if (kind === 'client/no-directory' || /director/.test(failure?.message ?? '')) return 'directories';
-  return LIMITS.find((name) => failure?.message.includes(name));
+  return undefined;
 }
 
 /** @param {HTMLElement | null} element */
@@ -47,6 +45,8 @@ export function ClientForm({ presets, usualPresets, onClose }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct();
   const [hasNoPreset, setNoPreset] = useState(false);
+  // Apart from the boxes, which go and come back with the list of presets.
+  const [ticks, setTicks] = useState(/** @type {Record<string, boolean>} */ ({}));
   const form = useRef(/** @type {HTMLFormElement | null} */ (null));
   const field = hasNoPreset ? 'presets' : fieldOf(failure);
   useEffect(() => {
@@ -57,15 +57,15 @@ export function ClientForm({ presets, usualPresets, onClose }) {
   function submit(event) {
     event.preventDefault();
     const client = clientOf(new FormData(event.currentTarget));
-    setNoPreset(client.permissionPresets?.length === 0);
-    if (client.permissionPresets?.length) run(() => ask('addClient', { client }).then(onClose));
+    setNoPreset(client.permissionPresets.length === 0);
+    if (client.permissionPresets.length > 0) run(() => ask('addClient', client).then(onClose));
   }
   /** @param {string} name */
   function mistakeIn(name) {
     if (name !== field) return null;
     const isKnown = name === 'name' || failure?.data?.kind === 'client/no-directory';
     if (isKnown) return <ActFailure failure={failure} isSaidInFull />;
-    return <Problem summary={t(LIMITS.includes(name) ? 'bad.limit' : `bad.${name}`)} />;
+    return <Problem summary={t(`bad.${name}`)} />;
   }
   // The first that is ticked becomes the client's default, so the wide ones come last.
   const rank = (/** @type {string} */ preset) =>
@@ -92,7 +92,13 @@ export function ClientForm({ presets, usualPresets, onClose }) {
           .toSorted((one, other) => rank(one) - rank(other))
           .map((preset) => (
             <label key={preset} className="check">
-              <input name="presets" type="checkbox" value={preset} defaultChecked={usualPresets.includes(preset)} />
+              <input
+                name="presets"
+                type="checkbox"
+                value={preset}
+                checked={ticks[preset] ?? usualPresets.includes(preset)}
+                onChange={({ target }) => setTicks({ ...ticks, [preset]: target.checked })}
+              />
               {preset}
             </label>
           ))}
@@ -102,7 +108,7 @@ export function ClientForm({ presets, usualPresets, onClose }) {
         <div key={name} className="stack">
           <label>
             {t(name)}
-            <input name={name} inputMode="decimal" placeholder={t('noLimit')} />
+            <input name={name} placeholder={t('noLimit')} />
           </label>
           {mistakeIn(name)}
         </div>

@@ -1,7 +1,7 @@
-import { useRef, useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 import { ask } from '../shared/door.mjs';
 import { count } from '../shared/format.mjs';
-import { useAct, usePoll } from '../shared/hooks.mjs';
+import { useAct, useLastKnown, usePoll } from '../shared/hooks.mjs';
 import { Button, Confirm, Hint, Section, Snippet } from '../shared/parts.jsx';
 import { ActFailure, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
@@ -9,25 +9,12 @@ import { ClientForm } from './client-form.jsx';
 
 /** @import { Answers, Client } from '../shared/types.mjs' */
 
-/**
- * It is shown only once, so it outlasts a visit to another page, and a reload asks first.
- * @type {Answers['addClient'] | undefined}
- */
-let unsaved;
-const askBeforeLeaving = (/** @type {Event} */ event) => event.preventDefault();
-
 export function Clients() {
   const { t } = useShell();
   const { value: clients, failure, refresh } = usePoll(() => ask('clients'));
   const [isAdding, setAdding] = useState(false);
-  const [added, showAdded] = useState(unsaved);
-  /** @param {Answers['addClient']} [client] */
-  function setAdded(client) {
-    unsaved = client;
-    showAdded(client);
-    if (client) addEventListener('beforeunload', askBeforeLeaving);
-    else removeEventListener('beforeunload', askBeforeLeaving);
-  }
+  const lastKnown = useLastKnown(clients);
+  const [added, setAdded] = useState(/** @type {Answers['addClient'] | undefined} */ (undefined));
   const opener = useRef(/** @type {HTMLDivElement | null} */ (null));
   const focusOpener = () => opener.current?.querySelector('button')?.focus();
   /** @param {Answers['addClient']} [client] */
@@ -52,38 +39,41 @@ export function Clients() {
         </Button>
       </div>
       {isAdding && (
-        <ClientForm presets={clients?.presets ?? []} usualPresets={clients?.usualPresets ?? []} onClose={closeForm} />
-      )}
-      {added && (
-        <Snippet
-          key={added.name}
-          hasFocus
-          title={t('newToken', { name: added.name })}
-          help={t('newTokenHelp', { name: added.name })}
-          text={added.token}
+        <ClientForm
+          presets={lastKnown?.presets ?? []}
+          usualPresets={lastKnown?.usualPresets ?? []}
+          onClose={closeForm}
         />
-      )}
-      {added && (
-        <div className="actions">
-          <Button onPress={() => forget(added.name)}>{t('tokenSaved')}</Button>
-        </div>
       )}
       <ReadFailure failure={failure} />
       {clients?.items.length === 0 && <Hint>{t('noClients')}</Hint>}
-      <ul className="stack">
-        {clients?.items.map((client) => (
-          <ClientRow key={client.name} client={client} onRemoved={() => forget(client.name)} />
+      <ul className="stack" hidden={!clients}>
+        {lastKnown?.items.map((client) => (
+          <ClientRow
+            key={client.name}
+            client={client}
+            newToken={added?.name === client.name ? added.token : undefined}
+            onRemoved={() => forget(client.name)}
+          />
         ))}
       </ul>
     </Section>
   );
 }
 
-/** @param {{ client: Client, onRemoved: () => void }} props */
-function ClientRow({ client, onRemoved }) {
+/**
+ * A client that has just been added shows its token at once. Any other shows it when asked.
+ * @param {{ client: Client, newToken?: string, onRemoved: () => void }} props
+ */
+function ClientRow({ client, newToken, onRemoved }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct();
   const { name, directories, permissionPresets, maxRunning, maxTokensPerDay, maxCostPerDay, approve } = client;
+  const [token, setToken] = useState(newToken);
+  useEffect(() => {
+    if (newToken) setToken(newToken);
+  }, [newToken]);
+  const toggleToken = async () => setToken(token ? undefined : await ask('clientToken', { name }));
   const limits = [
     directories?.join(', ') || t('anyDirectory'),
     permissionPresets?.join(', '),
@@ -99,6 +89,7 @@ function ClientRow({ client, onRemoved }) {
           <p>{name}</p>
           <Hint>{limits.filter(Boolean).join(' · ')}</Hint>
         </div>
+        <Button onPress={() => run(toggleToken)}>{t(token ? 'hideToken' : 'showToken')}</Button>
         <Confirm
           label={t('remove')}
           question={t('removeAsk')}
@@ -107,6 +98,7 @@ function ClientRow({ client, onRemoved }) {
           onConfirm={() => run(() => ask('removeClient', { name }).then(onRemoved))}
         />
       </div>
+      {token && <Snippet hasFocus title={t('tokenOf', { name })} help={t('tokenHelp', { name })} text={token} />}
       <ActFailure failure={failure} />
     </li>
   );

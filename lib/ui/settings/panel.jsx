@@ -1,13 +1,14 @@
 // The page in DSH's settings.
 
+import { Connections } from '../connect/connections.jsx';
 import { readSettings } from '../shared/door.mjs';
 import { clock, duration, moment, nameOf } from '../shared/format.mjs';
 import { usePoll } from '../shared/hooks.mjs';
 import { Definitions, Hint, Section, Snippet } from '../shared/parts.jsx';
-import { Problem, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { Calls } from './calls.jsx';
 import { Clients } from './clients.jsx';
+import { Health, Problems } from './health.jsx';
 
 /** @import { Reading, Settings } from '../shared/types.mjs' */
 
@@ -17,6 +18,7 @@ export function Panel() {
   return (
     <div className="dsh-rpc dsh-rpc-ui">
       <Header value={settings} failure={failure} />
+      <Connections />
       {settings && (
         <>
           {!settings.readProblem && <TaskCounts settings={settings} />}
@@ -33,18 +35,9 @@ export function Panel() {
   );
 }
 
-/** @param {Reading<Settings>} reading */
-function stateOf({ value, failure }) {
-  if (failure) return failure.isSignedOut ? 'signedOut' : 'offline';
-  if (!value) return 'connecting';
-  return value.ledgerProblem || value.readProblem ? 'impaired' : 'online';
-}
-
 /** @param {Reading<Settings>} props */
 function Header({ value: settings, failure }) {
   const { t } = useShell();
-  const state = stateOf({ value: settings, failure });
-  const ledgerProblem = settings?.ledgerProblem ?? settings?.readProblem;
   return (
     <header>
       <div className="row">
@@ -53,20 +46,11 @@ function Header({ value: settings, failure }) {
           <Hint>{t('summary')}</Hint>
         </div>
         <div className="aside">
-          <p role="status" className={`light ${state}`}>
-            {t(state)}
-          </p>
+          <Health value={settings} failure={failure} />
           {settings && <Hint>{`v${settings.version} · ${t('refreshed', { time: clock(Date.now()) })}`}</Hint>}
         </div>
       </div>
-      <ReadFailure failure={failure} />
-      {ledgerProblem && <Problem summary={t('ledgerProblem')} message={ledgerProblem} />}
-      {settings?.refusedEdit && <Problem summary={t('editRefused')} message={settings.refusedEdit} />}
-      {settings?.untestedHost && <Problem summary={t('untestedHost', { version: settings.untestedHost })} />}
-      {settings?.lost.map(({ feature, cause }) => (
-        <Problem key={feature} summary={t('featureLost', { feature: nameOf(t, 'feature', feature) })} message={cause} />
-      ))}
-      {settings?.tasksWaiting ? <Problem summary={t('waiting', { count: settings.tasksWaiting })} /> : null}
+      <Problems value={settings} failure={failure} />
     </header>
   );
 }
@@ -111,16 +95,14 @@ function Connection({ settings }) {
 function Commands({ settings: { commands, patchRow, tokenSource } }) {
   const { t } = useShell();
   const isInFile = tokenSource === 'file' || tokenSource === 'generated';
-  const snippet = (/** @type {string} */ name, /** @type {string} */ text, help = `${name}Help`) => (
-    <Snippet title={t(name)} help={t(help)} text={text} />
+  const snippet = (/** @type {string} */ name, /** @type {string} */ text) => (
+    <Snippet title={t(name)} help={t(`${name}Help`)} text={text} />
   );
   return (
-    <Section title={t('connect')}>
+    <Section title={t('commandLine')}>
       {!isInFile && <p>{t('ownToken')}</p>}
       {snippet('cli', commands.cli)}
       {snippet('example', commands.example)}
-      {snippet('mcpStdio', commands.mcpStdio)}
-      {snippet('mcpHttp', commands.mcpHttp, isInFile ? 'mcpHttpHelp' : 'mcpHttpOwnTokenHelp')}
       {snippet('setup', commands.setup)}
       {snippet('patchRow', patchRow)}
     </Section>

@@ -49,6 +49,17 @@ export function usePoll(read, key = '', everyMs = POLL_MS) {
 }
 
 /**
+ * The latest value that was not undefined, for a form whose fields must outlast a failed read.
+ * @template T
+ * @param {T | undefined} value
+ */
+export function useLastKnown(value) {
+  const [last, setLast] = useState(value);
+  if (value !== undefined && value !== last) setLast(value);
+  return value ?? last;
+}
+
+/**
  * Runs one act at a time, and keeps its failure for showing beside the control.
  * @param {() => void} [afterwards]
  */

@@ -8,7 +8,7 @@ export interface Failure {
   message: string;
   /** Absent if the bridge did not answer. */
   code?: number;
-  data?: { kind?: string; files?: string[] };
+  data?: { kind?: string; files?: string[]; details?: unknown };
   isSignedOut?: boolean;
   /** Why the bridge did not start. */
   startFailure?: string;
@@ -54,6 +54,15 @@ export interface Client {
   approve?: boolean;
 }
 
+export interface Standing {
+  client: 'claude' | 'codex' | 'cursor' | 'opencode';
+  file: string;
+  state: 'notConnected' | 'connected' | 'elsewhere' | 'unsafe' | 'nameTaken' | 'unreadable';
+  problem: string | null;
+  canAllow: boolean;
+  isAllowed: boolean;
+}
+
 export interface Settings {
   version: string;
   protocol: string;
@@ -80,7 +89,8 @@ export interface Settings {
   /** DSH's version, if it is newer than the last one tested. */
   untestedHost: string | null;
   lost: { feature: string; cause: string }[];
-  commands: Record<'cli' | 'example' | 'setup' | 'mcpStdio' | 'mcpHttp', string>;
+  unknownKeys: string[];
+  commands: Record<'cli' | 'example' | 'setup', string>;
   patchRow: string;
 }
 
@@ -98,7 +108,11 @@ export interface Answers {
   };
   clients: { items: Client[]; presets: string[]; usualPresets: string[] };
   addClient: Client & { token: string };
+  clientToken: string;
   removeClient: unknown;
+  connections: Standing[];
+  connect: Standing;
+  disconnect: Standing;
   cancel: unknown;
   resolve: unknown;
   apply: unknown;

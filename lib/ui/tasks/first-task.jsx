@@ -1,3 +1,4 @@
+import { Connections } from '../connect/connections.jsx';
 import { readSettings } from '../shared/door.mjs';
 import { usePoll } from '../shared/hooks.mjs';
 import { Hint, Section, Snippet } from '../shared/parts.jsx';
@@ -9,12 +10,12 @@ export function FirstTask() {
   return (
     <Section title={t('firstTask')}>
       <Hint>{t('firstTaskHelp')}</Hint>
+      <Connections />
       {settings && (
-        <>
+        <Section title={t('commandLine')}>
           {['config', 'env'].includes(settings.tokenSource) && <Hint>{t('ownToken')}</Hint>}
-          <Snippet title={t('cli')} help={t('exampleHelp')} text={settings.commands.example} />
-          <Snippet title={t('mcpStdio')} help={t('firstMcpHelp')} text={settings.commands.mcpStdio} />
-        </>
+          <Snippet title={t('example')} help={t('exampleHelp')} text={settings.commands.example} />
+        </Section>
       )}
     </Section>
   );

@@ -22,6 +22,8 @@ pub struct Caller {
     pub directory: Option<String>,
     /// Its `PATH`, if it says.
     pub path: Option<String>,
+    /// It is a model that has a project of its own, so it never means to write in DSH's directory.
+    pub is_elsewhere: bool,
     /// The DSH session whose command it is.
     pub parent: Option<Arc<Parent>>,
 }

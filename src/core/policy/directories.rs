@@ -86,11 +86,12 @@ impl Landmarks {
         let clients = caller.client().and_then(|client| client.directories.first().cloned());
         let expected = configured.or(fallbacks.callers);
         let is_unsaid = expected.is_none();
+        let may_use_the_hosts = is_unsaid && !(may_write && caller.is_elsewhere);
         match expected.filter(is_fit).or(clients).or(parents) {
             Some(directory) => Placement::At(directory),
             None => fallbacks
                 .hosts
-                .filter(|it| is_unsaid && is_fit(it))
+                .filter(|it| may_use_the_hosts && is_fit(it))
                 .map_or(Placement::Empty, Placement::AtTheHosts),
         }
     }

@@ -6,14 +6,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::as_person::AsPerson;
+use super::connections::Connections;
 use super::listing::{self, Query};
-use super::{chart, detail, settings_panel};
+use super::{chart, detail, named_clients, settings_panel};
 use crate::api::methods as m;
 use crate::api::*;
 use crate::config::Config;
 use crate::doors::rpc::Server;
 use crate::engine::Service;
+use crate::home::Home;
 use crate::host::Environment;
+use crate::setup::McpClient;
 use crate::text::parse_json;
 
 pub struct Page {
@@ -21,6 +24,7 @@ pub struct Page {
     server: Arc<Server>,
     config: Arc<Config>,
     environment: Environment,
+    connections: Arc<Connections>,
 }
 
 #[derive(Deserialize)]
@@ -42,8 +46,12 @@ enum Request {
     FollowUp { session_id: String, text: String, key: String },
     Discard(CheckoutParams),
     Clients,
-    AddClient { client: params::Object },
+    AddClient(named_clients::Form),
+    ClientToken { name: String },
     RemoveClient(ClientRef),
+    Connections,
+    Connect { client: McpClient, allow: bool },
+    Disconnect { client: McpClient },
 }
 
 impl Page {
@@ -52,8 +60,10 @@ impl Page {
         server: Arc<Server>,
         config: Arc<Config>,
         environment: Environment,
+        unfiled_token: Option<String>,
     ) -> Self {
-        Self { person: AsPerson::new(service), server, config, environment }
+        let connections = Connections::new(environment.clone(), unfiled_token);
+        Self { person: AsPerson::new(service), server, config, environment, connections }
     }
 
     /// The reply is JSON, with either `result` or `error`.
@@ -66,7 +76,8 @@ impl Page {
     }
 
     async fn serve(&self, request: &str) -> RpcResult<Value> {
-        let Self { person, server, config, environment } = self;
+        let Self { person, server, config, environment, connections } = self;
+        let home = || Home::at(&environment.dsh_home);
         Ok(match parse_json(request).map_err(|error| bad_params(error.to_string()))? {
             Request::Settings => json!(settings_panel::read(person, server, config, environment).await),
             Request::Watch => json!(listing::watch(person).await?),
@@ -93,11 +104,13 @@ impl Page {
                 json!(person.call::<m::Ask>(follow_up(session_id, text, key)).await?.task_id)
             }
             Request::Discard(task) => json!(person.call::<m::DiscardTask>(task).await?),
-            Request::Clients => json!(settings_panel::clients(person, config).await?),
-            Request::AddClient { client } => {
-                json!(person.call::<m::AddClient>(params::parse(client)?).await?)
-            }
+            Request::Clients => json!(named_clients::list(person, config).await?),
+            Request::AddClient(form) => json!(named_clients::add(person, form).await?),
+            Request::ClientToken { name } => json!(named_clients::token(home(), name).await?),
             Request::RemoveClient(client) => json!(person.call::<m::RemoveClient>(client).await?),
+            Request::Connections => json!(connections.clone().list().await?),
+            Request::Connect { client, allow } => json!(connections.clone().connect(client, allow).await?),
+            Request::Disconnect { client } => json!(connections.clone().disconnect(client).await?),
         })
     }
 }

@@ -2,10 +2,13 @@
 
 mod as_person;
 mod chart;
+mod connections;
 mod detail;
 mod door;
 mod listing;
 mod markdown;
+mod named_clients;
+mod off_thread;
 mod settings_panel;
 
 pub use door::Page;
