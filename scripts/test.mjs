@@ -2,7 +2,14 @@
 
 import { once } from 'node:events';
 import { compileDebugBuild, stage } from './build/stage.mjs';
-import { installHost, installPowerShell, installPythonTools, installSystemPrograms, run } from './build/tools.mjs';
+import {
+  installHost,
+  installPowerShell,
+  installPythonTools,
+  installSystemPrograms,
+  lintWorkflows,
+  run,
+} from './build/tools.mjs';
 import { runJobs } from './test/pool.mjs';
 import { testJobs } from './test/test-files.mjs';
 
@@ -22,6 +29,7 @@ if (isWholeSuite) {
   installPythonTools();
   run('biome', ['ci', '--error-on-warnings']);
   run('tsc', []);
+  lintWorkflows();
   run('cargo', ['fmt', '--check']);
 }
 const [exitCode] = await compiled;

@@ -26,6 +26,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      # `npm test` installs actionlint with it.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - name: Let bubblewrap create user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm test
@@ -53,8 +57,13 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: cargo test --locked --lib
+      - name: Let bubblewrap create user namespaces
+        if: runner.os == 'Linux'
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Ask with a check, read the diff, apply and undo
+        run: npm test -- main-job
       - run: npm test -- install.test
+      - run: cargo test --locked --lib
       - name: Check that Windows PowerShell 5.1 can parse install.ps1
         if: runner.os == 'Windows'
         shell: powershell
@@ -75,9 +84,10 @@ jobs:
       - name: Install the release binary in the real host
         run: |
           cp "$ADDON" .host/debug/
-          node --test __test__/install/install.test.mjs
+          node --test __test__/install/main-job.test.mjs __test__/install/install.test.mjs
       - uses: actions/upload-artifact@v4
         with:
           name: addon-${{ matrix.platform }}
           path: ${{ env.ADDON }}
           if-no-files-found: error
+          overwrite: true

@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        tag: [latest, alpha]
+        tag: [latest, next, alpha]
     name: DSH ${{ matrix.tag }}
     runs-on: ubuntu-24.04
     timeout-minutes: 90
@@ -33,7 +33,13 @@ jobs:
         env:
           TAG: ${{ matrix.tag }}
         run: npm install --global --prefix "$RUNNER_TEMP/dsh" --no-audit --no-fund "@deepseek-ai/dsh@$TAG"
-      # Every test file's name holds `.test`. Naming them leaves out the linters and Rust tests, which use no host.
-      - run: npm test -- .test
+      - name: Ask with a check, read the diff, apply and undo
+        run: npm test -- main-job
+        env:
+          DSH_BIN: ${{ runner.temp }}/dsh/bin/dsh
+      # Every test file's name holds a slash. Naming them leaves out the linters and Rust tests, which use no host.
+      - name: Run every real-host test
+        if: ${{ !cancelled() }}
+        run: npm test -- /
         env:
           DSH_BIN: ${{ runner.temp }}/dsh/bin/dsh

@@ -43,19 +43,45 @@ jobs:
           path: |
             release/*.zip
             release/*.tgz
-            release/platforms/*.tgz
+            release/npm/*.tgz
           if-no-files-found: error
+          overwrite: true
 
-  # Apart from `pack`, so that no development dependency runs with the right to publish.
-  publish:
+  # These two are apart from `pack`, so that no development dependency runs with the right to publish, and
+  # apart from each other, so that the GitHub release is made even when npm refuses.
+  github:
     needs: pack
     runs-on: ubuntu-24.04
     permissions:
-      # For the GitHub release.
       contents: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: release
+      - name: Attach the tarball and the zip for Windows to a GitHub release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: node scripts/build/publish.mjs github release
+
+  npm:
+    needs: pack
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
       # npm exchanges the identity of this workflow for a short-lived token, so no secret is stored.
       id-token: write
     steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       # Trusted publishing needs npm 11.5.1 or later, which comes with this Node.
       - uses: actions/setup-node@v4
         with:
@@ -63,16 +89,8 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: release
-      # The main package goes last, so that nobody can install it before its binary exists.
+          path: release
       - name: Publish to npm
-        run: |
-          if [[ "$GITHUB_REF_NAME" == *-* ]]; then channel=next; else channel=latest; fi
-          for tarball in ./platforms/*.tgz ./*.tgz; do
-            npm publish "$tarball" --provenance --access public --tag "$channel"
-          done
-      - name: Attach the folder for Windows to a GitHub release
         env:
-          GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}
-          PRERELEASE: ${{ contains(github.ref_name, '-') }}
-        run: gh release create "$GITHUB_REF_NAME" ./*.zip --verify-tag --generate-notes --prerelease="$PRERELEASE"
+          NPM_CONFIG_PROVENANCE: "true"
+        run: node scripts/build/publish.mjs npm release

@@ -5,29 +5,18 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { cpSync, existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { basename, delimiter, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { platform } from '../../lib/addon.mjs';
 import { packMain, packPlatform } from '../../scripts/build/pack.mjs';
 import { stageDir } from '../../scripts/build/stage.mjs';
-import { PATH, run } from '../../scripts/build/tools.mjs';
+import { run } from '../../scripts/build/tools.mjs';
 import { until } from '../support/host.mjs';
-import {
-  assertAskWorks,
-  assertCheckedTaskWorks,
-  emptyHost,
-  inProfile,
-  makeScratch,
-  plugin,
-} from '../support/installing.mjs';
+import { assertAskWorks, emptyHost, inProfile, makeScratch, pathWithoutCargo, plugin } from '../support/installing.mjs';
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
 const { name, version } = readJson(stageDir('debug'), 'package.json');
 const scratch = makeScratch();
-const hasCargo = (dir) => ['cargo', 'cargo.exe'].some((program) => existsSync(join(dir, program)));
-const pathWithoutCargo = PATH.split(delimiter)
-  .filter((dir) => !hasCargo(dir))
-  .join(delimiter);
 
 let standalone;
 let main;
@@ -98,7 +87,6 @@ test('a packed tarball works by itself, and the profile gets its commands', asyn
   await host.start();
   await assertAskWorks(host);
   assert.match(await plugin(host, 'exec', 'dsh-rpc', 'ask', 'say:through-exec'), /^through-exec$/m);
-  await assertCheckedTaskWorks(host);
   // `dsh-rpc setup` saves the real path in MCP clients, so a version in it would break them at an upgrade.
   assert.equal(realpathSync(host.packageDir), host.packageDir);
 });

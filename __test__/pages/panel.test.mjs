@@ -135,7 +135,7 @@ describe('the settings panel', () => {
       await page.getByRole('button', { name: words.plugins, exact: true }).click();
       await page.getByText(words.title, { exact: true }).scrollIntoViewIfNeeded();
       await screenshot(page, `plugins-${locale}`);
-      const icon = readFileSync(join(host.packageDir, 'icon.svg'), 'base64');
+      const icon = readFileSync(join(host.packageDir, 'icon.png'), 'base64');
       assert.ok(await page.locator(`img[src$="${icon}"]`).evaluate((image) => image.decode().then(() => true)));
 
       const panel = await openPanel(page, words);

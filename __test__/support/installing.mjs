@@ -1,11 +1,16 @@
 // What the tests of installation share. Their paths hold a space and Chinese, as many users' do.
 
 import assert from 'node:assert/strict';
-import { mkdtempSync, realpathSync } from 'node:fs';
+import { existsSync, mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { TestHost, write } from './host.mjs';
-import { makeRepository, readFiles } from './repositories.mjs';
+import { delimiter, join } from 'node:path';
+import { PATH } from '../../scripts/build/tools.mjs';
+import { TestHost } from './host.mjs';
+
+const hasCargo = (dir) => ['cargo', 'cargo.exe'].some((program) => existsSync(join(dir, program)));
+export const pathWithoutCargo = PATH.split(delimiter)
+  .filter((dir) => !hasCargo(dir))
+  .join(delimiter);
 
 export const makeScratch = () => realpathSync(mkdtempSync(join(tmpdir(), 'dsh-rpc 安装 ')));
 
@@ -30,13 +35,4 @@ export async function plugin(host, ...args) {
 export async function assertAskWorks(host, cli = (args) => host.cli(args)) {
   const { code, stdout, stderr } = await cli(['ask', '--cwd', host.dir('我的 项目'), 'say:安装好了']);
   assert.deepEqual({ code, stdout }, { code: 0, stdout: '安装好了\n' }, stderr);
-}
-
-export async function assertCheckedTaskWorks(host) {
-  const cwd = makeRepository();
-  const asked = await host.cli(['ask', '--cwd', cwd, '--isolate', '--check', 'cat new', '--json', write('new')]);
-  const { taskId, check } = JSON.parse(asked.stdout);
-  assert.deepEqual([check.before, check.verdict], ['failed', 'passed'], asked.stderr);
-  await host.cli(['tasks', 'apply', taskId]);
-  assert.equal(readFiles(cwd).new, 'x');
 }

@@ -13,6 +13,8 @@ export const targetDir = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target')
 
 const config = readManifest().napi;
 export const binaryName = (platform) => `${config.binaryName}.${platform}.node`;
+/** The name that `npm pack` gives a package's tarball. */
+export const tarballName = ({ name, version }) => `${name.replace('@', '').replace('/', '-')}-${version}.tgz`;
 
 function napi(args, options) {
   run(process.execPath, [join(root, 'node_modules', '@napi-rs', 'cli', 'dist', 'cli.js'), ...args], options);

@@ -1,12 +1,13 @@
-// Packs a release: the main package, one package for each platform's binary, and the folder for Windows.
+// Packs a release: one tarball with every platform's binary, the folder for Windows, and under npm/ the
+// main package and one package for each platform's binary.
 // Usage: node scripts/build/pack.mjs BINARIES_DIR OUTPUT_DIR
 
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { bundleUi } from './bundle.mjs';
-import { binaryName, platformManifests, readManifest } from './napi.mjs';
+import { binaryName, platformManifests, readManifest, tarballName } from './napi.mjs';
 import { installPackages, root, run } from './tools.mjs';
 
 /** npm trusts a workflow only in the repository that the manifest names. */
@@ -16,19 +17,19 @@ function repository() {
 }
 
 /** `files` maps each path in the package to its source. */
-function pack(fields, files, outputDir) {
+function pack(fields, files, outputDir, name = tarballName(fields)) {
   const manifest = { ...fields, repository: repository() };
   const dir = mkdtempSync(join(tmpdir(), 'dsh-rpc-pack-'));
-  for (const [name, source] of Object.entries({ LICENSE: join(root, 'LICENSE'), ...files })) {
-    cpSync(source, join(dir, name), { recursive: true });
+  for (const [path, source] of Object.entries({ LICENSE: join(root, 'LICENSE'), ...files })) {
+    cpSync(source, join(dir, path), { recursive: true });
   }
   writeFileSync(join(dir, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`);
   run('npm', ['pack', '--silent'], { cwd: dir, stdio: ['ignore', 'ignore', 2] });
-  const tarball = readdirSync(dir).find((name) => name.endsWith('.tgz'));
+  const tarball = join(outputDir, name);
   mkdirSync(outputDir, { recursive: true });
-  cpSync(join(dir, tarball), join(outputDir, tarball));
+  cpSync(join(dir, tarballName(manifest)), tarball);
   rmSync(dir, { recursive: true });
-  return { manifest, tarball: join(outputDir, tarball) };
+  return { manifest, tarball };
 }
 
 export function packPlatform(platform, binariesDir, outputDir) {
@@ -36,13 +37,25 @@ export function packPlatform(platform, binariesDir, outputDir) {
   return pack(platformManifests()[platform], { [binary]: join(binariesDir, binary) }, outputDir);
 }
 
-/** The page must be bundled first. Only here are the platform packages named: `npm ci` could not resolve them. */
-export function packMain(outputDir) {
+/** The package without a binary or a script to build one. The page must be bundled first. */
+function javaScriptPart() {
   const { scripts: _scripts, devDependencies: _tools, napi: _napi, ...manifest } = readManifest();
-  const binaries = Object.values(platformManifests()).map(({ name, version }) => [name, version]);
   const names = ['README.md', ...manifest.files].filter((name) => existsSync(join(root, name)));
-  const files = Object.fromEntries(names.map((name) => [name, join(root, name)]));
+  return { manifest, files: Object.fromEntries(names.map((name) => [name, join(root, name)])) };
+}
+
+/** Only here are the platform packages named: `npm ci` could not resolve them. */
+export function packMain(outputDir) {
+  const { manifest, files } = javaScriptPart();
+  const binaries = Object.values(platformManifests()).map(({ name, version }) => [name, version]);
   return pack({ ...manifest, optionalDependencies: Object.fromEntries(binaries) }, files, outputDir);
+}
+
+/** One tarball that needs neither a registry nor a compiler. */
+export function packWithBinaries(platforms, binariesDir, outputDir) {
+  const { manifest, files } = javaScriptPart();
+  for (const binary of platforms.map(binaryName)) files[binary] = join(binariesDir, binary);
+  return pack(manifest, files, outputDir, `dsh-rpc-agent-${manifest.version}.tgz`);
 }
 
 /** The self-contained folder: install.ps1, and beside it the `main` package with one platform's binary inside. */
@@ -67,10 +80,12 @@ function packRelease(binariesDir, outputDir) {
     );
     process.exit(1);
   }
-  for (const platform of names) console.log(packPlatform(platform, binariesDir, join(outputDir, 'platforms')).tarball);
+  const npmDir = join(outputDir, 'npm');
+  for (const platform of names) console.log(packPlatform(platform, binariesDir, npmDir).tarball);
   bundleUi();
-  const main = packMain(outputDir);
+  const main = packMain(npmDir);
   console.log(main.tarball);
+  console.log(packWithBinaries(names, binariesDir, outputDir).tarball);
   console.log(packFolder(main, 'win32-x64', binariesDir, outputDir));
 }
 

@@ -9,7 +9,8 @@ export const root = dirname(dirname(import.meta.dirname));
 export const hostDir = join(root, '.host');
 export const HOST_PACKAGE = 'deepseek-harness-runtime-bin==0.2.1rc2';
 const PYTHON_TOOLS = ['uv<1', 'setuptools>=80'];
-const POWERSHELL_PACKAGE = 'powershell=7.6';
+export const POWERSHELL_PACKAGE = 'powershell=7.6';
+const ACTIONLINT_PACKAGE = 'actionlint=1.7';
 /** With the project's own pnpm, which the host needs for installing plugins. */
 export const PATH = [join(root, 'node_modules', '.bin'), process.env.PATH].join(delimiter);
 
@@ -77,20 +78,31 @@ export function hostVersion() {
   return execFileSync(hostExecutable(), ['--version'], { env, encoding: 'utf8' }).trim();
 }
 
-/** The path of PowerShell 7: the machine's own, or else conda-forge's, which this installs. */
-export function installPowerShell() {
-  const own = findProgram('pwsh');
-  if (own) return own;
-  const prefix = join(hostDir, 'powershell');
-  once(join(prefix, '.installed'), POWERSHELL_PACKAGE, () => {
+/** Installs a package of conda-forge into `prefix`, once. `flags` can choose another platform. */
+export function installFromCondaForge(spec, prefix, flags = []) {
+  once(join(prefix, '.installed'), spec, () => {
     if (!findProgram('micromamba')) {
-      console.error('The tests of install.ps1 need PowerShell 7. Put pwsh or micromamba on PATH, then run this again.');
+      console.error(`The tests need ${spec}. Put it on PATH, or micromamba to install it with, then run this again.`);
       process.exit(1);
     }
     const channel = ['--override-channels', '--channel', 'conda-forge'];
-    run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, POWERSHELL_PACKAGE]);
+    run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...flags, ...channel, spec]);
   });
-  return join(prefix, 'powershell', 'pwsh');
+  return prefix;
+}
+
+/** The path of PowerShell 7: the machine's own, or else conda-forge's, which this installs. */
+export function installPowerShell() {
+  const own = findProgram('pwsh');
+  return own ?? join(installFromCondaForge(POWERSHELL_PACKAGE, join(hostDir, 'powershell')), 'powershell', 'pwsh');
+}
+
+/** Lints the workflows, with the machine's own actionlint or else with conda-forge's. */
+export function lintWorkflows() {
+  const install = () =>
+    join(installFromCondaForge(ACTIONLINT_PACKAGE, join(hostDir, 'actionlint')), 'bin', 'actionlint');
+  const workflows = readdirSync(join(root, '.github', 'workflows')).map((name) => join('.github', 'workflows', name));
+  run(findProgram('actionlint') ?? install(), workflows);
 }
 
 /** Installs uv, and a folder of wheels with which a Python project can be installed offline. */

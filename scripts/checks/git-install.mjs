@@ -5,13 +5,8 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import {
-  assertAskWorks,
-  assertCheckedTaskWorks,
-  emptyHost,
-  inProfile,
-  plugin,
-} from '../../__test__/support/installing.mjs';
+import { assertAskWorks, emptyHost, inProfile, plugin } from '../../__test__/support/installing.mjs';
+import { doTheMainJob } from '../../__test__/support/main-job.mjs';
 import { readManifest } from '../build/napi.mjs';
 import { installHost, root } from '../build/tools.mjs';
 
@@ -35,7 +30,7 @@ try {
   host.packageDir = inProfile(host, 'node_modules', name);
   await host.start();
   await assertAskWorks(host);
-  await assertCheckedTaskWorks(host);
+  await doTheMainJob(host);
   console.log(`An ask and a checked task work after adding ${url}`);
 } finally {
   await host.dispose();

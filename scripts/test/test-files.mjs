@@ -30,6 +30,7 @@ const SLOWEST = [
   'install/instances',
   'pages/panel',
   'pages/connect',
+  'pages/trust',
 ];
 
 function rank(name) {

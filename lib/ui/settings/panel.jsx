@@ -9,6 +9,7 @@ import { useShell } from '../shared/shell.mjs';
 import { Calls } from './calls.jsx';
 import { Clients } from './clients.jsx';
 import { Health, Problems } from './health.jsx';
+import { TrustedRepositories } from './trusted.jsx';
 
 /** @import { Reading, Settings } from '../shared/types.mjs' */
 
@@ -26,9 +27,10 @@ export function Panel() {
           <Commands settings={settings} />
         </>
       )}
-      {/* Hidden and not removed, so that one failed read loses neither a form nor a new token. */}
+      {/* Hidden and not removed, so that one failed read loses no form. */}
       <div hidden={!settings}>
         <Clients />
+        <TrustedRepositories />
       </div>
       {settings && <Calls settings={settings} />}
     </div>

@@ -35,6 +35,7 @@ export type Detail = TurnResult &
     isCut: boolean;
     canCancel: boolean;
     needsVerdict: boolean;
+    trustable: { repository: string; isTrusted: boolean } | null;
   };
 export type Senders = Record<string, string | null>;
 
@@ -113,6 +114,9 @@ export interface Answers {
   connections: Standing[];
   connect: Standing;
   disconnect: Standing;
+  trusted: string[];
+  trust: unknown;
+  distrust: unknown;
   cancel: unknown;
   resolve: unknown;
   apply: unknown;

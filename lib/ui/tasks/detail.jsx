@@ -11,6 +11,7 @@ import { Checkout } from './checkout.jsx';
 import { FollowUp } from './follow-up.jsx';
 import { Markdown } from './markdown.jsx';
 import { Files, OpenSession, StatusLight } from './parts.jsx';
+import { Trust } from './trust.jsx';
 
 /** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void }} Props */
 
@@ -38,7 +39,7 @@ export function TaskDetail({ taskId, onBack, onOpen }) {
           <Summary task={task} refresh={refresh} />
           {task.needsVerdict && <Verdict task={task} refresh={refresh} />}
           {task.check && <Check task={task} check={task.check} refresh={refresh} />}
-          <Outcome task={task} />
+          <Outcome task={task} refresh={refresh} />
           {task.checkout && <Checkout task={task} refresh={refresh} onOpen={onOpen} />}
           {task.commands && <Commands commands={task.commands} />}
           {task.hasEnded && task.sessionId && task.checkout?.state !== 'discarded' && (
@@ -113,21 +114,25 @@ function Verdict({ task: { taskId }, refresh }) {
   );
 }
 
-/** @param {Pick<Props, 'task'>} props */
-function Outcome({ task }) {
+/** @param {Props} props */
+function Outcome({ task, refresh }) {
   const { t } = useShell();
   const { answer, tools, refusals = [], changes = [], background = [] } = task;
   /** The host's own reasons have no fixed shape. */
   const reason = /** @type {any} */ (task.reason);
-  const why = [reason && nameOf(t, 'reason', reason.kind, ''), reason?.error?.message ?? reason?.message];
+  const isBlocked = reason?.kind === 'check-blocked';
+  // A blocked check's own message leads to a terminal, where the page has a button.
+  const message = isBlocked ? undefined : (reason?.error?.message ?? reason?.message);
+  const why = [reason && nameOf(t, 'reason', reason.kind, ''), message];
   return (
     <>
       {why.some(Boolean) && !(reason.kind === 'check-failed' && task.check?.verdict) && (
         <Section title={t('reason')}>
           {why.join(' ')}
-          {reason.output && <Output title={t('output')} text={reason.output} isOpen />}
+          {reason.output && <Output title={t('output')} text={reason.output} isOpen={!isBlocked} />}
         </Section>
       )}
+      {isBlocked && <Trust task={task} refresh={refresh} />}
       <Section title={t('answer')}>
         {answer.length > 0 ? <Markdown nodes={answer} /> : <Hint>{t(task.empty ? 'noAnswer' : 'noAnswerYet')}</Hint>}
         {task.isCut && <Hint>{t('answerCut')}</Hint>}

@@ -342,4 +342,21 @@ export const en = {
   'bad.maxRunning': 'Enter a whole number above 0, or leave it empty.',
   'bad.maxTokensPerDay': 'Enter a whole number such as 2000000, 500k or 2M, or leave it empty.',
   'bad.maxCostPerDay': 'Enter an amount above 0, such as 5 or 0.5, or leave it empty.',
+  'reason.check-blocked': 'DSH’s sandbox stopped its check or set-up from running. That says nothing about your tests.',
+  trustTitle: 'Let the check out of the sandbox',
+  trustHelp:
+    'If you trust this repository, its set-up and its check run outside DSH’s sandbox, for this task and later ones. The agent stays inside.',
+  trustWarning: 'Code that the agent wrote then runs with your rights: it can read and change everything that you can.',
+  trust: 'Trust',
+  trustAsk: 'Run the agent’s code with your rights?',
+  trustYes: 'Trust this repository',
+  trustNo: 'Not now',
+  trustedAskAgain: 'It is trusted. Send the task again, since the agent never started.',
+  trustedCheckAgain: 'It is trusted. Press “Check again”.',
+  trustTakenBack: 'You can take this back in Settings, under “RPC bridge”.',
+  trustWouldNotHelp:
+    'Trust covers no read-only task, and none that a named client or a sandboxed session sent. Use a check that starts no other program, or send the task yourself.',
+  trusted: 'Trusted repositories',
+  trustedHelp: 'Their set-up and check run outside DSH’s sandbox, so code that the agent wrote runs with your rights.',
+  noneTrusted: 'No repository is trusted.',
 };

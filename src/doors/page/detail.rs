@@ -4,8 +4,10 @@ use serde::Serialize;
 
 use super::as_person::AsPerson;
 use super::markdown::{self, Node};
+use super::trust::{self, Trustable};
 use crate::api::methods::GetTask;
 use crate::api::{FileChange, RpcResult, TaskDiff, TaskRef, TurnResult};
+use crate::home::Home;
 use crate::text::first_chars;
 
 const LONGEST_ANSWER: usize = 100_000;
@@ -23,9 +25,10 @@ pub struct Detail {
     is_cut: bool,
     can_cancel: bool,
     needs_verdict: bool,
+    trustable: Option<Trustable>,
 }
 
-pub async fn task(person: &AsPerson, task_id: &str) -> RpcResult<Detail> {
+pub async fn task(person: &AsPerson, home: Home, task_id: &str) -> RpcResult<Detail> {
     let mut task = person.call::<GetTask>(TaskRef::id(task_id)).await?;
     task.final_text = "".into();
     let outcome = &mut task.outcome;
@@ -42,6 +45,7 @@ pub async fn task(person: &AsPerson, task_id: &str) -> RpcResult<Detail> {
         is_cut,
         can_cancel: outcome.status.is_open() || !outcome.background.is_empty(),
         needs_verdict: outcome.status.needs_verdict(),
+        trustable: trust::trustable(home, outcome).await?,
         task,
     })
 }

@@ -1,5 +1,6 @@
 //! What the page may ask for. None of it waits for a task, so watching never disturbs a caller.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 use super::as_person::AsPerson;
 use super::connections::Connections;
 use super::listing::{self, Query};
-use super::{chart, detail, named_clients, settings_panel};
+use super::{chart, detail, named_clients, settings_panel, trust};
 use crate::api::methods as m;
 use crate::api::*;
 use crate::config::Config;
@@ -52,6 +53,9 @@ enum Request {
     Connections,
     Connect { client: McpClient, allow: bool },
     Disconnect { client: McpClient },
+    Trusted,
+    Trust { task_id: String },
+    Distrust { repository: PathBuf },
 }
 
 impl Page {
@@ -84,7 +88,7 @@ impl Page {
             Request::Senders { session_ids } => json!(listing::senders(person, session_ids).await?),
             Request::Tasks(query) => json!(listing::page(person, &query).await?),
             Request::Chart => json!(chart::read(person).await?),
-            Request::Task { task_id } => json!(detail::task(person, &task_id).await?),
+            Request::Task { task_id } => json!(detail::task(person, home(), &task_id).await?),
             Request::Diff(task) => json!(detail::diff(person.call::<m::DiffTask>(task).await?)),
             Request::Cancel { task_id } => {
                 crate::doors::other_hosts::cancel(&person.service, &person.caller, &task_id).await?;
@@ -111,6 +115,9 @@ impl Page {
             Request::Connections => json!(connections.clone().list().await?),
             Request::Connect { client, allow } => json!(connections.clone().connect(client, allow).await?),
             Request::Disconnect { client } => json!(connections.clone().disconnect(client).await?),
+            Request::Trusted => json!(trust::list(home()).await?),
+            Request::Trust { task_id } => json!(trust::grant(person, home(), &task_id).await?),
+            Request::Distrust { repository } => json!(trust::remove(home(), repository).await?),
         })
     }
 }

@@ -10,5 +10,6 @@ mod markdown;
 mod named_clients;
 mod off_thread;
 mod settings_panel;
+mod trust;
 
 pub use door::Page;
