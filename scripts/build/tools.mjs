@@ -9,7 +9,7 @@ export const root = dirname(dirname(import.meta.dirname));
 export const hostDir = join(root, '.host');
 export const HOST_PACKAGE = 'deepseek-harness-runtime-bin==0.2.1rc2';
 const PYTHON_TOOLS = ['uv<1', 'setuptools>=80'];
-export const POWERSHELL_PACKAGE = 'powershell=7.6';
+const POWERSHELL_PACKAGE = 'powershell=7.6';
 const ACTIONLINT_PACKAGE = 'actionlint=1.7';
 /** With the project's own pnpm, which the host needs for installing plugins. */
 export const PATH = [join(root, 'node_modules', '.bin'), process.env.PATH].join(delimiter);

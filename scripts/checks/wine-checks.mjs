@@ -9,16 +9,18 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { TestHost, until, write } from '../../__test__/support/host.mjs';
+import { doTheMainJob } from '../../__test__/support/main-job.mjs';
 import { git, makeRepository, writeFiles } from '../../__test__/support/repositories.mjs';
-import { packMain, packPlatform } from '../build/pack.mjs';
-import { stageDir } from '../build/stage.mjs';
-import { hostDir } from '../build/tools.mjs';
 
-const tarballs = [packPlatform('win32-x64', stageDir('debug'), hostDir), packMain(hostDir)];
 const host = new TestHost({
-  plugins: tarballs.map(({ tarball }) => tarball),
+  plugins: [process.env.TARBALL],
   // Wine has no symbolic links, and pnpm makes one for a store outside the profile.
-  env: { npm_config_store_dir: '.store', npm_config_offline: 'true', npm_config_update_notifier: 'false' },
+  env: {
+    npm_config_store_dir: '.store',
+    npm_config_offline: 'true',
+    npm_config_ignore_scripts: 'true',
+    npm_config_update_notifier: 'false',
+  },
 });
 
 before(async () => {
@@ -142,6 +144,66 @@ test('an isolated task sees uncommitted work, and its changes are applied with C
   await cli(['tasks', 'apply', taskId]);
   const texts = ['说明.txt', '新/文件.txt'].map((name) => readFileSync(join(repo, name), 'utf8'));
   assert.deepEqual(texts, ['one\r\nmine\r\n', 'theirs\r\n']);
+});
+
+test('the main job: a check that fails, a repair, the diff, an apply and an undo', async (t) => {
+  t.diagnostic((await doTheMainJob(host)) ? 'the check ran once its repository was trusted' : 'the check ran confined');
+});
+
+test('cmd.exe passes a check that should pass, and fails one that should fail', async () => {
+  const cwd = makeRepository({
+    'exit.js': 'process.exit(Number(process.argv[2]));\n',
+    '我的 tools/pass.cmd': '@exit /b 0\r\n',
+    '我的 tools/fail.cmd': '@exit /b 3\r\n',
+  });
+  const [pass, fail] = ['node exit.js 0', 'node exit.js 3'];
+  const expected = {
+    [`${pass} && ${pass}`]: 'passed',
+    [`${pass} && ${fail}`]: 'failed',
+    [`${fail} && ${pass}`]: 'failed',
+    [`${fail} || ${pass}`]: 'passed',
+    [`${fail}; ${pass}`]: 'failed',
+    [`${pass} | ${pass}`]: 'passed',
+    [`${fail} | ${pass}`]: 'failed',
+    '"我的 tools\\pass.cmd"': 'passed',
+    '"我的 tools\\fail.cmd"': 'failed',
+    "'./我的 tools/pass.cmd'": 'passed',
+    "'./我的 tools/fail.cmd'": 'failed',
+    [`"${process.execPath}" "exit.js" 0`]: 'passed',
+    [`"${process.execPath}" "exit.js" 3`]: 'failed',
+    [`${pass}\n${pass}\n${pass}`]: 'passed',
+    [`${fail}\n${pass}`]: 'failed',
+    [`${pass}\r\n${fail}\r\n${pass}`]: 'failed',
+    [`${pass}\n${fail}`]: 'failed',
+    [`"我的 tools\\pass.cmd"\n${fail}`]: 'failed',
+    [`"我的 tools\\fail.cmd"\n${pass}`]: 'failed',
+  };
+  const { taskId } = await host.ask('say:x', { cwd });
+  const verdicts = {};
+  for (const command of Object.keys(expected)) {
+    const { verdict, exitCode, output } = (await host.rpc('dsh.tasks.check', { taskId, command })).check;
+    // A failure for another cause, such as a path that is not found, must not count.
+    verdicts[command] = verdict === 'failed' && ![1, 3].includes(exitCode) ? `${exitCode}: ${output}` : verdict;
+  }
+  assert.deepEqual(verdicts, expected);
+});
+
+test('setup connects Claude Code and Codex, whose entries start the server, and takes that back', async (t) => {
+  const home = host.dir('用户 1');
+  const files = { '.claude.json': '{\r\n  "a": 1\r\n}', '.codex/config.toml': 'model = "x"\r\n' };
+  writeFiles(home, files);
+  const setUp = (client, ...flags) => cli(['setup', client, ...flags], { env: { USERPROFILE: home } });
+  for (const client of ['claude', 'codex']) await setUp(client, '--write', '--allow');
+  const entry = JSON.parse(readFileSync(join(home, '.claude.json'), 'utf8')).mcpServers.dsh;
+  const client = new Client({ name: 'wine-checks', version: '1' });
+  await client.connect(new StdioClientTransport({ ...entry, stderr: 'pipe' }));
+  t.after(() => client.close());
+  const result = await client.callTool({ name: 'dsh_ask', arguments: { prompt: 'say:接入', cwd: host.dir() } });
+  assert.equal(result.structuredContent?.answer, '接入', JSON.stringify(result));
+
+  for (const client of ['claude', 'codex']) await setUp(client, '--remove');
+  assert.deepEqual(readdirSync(home).sort(), ['.claude.json', '.codex']);
+  for (const [name, text] of Object.entries(files)) assert.equal(readFileSync(join(home, name), 'utf8'), text);
 });
 
 test('while DSH is closed its tasks can be read, and a background host starts, answers and stops', async () => {
