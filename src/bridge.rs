@@ -184,7 +184,7 @@ impl Bridge {
         let opening = || protocol2::open(&service, &server, &config.protocol2, home, lifetime, host_version);
         let publication = config.protocol2.enabled.then(opening).transpose().map_err(in_home)?;
         let registration = Registration::new(home, &endpoint).map_err(in_home)?;
-        rpc::listen(&server, socket);
+        rpc::listen(&server, socket, home);
         service.start();
         tracing::info!(version = VERSION, pid = endpoint.pid, url = endpoint.url, "listening");
         let secrets = Secrets::of(home, &config, environment.profile.as_deref());

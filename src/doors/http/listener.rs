@@ -16,6 +16,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::messages::{JSON, READ_TIMEOUT, Request, Response};
+use super::peer::{Peer, standing_of};
+use crate::home::Home;
 use crate::lifetime::Lifetime;
 
 const LARGEST_HEAD: usize = 64 << 10;
@@ -48,11 +50,13 @@ pub struct Listener {
     /// The body of the 503 that a connection past the limit gets.
     pub overloaded: String,
     pub lifetime: Lifetime,
+    /// A caller is confined if a DSH on this home has put it in its sandbox.
+    pub home: Home,
 }
 
 impl Listener {
     /// `handle`'s future is dropped when its caller disconnects.
-    pub fn serve<F>(self, handle: impl Fn(Request, IpAddr) -> F + Clone + Send + 'static)
+    pub fn serve<F>(self, handle: impl Fn(Request, Peer) -> F + Clone + Send + 'static)
     where
         F: Future<Output = Response> + Send + 'static,
     {
@@ -60,7 +64,7 @@ impl Listener {
             let room = Arc::new(Semaphore::new(self.most_connections.min(Semaphore::MAX_PERMITS)));
             while let Some(accepted) = self.lifetime.shutdown.run_until_cancelled(self.socket.accept()).await
             {
-                let Ok((stream, peer)) = accepted else {
+                let Ok((stream, address)) = accepted else {
                     // Out of descriptors, most likely. Retrying at once would spin.
                     tokio::time::sleep(Duration::from_millis(50)).await;
                     continue;
@@ -70,8 +74,11 @@ impl Listener {
                     continue;
                 };
                 let (handle, shutdown) = (handle.clone(), self.lifetime.shutdown.clone());
+                let home = self.home.clone();
                 self.lifetime.workers.spawn(async move {
-                    converse(stream, move |request| handle(request, peer.ip()), &shutdown).await;
+                    let standing = standing_of(&stream, &host_pids(&home)).await;
+                    let peer = Peer { address: address.ip(), standing };
+                    converse(stream, move |request| handle(request, peer), &shutdown).await;
                     drop(place);
                 });
             }
@@ -91,6 +98,13 @@ impl Listener {
         };
         let _ = tokio::time::timeout(Duration::from_millis(20), refusal).await;
     }
+}
+
+/// The id of a host in another container would name some other process here.
+fn host_pids(home: &Home) -> Vec<u32> {
+    let own_namespace = std::fs::read_link("/proc/self/ns/pid").ok();
+    let hosts = home.live_instances().into_iter();
+    hosts.filter(|host| host.pid_namespace == own_namespace).map(|host| host.pid).collect()
 }
 
 async fn converse<F>(stream: TcpStream, handle: impl Fn(Request) -> F, shutdown: &CancellationToken)

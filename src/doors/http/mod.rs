@@ -2,6 +2,8 @@
 
 mod listener;
 mod messages;
+mod peer;
 
 pub use listener::{Listener, bind};
 pub use messages::*;
+pub use peer::{Peer, Standing};

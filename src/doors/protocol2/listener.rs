@@ -12,7 +12,7 @@ use super::discovery::{Greeting, Publication};
 use super::routes::{Refusal, Routes};
 use crate::api::Code;
 use crate::config::Protocol2;
-use crate::doors::http::{self, BodyError, Listener, Request, Response};
+use crate::doors::http::{self, BodyError, Listener, Request, Response, Standing};
 use crate::doors::rpc::Server;
 use crate::engine::Service;
 use crate::home::{Home, Token, absolute};
@@ -53,9 +53,14 @@ pub fn open(
         authority: address.to_string(),
     });
     let overloaded = json!({"error": "too many connections are open; close some"}).to_string();
-    let listener =
-        Listener { socket, most_connections: MOST_CONNECTIONS, overloaded, lifetime: lifetime.clone() };
-    listener.serve(move |request, _| door.clone().respond(request));
+    let listener = Listener {
+        socket,
+        most_connections: MOST_CONNECTIONS,
+        overloaded,
+        lifetime: lifetime.clone(),
+        home: home.clone(),
+    };
+    listener.serve(move |request, peer| door.clone().respond(request, peer.standing));
     Ok(publication)
 }
 
@@ -71,16 +76,17 @@ fn code_of(status: StatusCode) -> Code {
 }
 
 impl Door {
-    async fn respond(self: Arc<Self>, request: Request) -> Response {
+    async fn respond(self: Arc<Self>, request: Request, standing: Standing) -> Response {
         let tally = self.server.count("(protocol 2)");
-        let handled = http::answered(&self.lifetime.shutdown, async { Ok(self.handle(request).await) }).await;
+        let handled =
+            http::answered(&self.lifetime.shutdown, async { Ok(self.handle(request, standing).await) }).await;
         let handled = handled.map_err(Refusal::from).flatten();
         let _ =
             tally.finish(handled.as_ref().map(drop).map_err(|Refusal(status, _)| code_of(*status).error("")));
         handled.unwrap_or_else(|Refusal(status, error)| http::json(status, &json!({"error": error})))
     }
 
-    async fn handle(&self, request: Request) -> Result<Response, Refusal> {
+    async fn handle(&self, request: Request, standing: Standing) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
         let only = |name| match head.headers.get_all(name).iter().collect::<Vec<_>>()[..] {
             [value] => Some(value),
@@ -95,6 +101,9 @@ impl Door {
                 StatusCode::UNAUTHORIZED,
                 "missing or wrong token; read bridge.json again".into(),
             ));
+        }
+        if let Some(objection) = standing.objection() {
+            return Err(Refusal(StatusCode::FORBIDDEN, objection.into()));
         }
         let body = http::read_body(body, LARGEST_BODY).await.map_err(|error| match error {
             BodyError::TooLarge(_) => Refusal(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()),

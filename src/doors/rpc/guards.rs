@@ -11,7 +11,7 @@ use percent_encoding::percent_decode;
 use super::server::Server;
 use crate::api::{CLIENT_HEADER, Code, DIRECTORY_HEADER, PARENT_HEADER, PATH_HEADER, RpcError, RpcResult};
 use crate::core::{Caller, Role};
-use crate::doors::http::{self, BodyError, Request, Response, with_header};
+use crate::doors::http::{self, BodyError, Peer, Request, Response, Standing, with_header};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,21 +58,40 @@ pub fn refuse(status: StatusCode, error: &RpcError) -> Response {
     http::respond(status, http::JSON, http::whole(failure(error)))
 }
 
+/// Why a request has no caller.
+pub enum Stranger {
+    WrongToken,
+    /// It has the main token, and may not use it for this reason.
+    Barred(&'static str),
+}
+
 impl Server {
     /// Looking a caller's session up asks the host, which an unload may cut short.
-    pub(super) async fn identify(&self, headers: &HeaderMap) -> RpcResult<Option<Caller>> {
-        http::answered(&self.lifetime.shutdown, async { Ok(self.caller_of(headers).await) }).await
+    pub(super) async fn identify(
+        &self,
+        headers: &HeaderMap,
+        standing: Standing,
+    ) -> RpcResult<Result<Caller, Stranger>> {
+        http::answered(&self.lifetime.shutdown, async { Ok(self.caller_of(headers, standing).await) }).await
     }
 
-    async fn caller_of(&self, headers: &HeaderMap) -> Option<Caller> {
+    async fn caller_of(&self, headers: &HeaderMap, standing: Standing) -> Result<Caller, Stranger> {
         let fallback = || headers.get("x-dsh-rpc-token").map(|value| value.as_bytes().trim_ascii());
-        let offered = headers.get(AUTHORIZATION).and_then(http::bearer).or_else(fallback);
+        let offered = headers
+            .get(AUTHORIZATION)
+            .and_then(http::bearer)
+            .or_else(fallback)
+            .ok_or(Stranger::WrongToken)?;
         let said = |name| Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy());
-        let token = String::from_utf8_lossy(offered?);
+        let token = String::from_utf8_lossy(offered);
         let proven_session = self.token.session_of(&token);
-        let role = match proven_session.is_some() || self.token.matches(offered?) {
+        let is_main_token = self.token.matches(offered);
+        if is_main_token && let Some(objection) = standing.objection() {
+            return Err(Stranger::Barred(objection));
+        }
+        let role = match proven_session.is_some() || is_main_token {
             true => Role::Main,
-            false => self.service.identify(token.to_string()).await?,
+            false => self.service.identify(token.to_string()).await.ok_or(Stranger::WrongToken)?,
         };
         // A caller that only says which session it is of can gain nothing by that.
         let parent = match proven_session.map(Into::into).or_else(|| said(PARENT_HEADER)) {
@@ -81,7 +100,24 @@ impl Server {
         };
         let directory = said(DIRECTORY_HEADER).map(Into::into);
         let path = said(PATH_HEADER).map(Into::into);
-        Some(Caller { directory, path, parent, ..Caller::of(role) }.named(said(CLIENT_HEADER).as_deref()))
+        Ok(Caller { directory, path, parent, ..Caller::of(role) }.named(said(CLIENT_HEADER).as_deref()))
+    }
+
+    fn turn_away(&self, stranger: &Stranger) -> Response {
+        match stranger {
+            Stranger::WrongToken => {
+                let error = Code::UNAUTHENTICATED
+                    .error("missing or wrong token; send the bridge's as `Authorization: Bearer`");
+                drop(self.stats.begin("(wrong token)").finish::<()>(Err(error.clone())));
+                let refusal = refuse(StatusCode::UNAUTHORIZED, &error);
+                with_header(refusal, WWW_AUTHENTICATE, "Bearer realm=\"dsh-rpc\"")
+            }
+            Stranger::Barred(objection) => {
+                let error = Code::FORBIDDEN.error(*objection);
+                drop(self.stats.begin("(barred caller)").finish::<()>(Err(error.clone())));
+                refuse(StatusCode::FORBIDDEN, &error)
+            }
+        }
     }
 
     /// The caller, and the request's head and its body as text, or the response that refuses it.
@@ -89,30 +125,22 @@ impl Server {
         &self,
         route: Route,
         request: Request,
-        peer: IpAddr,
+        peer: Peer,
     ) -> Result<(Caller, Parts, String), Response> {
         let config = &self.config;
         if request.method() != Method::POST {
             let error = Code::INVALID_REQUEST.error("use POST");
             return Err(with_header(refuse(StatusCode::METHOD_NOT_ALLOWED, &error), ALLOW, "POST"));
         }
-        if !is_local(&request, peer, config.allow_remote) {
+        if !is_local(&request, peer.address, config.allow_remote) {
             let error = Code::FORBIDDEN
                 .error("loopback only, and never from a web page; avoid proxies, or set `allowRemote`");
             return Err(refuse(StatusCode::FORBIDDEN, &error));
         }
-        let identified = self.identify(request.headers()).await;
-        let Some(caller) = identified.map_err(|error| refuse(StatusCode::SERVICE_UNAVAILABLE, &error))?
-        else {
-            let error = Code::UNAUTHENTICATED
-                .error("missing or wrong token; send the bridge's as `Authorization: Bearer`");
-            drop(self.stats.begin("(wrong token)").finish::<()>(Err(error.clone())));
-            return Err(with_header(
-                refuse(StatusCode::UNAUTHORIZED, &error),
-                WWW_AUTHENTICATE,
-                "Bearer realm=\"dsh-rpc\"",
-            ));
-        };
+        let identified = self.identify(request.headers(), peer.standing).await;
+        let caller = identified
+            .map_err(|error| refuse(StatusCode::SERVICE_UNAVAILABLE, &error))?
+            .map_err(|stranger| self.turn_away(&stranger))?;
         let code = |on_rpc| if route == Route::Stream { Code::BAD_PARAMS } else { on_rpc };
         let (head, body) = request.into_parts();
         let bytes = http::read_body(body, config.max_body_bytes).await.map_err(|cause| {
