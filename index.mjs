@@ -5,7 +5,7 @@ import { connectHost } from './lib/host/adapter.mjs';
 import { describeHost } from './lib/host/environment.mjs';
 import { serveFailure, servePage } from './lib/host/page.mjs';
 import { exit, exitOnceOrphaned, isBackground } from './lib/host/process.mjs';
-import { hideSecrets } from './lib/host/secrets.mjs';
+import { hideSecrets, keepFileToolsFrom } from './lib/host/secrets.mjs';
 
 export const name = 'dsh-rpc-agent';
 export const inject = ['sessionController', 'agents'];
@@ -101,8 +101,11 @@ async function activate(ctx, config) {
   ctx.effect(() => () => Promise.all([activation.stop(), host.close()]));
 
   await activation.start(JSON.stringify({ ...describeHost(ctx), config, packageDir }));
-  const secrets = activation.secrets();
-  if (secrets) hideSecrets(ctx, JSON.parse(secrets), (sessionId) => activation.sessionCredential(sessionId));
+  const secrets = JSON.parse(activation.secrets() ?? 'null');
+  if (secrets) {
+    hideSecrets(ctx, secrets, (sessionId) => activation.sessionCredential(sessionId));
+    host.refuseTools(keepFileToolsFrom(ctx, secrets));
+  }
   ctx.effect(() => {
     isRunning = true;
     return () => {

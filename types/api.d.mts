@@ -644,7 +644,7 @@ export interface FeatureState {
 }
 
 /** A part of the bridge that a change in DSH can take away. Only `tasks` is essential. */
-export type Feature = "tasks" | "history" | "session-list" | "titles" | "models" | "permissions" | "workspaces" | "archiving" | "attachments" | "changes" | "sandbox" | "directories" | "isolation" | "checks" | "delegation" | "subagents" | "jobs" | "goals" | "reminders" | "window" | "page";
+export type Feature = "tasks" | "history" | "session-list" | "titles" | "models" | "permissions" | "workspaces" | "archiving" | "attachments" | "changes" | "sandbox" | "directories" | "isolation" | "checks" | "tool-guard" | "approvals" | "delegation" | "subagents" | "jobs" | "goals" | "reminders" | "window" | "page";
 
 /** What keeps a sandboxed task from the bridge's tokens: the sandbox hides them (`bubblewrap`, `seatbelt`), or only DSH's file tools refuse to read them (`file-tools`). */
 export type TokenGuard = "bubblewrap" | "seatbelt" | "file-tools";
@@ -694,7 +694,8 @@ export interface WorkspaceList {
 export interface Workspace {
   id: string;
   title: string;
-  path: string;
+  /** Null for a workspace that has no directory on this computer. */
+  path: string | null;
   /** `ok`, `missing-dir` or `unknown`. */
   status: string;
   /** How many sessions are attached. */
@@ -706,7 +707,8 @@ export interface Workspace {
 export interface WorkspaceName {
   id: string;
   title: string;
-  path: string;
+  /** Null for a workspace that has no directory on this computer. */
+  path: string | null;
 }
 
 export interface PermissionCatalog {

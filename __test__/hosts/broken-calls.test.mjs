@@ -7,7 +7,7 @@ import { before, describe, test } from 'node:test';
 import { anything } from '../../lib/host/shapes.mjs';
 import { ESSENTIAL, HOST_CALLS } from '../../lib/host/surface.mjs';
 import { FAULTS } from '../support/dressing/faults.mjs';
-import { getTask, go, waitTask } from '../support/helpers.mjs';
+import { causes, getTask, go, waitTask } from '../support/helpers.mjs';
 import { bash, launch, subagent, tool, until, untilGo, useHost, write } from '../support/host.mjs';
 import { reminder } from '../support/later.mjs';
 import { probe, withProbe } from '../support/probe.mjs';
@@ -133,6 +133,10 @@ const USES = {
   'sessionController.rename': ask('', () => ({ title: 'Named' })),
   'sessionController.projections': ask('', async (host) => ({ ...(await inSession(host)), reasoningEffort: 'high' })),
   'sessionController.modelCatalog': ask('', () => ({ model: 'deepseek-v4-pro' })),
+  async 'modelController.catalog'(host, breakIt) {
+    await probe(host, 'wear', { change: 'model-controller' });
+    return ask('', () => ({ model: 'deepseek-v4-pro' }))(host, breakIt);
+  },
   'permissionPresets.catalog': ask('', () => ({ permissionPreset: 'read-only' })),
   'permissionPresets.current': ask('', () => ({ permissionPreset: 'read-only' })),
   'permissionPresets.set': ask('', () => ({ permissionPreset: 'read-only' })),
@@ -149,6 +153,11 @@ const USES = {
   'shell.resolve': checked(),
   'shell.execute': checked(),
   'permissionPresets.resolve': checked({ permissionPreset: 'read-only' }),
+  async 'tools.guard'(host, breakIt) {
+    await afterReload(host, breakIt);
+    const result = await host.ask(tool('read', { file_path: join(host.state, 'token') }));
+    assert.deepEqual(causes(result), ['read sandbox'], 'a listener stands in');
+  },
   'shellEnv.register': afterReload,
   'agents.list': afterReload,
   'subagents.drainChildren': cancel(child),
@@ -171,9 +180,15 @@ const USES = {
   'webServer.register': afterReload,
 };
 
+const EARLIER_CALLS = {
+  'schedule.edit': 'schedule.delete',
+  'modelController.catalog': 'sessionController.modelCatalog',
+};
+
 /** The user is told nothing when the bridge has another way, or the call's reply and effect are not needed. */
 function isHarmless(call, fault) {
-  if (['workingDirectory.get', 'subagents.interrupt', 'jobs.wait', 'goals.pause'].includes(call)) return true;
+  const haveAnotherWay = ['workingDirectory.get', 'subagents.interrupt', 'jobs.wait', 'goals.pause', 'tools.guard'];
+  if (haveAnotherWay.includes(call)) return true;
   // The route is then closed to everyone, and the settings panel says that it is offline.
   if (call === 'connection.requestRejection') return true;
   if (fault === 'missing') return call === 'subagents.drainChildren';
@@ -203,11 +218,11 @@ describe('a call of DSH that is', { concurrency: true }, () => {
             return { message: error.message };
           });
           const { message, reason, lost = [], features = [] } = told ?? {};
-          const causes = [message, reason?.message, ...[...lost, ...features].map(({ cause }) => cause)].join('\n');
+          const said = [message, reason?.message, ...[...lost, ...features].map(({ cause }) => cause)].join('\n');
           // With neither of the two, it is the earlier call that is missed.
-          const name = call === 'schedule.edit' && fault === 'missing' ? 'schedule.delete' : call;
-          const isTold = causes.includes(name) || (fault === 'silent' && causes.includes('did not answer'));
-          assert.ok(isTold || (isHarmless(call, fault) && !message), `the user was told: ${causes}`);
+          const name = (fault === 'missing' && EARLIER_CALLS[call]) || call;
+          const isTold = said.includes(name) || (fault === 'silent' && said.includes('did not answer'));
+          assert.ok(isTold || (isHarmless(call, fault) && !message), `the user was told: ${said}`);
           assert.equal(host.process.child.exitCode, null);
         });
       }

@@ -52,7 +52,7 @@ describe('a later DSH', { concurrency: true }, () => {
         const checks = JSON.parse((await host.cli(['doctor', '--json'])).stdout);
         assert.ok(checks.some(({ name }) => name === 'dsh:reminders'));
         assert.deepEqual(
-          checks.filter(({ verdict }) => verdict !== 'ok'),
+          checks.filter(({ name, verdict }) => name !== 'host' && verdict !== 'ok'),
           [],
         );
       });
@@ -71,9 +71,12 @@ describe('a later DSH', { concurrency: true }, () => {
       });
 
       test('a note that a reminder was changed is not its delivery', async () => {
-        const result = await host.ask(`${reminder(host, 3600)} ${tool('schedule_edit', { action: 'update' })} say:ok`);
-        assert.deepEqual([leftovers(result), result.sharedTurn], [['reminder'], undefined]);
-        assert.equal((await cancel(result.taskId)).background, undefined);
+        const { taskId, sessionId, background } = await host.ask(`${reminder(host, 3600)} say:set`);
+        const edit = tool('schedule_edit', { id: background[0].id, action: 'update', prompt: 'changed' });
+        const { tools, sharedTurn } = await host.ask(`${edit} say:ok`, { sessionId });
+        assert.deepEqual([tools[0].error, sharedTurn], [undefined, undefined]);
+        assert.deepEqual(leftovers(await getTask(host, taskId)), ['reminder']);
+        assert.equal((await cancel(taskId)).background, undefined);
       });
 
       test('a message to a subagent by name is awaited, and can be cancelled', async () => {

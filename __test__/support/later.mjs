@@ -1,13 +1,14 @@
 // Which of a later DSH's changes a test host wears, and the scripts that differ with them.
 
 import { join } from 'node:path';
-import { CHANGES } from './dressing/changes.mjs';
+import { CHANGES, GUESSES } from './dressing/changes.mjs';
 
 export const DRESSING = join(import.meta.dirname, 'dressing');
 
 /** `choice` is `all`, or names from `dressing/changes.mjs` with commas between. */
 export function changesNamed(choice) {
-  const names = choice === 'all' ? Object.keys(CHANGES) : choice.split(',').filter(Boolean);
+  const all = Object.keys(CHANGES).filter((name) => !(name in GUESSES));
+  const names = choice === 'all' ? all : choice.split(',').filter(Boolean);
   const unknown = names.filter((name) => !(name in CHANGES));
   if (unknown.length > 0) throw new Error(`no change is called ${unknown}; use all, or ${Object.keys(CHANGES)}`);
   return names;

@@ -6,13 +6,17 @@ import { examine } from './features.mjs';
 import { guardForks } from './forks.mjs';
 import { protectFromTasks } from './git.mjs';
 import { logCalls } from './log.mjs';
+import { followOwners } from './owners.mjs';
 import { processCalls } from './process.mjs';
 import { promptCalls } from './prompts.mjs';
+import { keepTasksInReach } from './reach.mjs';
 import { nameRecipients } from './recipients.mjs';
 import { guardReminders } from './reminders.mjs';
 import { interceptRequests } from './requests.mjs';
+import { guardResumptions } from './resuming.mjs';
 import { sessionCalls } from './sessions.mjs';
 import { stopCalls } from './stopping.mjs';
+import { guardTools } from './tool-guard.mjs';
 import { watchSessions } from './watch.mjs';
 
 /** @import { Context } from './calling.mjs' */
@@ -28,9 +32,12 @@ export function connectHost(ctx, deliver) {
   const watches = watchSessions(ctx, recipients, deliver);
   const reminders = guardReminders(ctx, watches);
   const requests = interceptRequests(ctx, watches);
-  const forks = guardForks(ctx);
+  const owners = followOwners(ctx, watches, reminders);
+  const tools = guardTools(ctx);
+  tools.add(keepTasksInReach(ctx, owners, reminders));
+  const guards = [guardForks(ctx, owners), guardResumptions(ctx)];
   protectFromTasks(ctx);
-  const prompts = promptCalls(ctx, watches, signal, forks.remember);
+  const prompts = promptCalls(ctx, watches, signal, owners.noteHandover);
 
   /** @type {Record<string, (args: any) => unknown>} */
   const calls = {
@@ -48,6 +55,7 @@ export function connectHost(ctx, deliver) {
   };
 
   return {
+    refuseTools: tools.add,
     /**
      * Never rejects: one unhandled rejection would end the whole host.
      * @param {string} op
@@ -71,8 +79,10 @@ export function connectHost(ctx, deliver) {
       closing.abort();
       watches.dispose();
       requests.dispose();
-      forks.dispose();
       reminders.dispose();
+      owners.dispose();
+      tools.dispose();
+      for (const dispose of guards) dispose();
       await prompts.settled();
     },
   };

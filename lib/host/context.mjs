@@ -1,6 +1,6 @@
 // What several parts of the host adapter need of DSH's agents.
 
-import { call } from './calling.mjs';
+import { call, ifPossible } from './calling.mjs';
 
 /** @import { Context } from './calling.mjs' */
 /** @typedef {{ sessionId: string, seen: number }} Guard */
@@ -40,3 +40,15 @@ export const queued = ({ nextTurn, nextStep }) => [...nextStep, ...nextTurn];
  */
 export const presetOf = (ctx, agent) =>
   ctx.get('permissionPresets') ? (call(ctx, 'permissionPresets.current', agent.session) ?? null) : null;
+
+/** The name of a sandbox mode, and of the permission preset that has it. */
+export const FULL_ACCESS = 'danger-full-access';
+
+/**
+ * A session whose sandbox cannot be asked about is taken to have the narrowest.
+ * @param {Context} ctx
+ * @param {any} session
+ * @returns {string}
+ */
+export const sandboxModeOf = (ctx, session) =>
+  ifPossible(() => call(ctx, 'sandboxPolicy.resolve', { session }).mode) ?? 'read-only';

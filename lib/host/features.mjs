@@ -2,13 +2,18 @@
 
 import { tmpdir } from 'node:os';
 import { call, faults, has, lostError, onTheSide } from './calling.mjs';
+import { putsListenersFirst } from './listening.mjs';
 import { ESSENTIAL, HOST_CALLS } from './surface.mjs';
-import { listReminders, loginUrl } from './versions.mjs';
+import { listReminders, loginUrl, modelCatalog } from './versions.mjs';
 import { isWrapped } from './wrapping.mjs';
 
 /** @import { Context, Loss } from './calling.mjs' */
 
-const FEATURES = [...new Set(Object.values(HOST_CALLS).map(({ feature }) => feature))];
+/** This feature needs no call, only a listener that comes before DSH's own. */
+const APPROVALS = 'approvals';
+/** Such a listener can stand in for this feature's call. */
+export const TOOL_GUARD = 'tool-guard';
+const FEATURES = [...new Set(Object.values(HOST_CALLS).map(({ feature }) => feature)), APPROVALS];
 /** A profile without one of these services has no tool that starts such work, and so nothing to stop. */
 const OPTIONAL_SERVICES = ['subagents', 'jobs', 'goals', 'schedule'];
 const NO_SESSION = 'session-00000000-0000-0000-0000-000000000000';
@@ -39,6 +44,17 @@ function causeAmong(ctx, names) {
   return causes.filter(Boolean).join('; ') || null;
 }
 
+/**
+ * @param {Context} ctx
+ * @param {string} feature
+ */
+function causeOfLoss(ctx, feature) {
+  if (feature === APPROVALS)
+    return putsListenersFirst(ctx) ? null : "this DSH does not put the bridge's listeners first";
+  if (feature === TOOL_GUARD && putsListenersFirst(ctx)) return null;
+  return causeAmong(ctx, callsOf(feature));
+}
+
 /** @param {Context} ctx */
 export const missingEssentials = (ctx) => callsOf(ESSENTIAL).filter((name) => isMissing(ctx, name));
 
@@ -49,7 +65,7 @@ export const missingEssentials = (ctx) => callsOf(ESSENTIAL).filter((name) => is
  */
 export const lossesAmong = (ctx, features) =>
   features.flatMap((feature) => {
-    const cause = causeAmong(ctx, callsOf(feature));
+    const cause = causeOfLoss(ctx, feature);
     return cause ? [{ feature, cause }] : [];
   });
 
@@ -61,7 +77,8 @@ export const lossesAmong = (ctx, features) =>
 export function requireEnforcement(ctx, features) {
   const isInUse = (/** @type {string} */ service) => !OPTIONAL_SERVICES.includes(service) || ctx.get(service);
   const needed = features.flatMap(callsOf).filter((name) => HOST_CALLS[name].enforces && isInUse(name.split('.')[0]));
-  const cause = causeAmong(ctx, needed);
+  const listening = features.filter((feature) => feature === APPROVALS || feature === TOOL_GUARD);
+  const cause = causeAmong(ctx, needed) ?? lossesAmong(ctx, listening)[0]?.cause;
   if (cause) throw lostError(`the task's limits could not be kept, because ${cause}; upgrade the plugin`);
 }
 
@@ -78,7 +95,6 @@ function trials(ctx, signal) {
     ...trial('agents.get', NO_SESSION),
     ...trial('agents.list'),
     ...trial('sessionController.list', {}, signal),
-    ...trial('sessionController.modelCatalog'),
     ...trial('permissionPresets.catalog'),
     ...trial('workspaceRegistry.list'),
     ...trial('workspaceChanges.summary', NO_SESSION, 0),
@@ -86,6 +102,7 @@ function trials(ctx, signal) {
     ...trial('sandboxPolicy.resolve', {}),
     ...trial('jobs.list', NO_SESSION),
     ...trial('typertGateway.hasLiveClient'),
+    'sessionController.modelCatalog': () => modelCatalog(ctx),
     'schedule.list': () => listReminders(ctx, NO_SESSION),
     'connection.authenticatedUrl': () => loginUrl(ctx),
     async 'sessionQuery.observeSession'() {

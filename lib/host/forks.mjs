@@ -8,23 +8,19 @@ import { removeFromInbox } from './prompts.mjs';
 
 /** @import { Context } from './calling.mjs' */
 
-const TASK_PREFIX = 'rpc-';
-const MOST_REMEMBERED = 1000;
-
-/** @param {Context} ctx */
-export function guardForks(ctx) {
-  /** The ids of protocol 2's tasks, which look like the GUI's. */
-  const unmarked = new Set();
-
+/**
+ * @param {Context} ctx
+ * @param {import('./owners.mjs').Owners} owners
+ * @returns {() => void} Removes the guard.
+ */
+export function guardForks(ctx, { isTasksPrompt }) {
   /** @param {any} agent */
   function dropInheritedTasks({ session, inbox }) {
-    /** @param {any} message */
-    const isTask = ({ source }) => source.rpcId?.startsWith(TASK_PREFIX) || unmarked.has(source.rpcId);
     try {
-      if (!session.inheritedEventCount || !queued(inbox).some(isTask)) return;
+      if (!session.inheritedEventCount || !queued(inbox).some(isTasksPrompt)) return;
       const inherited = session.snapshotEvents().slice(0, session.inheritedEventCount);
       const messages = inherited.flatMap((/** @type {any} */ event) => event.data?.inserted ?? []);
-      const ids = new Set(messages.filter(isTask).map((/** @type {any} */ message) => message.id));
+      const ids = new Set(messages.filter(isTasksPrompt).map((/** @type {any} */ message) => message.id));
       removeFromInbox(inbox, (message) => ids.has(message.id));
     } catch {
       // A throw from here would keep the session from being created at all.
@@ -32,12 +28,5 @@ export function guardForks(ctx) {
   }
 
   ifPossible(() => call(ctx, 'agents.list'))?.forEach(dropInheritedTasks);
-  return {
-    /** @param {string} requestId */
-    remember(requestId) {
-      if (!requestId.startsWith(TASK_PREFIX)) unmarked.add(requestId);
-      if (unmarked.size > MOST_REMEMBERED) unmarked.delete(unmarked.values().next().value);
-    },
-    dispose: ctx.on('agent/created', (/** @type {any} */ { agent }) => dropInheritedTasks(agent)),
-  };
+  return ctx.on('agent/created', (/** @type {any} */ { agent }) => dropInheritedTasks(agent));
 }

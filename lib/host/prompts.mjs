@@ -2,8 +2,8 @@
 
 import { setTimeout as delay } from 'node:timers/promises';
 import { call } from './calling.mjs';
-import { load, presetOf, queued } from './context.mjs';
-import { requireEnforcement } from './features.mjs';
+import { FULL_ACCESS, load, presetOf, queued } from './context.mjs';
+import { lossesAmong, requireEnforcement, TOOL_GUARD } from './features.mjs';
 import { selectModel } from './versions.mjs';
 
 /** @import { Context } from './calling.mjs' */
@@ -55,6 +55,11 @@ export function promptCalls(ctx, watches, signal, onHandover) {
     const { sessionId, requestId } = request;
     requireEnforcement(ctx, needs);
     const agent = await load(ctx, sessionId);
+    // Asked in this order, because the host is slow to work out a preset.
+    const lacksGuard = lossesAmong(ctx, [TOOL_GUARD]).length > 0;
+    if (lacksGuard && (settings?.permissionPreset ?? presetOf(ctx, agent)) !== FULL_ACCESS) {
+      requireEnforcement(ctx, [TOOL_GUARD]);
+    }
     /** @param {any} part */
     const upload = async ({ type, ...file }) => {
       const { receiptId } = await call(ctx, 'fileUploads.upload', agent, file, signal);

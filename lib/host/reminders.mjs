@@ -5,9 +5,11 @@
 
 import { call } from './calling.mjs';
 import { load, presetOf } from './context.mjs';
+import { listenFirst } from './listening.mjs';
 
 /** @import { Context } from './calling.mjs' */
 /** @import { Watches } from './watch.mjs' */
+/** @typedef {ReturnType<typeof guardReminders>} Reminders */
 
 /**
  * The host names a reminder only in the text of its message.
@@ -29,6 +31,11 @@ export function guardReminders(ctx, watches) {
    * @type {Map<string, string>}
    */
   const setters = new Map();
+  /**
+   * For each session that a task's reminder has reached, the session that set it.
+   * @type {Map<string, string>}
+   */
+  const reached = new Map();
 
   /**
    * Throws unless the agent may run what that session set.
@@ -54,6 +61,7 @@ export function guardReminders(ctx, watches) {
       );
       watches.notify(setterId, { reminded: { reminderId, sessionId: agent.id, refusal } });
       if (refusal) return { kind: 'reject' };
+      reached.set(agent.id, setterId);
     }
     return proceed();
   }
@@ -61,9 +69,21 @@ export function guardReminders(ctx, watches) {
   return {
     /** @param {{ sessionId: string, id: string }} reminder */
     guard({ sessionId, id }) {
-      for (const [old, setterId] of setters) if (!watches.has(setterId)) setters.delete(old);
+      for (const known of [setters, reached]) {
+        for (const [old, setterId] of known) if (!watches.has(setterId)) known.delete(old);
+      }
       setters.set(id, sessionId);
     },
-    dispose: ctx.on('agent/pre-step', beforeStep, { prepend: true }),
+    /**
+     * Whether a task set that reminder in that session.
+     * @type {(sessionId: string, reminderId: string) => boolean}
+     */
+    wasSetIn: (sessionId, reminderId) => setters.get(reminderId) === sessionId,
+    /**
+     * Whether a reminder of a task that is still alive has run in that session.
+     * @param {string} sessionId
+     */
+    hasReached: (sessionId) => watches.has(reached.get(sessionId) ?? ''),
+    dispose: listenFirst(ctx, 'agent/pre-step', beforeStep),
   };
 }

@@ -5,6 +5,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, isAbsolute, relative, resolve, sep } from 'node:path';
 import { call, ifPossible } from './calling.mjs';
+import { FULL_ACCESS, sandboxModeOf } from './context.mjs';
 import { isWrapped, wrap } from './wrapping.mjs';
 
 /** @import { Context } from './calling.mjs' */
@@ -77,7 +78,22 @@ function readsASecret({ name, arguments: args }, workingDirectory, { directory, 
 }
 
 /**
- * It lasts as long as `ctx` does.
+ * @param {Context} ctx
+ * @param {Secrets} secrets
+ * @returns {import('./tool-guard.mjs').Rule}
+ */
+export function keepFileToolsFrom(ctx, secrets) {
+  return (execution) => {
+    const { session } = execution.agent;
+    if (sandboxModeOf(ctx, session) === FULL_ACCESS) return undefined;
+    const workingDirectory = ifPossible(() => call(ctx, 'workingDirectory.get', session)) ?? session.header.cwd ?? '.';
+    if (!readsASecret(execution, workingDirectory, secrets)) return undefined;
+    return "it would reach dsh-rpc's credentials, which are not for tasks. Use a narrower path.";
+  };
+}
+
+/**
+ * Hides them from commands, and lasts as long as `ctx` does.
  * @param {Context} ctx
  * @param {Secrets} secrets
  * @param {(sessionId: string) => string | null} credentialOf
@@ -87,22 +103,6 @@ export function hideSecrets(ctx, secrets, credentialOf) {
     const confined = await confine(...args);
     return { ...confined, argv: hiding(confined.argv, secrets) };
   });
-
-  /** @type {(execution: any, proceed: () => unknown) => unknown} */
-  function beforeTool(execution, proceed) {
-    const session = execution.agent?.session;
-    // A session whose sandbox cannot be asked about is taken to have one.
-    if (!session || ifPossible(() => call(ctx, 'sandboxPolicy.resolve', { session }).mode) === 'danger-full-access') {
-      return proceed();
-    }
-    const workingDirectory = ifPossible(() => call(ctx, 'workingDirectory.get', session)) ?? session.header.cwd ?? '.';
-    if (!readsASecret(execution, workingDirectory, secrets)) return proceed();
-    return {
-      kind: 'deny',
-      reason: "that would reach dsh-rpc's credentials, which are not for tasks. Use a narrower path.",
-    };
-  }
-  ctx.on('tools/pre-execute', beforeTool, { prepend: true });
 
   ctx.inject(['shellEnv'], (/** @type {Context} */ inner) => {
     /** @param {any} execution */

@@ -3,12 +3,12 @@
 import { tmpdir } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { call, ifPossible, onTheSide } from './calling.mjs';
-import { agentOf, load, presetOf } from './context.mjs';
+import { agentOf, FULL_ACCESS, load, presetOf } from './context.mjs';
 import { lossesAmong } from './features.mjs';
 import { readLog } from './log.mjs';
 import { applySettings } from './prompts.mjs';
 import { guardInForce } from './secrets.mjs';
-import { isMove } from './versions.mjs';
+import { isMove, modelCatalog } from './versions.mjs';
 
 /** @import { Context } from './calling.mjs' */
 
@@ -29,7 +29,7 @@ export function sessionCalls(ctx, signal) {
     session.snapshotEvents().findLast(isMove)?.data.cwd ??
     session.header.cwd;
   return {
-    models: () => call(ctx, 'sessionController.modelCatalog'),
+    models: () => modelCatalog(ctx),
     permissions() {
       const { defaultPreset, options, defaultOptions } = call(ctx, 'permissionPresets.catalog');
       return { defaultPreset, options, defaultOptions: defaultOptions.map((/** @type {any} */ o) => o.value ?? o) };
@@ -51,7 +51,7 @@ export function sessionCalls(ctx, signal) {
     async denialSignatures(sessionId) {
       const session = agentOf(ctx, sessionId)?.session;
       const { mode } = call(ctx, 'sandboxPolicy.resolve', { session });
-      return mode === 'danger-full-access' ? [] : (await confine()).denialSignatures;
+      return mode === FULL_ACCESS ? [] : (await confine()).denialSignatures;
     },
     async sessions() {
       const { items } = await call(ctx, 'sessionController.list', {}, signal);

@@ -24,6 +24,7 @@ const agent = { status: 'string', session, inbox, cancel: 'function' };
 /** A later DSH says so of a session that it has yet to convert. */
 const isMigration = (/** @type {unknown} */ reply) => JSON.stringify(reply).includes('migration-required');
 const identified = [{ id: 'string' }];
+const models = { groups: [{}] };
 
 /** @type {Record<string, HostCall>} */
 export const HOST_CALLS = {
@@ -42,12 +43,13 @@ export const HOST_CALLS = {
   'sessionController.list': { feature: 'session-list', promises: { items: [{ sessionId: 'string' }] } },
   'sessionController.rename': { feature: 'titles', promises: anything },
   'sessionController.projections': { feature: 'titles', promises: maybe(either({ values: {} }, isMigration)) },
-  'sessionController.modelCatalog': { feature: 'models', promises: { groups: [{}] } },
+  'sessionController.modelCatalog': { feature: 'models', promises: models, unless: 'modelController.catalog' },
+  'modelController.catalog': { feature: 'models', promises: models, unless: 'sessionController.modelCatalog' },
   'permissionPresets.catalog': { feature: 'permissions', gives: { options: [{}], defaultOptions: [anything] } },
   'permissionPresets.current': { feature: 'permissions', gives: maybe('string') },
   'permissionPresets.set': { feature: 'permissions', gives: anything },
   'workspaceRegistry.list': { feature: 'workspaces', gives: [{ id: 'string', sessionIds: ['string'] }] },
-  'workspaceRegistry.create': { feature: 'workspaces', promises: { id: 'string', path: 'string' } },
+  'workspaceRegistry.create': { feature: 'workspaces', promises: { id: 'string', path: maybe('string') } },
   'workspaceRegistry.archiveSession': { feature: 'archiving', promises: anything },
   'fileUploads.upload': { feature: 'attachments', promises: { receiptId: 'string' } },
   'workspaceChanges.summary': { feature: 'changes', gives: maybe({ files: [{ path: 'string' }] }) },
@@ -60,6 +62,7 @@ export const HOST_CALLS = {
   'shell.execute': { feature: 'checks', promises: { result: 'function' } },
   'permissionPresets.resolve': { feature: 'checks', gives: { sandbox: 'string' } },
 
+  'tools.guard': { feature: 'tool-guard', gives: 'function' },
   'shellEnv.register': { feature: 'delegation', gives: 'function' },
   'agents.list': { feature: 'subagents', gives: [agent] },
   'subagents.drainChildren': { feature: 'subagents', promises: anything, unless: true },

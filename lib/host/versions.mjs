@@ -90,6 +90,10 @@ export async function loginRefusal(ctx, request) {
   return response.statusCode === 204 ? 503 : undefined;
 }
 
+/** @param {Context} ctx */
+export const modelCatalog = (ctx) =>
+  call(ctx, has(ctx, 'modelController.catalog') ? 'modelController.catalog' : 'sessionController.modelCatalog');
+
 /**
  * `selectModel` would also change the profile's default, so these per-session calls stand in.
  * @param {Context} ctx

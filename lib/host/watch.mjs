@@ -1,6 +1,7 @@
 // The part of the host adapter that listens: it passes on what happens in watched sessions.
 
 import { call, ifPossible } from './calling.mjs';
+import { listenFirst } from './listening.mjs';
 
 /** @import { Context } from './calling.mjs' */
 /** @import { Guard } from './context.mjs' */
@@ -76,7 +77,7 @@ export function watchSessions(ctx, recipients, deliver) {
       notify(id, 'subagentStopped');
     },
   };
-  const disposers = Object.entries(listeners).map(([name, listener]) => ctx.on(name, listener, { prepend: true }));
+  const disposers = Object.entries(listeners).map(([name, listener]) => listenFirst(ctx, name, listener));
 
   return {
     flush,

@@ -77,7 +77,7 @@ fn model_failure(error: &Value) -> String {
         (error["code"].as_str().unwrap_or("no code"), error["message"].as_str().unwrap_or_default());
     let remedy = match (code, error["status"].as_u64()) {
         ("AUTH" | "MISSING_CREDENTIAL", _) | (_, Some(401 | 403)) => "Check the API key in DSH's settings.",
-        ("QUOTA", _) | (_, Some(402)) => "Check the account's balance.",
+        ("QUOTA" | "ACCOUNT_QUOTA", _) | (_, Some(402)) => "Check the account's balance.",
         ("RATE_LIMIT" | "SERVER" | "TIMEOUT" | "TRANSPORT", _) | (_, Some(429 | 500..)) => "Try again later.",
         _ => "The session in DSH has the details.",
     };

@@ -121,7 +121,8 @@ pub struct Workspace {
 pub struct WorkspaceName {
     pub id: String,
     pub title: String,
-    pub path: String,
+    /// Null for a workspace that has no directory on this computer.
+    pub path: Option<String>,
 }
 
 #[skip_serializing_none]

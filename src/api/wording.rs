@@ -78,7 +78,8 @@ impl Display for ChangeSize {
 impl Display for Workspace {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let Self { name, status, sessions, .. } = self;
-        write!(out, "{}  {}  [{status}, {sessions} sessions]\n  {}", name.id, name.title, name.path)
+        let path = name.path.as_deref().unwrap_or("(no directory)");
+        write!(out, "{}  {}  [{status}, {sessions} sessions]\n  {path}", name.id, name.title)
     }
 }
 

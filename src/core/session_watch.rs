@@ -337,6 +337,8 @@ impl SessionWatch {
                     }
                 }
                 Notice::Questions(questions) if is_root => self.fold.handle_questions(questions),
+                Notice::AskedByQuestion(asked) if is_root => self.fold.handle_asked_by_question(asked),
+                Notice::DecidedByQuestion(done) if is_root => self.fold.handle_decided_by_question(done),
                 // Its log and the host say more than the notice, which may be about an earlier run.
                 Notice::SubagentStopped => self.read(id),
                 Notice::Reminded(reminded) => self.fold.handle_reminded(reminded),

@@ -460,11 +460,10 @@ pub struct Respond<'a> {
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Response {
     Approval {
+        /// For an approval that was asked by a question, the approval's own id.
         call_id: Option<String>,
         allow: bool,
     },
     /// No answers declines the question.
-    Question {
-        answers: Option<Vec<Answer>>,
-    },
+    Question { answers: Option<Vec<Answer>> },
 }

@@ -16,11 +16,20 @@ pub enum Notice {
     Delta(Box<RawValue>),
     /// A tool began to wait for answers to these.
     Questions(Vec<Value>),
+    /// A tool asked for an approval by a question, which DSH does not log.
+    AskedByQuestion(ApprovalQuestion),
+    DecidedByQuestion(ApprovalDecided),
     /// This subagent has stopped, and has told its parent.
     SubagentStopped,
     /// The host let go of the session, so an open turn will send no ending.
     Disposed,
     Reminded(Reminded),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct ApprovalQuestion {
+    pub id: String,
+    pub reason: String,
 }
 
 /// A reminder has reached a session other than the one that set it.
@@ -257,6 +266,12 @@ pub struct ApprovalAsked {
 pub struct ApprovalDecided {
     pub id: String,
     pub outcome: String,
+}
+
+impl ApprovalDecided {
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.outcome.as_str(), "rejected" | "unavailable")
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -194,7 +194,7 @@ impl Mcp {
         };
         let WorkspaceName { id, title, path } =
             self.call::<m::CreateWorkspace>(WorkspaceCreateParams { path, title }).await?;
-        Ok(format!("workspace {id}  {title}\n{path}"))
+        Ok(format!("workspace {id}  {title}\n{}", path.unwrap_or_default()))
     }
 
     async fn models(&self) -> RpcResult<String> {

@@ -1,8 +1,12 @@
 // Each way in which a later DSH is said to differ. None of those versions has been run.
 
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { computerUse, sessionAndTerminalTools } from './desktop.mjs';
 import { editInsteadOfDelete, pagedList, scheduleTools } from './schedule.mjs';
 import { namedSubagents } from './subagents.mjs';
-import { jsonTool } from './tools.mjs';
+import { addTools, jsonTool } from './tools.mjs';
+import { worktreeTools } from './worktrees.mjs';
 
 const refuse = (why) => () => () => {
   throw new Error(why);
@@ -19,6 +23,75 @@ function changeMethod(ctx, name, change) {
     };
   });
 }
+
+const IN_0_3_AND_0_4 = {
+  'later-version'({ view, home }) {
+    const manifest = join(home, 'later-package.json');
+    writeFileSync(manifest, JSON.stringify({ version: '0.4.0-rc.2' }));
+    view.change('profileContext.installAnchor', () => manifest);
+  },
+  'model-controller'({ ctx, view }) {
+    view.hide('sessionController.modelCatalog');
+    ctx.provide('modelController', { catalog: () => ctx.get('sessionController').modelCatalog() });
+  },
+  /** A listener that is ahead of the bridge's, and passes no call on. A guard runs all the same. */
+  'early-tool-listener'({ ctx, view }) {
+    view.afterListening = (name) => {
+      if (name === 'tools/pre-execute') ctx.on(name, async () => ({ kind: 'allow' }), { prepend: true });
+    };
+  },
+  'computer-use': computerUse,
+  'session-and-terminal-tools': sessionAndTerminalTools,
+  'worktree-tools': worktreeTools,
+  /** The person accepts the offer by typing `resume-interrupted`. The agent is then woken with no prompt of theirs. */
+  'resume-offer'({ ctx }) {
+    changeMethod(ctx, 'sessionController.prompt', async (prompt, request, signal) => {
+      const text = request.content[0]?.text ?? '';
+      if (!text.startsWith('resume-interrupted')) return prompt(request, signal);
+      const { agent } = await ctx.get('sessionController').resolveAgent(request.sessionId);
+      const content = [{ type: 'text', text }];
+      agent.followup({ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'retry' } });
+      return { accepted: true };
+    });
+  },
+  /** Only a workspace with the title `Remote` has environments in place of a path. */
+  'pathless-workspaces'({ view }) {
+    function seen(workspace) {
+      if (workspace.title !== 'Remote') return workspace;
+      const { id, title, sessionIds } = workspace;
+      return { id, title, sessionIds, environments: [{ kind: 'ssh' }] };
+    }
+    view.change('workspaceRegistry.list', (list) => () => list().map(seen));
+    view.change('workspaceRegistry.create', (create) => async (path, title) => seen(await create(path, title)));
+  },
+  /** Only a session with the title `Aside` is one. */
+  'side-sessions'({ view }) {
+    const seen = (item) => (item.projections?.values?.title === 'Aside' ? { ...item, origin: 'side' } : item);
+    view.change('sessionController.list', (list) => async (...args) => {
+      const reply = await list(...args);
+      return { ...reply, items: reply.items.map(seen) };
+    });
+  },
+  /** What a DSH that is signed in to an account calls an empty balance. */
+  'account-quota'({ view }) {
+    view.changeEvents((event) => {
+      const error = event.type === 'turn/end' && event.data.reason?.error;
+      if (error?.code !== 'QUOTA') return undefined;
+      const reason = { kind: 'error', error: { code: 'ACCOUNT_QUOTA', message: error.message } };
+      return { ...event, data: { ...event.data, reason } };
+    });
+  },
+};
+
+/** 0.4 changes the options of `ctx.on` in an unknown way. These guesses take features away, so `all` leaves them out. */
+export const GUESSES = {
+  'ignored-listener-options'({ view }) {
+    view.listenerOptions = () => undefined;
+  },
+  'refused-listener-options'({ view }) {
+    view.listenerOptions = refuse('unknown option of a listener')();
+  },
+};
 
 const IN_0_2_3 = {
   'paged-reminders': pagedList,
@@ -55,7 +128,7 @@ const IN_0_2_3 = {
   },
   'new-tools'({ changeTools }) {
     const added = [jsonTool('apply_patch', ['patch'], () => ({})), jsonTool('wait_agent', ['agent'], () => ({}))];
-    changeTools((tool) => (tool.name === 'interrupt_agent' ? [tool, ...added] : undefined));
+    addTools(changeTools, added);
   },
   'short-summary'({ ctx }) {
     changeMethod(ctx, 'subprocess.spawn', (spawn, command, ...rest) => {
@@ -145,4 +218,4 @@ const IN_0_2_2 = {
   },
 };
 
-export const CHANGES = { ...IN_0_2_2, ...IN_0_2_3 };
+export const CHANGES = { ...IN_0_2_2, ...IN_0_2_3, ...IN_0_3_AND_0_4, ...GUESSES };

@@ -50,7 +50,8 @@ export function editInsteadOfDelete({ view }) {
 
 export function scheduleTools({ ctx, home, changeTools }) {
   /** Takes rules such as `FREQ=SECONDLY;INTERVAL=2;COUNT=1`. A new session is made at once, and stays blank till then. */
-  async function create({ title, prompt, rrule, target: kind = 'session' }, { agent }) {
+  async function create({ title, prompt, rrule, target = 'this_session' }, { agent }) {
+    const kind = target === 'this_session' ? 'session' : target;
     const seconds = Number(rrule.match(/INTERVAL=(\d+)/)[1]);
     const timing = /COUNT=1\b/.test(rrule) ? { after_seconds: seconds } : { every_seconds: seconds };
     const cwd = title === 'Elsewhere' ? home : agent.session.header.cwd;
@@ -60,17 +61,21 @@ export function scheduleTools({ ctx, home, changeTools }) {
     return { id, title, rrule, status: 'active', target: { kind } };
   }
 
-  async function edit({ id, action }, { agent }) {
-    if (action === 'delete') return remove(ctx.get('schedule'), id);
-    const [{ id: newest }] = (await ctx.get('schedule').list({ sessionId: agent.id })).slice(-1);
-    const content = [{ type: 'text', text: `[SCHEDULE CHANGE]\nschedule_id_json: "${id ?? newest}"` }];
+  /** It reaches any reminder on the host. One with the title `Stubborn` cannot be deleted. */
+  async function edit({ id, action, prompt }, { agent }) {
+    const schedule = ctx.get('schedule');
+    const { sessionId, title } = (await schedule.catalog()).find((entry) => entry.id === id);
+    if (action === 'delete') return title === 'Stubborn' ? { id, deleted: false } : remove(schedule, id);
+    const expected = (await schedule.list({ sessionId })).find((entry) => entry.id === id);
+    await schedule.update({ sessionId, id, expected, prompt });
+    const content = [{ type: 'text', text: `[SCHEDULE CHANGE]\nschedule_id_json: "${id}"` }];
     agent.inject({ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'schedule' } });
-    return { id: id ?? newest };
+    return { id };
   }
 
   const replacements = {
     schedule_create: jsonTool('schedule_create', ['title', 'prompt', 'rrule', 'target'], create),
-    schedule_update: jsonTool('schedule_edit', ['id', 'action'], edit),
+    schedule_update: jsonTool('schedule_edit', ['id', 'action', 'prompt'], edit),
     schedule_list: jsonTool('schedule_view', [], async () => ({ items: await entries(ctx.get('schedule'), home) })),
     schedule_delete: [],
   };

@@ -10,3 +10,7 @@ export const jsonTool = (name, argumentNames, execute) => ({
   output: { schema: { type: 'object' }, render: (_args, value) => [{ type: 'text', text: JSON.stringify(value) }] },
   execute: async (args, context) => execute(args, context),
 });
+
+/** Adds tools to every agent preset that has subagents. */
+export const addTools = (changeTools, added) =>
+  changeTools((tool) => (tool.name === 'interrupt_agent' ? [tool, ...added] : undefined));

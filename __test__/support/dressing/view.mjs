@@ -9,6 +9,9 @@ export function createView() {
     broken: new Map(),
     hasRoot: true,
     refusedListeners: new Set(),
+    /** What the host makes of the options that a listener is added with. */
+    listenerOptions: (options) => options,
+    afterListening() {},
     change: (name, change) => members.set(name, [...(members.get(name) ?? []), change]),
     hide: (name) => view.change(name, () => undefined),
     /** `change` gives the event as the later DSH logs it, or nothing to leave it as it is. */
@@ -53,7 +56,10 @@ export function createView() {
       on(name, listener, options) {
         if (view.refusedListeners.has(name)) throw new Error(`${name} is deprecated`);
         const forEvents = (session, event) => listener(session, eventView(event));
-        return ctx.on(name, name === 'session/event' ? forEvents : listener, options);
+        const understood = options && view.listenerOptions(options);
+        const dispose = ctx.on(name, name === 'session/event' ? forEvents : listener, understood);
+        view.afterListening(name);
+        return dispose;
       },
     };
     return new Proxy(own, { get: (_, key) => (key in own ? own[key] : serviceView(key, ctx[key])) });

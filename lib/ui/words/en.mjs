@@ -91,6 +91,8 @@ export const en = {
   'feature.sandbox': "reporting the sandbox's refusals",
   'feature.directories': 'starting in a subdirectory of a copy',
   'feature.isolation': 'private copies',
+  'feature.tool-guard': 'refusing tools that reach past the sandbox',
+  'feature.approvals': 'responding to approvals and questions',
   'feature.delegation': 'delegating from inside a task',
   'feature.subagents': 'following subagents',
   'feature.jobs': 'following background jobs',

@@ -90,6 +90,8 @@ export const zh = {
   'feature.sandbox': '报告沙箱的拒绝',
   'feature.directories': '从副本的子目录开始',
   'feature.isolation': '私有副本',
+  'feature.tool-guard': '拒绝越过沙箱的工具',
+  'feature.approvals': '回应审批和提问',
   'feature.delegation': '在任务内部再委派',
   'feature.subagents': '跟踪子代理',
   'feature.jobs': '跟踪后台作业',

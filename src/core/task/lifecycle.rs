@@ -6,7 +6,8 @@ use super::delivery::{Delivered, Delivery};
 use super::ending::{Abort, STALLED};
 use super::state::{CommandStep, FollowUp, Permit, Phase, Task};
 use super::stopping::Stopping;
-use crate::api::Mode;
+use crate::api::{Feature, Mode};
+use crate::config::ApprovalMode;
 use crate::core::effects::{Effect, Prompt, Snapshot, TaskEvent};
 use crate::core::record::Admission;
 use crate::core::session::{Held, SessionOwner};
@@ -168,6 +169,7 @@ impl Task {
             TaskEvent::Sending(Snapshot { session_id: session.id.clone(), from, cursor, turn, running }),
             cx,
         );
+        let denies = self.approval_mode == ApprovalMode::Deny;
         let prompt = Prompt {
             task_id: record.id.clone(),
             session_id: session.id.clone(),
@@ -178,7 +180,7 @@ impl Task {
             seen: None,
             sends_time_zone: record.options.sends_time_zone,
             presets: cx.rules.presets_for(record.options.presets.as_ref()),
-            needs: record.needs(),
+            needs: record.needs().into_iter().chain(denies.then_some(Feature::Approvals)).collect(),
         };
         self.phase = Phase::Sending(Delivery::begin(prompt, cx));
     }

@@ -17,7 +17,8 @@ use crate::api::{Ending, Reason, Until};
 use crate::core::Prices;
 use crate::host::calls::LiveWork;
 use crate::host::{
-    Event, EventKind, GoalChange, GoalOperation, Message, Reminded, Sender, Splice, WorkflowAgent,
+    ApprovalDecided, ApprovalQuestion, Event, EventKind, GoalChange, GoalOperation, Message, Reminded,
+    Sender, Splice, WorkflowAgent,
 };
 
 /// The id of a later prompt of a task. The host would ignore a repeat of the task's own.
@@ -166,6 +167,14 @@ impl Fold {
 
     pub fn handle_questions(&mut self, questions: &[Value]) {
         self.change_calls(|calls| calls.handle_questions(questions));
+    }
+
+    pub fn handle_asked_by_question(&mut self, asked: &ApprovalQuestion) {
+        self.change_calls(|calls| calls.handle_asked_by_question(asked));
+    }
+
+    pub fn handle_decided_by_question(&mut self, decision: &ApprovalDecided) {
+        self.change_calls(|calls| calls.handle_decided_by_question(decision));
     }
 
     pub fn assume_questions_were_asked(&mut self) {

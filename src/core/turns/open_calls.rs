@@ -10,8 +10,8 @@ use super::action::{Action, Finding, Kind, Started};
 use super::commands::{SHELLS, exit_code_in};
 use crate::api::{Feature, Pending, PendingKind, Refusal, RefusalCause, ToolCall, ToolError};
 use crate::host::{
-    ApprovalAsked, ApprovalDecided, Event, EventKind, GoalChange, GoalOperation, Job, Recipient, ToolCalled,
-    ToolResult,
+    ApprovalAsked, ApprovalDecided, ApprovalQuestion, Event, EventKind, GoalChange, GoalOperation, Job,
+    Recipient, ToolCalled, ToolResult,
 };
 use crate::text::first_chars;
 
@@ -20,6 +20,8 @@ const MESSAGE_TOOL: &str = "send_message";
 /// The name by which a subagent addresses the session that the task is in.
 const LEAD: &str = "lead";
 const PLAN_TOOL: &str = "exit_plan_mode";
+/// How the result of a call begins that `lib/host/tool-guard.mjs` has refused.
+const GUARDED: &str = "Error: dsh-rpc refused this call:";
 
 pub struct OpenCalls {
     session_id: String,
@@ -31,6 +33,9 @@ struct OpenCall {
     call: ToolCalled,
     seq: i64,
     questions: Option<Vec<Value>>,
+    /// The approvals that it is asking for by a question.
+    approvals: Vec<ApprovalQuestion>,
+    was_rejected: bool,
     has_job: bool,
 }
 
@@ -42,7 +47,6 @@ struct Fields {
     agent_id: Option<String>,
     agent: String,
     rrule: Option<String>,
-    action: String,
     questions: Option<Vec<Value>>,
     id: String,
     title: String,
@@ -86,6 +90,8 @@ impl OpenCalls {
                     call: call.clone(),
                     seq: event.seq,
                     questions: None,
+                    approvals: Vec::new(),
+                    was_rejected: false,
                     has_job: false,
                 });
                 let ToolCalled { call_id, name, arguments, .. } = call.clone();
@@ -152,6 +158,22 @@ impl OpenCalls {
         }
     }
 
+    /// A question does not say which call asks it, so it is pinned to the latest.
+    pub fn handle_asked_by_question(&mut self, asked: &ApprovalQuestion) {
+        if let Some(open) = self.calls.last_mut() {
+            open.approvals.push(asked.clone());
+        }
+    }
+
+    pub fn handle_decided_by_question(&mut self, decision: &ApprovalDecided) {
+        for open in &mut self.calls {
+            if let Some(at) = open.approvals.iter().position(|approval| approval.id == decision.id) {
+                open.approvals.remove(at);
+                open.was_rejected |= decision.is_refusal();
+            }
+        }
+    }
+
     /// For events that were read from the log, too late to hear the questions being asked.
     pub fn assume_questions_were_asked(&mut self) {
         for open in self.calls.iter_mut().filter(|open| open.questions.is_none()) {
@@ -167,7 +189,7 @@ impl OpenCalls {
         self.calls.last().map(|open| open.call.name.as_str())
     }
 
-    /// Each item with the id of its tool call.
+    /// Each item with the id under which the adapter holds it, which is mostly that of its tool call.
     pub fn pending(&self) -> impl Iterator<Item = (Pending, Option<String>)> {
         let approvals = self.approvals.iter().map(|approval| {
             let call = self.calls.iter().find(|open| Some(&open.call.call_id) == approval.call_id.as_ref());
@@ -196,7 +218,21 @@ impl OpenCalls {
             };
             (pending, Some(open.call.call_id.clone()))
         });
-        approvals.chain(questions)
+        let asked_by_question = self.calls.iter().flat_map(|open| {
+            open.approvals.iter().map(|approval| {
+                let pending = Pending {
+                    hint: None,
+                    id: approval.id.clone(),
+                    kind: PendingKind::Approval,
+                    tool_name: open.call.name.clone(),
+                    arguments: open.call.arguments.clone(),
+                    reason: Some(approval.reason.clone()),
+                    questions: None,
+                };
+                (pending, Some(approval.id.clone()))
+            })
+        });
+        approvals.chain(asked_by_question).chain(questions)
     }
 
     fn has_open(&self, names: &[&str]) -> bool {
@@ -224,7 +260,7 @@ impl OpenCalls {
         let Some(at) = self.calls.iter().position(|open| open.call.call_id == result.call_id) else {
             return Vec::new();
         };
-        let OpenCall { call, has_job, .. } = self.calls.remove(at);
+        let OpenCall { call, has_job, was_rejected, .. } = self.calls.remove(at);
         let recipient = recipient_of(&call);
         let ToolCalled { call_id, name, arguments, .. } = call;
         let (failed, said) = (result.is_error || result.error.is_some(), result.content.text());
@@ -232,6 +268,8 @@ impl OpenCalls {
         let refused = |cause| Some(Action::Refused(refusal(cause)));
         let consequence = match (name.as_str(), result.error.as_ref().and_then(|error| error.code.as_deref()))
         {
+            _ if was_rejected => refused(RefusalCause::Approval),
+            _ if failed && said.starts_with(GUARDED) => refused(RefusalCause::Sandbox),
             (_, Some("FS_SANDBOX_DENIED")) => refused(RefusalCause::Sandbox),
             (_, Some("SANDBOX_UNAVAILABLE" | "SANDBOX_PREPARATION_FAILED" | "SANDBOX_INVALID_TEMP_ROOT")) => {
                 refused(RefusalCause::NoSandbox)
@@ -258,7 +296,7 @@ impl OpenCalls {
                 Some(Fields::of(&said)).filter(|it| it.deleted).map(|it| Action::Ended(it.id))
             }
             ("schedule_edit", _) => {
-                Some(Fields::of(&arguments)).filter(|it| it.action == "delete").map(|it| Action::Ended(it.id))
+                Fields::of(&said).deleted.then(|| Action::Ended(Fields::of(&arguments).id))
             }
             (shell, _)
                 if SHELLS.contains(&shell)
@@ -293,7 +331,7 @@ impl OpenCalls {
         let ApprovalAsked { id, tool_name, call_id, .. } = self.approvals.remove(at);
         let refusal =
             Refusal { call_id: call_id.unwrap_or(id), name: tool_name, cause: RefusalCause::Approval };
-        matches!(decision.outcome.as_str(), "rejected" | "unavailable").then_some(Action::Refused(refusal))
+        decision.is_refusal().then_some(Action::Refused(refusal))
     }
 }
 

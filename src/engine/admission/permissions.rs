@@ -114,7 +114,10 @@ async fn new_target(cx: &Context, caller: &Caller, location: &Location) -> RpcRe
         let workspace = cx.around.host.call(&Workspaces).await?.into_iter().find(|it| it.name.id == *id);
         let missing =
             || Code::NOT_FOUND.error(format!("there is no workspace {id}")).of_kind("workspace/not-found");
-        let path = workspace.ok_or_else(missing)?.name.path;
+        let Some(path) = workspace.ok_or_else(missing)?.name.path else {
+            let message = format!("the workspace {id} has no directory on this computer; pass `cwd` instead");
+            return Err(Code::BAD_PARAMS.error(message));
+        };
         return Ok(Target::NewAt(paths::resolve(Some(path.clone())).await.unwrap_or(path)));
     }
     if let Some(cwd) = &location.cwd {

@@ -18,7 +18,7 @@ use crate::host::calls;
 pub async fn list_workspaces(cx: &Context, caller: &Caller) -> RpcResult<WorkspaceList> {
     let mut items = Vec::new();
     for workspace in cx.around.host.call(&calls::Workspaces).await? {
-        if permissions::reaches(caller, &workspace.name.path).await {
+        if permissions::reaches(caller, workspace.name.path.as_deref().unwrap_or_default()).await {
             items.push(workspace);
         }
     }
@@ -33,6 +33,8 @@ pub async fn create_workspace(cx: &Context, params: WorkspaceCreateParams) -> Rp
 
 pub async fn list(cx: &Context, caller: &Caller, params: SessionListParams) -> RpcResult<SessionList> {
     let mut items = cx.around.host.call(&calls::Sessions).await?;
+    // DSH's own sidebar hides these.
+    items.retain(|session| session.origin.as_deref() != Some("side"));
     permissions::keep_own(cx, caller, &mut items).await?;
     let total = items.len();
     items.truncate(params.limit.map_or(50, |limit| usize::try_from(limit.get()).unwrap_or(usize::MAX)));
