@@ -192,7 +192,7 @@ test('the CLI adds, lists and removes a client, and removal ends its open calls 
 test('a task that is delegated from a session gets no wider preset, and a chain stops at three', async () => {
   const cwd = makeRepository();
   mkdirSync(join(cwd, 'prompts'));
-  const cli = `'${process.execPath}' '${host.packageDir}/bin/dsh-rpc.mjs' --url ${host.url} --token ${host.token}`;
+  const cli = `'${process.execPath}' '${host.packageDir}/bin/dsh-rpc.mjs' --url ${host.url} --token "$DSH_RPC_SESSION"`;
   const delegate = (level, flags = '') => bash(`${cli} ask ${flags} - < prompts/${level} 2>&1`);
   for (const level of [2, 3, 4])
     writeFileSync(join(cwd, 'prompts', `${level}`), `level-${level} ${delegate(level + 1)}`);
