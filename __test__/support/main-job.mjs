@@ -14,8 +14,7 @@ const WRONG_THEN_RIGHT = [
 ].join(' endturn ');
 
 /** Resolves to whether the repository had to be trusted, which only Windows' sandbox may call for. */
-export async function doTheMainJob(host) {
-  const cwd = buggyProject();
+export async function doTheMainJob(host, cwd = buggyProject()) {
   const readSum = () => readFileSync(join(cwd, 'sum.js'), 'utf8');
   const buggy = readSum();
   async function cli(...args) {

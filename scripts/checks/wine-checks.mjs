@@ -10,6 +10,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { TestHost, until, write } from '../../__test__/support/host.mjs';
 import { doTheMainJob } from '../../__test__/support/main-job.mjs';
+import { buggyProject } from '../../__test__/support/projects.mjs';
 import { git, makeRepository, writeFiles } from '../../__test__/support/repositories.mjs';
 
 const host = new TestHost({
@@ -146,8 +147,14 @@ test('an isolated task sees uncommitted work, and its changes are applied with C
   assert.deepEqual(texts, ['one\r\nmine\r\n', 'theirs\r\n']);
 });
 
-test('the main job: a check that fails, a repair, the diff, an apply and an undo', async (t) => {
-  t.diagnostic((await doTheMainJob(host)) ? 'the check ran once its repository was trusted' : 'the check ran confined');
+/** DSH's sandbox cannot start a command under Wine, which refuses its grant on the directory. */
+async function trusted(repository) {
+  await cli(['trust', repository]);
+  return repository;
+}
+
+test('the main job: a check that fails, a repair, the diff, an apply and an undo', async () => {
+  await doTheMainJob(host, await trusted(buggyProject()));
 });
 
 test('cmd.exe passes a check that should pass, and fails one that should fail', async () => {
@@ -158,32 +165,32 @@ test('cmd.exe passes a check that should pass, and fails one that should fail', 
   });
   const [pass, fail] = ['node exit.js 0', 'node exit.js 3'];
   const expected = {
-    [`${pass} && ${pass}`]: 'passed',
-    [`${pass} && ${fail}`]: 'failed',
-    [`${fail} && ${pass}`]: 'failed',
-    [`${fail} || ${pass}`]: 'passed',
-    [`${fail}; ${pass}`]: 'failed',
-    [`${pass} | ${pass}`]: 'passed',
-    [`${fail} | ${pass}`]: 'failed',
-    '"我的 tools\\pass.cmd"': 'passed',
-    '"我的 tools\\fail.cmd"': 'failed',
-    "'./我的 tools/pass.cmd'": 'passed',
-    "'./我的 tools/fail.cmd'": 'failed',
-    [`"${process.execPath}" "exit.js" 0`]: 'passed',
-    [`"${process.execPath}" "exit.js" 3`]: 'failed',
-    [`${pass}\n${pass}\n${pass}`]: 'passed',
-    [`${fail}\n${pass}`]: 'failed',
-    [`${pass}\r\n${fail}\r\n${pass}`]: 'failed',
-    [`${pass}\n${fail}`]: 'failed',
-    [`"我的 tools\\pass.cmd"\n${fail}`]: 'failed',
-    [`"我的 tools\\fail.cmd"\n${pass}`]: 'failed',
+    [`${pass} && ${pass}`]: 'passed 0',
+    [`${pass} && ${fail}`]: 'failed 3',
+    [`${fail} && ${pass}`]: 'failed 3',
+    [`${fail} || ${pass}`]: 'passed 0',
+    [`${fail}; ${pass}`]: 'failed 3',
+    [`${pass} | ${pass}`]: 'passed 0',
+    [`${fail} | ${pass}`]: 'failed 1',
+    '"我的 tools\\pass.cmd"': 'passed 0',
+    '"我的 tools\\fail.cmd"': 'failed 3',
+    "'./我的 tools/pass.cmd'": 'passed 0',
+    "'./我的 tools/fail.cmd'": 'failed 3',
+    [`"${process.execPath}" "exit.js" 0`]: 'passed 0',
+    [`"${process.execPath}" "exit.js" 3`]: 'failed 3',
+    [`${pass}\n${pass}\n${pass}`]: 'passed 0',
+    [`${fail}\n${pass}`]: 'failed 3',
+    [`${pass}\r\n${fail}\r\n${pass}`]: 'failed 3',
+    [`${pass}\n${fail}`]: 'failed 3',
+    [`"我的 tools\\pass.cmd"\n${fail}`]: 'failed 3',
+    [`"我的 tools\\fail.cmd"\n${pass}`]: 'failed 3',
   };
-  const { taskId } = await host.ask('say:x', { cwd });
+  const { taskId } = await host.ask('say:x', { cwd: await trusted(cwd) });
   const verdicts = {};
   for (const command of Object.keys(expected)) {
-    const { verdict, exitCode, output } = (await host.rpc('dsh.tasks.check', { taskId, command })).check;
-    // A failure for another cause, such as a path that is not found, must not count.
-    verdicts[command] = verdict === 'failed' && ![1, 3].includes(exitCode) ? `${exitCode}: ${output}` : verdict;
+    const { verdict, exitCode } = (await host.rpc('dsh.tasks.check', { taskId, command })).check;
+    // With the code, a failure for another cause, such as a path that is not found, does not count.
+    verdicts[command] = `${verdict} ${exitCode}`;
   }
   assert.deepEqual(verdicts, expected);
 });
