@@ -56,7 +56,7 @@ describe('one press', () => {
   }
 
   test('connects Claude Code while it runs, and it delegates once restarted', async () => {
-    // The press comes in the middle of a run, at whose end Claude Code writes its file again.
+    // Its first run makes its files, and the press comes in the middle of that run.
     // biome-ignore lint/correctness/useYield: this model calls no tool.
     async function* pressing() {
       await press('Connect', 'Claude Code', /restart Claude Code/);
