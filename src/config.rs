@@ -101,7 +101,7 @@ impl Config {
     }
 
     pub fn timeout(&self, patience: WaitOptions) -> Duration {
-        let asked = patience.timeout_ms.map(|ms| ms.clamp(1e3, 3.6e6) as u64);
+        let asked = patience.timeout_ms.map(WaitOptions::clamped);
         Duration::from_millis(asked.unwrap_or(self.default_timeout_ms))
     }
 

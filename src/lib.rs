@@ -22,7 +22,6 @@ mod client;
 mod engine;
 
 mod queries;
-mod review;
 
 mod checkouts;
 mod ledger;

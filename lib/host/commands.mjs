@@ -6,6 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { call, ifPossible, lostError } from './calling.mjs';
 import { load, presetOf } from './context.mjs';
 import { requireEnforcement } from './features.mjs';
+import { watchAgentsCommands } from './company.mjs';
 import { folderOfCopy } from './git.mjs';
 import { wrap } from './wrapping.mjs';
 
@@ -41,13 +42,12 @@ const NARROWEST_FIRST = ['read-only', 'workspace-write'];
  */
 async function policyFor(ctx, { sessionId, root, preset, widestPreset, allowedPresets, isTrusted }) {
   if (!ctx.get('shell').sandboxMode) throw lostError("this DSH's shell has no sandbox");
-  if (!sessionId) return { mode: 'workspace-write', workspaceRoot: root };
-  const agent = await load(ctx, sessionId);
-  const inForce = preset ?? presetOf(ctx, agent);
+  const agent = sessionId ? await load(ctx, sessionId) : null;
+  const inForce = preset ?? (agent ? presetOf(ctx, agent) : widestPreset);
   if (allowedPresets && !allowedPresets.includes(inForce ?? '')) {
     throw new Error(`its session now has the permission preset "${inForce}", which the task may not use`);
   }
-  const own = call(ctx, 'sandboxPolicy.resolve', { session: agent.session });
+  const own = agent ? call(ctx, 'sandboxPolicy.resolve', { session: agent.session }) : { mode: 'workspace-write' };
   const modeOf = (/** @type {string | null} */ name) =>
     name ? call(ctx, 'permissionPresets.resolve', name).sandbox : own.mode;
   const modes = [modeOf(preset), modeOf(widestPreset === inForce ? preset : widestPreset)];
@@ -94,6 +94,8 @@ export function commandCalls(ctx, closing) {
     return resolve(prelude ? { ...request, command: prelude + request.command } : request, ...rest);
   });
 
+  const watchCompany = watchAgentsCommands(ctx);
+
   /** @type {Map<string, AbortController>} */
   const running = new Map();
   closing.addEventListener('abort', () => {
@@ -103,15 +105,17 @@ export function commandCalls(ctx, closing) {
     async runCommand(command) {
       const stop = new AbortController();
       running.set(command.id, stop);
-      let hadCompany = false;
+      const company = watchCompany();
+      let sessionWasActive = false;
       const stopListening = ctx.on('session/event', (/** @type {any} */ session, /** @type {any} */ event) => {
-        hadCompany ||= session?.id === command.confinement.sessionId && event?.type === 'tool/call';
+        sessionWasActive ||= session?.id === command.confinement.sessionId && event?.type === 'tool/call';
       });
       try {
         const finished = await run(ctx, command, stop);
-        return { ...finished, hadCompany };
+        return { ...finished, sessionWasActive, agentsDirectories: [...company.directories] };
       } finally {
         stopListening();
+        company.stop();
         stop.abort();
         running.delete(command.id);
       }

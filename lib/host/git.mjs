@@ -1,12 +1,14 @@
 // Keeps DSH's own git from obeying what a task wrote, and a copy's sandbox from moving.
 
 import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
+import { ifPossible } from './calling.mjs';
 import { wrap } from './wrapping.mjs';
 
 /** @import { Context } from './calling.mjs' */
 
-/** As `src/checkouts/folder.rs` lays it out. */
+/** As `src/checkouts/copies/folder.rs` lays it out. */
 const IN_A_COPY = /^(.*?[\\/]checkouts[\\/][0-9a-f]{8}-[0-9a-f]{4})[\\/]copy(?:$|[\\/])/;
 
 /**
@@ -81,6 +83,11 @@ function rootedAtTheCopy(policy, sessionRoot) {
 
 /** @param {Context} ctx */
 export function protectFromTasks(ctx) {
+  // A person's turn in a copy is no task's, and what it wrote would otherwise await nobody's review.
+  ctx.on('session/event', (/** @type {any} */ session, /** @type {any} */ event) => {
+    const folder = event?.type === 'turn/end' && folderOfCopy(session?.header?.cwd);
+    if (folder) ifPossible(() => writeFileSync(join(folder, 'unread'), ''));
+  });
   wrap(ctx, 'subprocess.spawn', (spawn, command, ...rest) => spawn(sealed(command), ...rest));
   wrap(ctx, 'sandboxPolicy.resolve', (resolve, request, ...rest) =>
     rootedAtTheCopy(resolve(request, ...rest), request?.session?.header?.cwd),

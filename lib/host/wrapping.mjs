@@ -1,4 +1,4 @@
-// The four calls of DSH's own that the bridge wraps. None can be left to the addon, because the host
+// The five calls of DSH's own that the bridge wraps. None can be left to the addon, because the host
 // makes them synchronously or for sessions that are no task's.
 
 import { ifPossible } from './calling.mjs';

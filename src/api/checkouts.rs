@@ -17,9 +17,9 @@ pub struct Checkout {
     /// Up to 20 files that were written in the copy, and that are not applied because git ignores them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ignored: Vec<String>,
-    /// The snapshot at which the task's step ends.
-    #[serde(skip)]
-    pub files: String,
+    /// Why its changes could not be recorded when it ended. They are still in the copy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub problem: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -92,9 +92,14 @@ pub struct ApplyParams {
     /// Write git's conflict markers into text files, instead of refusing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub markers: bool,
-    /// First run the task's check on the merged result, in a scratch copy, and refuse if it fails.
+    /// Insist on the check of the merged result, which `force`, `dryRun` or a closed DSH would skip.
     #[serde(default, skip_serializing_if = "is_default")]
     pub check: bool,
+    /// Check the merged result with this command, in place of the task's own.
+    pub check_with: Option<String>,
+    /// Do not run the check on the merged result. Without an earlier pass on those files, the verdict is `stale`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub no_check: bool,
     /// Apply even if the task's check has not passed, on another branch, or while a job of the task's is running.
     #[serde(default, skip_serializing_if = "is_default")]
     pub force: bool,
@@ -140,7 +145,7 @@ pub struct CheckoutResult {
     /// The files that have conflict markers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub marked: Vec<String>,
-    /// The task's check, or with `check: true` the run on the merged result.
+    /// The verdict on the files that the apply left. Absent if it brought nothing.
     pub check: Option<Check>,
 }
 

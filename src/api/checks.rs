@@ -18,7 +18,7 @@ pub enum CheckVerdict {
     Failed,
     /// It failed, and then passed on the same files.
     Flaky,
-    /// The copy has changed since the check ran.
+    /// It ran on other files: the copy has changed since, or the change was applied without a run on the merged result.
     Stale,
 }
 
@@ -44,6 +44,9 @@ pub struct Check {
     /// The existing tests that the task changed or deleted, and the files that decide what the check runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub edited: Vec<String>,
+    /// What the run had that an apply does not bring: installs from the copy, and tracked files that the set-up rewrote.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rests_on: Vec<String>,
 }
 
 impl Check {
@@ -57,13 +60,16 @@ impl Check {
         if self.edited.is_empty() { verdict } else { verdict + "*" }
     }
 
-    /// The first few edited files.
     pub fn edited_in_words(&self) -> String {
-        let shown = self.edited.len().min(MOST_EDITED_IN_A_LINE);
-        match (self.edited[..shown].join(", "), self.edited.len() - shown) {
-            (names, 0) => names,
-            (names, more) => format!("{names} and {more} more"),
-        }
+        first_few(&self.edited)
+    }
+}
+
+fn first_few(paths: &[String]) -> String {
+    let shown = paths.len().min(MOST_EDITED_IN_A_LINE);
+    match (paths[..shown].join(", "), paths.len() - shown) {
+        (names, 0) => names,
+        (names, more) => format!("{names} and {more} more"),
     }
 }
 
@@ -78,7 +84,7 @@ impl Display for Check {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let remark = match self.verdict {
             Some(CheckVerdict::Flaky) => Some("failed, then passed on the same files".to_owned()),
-            Some(CheckVerdict::Stale) => Some("the copy has changed since".to_owned()),
+            Some(CheckVerdict::Stale) => Some("it ran on other files than these".to_owned()),
             _ => None,
         };
         let repairs = match self.rounds {
@@ -97,6 +103,9 @@ impl Display for Check {
         }
         if !self.edited.is_empty() {
             write!(out, ", but the task edited what it tests with: {}", self.edited_in_words())?;
+        }
+        if !self.rests_on.is_empty() {
+            write!(out, "; it ran with what an apply does not bring: {}", first_few(&self.rests_on))?;
         }
         Ok(())
     }

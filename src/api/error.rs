@@ -73,8 +73,22 @@ pub struct ErrorData {
     pub files: Option<Vec<String>>,
     /// The run that kept a task from being applied.
     pub check: Option<Check>,
+    /// What would get a refused apply or undo further.
+    pub next: Option<NextStep>,
     /// The cursor from which a dropped follower resumes.
     pub after: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum NextStep {
+    Wait,
+    ReadTheDiff,
+    Check,
+    FollowUp,
+    Rebase,
+    SwitchBranch,
+    MendYourFiles,
 }
 
 impl RpcError {

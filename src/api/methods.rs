@@ -83,6 +83,13 @@ macro_rules! methods {
     };
 }
 
+impl MethodId {
+    /// Whether it may change the user's files or a copy. Its reply must then say what it did, even during an unload.
+    pub fn must_finish(self) -> bool {
+        matches!(self, Self::ApplyTask | Self::UndoTask | Self::DiscardTask)
+    }
+}
+
 methods! {
     /// Describe the transport and every method.
     Anyone: Discover = "dsh.discover" | "discover", NoParams => Discovery;

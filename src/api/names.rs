@@ -17,6 +17,9 @@ pub const PATH_HEADER: &str = "x-dsh-rpc-path";
 /// The DSH session whose command is calling, from `DSH_SESSION_ID`.
 pub const PARENT_HEADER: &str = "x-dsh-rpc-parent";
 
+/// The permission preset under which nothing can be written.
+pub const READ_ONLY: &str = "read-only";
+
 pub const TASK_PREFIX: &str = "rpc-";
 
 /// For `skip_serializing_if`.

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::dialects::are_synonyms;
 use super::{RpcError, RpcResult, bad_params};
+use super::wait_options::WaitOptions;
 use crate::text::first_chars;
 
 pub type Object = Map<String, Value>;
@@ -101,6 +102,7 @@ impl Shape {
         if let more @ 1.. = unknown.count() {
             warnings.push(format!("{more} more unknown params were ignored"));
         }
+        warnings.extend(params.get("timeoutMs").and_then(Value::as_f64).and_then(WaitOptions::warning_about));
         warnings
     }
 }

@@ -15,3 +15,15 @@ pub struct WaitOptions {
     #[serde(default, skip_serializing_if = "is_default")]
     pub return_on_pending: bool,
 }
+
+impl WaitOptions {
+    pub fn clamped(timeout_ms: f64) -> u64 {
+        timeout_ms.clamp(1e3, 3.6e6) as u64
+    }
+
+    /// Present if it is out of range.
+    pub fn warning_about(timeout_ms: f64) -> Option<String> {
+        let taken = Self::clamped(timeout_ms);
+        (taken != timeout_ms as u64).then(|| format!("`timeoutMs` is from 1000 to 3600000, so it was taken as {taken}"))
+    }
+}

@@ -167,6 +167,10 @@ impl TurnResult {
         let is_half_applied =
             self.checkout.as_ref().is_some_and(|copy| copy.state == CheckoutState::Applying);
         let mut notes = self.outcome.notes();
+        let problem = self.checkout.as_ref().and_then(|copy| copy.problem.as_ref());
+        notes.extend(
+            problem.map(|why| format!("not recorded: its changes are only in its copy, because {why}")),
+        );
         notes.extend(self.labels.stale.then(|| STALE.into()));
         notes.extend(self.task_id.as_deref().filter(|_| is_half_applied).map(half_applied));
         notes

@@ -3,6 +3,9 @@
 use std::io;
 use std::path::Path;
 
+use crate::api::{Code, RpcError};
+use crate::core::review::Refusal;
+
 pub type Result<T> = std::result::Result<T, CheckoutError>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,39 +19,23 @@ pub enum CheckoutError {
     #[error("{0}")]
     Unsupported(String),
     #[error(
-        "nothing was applied, because your changes and the task's collide in {}; \
-         have the agent resolve that with `dsh.tasks.rebase`, or resolve it yourself with `markers`",
-        files.join(", ")
+        "the repository that this task is for is no longer at {0}; move it back, \
+         or take the changes elsewhere with `dsh.tasks.diff` and `git apply`"
     )]
-    Conflict { files: Vec<String> },
+    RepositoryGone(String),
     #[error(
-        "nothing was undone, because you have since edited the same places in {}; \
-         take those edits back and try again, or revert the task's changes by hand",
-        files.join(", ")
+        "{0} is now another repository than the one that this task is for; \
+         to have its changes there all the same, use `dsh.tasks.diff` and `git apply`"
     )]
-    EditedSince { files: Vec<String> },
-    #[error(
-        "nothing was applied, because the task's changes have conflict markers in {}; \
-         have the agent resolve them with `dsh.tasks.rebase`, or take them as they are with `markers`",
-        files.join(", ")
-    )]
-    Unresolved { files: Vec<String> },
-    #[error("the task's changes are for {then}, and you are now on {now}; go back there, or pass `force`")]
-    Moved { then: String, now: String },
-    #[error(
-        "the task's changes are no longer those of that `snapshot`; read them again with `dsh.tasks.diff`"
-    )]
-    Changed,
-    #[error("nothing of this task has been applied, so there is nothing to undo")]
-    NotApplied,
-    #[error("this task was applied together with {0}; undo that one")]
-    AppliedWith(String),
+    AnotherRepository(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("nothing was changed, because {0} kept being saved meanwhile; try again")]
+    SavedMeanwhile(String),
     #[error("a copy needs about {} MiB, and its disk has {} free; make room, for example with `dsh-rpc clean`", needed >> 20, free >> 20)]
     NoRoom { needed: u64, free: u64 },
     #[error("git did not finish within {0} minutes, and was stopped; see whether it works in the repository")]
     Timeout(u64),
-    #[error("the task's copy was discarded; start a new isolated task")]
-    Discarded,
     /// `limit` is in bytes.
     #[error("the patch is larger than {} MiB; list its files with `stat`, read them in the copy, or apply it", limit >> 20)]
     TooLarge { limit: u64 },
@@ -64,5 +51,25 @@ pub trait Context<T> {
 impl<T> Context<T> for io::Result<T> {
     fn cannot(self, verb: &str, path: &Path) -> Result<T> {
         self.map_err(|error| CheckoutError::Failed(format!("cannot {verb} {}: {error}", path.display())))
+    }
+}
+
+impl From<CheckoutError> for RpcError {
+    fn from(error: CheckoutError) -> Self {
+        let (code, kind) = match &error {
+            CheckoutError::Refused(refusal) => return refusal.clone().into(),
+            CheckoutError::NotARepository(_) => (Code::BAD_PARAMS, "checkout/not-a-repository"),
+            CheckoutError::RepositoryGone(_) | CheckoutError::AnotherRepository(_) => {
+                (Code::BAD_PARAMS, "checkout/not-a-repository")
+            }
+            CheckoutError::Unsupported(_) => (Code::BAD_PARAMS, "checkout/unsupported"),
+            CheckoutError::GitMissing | CheckoutError::GitTooOld { .. } => (Code::HOST, "checkout/no-git"),
+            CheckoutError::NoRoom { .. } => (Code::BUSY, "checkout/no-room"),
+            CheckoutError::SavedMeanwhile(_)
+            | CheckoutError::TooLarge { .. }
+            | CheckoutError::Timeout(_)
+            | CheckoutError::Failed(_) => (Code::HOST, "checkout/failed"),
+        };
+        code.error(error.to_string()).of_kind(kind)
     }
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::gates::{Order, Run};
+use super::ids::{StepRef, TaskId};
 use super::record::{Binding, Entry};
 use super::turns::{Stopper, Waiting};
 use crate::api::{
-    Applied, Artifact, Feature, Loss, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame,
+    Applied, Artifact, Change, Feature, Loss, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame,
 };
 use crate::host::calls::{ChangedFiles, Create, Guarded, Handover, Log, Part, Start};
 use crate::host::{Batch, HostError, PresentedFile};
@@ -26,16 +27,15 @@ pub enum Effect {
     /// Writes the copy's files if they are not there, and takes the snapshot at which the task's step starts.
     /// Replied to with [`Answer::CopyPrepared`].
     PrepareCopy {
-        task_id: String,
-        copy_id: String,
+        step: StepRef,
         /// The task is a steer, and shares the step of the one that is at work.
         joins: bool,
+        protect: Vec<String>,
     },
     /// Takes the snapshot at which the task's step ends. Replied to with [`Answer::CopySealed`].
-    SealCopy {
-        task_id: String,
-        copy_id: String,
-    },
+    SealCopy(StepRef),
+    /// Waits for a first run that goes on beside the agent. Replied to with [`Answer::FirstRunEnded`].
+    AwaitFirstRun(TaskId),
     /// Runs a set-up command or a check in the host's sandbox. Replied to with [`Answer::CommandRan`].
     RunCommand(Box<Order>),
     /// Ends that command and its children, which brings its reply sooner.
@@ -115,7 +115,9 @@ pub enum Reply {
 pub enum Answer {
     Saved(Result<(), RpcError>),
     CopyPrepared(Result<(), RpcError>),
-    CopySealed,
+    /// With the net change of the step.
+    CopySealed(Result<Vec<Change>, RpcError>),
+    FirstRunEnded(Box<Run>),
     CommandRan(Box<Run>),
     SessionCreated(Result<NewSession, RpcError>),
     /// With the settings as they were applied, if they had to be worked out again.
@@ -234,7 +236,7 @@ pub struct Folded {
 pub enum TaskEvent {
     SessionCreated(NewSession),
     /// The prompt is about to be sent into a session that stands like this.
-    Sending(Snapshot),
+    Sending(SessionPosition),
     /// The first comes once the task has its session, and is either with the host or knowingly held.
     Changed(TaskFrame),
     /// The correction with this request id has been sent, or else dropped from the record.
@@ -246,7 +248,7 @@ pub enum TaskEvent {
 }
 
 #[derive(Clone, Debug)]
-pub struct Snapshot {
+pub struct SessionPosition {
     pub session_id: String,
     pub from: i64,
     pub cursor: i64,

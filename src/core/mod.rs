@@ -5,11 +5,13 @@
 
 mod effects;
 pub mod gates;
+mod ids;
 mod machine;
 mod meter;
 pub mod policy;
 mod prices;
 mod record;
+pub mod review;
 mod rules;
 mod scheduler;
 mod session;
@@ -22,7 +24,10 @@ mod task_ids;
 mod timers;
 pub mod turns;
 
-pub use effects::{Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, Snapshot, TaskEvent};
+pub use effects::{
+    Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, SessionPosition, TaskEvent,
+};
+pub use ids::{ChangeId, CopyId, Snapshot, StepRef, TaskId};
 pub use machine::{Machine, NewTask};
 pub use policy::{Caller, Credential, Role, scoped};
 pub use prices::Prices;

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::gates::{Gates, Order, Plan, Stage};
-use super::policy::READ_ONLY;
+use super::gates::{Gates, Order, Requirements, Stage};
+use super::ids::{CopyId, StepRef, TaskId};
+use super::review::{self, Standing};
 use super::spent::Spent;
 use super::turns::{Spans, Spending};
 use crate::api::{
-    Applied, Check, Checkout, CheckoutState, CostLimit, Ending, Feature, Location, Mode, NewSession, Outcome,
+    Applied, Check, Checkout, CostLimit, Ending, Feature, Location, Mode, NewSession, Outcome, READ_ONLY,
     Reason, RpcError, Settings, Status, TaskLabels, TaskOptions, TaskSummary, Usage,
 };
 use crate::clock::iso;
@@ -123,17 +124,20 @@ impl Record {
     }
 
     /// Its commands, as a later task inherits them.
-    pub fn plan(&self) -> Option<Plan> {
-        let plan = &self.gates.as_ref()?.plan;
-        Some(Plan { stays_confined: plan.stays_confined || !self.scope.is_empty(), ..plan.clone() })
+    pub fn requirements(&self) -> Option<Requirements> {
+        let requirements = &self.gates.as_ref()?.requirements;
+        Some(Requirements {
+            stays_confined: requirements.stays_confined || !self.scope.is_empty(),
+            ..requirements.clone()
+        })
     }
 
     /// A run of one of its commands, under the narrower of its own preset and its session's.
     pub fn order(&self, gates: &Gates, stage: Stage, allowed_presets: Option<Vec<String>>) -> Order {
         Order {
-            task_id: self.id.clone(),
+            task_id: TaskId::new(&self.id),
             stage,
-            plan: gates.plan.clone(),
+            requirements: gates.requirements.clone(),
             session_id: self.session_id.clone().unwrap_or_default(),
             copy_id: self.checkout.as_ref().map(|copy| copy.id.clone()),
             directory: gates.directory.clone(),
@@ -142,16 +146,19 @@ impl Record {
             widest_preset: self.options.preset.clone(),
             allowed_presets,
             may_be_trusted: self.scope.is_empty()
-                && !gates.plan.stays_confined
+                && !gates.requirements.stays_confined
                 && self.options.preset.as_deref() != Some(READ_ONLY),
             has_other_writers: false,
+            is_a_repeat: stage == Stage::After && !gates.after.is_empty(),
         }
     }
 
-    /// `copy` is how its private copy stands now.
-    pub fn check(&self, copy: Option<&Checkout>) -> Option<Check> {
-        let files = copy.filter(|copy| copy.state == CheckoutState::Open).map(|copy| copy.files.as_str());
-        self.gates.as_ref()?.report(files)
+    pub fn step(&self) -> Option<StepRef> {
+        self.checkout.as_ref().map(|copy| StepRef { copy: copy.id.clone(), task: TaskId::new(&self.id) })
+    }
+
+    pub fn check(&self, standing: Option<&Standing>) -> Option<Check> {
+        review::verdict(self.gates.as_ref()?, standing)
     }
 
     pub fn pass_to(&mut self, owner: &Owner) {
@@ -175,9 +182,16 @@ impl Record {
         }
     }
 
-    pub fn summary(self, status: Status, turn: u32, checkout: Option<Checkout>, now: i64) -> TaskSummary {
+    pub fn summary(
+        self,
+        status: Status,
+        turn: u32,
+        checkout: Option<Checkout>,
+        check: Option<Check>,
+        now: i64,
+    ) -> TaskSummary {
         TaskSummary {
-            check: self.check(checkout.as_ref()).map(Check::without_output),
+            check: check.map(Check::without_output),
             labels: self.labels(&status, now),
             task_id: self.id,
             session_id: self.session_id,
@@ -254,8 +268,11 @@ pub struct Spec {
 /// The private copy of a repository in which a task's session works.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckoutRef {
-    pub id: String,
+    pub id: CopyId,
     pub path: String,
+    /// Why the task's changes could not be recorded when it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 /// A later instruction from the task's owner.
@@ -305,6 +322,8 @@ pub enum Stop {
     MaxCostPerDay(CostLimit),
     /// It has a limit on its cost, and spent this many tokens that have no price.
     Unpriced(u64),
+    /// Its first run has shown that its check cannot run at all.
+    CheckRuledOut,
 }
 
 impl Stop {
@@ -318,6 +337,7 @@ impl Stop {
             Self::MaxCostPerDay(limit) => {
                 Reason::new(Ending::Budget).with("maxCostPerDay", f64::from(limit.0))
             }
+            Self::CheckRuledOut => Reason::new(Ending::CheckFailed),
             Self::Unpriced(tokens) => Reason::new(Ending::Budget).with("unpricedTokens", tokens),
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::api::TokenSource;
+use crate::checkouts::Copies;
 use crate::config::Config;
 use crate::core::{Entry, Owner};
 use crate::engine::admission::AdmissionState;
@@ -19,7 +20,6 @@ use crate::home::Home;
 use crate::host::{Environment, Host};
 use crate::ledger::Ledger;
 use crate::lifetime::Lifetime;
-use crate::review::Copies;
 
 /// What the engine is given.
 pub struct Surroundings {
@@ -42,8 +42,9 @@ pub struct Context {
     pub runner: Arc<Runner>,
     pub waiters: Waiters,
     pub copies: Arc<Copies>,
-    /// By a copy's id. Held while a task is let into it, and while it is applied or removed.
-    pub copy_doors: KeyedLock,
+    /// By a copy's id, held while a task is let into it, and while it is applied or removed. By a repository's
+    /// path, held for the whole of an apply.
+    pub copy_locks: KeyedLock,
     pub commands: Arc<Commands>,
     /// Present in a background host.
     pub gate: Option<Gate>,
@@ -75,7 +76,7 @@ impl Context {
             admission: AdmissionState::new(&around.home),
             copies,
             commands,
-            copy_doors: KeyedLock::default(),
+            copy_locks: KeyedLock::default(),
             gate: environment.is_background.then(Gate::default),
             waiters: Waiters::new(config.max_sessions),
             around,

@@ -310,7 +310,7 @@ pub struct RunCommand<'a> {
 #[derive(Clone, Copy, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Confinement<'a> {
-    /// It gets this session's. Without one, it may write to `root` alone.
+    /// It gets this session's. Without one it gets that of its preset, and by default may write to `root` alone.
     pub session_id: Option<&'a str>,
     /// What it may write to, if that is not the session's own directory.
     pub root: Option<&'a str>,
@@ -329,7 +329,9 @@ pub struct Finished {
     pub exit_code: Option<i64>,
     pub timed_out: bool,
     /// Whether the session called a tool while it ran.
-    pub had_company: bool,
+    pub session_was_active: bool,
+    /// The directory of each command of an agent's that was running meanwhile.
+    pub agents_directories: Vec<String>,
     pub was_confined: bool,
     pub output: String,
 }

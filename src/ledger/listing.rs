@@ -84,7 +84,7 @@ impl Filter {
 
 impl Ledger {
     pub fn list(&self, filter: Filter, limit: usize) -> Pending<Vec<TaskSummary>> {
-        let summary = |TaskRow { record, status, turn }| record.summary(status, turn, None, now_ms());
+        let summary = |TaskRow { record, status, turn }| record.summary(status, turn, None, None, now_ms());
         self.rows(filter, limit).map_ok(move |rows| rows.into_iter().map(summary).collect()).boxed()
     }
 

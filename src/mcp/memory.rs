@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
+use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
+use rmcp::model::CallToolResult;
 
 const MOST_KEPT: usize = 1000;
 
@@ -25,6 +27,8 @@ pub struct Memory {
     pub declined: Recent<()>,
     /// The names of waits that the client has given up.
     pub cancelled: Recent<()>,
+    /// The calls of `dsh_apply` that have outlasted their wait, by their caller and their arguments.
+    pub applies: Recent<Shared<BoxFuture<'static, CallToolResult>>>,
     warnings: Recent<Vec<String>>,
 }
 
@@ -39,6 +43,12 @@ impl<T> Default for Recent<T> {
 impl<T: Clone> Recent<T> {
     pub fn get(&self, key: &str) -> Option<T> {
         self.0.lock().iter().find(|(known, _)| known == key).map(|(_, value)| value.clone())
+    }
+
+    pub fn take(&self, key: &str) -> Option<T> {
+        let mut entries = self.0.lock();
+        let at = entries.iter().position(|(known, _)| known == key)?;
+        entries.remove(at).map(|(_, value)| value)
     }
 
     pub fn set(&self, key: &str, value: T) {

@@ -1,12 +1,13 @@
 //! `dsh_diff` and `dsh_apply`, for one task or several.
 
+use futures_util::FutureExt;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::json;
 
 use super::advice::Standing;
 use super::backend::Mcp;
 use super::tools::{ApplyArgs, DiffArgs};
-use super::turn_view::{PAGE_BYTES, end_of, wait_call};
+use super::turn_view::{NextCall, PAGE_BYTES, end_of, wait_call};
 use super::watch::Watch;
 use crate::api::dialects::Dialect;
 use crate::api::methods as m;
@@ -84,9 +85,36 @@ impl Mcp {
         Ok(format!("{page}\n{warnings}[{files} file(s) changed. {next}]"))
     }
 
-    /// A refusal is one task's alone, so the others go on.
+    /// A check can take longer than a client waits. The work then goes on, and the same call fetches its result.
     pub(super) async fn apply(&self, args: ApplyArgs) -> RpcResult<CallToolResult> {
-        let ApplyArgs { task_id, task_ids, discard, undo, rebase, recheck, check, force } = args;
+        let allowance = self.allowance(None)?;
+        let arguments = json!(args);
+        let name = format!("{:?} {arguments}", self.caller.scope());
+        let work = match self.memory.applies.take(&name) {
+            Some(under_way) => under_way,
+            None => {
+                let (action, tasks) = args.action_and_tasks()?;
+                let mcp = self.clone();
+                let running = tokio::spawn(async move { mcp.act_on_each(action, tasks, args).await });
+                let cut = |_| CallToolResult::error(vec![ContentBlock::text("The call was cut short; see dsh_tasks.")]);
+                running.map(move |result| result.unwrap_or_else(cut)).boxed().shared()
+            }
+        };
+        if let Ok(result) = tokio::time::timeout(allowance.left(), work.clone()).await {
+            return Ok(result);
+        }
+        self.memory.applies.set(&name, work);
+        let next_call = NextCall { tool: "dsh_apply", arguments };
+        let text = format!("It is still at work, running the check, and goes on by itself. For its result, {next_call}");
+        let mut result = CallToolResult::success(vec![ContentBlock::text(&text)]);
+        result.structured_content = Some(json!({"finished": false, "advice": text, "next_call": next_call}));
+        Ok(result)
+    }
+}
+
+impl ApplyArgs {
+    fn action_and_tasks(&self) -> RpcResult<(Action, Watch)> {
+        let Self { discard, undo, rebase, recheck, check, .. } = *self;
         let asked = [
             (discard, Action::Discard),
             (undo, Action::Undo),
@@ -102,26 +130,26 @@ impl Mcp {
                 ));
             }
         };
-        let mut tasks = tasks_in(task_id, task_ids)?;
+        let mut tasks = tasks_in(self.task_id.clone(), self.task_ids.clone())?;
         if action == Action::Undo {
             // A later apply may rest on an earlier one.
             tasks.ids.reverse();
         }
+        Ok((action, tasks))
+    }
+}
+
+impl Mcp {
+    /// A refusal is one task's alone, so the others go on.
+    async fn act_on_each(&self, action: Action, tasks: Watch, args: ApplyArgs) -> CallToolResult {
+        let ApplyArgs { check, check_with, no_check, force, .. } = args;
         let (mut lines, mut advice, mut done) = (Vec::new(), Vec::new(), 0);
-        let allowance = self.allowance(None)?;
-        for (at, task_id) in tasks.ids.iter().enumerate() {
-            // A client that cuts the call would never hear which tasks were applied.
-            if allowance.left() < allowance.total / 2 {
-                advice.push(format!(
-                    "Time ran short. Repeat this call with {}",
-                    json!({"task_ids": rest_of(&tasks.ids, at, action)})
-                ));
-                break;
-            }
-            let params = ApplyParams { task_id: task_id.clone(), check, force, ..ApplyParams::default() };
+        for task_id in &tasks.ids {
+            let (task, check_with) = (task_id.clone(), check_with.clone());
+            let params = ApplyParams { task_id: task, check, check_with, no_check, force, ..ApplyParams::default() };
             let outcome = self.act(action, params).await;
             done += usize::from(outcome.is_ok());
-            let (line, next) = outcome.unwrap_or_else(|error| refusal(&error, check));
+            let (line, next) = outcome.unwrap_or_else(|error| refusal(&error));
             lines.push(if tasks.is_a_list() {
                 format!("{}: {line}", self.label(task_id).await)
             } else {
@@ -132,7 +160,7 @@ impl Mcp {
         let count = tasks.is_a_list().then(|| format!("Done for {done} of {} tasks.", tasks.ids.len()));
         let text = count.into_iter().chain(lines).chain(advice).collect::<Vec<_>>().join("\n");
         let blocks = vec![ContentBlock::text(text)];
-        Ok(if done == 0 { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) })
+        if done == 0 { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
     }
 
     /// What happened, and any advice, which other tasks may share.
@@ -140,7 +168,6 @@ impl Mcp {
         let task_id = params.task_id.clone();
         Ok(match action {
             Action::Apply => {
-                let was_checked = params.check;
                 let Warned { result, warnings } = self.call_with_warnings::<m::ApplyTask>(params).await?;
                 let line = match result.files.len() {
                     0 => "There was nothing new to apply.".into(),
@@ -149,10 +176,12 @@ impl Mcp {
                         names(&result.files)
                     ),
                 };
-                let verdict = result
-                    .check
-                    .filter(|_| was_checked)
-                    .map(|check| format!(" (on the merged result, {check})"));
+                let verdict = result.check.map(|check| match check.verdict {
+                    Some(CheckVerdict::Passed | CheckVerdict::Flaky) => {
+                        format!(" (on the merged result, {check})")
+                    }
+                    _ => format!(" ({check})"),
+                });
                 (lines_of(&warnings) + &line + &verdict.unwrap_or_default(), None)
             }
             Action::Discard => {
@@ -177,8 +206,7 @@ impl Mcp {
                     ),
                     None => {
                         let how = match turn.check.map(|check| check.exit_code) {
-                            None => "",
-                            Some(Some(0)) => " with check: true",
+                            None | Some(Some(0)) => "",
                             Some(_) => " with recheck: true, since the check has yet to pass",
                         };
                         (
@@ -189,7 +217,8 @@ impl Mcp {
                 }
             }
             Action::Recheck => {
-                let turn = self.call::<m::CheckTask>(CheckParams { task_id, command: None }).await?;
+                let turn =
+                    self.call::<m::CheckTask>(CheckParams { task_id, command: params.check_with }).await?;
                 let verdict = turn.check.as_ref().map(ToString::to_string).unwrap_or_default();
                 let output = turn.failed_output().map(|output| format!("\n{}", end_of(output, OUTPUT_BYTES)));
                 (
@@ -207,16 +236,9 @@ impl Mcp {
     }
 }
 
-/// In the order in which the caller gave them.
-fn rest_of(ids: &[String], at: usize, action: Action) -> Vec<&String> {
-    if action == Action::Undo { ids[at..].iter().rev().collect() } else { ids[at..].iter().collect() }
-}
-
-fn refusal(error: &RpcError, was_checked: bool) -> (String, Option<String>) {
-    let data = error.data.as_ref();
-    if let Some(files) = data.and_then(|data| data.files.as_ref())
-        && error.message.starts_with("nothing was applied")
-    {
+fn refusal(error: &RpcError) -> (String, Option<String>) {
+    let data = error.data.clone().unwrap_or_default();
+    if let (Some(files), Some(NextStep::Rebase)) = (&data.files, data.next) {
         let files = files[..files.len().min(MOST_NAMES)].join(", ");
         let why = match error.kind() {
             Some("checkout/unresolved") => "its changes have conflict markers",
@@ -224,8 +246,9 @@ fn refusal(error: &RpcError, was_checked: bool) -> (String, Option<String>) {
         };
         return (format!("Nothing was applied, because {why} in {files}."), Some(ON_CONFLICT.into()));
     }
-    let run = data.and_then(|data| data.check.as_ref()?.output.as_deref()).filter(|_| was_checked);
-    let output = run.map(|output| format!("\n{}", end_of(output, OUTPUT_BYTES))).unwrap_or_default();
+    // The caller has seen a failure of the task's own, but not one of the merged result.
+    let run = data.check.and_then(|check| check.output).filter(|_| data.next != Some(NextStep::FollowUp));
+    let output = run.map(|output| format!("\n{}", end_of(&output, OUTPUT_BYTES))).unwrap_or_default();
     (Dialect::Mcp.translate(&error.message) + &output, None)
 }
 

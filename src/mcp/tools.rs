@@ -118,29 +118,35 @@ pub struct DiffArgs {
     pub offset: usize,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(serde::Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ApplyArgs {
     pub task_id: Option<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub task_ids: Vec<String>,
-    /// Apply each only if its check passes on the merged result.
-    #[serde(default)]
+    /// Check the merged result even with force.
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub check: bool,
+    /// Check with this command instead.
+    pub check_with: Option<String>,
+    /// Do not check the merged result.
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
+    pub no_check: bool,
     /// Even if its check failed, or on another branch.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub force: bool,
     /// Instead, delete the copy and its changes.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub discard: bool,
     /// Instead, take an apply back.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub undo: bool,
     /// Instead, bring the user's present files into the copy. DSH resolves conflicts.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub rebase: bool,
     /// Instead, run its check again.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub recheck: bool,
 }
 

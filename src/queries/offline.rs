@@ -6,11 +6,10 @@ use super::tasks::{deciding_record, is_stale, list, lookup_of, missing, result_o
 use crate::api::methods::MethodId;
 use crate::api::params::{self, Object};
 use crate::api::{CheckoutParams, Code, RpcResult, TaskRef, TurnResult};
-use crate::checkouts::Checkouts;
+use crate::checkouts::{Attempt, Copies, Review};
 use crate::core::{Caller, Entry};
 use crate::home::Home;
 use crate::ledger::{Filter, Ledger, Lookup};
-use crate::review::{Copies, Review};
 
 pub const METHODS: [MethodId; 7] = [
     MethodId::ListTasks,
@@ -29,7 +28,8 @@ pub async fn serve(
     method: MethodId,
     params: Object,
 ) -> Option<RpcResult<String>> {
-    let runs_a_check = params.get("check").is_some_and(|check| *check == true);
+    let runs_a_check = params.get("check").is_some_and(|check| *check == true)
+        || params.get("checkWith").is_some_and(|command| command.is_string());
     if runs_a_check || !home.ledger_path().exists() {
         return None;
     }
@@ -72,7 +72,12 @@ async fn review(
         MethodId::DiffTask => json(review.diff(params::parse(params)?).await?),
         MethodId::ApplyTask => {
             let deciding = deciding_record(ledger, &copies.checkouts, *record).await?;
-            json(review.apply(params::parse(params)?, &deciding).await?)
+            let params = params::parse(params)?;
+            let (_, checking) = review.checking(home, caller, &deciding, &params)?;
+            match review.attempt(&params, &checking, &deciding).await? {
+                Attempt::Applied(applied) => json(review.report(applied, &params, &checking, &deciding)),
+                Attempt::CheckFirst(_) => Err(Code::INTERNAL.error("no check can run while DSH is closed")),
+            }
         }
         MethodId::UndoTask => json(review.undo(params::parse(params)?).await?),
         _ => {
@@ -93,7 +98,7 @@ async fn find(ledger: &Ledger, caller: &Caller, task: &TaskRef) -> RpcResult<Ent
 async fn get(home: &Home, ledger: &Ledger, caller: &Caller, task: &TaskRef) -> RpcResult<TurnResult> {
     let entry = find(ledger, caller, task).await?;
     let stale = is_stale(home, &entry);
-    let mut result = result_of(ledger, &Checkouts::at(home.dir().join(Home::COPIES)), entry).await;
+    let mut result = result_of(ledger, &Copies::of(home), entry).await;
     result.labels.stale = stale;
     Ok(result)
 }

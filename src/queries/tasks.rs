@@ -6,9 +6,10 @@ use crate::api::{
     Check, Checkout, CheckoutState, Code, RpcError, RpcResult, Since, Status, TASK_PREFIX, TaskList,
     TaskListParams, TaskRef, TaskSummary, TurnResult, UsageParams, UsageReport, bad_params,
 };
-use crate::checkouts::Checkouts;
+use crate::checkouts::{Checkouts, Copies};
 use crate::clock::{iso, now_ms};
-use crate::core::{Caller, Entry, Record};
+use crate::core::review::Standing;
+use crate::core::{Caller, Entry, Record, TaskId};
 use crate::home::{Home, Presence};
 use crate::ledger::{Filter, Ledger, Lookup, TaskRow};
 use crate::paths::real;
@@ -37,12 +38,17 @@ fn has_no_bridge(home: &Home, record: &Record, status: &Status) -> bool {
     status.is_open() && home.presence(record.owner.pid, &record.owner.started_at) != Presence::Live
 }
 
-fn describe(checkouts: &Checkouts, record: &Record) -> Option<Checkout> {
-    record.checkout.as_ref().map(|copy| checkouts.describe(&copy.id, &record.id))
+/// With the cause, if its end could not be recorded and has not been since.
+fn standing_of(checkouts: &Checkouts, record: &Record) -> Option<Standing> {
+    let step = record.step()?;
+    let mut standing = checkouts.standing(&step);
+    let problem = record.checkout.as_ref()?.problem.clone();
+    standing.checkout.problem = problem.filter(|_| checkouts.is_unsealed(&step));
+    Some(standing)
 }
 
 /// The stored ones among the tasks that a copy names, newest first. It may give only the start of an id.
-pub async fn tasks_of_copy(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec<TaskSummary>> {
+pub async fn tasks_of_copy(ledger: &Ledger, names: Vec<TaskId>) -> RpcResult<Vec<TaskSummary>> {
     let ids = Some(whole_ids(ledger, names).await?);
     Ok(ledger.list(Filter { ids, ..Filter::default() }, u32::MAX as usize).await?)
 }
@@ -50,12 +56,12 @@ pub async fn tasks_of_copy(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec
 /// The task whose check speaks for the changes of this one: the last with a check among those that it brings.
 /// So a follow-up without a check, such as a question, does not lift a failure.
 pub async fn deciding_record(ledger: &Ledger, checkouts: &Checkouts, record: Record) -> RpcResult<Record> {
-    let brought = record.checkout.iter().flat_map(|copy| checkouts.tasks_brought_by(&copy.id, &record.id));
-    for id in brought.collect::<Vec<_>>().into_iter().rev() {
-        let found = if id == record.id {
+    let brought = record.step().map(|step| checkouts.tasks_brought_by(&step)).unwrap_or_default();
+    for id in brought.into_iter().rev() {
+        let found = if *id == record.id {
             Some(record.clone())
         } else {
-            ledger.find(Lookup::Id(id)).await?.map(|it| *it.record)
+            ledger.find(Lookup::Id(id.to_string())).await?.map(|it| *it.record)
         };
         if let Some(checked) = found.filter(|it| it.gates.as_ref().is_some_and(|gates| gates.checks())) {
             return Ok(checked);
@@ -64,23 +70,27 @@ pub async fn deciding_record(ledger: &Ledger, checkouts: &Checkouts, record: Rec
     Ok(record)
 }
 
-/// The check of an earlier task, for an ended one that has none and would bring that task's changes.
-async fn inherited_check(
+/// A task's own, or for an ended one that has none, that of an earlier task whose changes it would bring.
+async fn check_of(
     ledger: &Ledger,
     checkouts: &Checkouts,
     record: &Record,
     status: &Status,
-    checkout: Option<&Checkout>,
+    standing: Option<&Standing>,
 ) -> Option<Check> {
-    let checkout = checkout.filter(|it| it.state == CheckoutState::Open && it.unapplied.files > 0)?;
-    if status.is_open() || record.check(None).is_some() {
+    if let Some(own) = record.check(standing) {
+        return Some(own);
+    }
+    let Checkout { state, unapplied, .. } = &standing?.checkout;
+    if status.is_open() || *state != CheckoutState::Open || unapplied.files == 0 {
         return None;
     }
-    Box::pin(deciding_record(ledger, checkouts, record.clone())).await.ok()?.check(Some(checkout))
+    Box::pin(deciding_record(ledger, checkouts, record.clone())).await.ok()?.check(standing)
 }
 
-async fn whole_ids(ledger: &Ledger, names: Vec<String>) -> RpcResult<Vec<String>> {
-    let (mut ids, starts): (Vec<_>, _) = names.into_iter().partition(|name| name.starts_with(TASK_PREFIX));
+async fn whole_ids(ledger: &Ledger, names: Vec<TaskId>) -> RpcResult<Vec<String>> {
+    let (mut ids, starts): (Vec<_>, _) =
+        names.iter().map(ToString::to_string).partition(|name| name.starts_with(TASK_PREFIX));
     for start in starts {
         let found = ledger.list(Filter { id_prefix: Some(start), ..Filter::default() }, 1).await?;
         ids.extend(found.into_iter().map(|task| task.task_id));
@@ -94,9 +104,11 @@ pub async fn list(
     caller: &Caller,
     params: TaskListParams,
 ) -> RpcResult<TaskList> {
-    let (checkouts, review) = (Checkouts::at(home.dir().join(Home::COPIES)), params.review);
+    let (copies, review) = (Copies::of(home), params.review);
+    let checkouts = &copies.checkouts;
     let (mut filter, limit) = filter_of(caller, params)?;
     if review {
+        copies.catch_up(checkouts.ids()).await;
         let awaiting = checkouts.ids().iter().flat_map(|id| checkouts.awaiting_review(id)).collect();
         filter.ids = Some(whole_ids(ledger, awaiting).await?);
     }
@@ -106,15 +118,27 @@ pub async fn list(
     rows.retain(|row| !(review && row.status.is_open()));
     let mut items = Vec::new();
     for TaskRow { record, status, turn } in rows {
-        let checkout = describe(&checkouts, &record);
+        catch_up(&copies, &record, &status).await;
+        let standing = standing_of(checkouts, &record);
+        let check = check_of(ledger, checkouts, &record, &status, standing.as_ref()).await;
+        let checkout = standing.map(|standing| standing.checkout);
+        if review && checkout.as_ref().is_some_and(|it| it.unapplied.files == 0 && it.problem.is_none()) {
+            continue;
+        }
         let stale = has_no_bridge(home, &record, &status);
-        let inherited = inherited_check(ledger, &checkouts, &record, &status, checkout.as_ref()).await;
-        let mut summary = record.summary(status, turn, checkout, now_ms());
-        (summary.labels.stale, summary.check) =
-            (stale, summary.check.or(inherited.map(Check::without_output)));
+        let mut summary = record.summary(status, turn, checkout, check, now_ms());
+        summary.labels.stale = stale;
         items.push(summary);
     }
     Ok(TaskList { items, has_more })
+}
+
+/// Takes in what a person has had the agent write since the task ended.
+async fn catch_up(copies: &Copies, record: &Record, status: &Status) {
+    let step = record.step().filter(|step| !status.is_open() && copies.checkouts.is_unread(&step.copy));
+    if let Some(step) = step.filter(|step| copies.checkouts.is_latest(step)) {
+        Box::pin(copies.catch_up([step.copy])).await;
+    }
 }
 
 /// With the most tasks to list.
@@ -150,15 +174,13 @@ pub async fn usage(
 }
 
 /// All of a result that does not depend on the call.
-pub async fn result_of(
-    ledger: &Ledger,
-    checkouts: &Checkouts,
-    Entry { record, outcome }: Entry,
-) -> TurnResult {
-    let checkout = describe(checkouts, &record);
-    let inherited = inherited_check(ledger, checkouts, &record, &outcome.status, checkout.as_ref()).await;
+pub async fn result_of(ledger: &Ledger, copies: &Copies, Entry { record, outcome }: Entry) -> TurnResult {
+    catch_up(copies, &record, &outcome.status).await;
+    let standing = standing_of(&copies.checkouts, &record);
+    let check = check_of(ledger, &copies.checkouts, &record, &outcome.status, standing.as_ref()).await;
+    let checkout = standing.map(|standing| standing.checkout);
     TurnResult {
-        check: record.check(checkout.as_ref()).or(inherited),
+        check,
         labels: record.labels(&outcome.status, now_ms()),
         checkout,
         session_id: record.session_id,

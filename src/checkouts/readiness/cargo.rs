@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::checkouts::disk::files;
 use crate::checkouts::error::{Context, Result};
-use crate::checkouts::files;
 
 pub fn make_home(users: Option<&Path>, locks: &[PathBuf], home: &Path) -> Result<()> {
     files::remove(home)?;

@@ -3,15 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
+use super::caches::CACHE;
 use super::python::{MANIFESTS, sources_of, virtual_environment_in};
 use super::relocation::Relocation;
+use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::Result;
 use crate::checkouts::git::{Environment, variable};
-use crate::checkouts::{files, names};
 use crate::shell::Shell;
-
-/// The sandbox has one writable root, the copy. In its `.git`, no tool takes a cache for sources.
-pub const CACHE: &str = ".git/cache";
 
 /// Each variable with its folder in the cache.
 const CACHES: [(&str, &str); 10] = [

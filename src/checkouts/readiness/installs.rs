@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::caches::CACHE;
 use super::cargo;
-use super::environment::CACHE;
 use super::relocation::Relocation;
-use crate::checkouts::error::{CheckoutError, Context, Result};
-use crate::checkouts::git::{Git, fields};
-use crate::checkouts::{files, names};
+use crate::checkouts::disk::stamps::{self, Stamp};
+use crate::checkouts::disk::{files, names};
+use crate::checkouts::error::{Context, Result};
+use crate::checkouts::git::{Environment, Git, fields, variable};
 
 /// What an editable install of a Python package leaves among its sources.
 const OF_PYTHON: [&str; 4] = [".egg-info", "_version.py", ".so", ".pyd"];
@@ -25,11 +26,13 @@ const THREADS: usize = 4;
 /// What is to be cloned. All paths but those of the locks are from the repository's root.
 #[derive(Default)]
 pub struct Installs {
-    roots: Vec<String>,
-    folders: Vec<PathBuf>,
-    files: Vec<PathBuf>,
-    links: Vec<PathBuf>,
+    pub roots: Vec<String>,
+    pub folders: Vec<PathBuf>,
+    pub files: Vec<(PathBuf, Stamp)>,
+    pub links: Vec<(PathBuf, Stamp)>,
     cargo_locks: Vec<PathBuf>,
+    /// Of the ignored `.env` files, which a set-up often copies.
+    environment_files: Vec<Stamp>,
     pub bytes: u64,
 }
 
@@ -77,6 +80,10 @@ impl Installs {
                 names::parents(&path).any(|parent| installs.roots.iter().any(|root| root == parent));
             if !is_covered && is_wanted(&path) {
                 installs.add(origin, path);
+            } else if path.rsplit('/').next().is_some_and(|name| name.starts_with(".env")) {
+                installs
+                    .environment_files
+                    .extend(origin.join(path).metadata().map(|it| stamps::of_source(&it)));
             }
         }
         let manifests = list(&["--", ":(glob)**/Cargo.toml"])?.into_iter().chain(["Cargo.toml".into()]);
@@ -86,7 +93,7 @@ impl Installs {
     }
 
     /// A root that is itself a link is followed. What cannot be listed is left out.
-    fn add(&mut self, origin: &Path, root: String) {
+    pub fn add(&mut self, origin: &Path, root: String) {
         let mut pending =
             Vec::from_iter(origin.join(&root).metadata().map(|found| (PathBuf::from(&root), found)));
         while let Some((path, found)) = pending.pop() {
@@ -97,21 +104,50 @@ impl Installs {
                 );
                 self.folders.push(path);
             } else if found.is_symlink() {
-                self.links.push(path);
+                self.links.push((path, stamps::of_source(&found)));
             } else if found.is_file() {
                 self.bytes += found.len().next_multiple_of(4096);
-                self.files.push(path);
+                self.files.push((path, stamps::of_source(&found)));
             }
         }
         self.roots.push(root);
     }
 
-    /// `listed` are the paths of the copy's snapshot, and `cargo_home` is the user's. Returns the roots.
+    /// It changes when anything is installed, removed or edited, and not when a tool only fills its cache.
+    pub fn fingerprint(&self) -> Stamp {
+        let is_in_a_cache = |path: &Path| {
+            path.iter().any(|name| {
+                ["__pycache__", ".cache", ".vite", ".vite-temp"].iter().any(|cache| name == *cache)
+            })
+        };
+        let entries = self.files.iter().chain(&self.links).filter(|(path, _)| !is_in_a_cache(path));
+        // A sum, since a directory is not always listed in the same order.
+        entries.map(stamps::of).chain(self.environment_files.iter().copied()).fold(0, Stamp::wrapping_add)
+    }
+
+    /// It changes when the user's locked crates do.
+    pub fn cargo_fingerprint(&self) -> Option<Stamp> {
+        let locks =
+            self.cargo_locks.iter().map(|lock| lock.metadata().ok().map(|found| stamps::of_source(&found)));
+        (!self.cargo_locks.is_empty()).then(|| stamps::of(Vec::from_iter(locks)))
+    }
+
+    /// Gives a project that has crates a cargo home under `root`.
+    pub fn make_cargo_home(&self, root: &Path, users: &Environment) -> Result<()> {
+        if self.cargo_locks.is_empty() {
+            return Ok(());
+        }
+        let users_home = variable(users, "CARGO_HOME").map(PathBuf::from);
+        let users_home = users_home.or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+        cargo::make_home(users_home.as_deref(), &self.cargo_locks, &root.join(CACHE).join("cargo"))
+    }
+
+    /// `listed` are the paths of the copy's snapshot. Returns the roots.
     pub fn clone_into(
         mut self,
         relocation: &Relocation,
         listed: &[String],
-        cargo_home: Option<&Path>,
+        users: &Environment,
     ) -> Result<Vec<String>> {
         let copy = &relocation.copy;
         // The copy's own files may have put a link, or something else, where an install would go.
@@ -122,24 +158,18 @@ impl Installs {
             !is_listed
                 && files::make_parents(copy, root).and_then(|()| files::remove(&copy.join(root))).is_ok()
         };
-        let (roots, taken): (Vec<_>, Vec<_>) = self.roots.into_iter().partition(is_free);
-        for paths in [&mut self.folders, &mut self.files, &mut self.links] {
-            paths.retain(|path| !taken.iter().any(|root| path.starts_with(root)));
-        }
-        for folder in self.folders.iter().map(|path| copy.join(path)) {
+        let (roots, taken): (Vec<_>, Vec<_>) = std::mem::take(&mut self.roots).into_iter().partition(is_free);
+        let is_wanted = |path: &Path| !taken.iter().any(|root| path.starts_with(root));
+        for folder in self.folders.iter().filter(|path| is_wanted(path)).map(|path| copy.join(path)) {
             fs::create_dir(&folder).cannot("make the directory", &folder)?;
         }
-        std::thread::scope(|scope| {
-            let shares = self.files.chunks(self.files.len().div_ceil(THREADS).max(1));
-            let clone = |share: &[PathBuf]| share.iter().try_for_each(|path| clone_file(relocation, path));
-            let threads: Vec<_> = shares.map(|share| scope.spawn(move || clone(share))).collect();
-            let died = |_| Err(CheckoutError::Failed("the installs could not be cloned".into()));
-            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(died))
-        })?;
-        self.links.iter().try_for_each(|path| clone_link(relocation, path))?;
-        if !self.cargo_locks.is_empty() {
-            cargo::make_home(cargo_home, &self.cargo_locks, &copy.join(CACHE).join("cargo"))?;
-        }
+        self.files.retain(|(path, _)| is_wanted(path));
+        files::side_by_side(&self.files, THREADS, |(path, _)| clone_file(relocation, path))?;
+        self.links
+            .iter()
+            .filter(|(path, _)| is_wanted(path))
+            .try_for_each(|(path, _)| clone_link(relocation, path))?;
+        self.make_cargo_home(copy, users)?;
         Ok(roots)
     }
 }
@@ -155,7 +185,7 @@ fn folders_shared_by_claude_code(origin: &Path) -> Vec<String> {
 }
 
 /// `fs::copy` shares the file's blocks where the disk can, as Btrfs, XFS, APFS and ReFS do.
-fn clone_file(relocation: &Relocation, path: &Path) -> Result<()> {
+pub fn clone_file(relocation: &Relocation, path: &Path) -> Result<()> {
     let (source, target) = (relocation.origin.join(path), relocation.copy.join(path));
     let bytes = match fs::copy(&source, &target) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
@@ -213,7 +243,7 @@ fn with_the_copys_store(modules: &str, store: &Path) -> String {
     modules.split_inclusive('\n').map(|line| moved(line).unwrap_or_else(|| line.into())).collect()
 }
 
-fn clone_link(relocation: &Relocation, path: &Path) -> Result<()> {
+pub fn clone_link(relocation: &Relocation, path: &Path) -> Result<()> {
     let source = relocation.origin.join(path);
     let target = files::target_for_a_copy(&relocation.origin, names::text(path)?)?;
     let moved = relocation.path(&crate::paths::plain(target.clone().into()));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::checkouts::files;
+use crate::checkouts::disk::files;
 
 pub const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
 /// A project in one of these is a sample, which nobody has installed.
@@ -33,11 +33,12 @@ const STANDARD: [&str; 20] = [
 ];
 
 /// The folders below the root that hold a project, among the paths of a snapshot.
-pub fn projects_among(paths: &[String]) -> Vec<String> {
-    let manifests = paths.iter().filter_map(|path| path.rsplit_once('/'));
+pub fn projects_among<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let manifests = paths.filter_map(|path| path.rsplit_once('/'));
     let folders = manifests.filter(|(_, name)| MANIFESTS.contains(name)).map(|(folder, _)| folder);
     let mut projects: Vec<_> =
         folders.filter(|folder| !folder.split('/').any(|name| SAMPLES.contains(&name))).collect();
+    projects.sort_unstable();
     projects.dedup();
     projects.into_iter().take(MOST_PROJECTS).map(Into::into).collect()
 }

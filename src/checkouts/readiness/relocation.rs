@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 const NAMES: [&str; 3] = ["pyvenv.cfg", "direct_url.json", ".modules.yaml"];
 const STARTS: [&str; 3] = ["__editable__", "_editable", ".pnpm-workspace-state"];
 const ENDINGS: [&str; 3] = [".pth", ".egg-link", "_editable.py"];
+const MOST_PARTS: usize = 24;
 const FOLDERS_OF_SCRIPTS: [&str; 3] = [".bin", "bin", "Scripts"];
 
+#[derive(Clone)]
 pub struct Relocation {
     pub origin: PathBuf,
     pub copy: PathBuf,
@@ -72,11 +74,50 @@ impl Relocation {
                 spellings.push((Path::new(start).join(below).to_string_lossy().into(), copy.to_string()));
             }
         }
+        spellings.extend(self.detours_in(command, home));
         replace(command, &spellings, |before, path| match path.contains(' ') && !is_in_quotes(before) {
             true if cfg!(windows) => format!("\"{path}\""),
             true => path.replace(' ', r"\ "),
             false => path.into(),
         })
+    }
+}
+
+impl Relocation {
+    /// The paths in `command` that reach the repository through a link, each with the same place in the copy.
+    fn detours_in(&self, command: &str, home: Option<&Path>) -> Vec<(String, String)> {
+        let ends_a_path = |c: char| c.is_whitespace() || "/\\'\";&|():".contains(c);
+        let starts =
+            command.char_indices().filter(|(at, c)| !c.is_whitespace() && starts_a_word(&command[..*at]));
+        let mut detours = Vec::new();
+        for rest in starts.map(|(at, _)| &command[at..]) {
+            // A quoted path may hold spaces, so each place where it could end is tried.
+            let ends = rest.match_indices(ends_a_path).map(|(at, _)| at).chain([rest.len()]);
+            for spelled in ends.take(MOST_PARTS).map(|end| &rest[..end]) {
+                let Some(path) = absolute_path(spelled, home) else { continue };
+                let real = crate::paths::real(&path).unwrap_or_default();
+                if let Ok(inside) = real.strip_prefix(&self.origin) {
+                    let place: PathBuf = self.copy.join(inside).components().collect();
+                    detours.push((spelled.to_owned(), place.to_string_lossy().into_owned()));
+                    break;
+                }
+            }
+        }
+        detours
+    }
+}
+
+fn starts_a_word(before: &str) -> bool {
+    before.is_empty() || before.ends_with(|c: char| c.is_whitespace() || "'\"=:;&|(".contains(c))
+}
+
+/// The path that a shell would take `spelled` for, if that is absolute.
+fn absolute_path(spelled: &str, home: Option<&Path>) -> Option<PathBuf> {
+    let plain = if cfg!(windows) { spelled.into() } else { spelled.replace(r"\ ", " ") };
+    let in_the_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| plain.strip_prefix(start));
+    match in_the_home {
+        Some(rest) => Some(home?.join(rest)),
+        None => Some(PathBuf::from(plain)).filter(|path| path.is_absolute()),
     }
 }
 

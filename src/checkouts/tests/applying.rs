@@ -111,7 +111,7 @@ fn the_users_gc_loses_nothing() {
 #[cfg(unix)]
 #[test]
 fn the_users_permissions_are_kept() {
-    let mode = |root: &Path| super::super::platform::mode(&root.join("key").metadata().unwrap());
+    let mode = |root: &Path| super::super::disk::platform::mode(&root.join("key").metadata().unwrap());
     let world = World::with(&[("key", "1")]);
     chmod(&world.repo, "key", 0o400);
     let copy = world.copy();

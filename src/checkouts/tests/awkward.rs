@@ -15,7 +15,7 @@ fn with_two_steps() -> World {
 }
 
 fn start_from(world: &World, id: &str) -> std::path::PathBuf {
-    world.checkouts.reserve(id, id, Source::Task { copy_id: "t", task_id: "t" }).unwrap();
+    world.checkouts.reserve(id, id, Source::Task(&step("t", "t"))).unwrap();
     world.checkouts.begin(id, id, false).unwrap();
     world.checkouts.path_of(id)
 }

@@ -93,7 +93,7 @@ fn a_home_inside_the_repository_is_not_copied_or_written() {
     let copy = checkouts.create("t", &world.repo).unwrap().path;
     assert_eq!(tree(Path::new(&copy)).len(), 1);
     write(Path::new(&copy), "home/t/git/hooks/planted", "x");
-    assert!(matches!(checkouts.apply_all("t"), Err(CheckoutError::Conflict { .. })));
+    assert!(matches!(checkouts.apply_all("t"), Err(CheckoutError::Refused(Refusal::Conflict(_)))));
 }
 
 #[test]

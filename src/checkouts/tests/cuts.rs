@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
 use super::super::CheckoutError;
-use super::super::faults::FAULT;
+use super::super::disk::faults::FAULT;
 use super::world::*;
 use crate::api::CheckoutState as State;
 
@@ -149,13 +149,16 @@ fn a_file_saved_during_an_apply_is_kept() {
     let (world, ..) = ready_to_apply();
     let (repo, mut wanted) = (world.repo.clone(), tree(&world.repo));
     let save = move |_| {
-        if repo.join(".dsh-rpc-apply-t").exists() {
+        if repo.join(".dsh-rpc-apply").exists() {
             write(&repo, "a", "saved");
         }
         Ok(())
     };
     watched(save, || {
-        assert_eq!(world.checkouts.apply_all("t"), Err(CheckoutError::Conflict { files: vec!["a".into()] }))
+        assert_eq!(
+            world.checkouts.apply_all("t"),
+            Err(CheckoutError::Refused(Refusal::Conflict(vec!["a".into()])))
+        )
     });
     wanted.get_mut("a").unwrap().1 = "saved".into();
     assert_eq!(tree(&world.repo), wanted);

@@ -85,20 +85,16 @@ impl Run {
         for step in 0.. {
             let mut result = None;
             if !cut_short(Cut::Kill, step, || result = Some(call())) {
-                use CheckoutError::*;
+                use Refusal::*;
                 return match result.unwrap() {
-                    Err(
-                        Conflict { .. }
-                        | Unresolved { .. }
-                        | EditedSince { .. }
-                        | NotApplied
-                        | AppliedWith(_),
-                    ) => None,
+                    Err(CheckoutError::Refused(
+                        Conflict(_) | Unresolved(_) | EditedSince(_) | NotApplied | AppliedWith(_),
+                    )) => None,
                     other => Some(other.unwrap()),
                 };
             }
-            self.world.checkouts.settle("t").unwrap();
-            assert_eq!(self.world.checkouts.half_applied(), [""; 0]);
+            self.world.checkouts.0.settle().unwrap();
+            assert_eq!(self.world.checkouts.0.half_applied(), []);
             self.check_nothing_is_lost();
         }
         unreachable!()

@@ -56,9 +56,9 @@ fn discarding_removes_read_only_and_long_paths_and_is_final() {
         assert_eq!((checkouts.discard(id), checkouts.state(id)), (Ok(()), State::Discarded));
     }
     assert!(!copy.exists());
-    assert_eq!(checkouts.reopen("t"), Err(CheckoutError::Discarded));
-    assert_eq!(checkouts.apply_all("t"), Err(CheckoutError::Discarded));
-    assert_eq!(checkouts.diff_all("t"), Err(CheckoutError::Discarded));
+    assert_eq!(checkouts.reopen("t"), Err(CheckoutError::Refused(Refusal::Discarded)));
+    assert_eq!(checkouts.apply_all("t"), Err(CheckoutError::Refused(Refusal::Discarded)));
+    assert_eq!(checkouts.diff_all("t"), Err(CheckoutError::Refused(Refusal::Discarded)));
 }
 
 #[test]
@@ -75,5 +75,5 @@ fn changes_can_be_read_after_the_origin_has_gone() {
     write(&world.copy(), "a", "2\n");
     remove(&world.repo, "");
     assert!(world.checkouts.diff_all("t").unwrap().patch.contains("-1\n+2\n"));
-    assert!(matches!(world.checkouts.apply_all("t"), Err(CheckoutError::NotARepository(_))));
+    assert!(matches!(world.checkouts.apply_all("t"), Err(CheckoutError::RepositoryGone(_))));
 }

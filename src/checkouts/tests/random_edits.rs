@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::super::names;
+use super::super::disk::names;
 use super::world::*;
 
 #[derive(Clone, Debug)]

@@ -65,7 +65,7 @@ fn writing_over_work_that_a_reset_has_dropped_is_a_conflict() {
     let files = vec!["a".to_owned(), "untracked".into()];
     assert_eq!(
         world.checkouts.apply_all("t").unwrap_err(),
-        CheckoutError::Unresolved { files: files.clone() }
+        CheckoutError::Refused(Refusal::Unresolved(files.clone()))
     );
     assert_eq!(tree(&world.repo), before);
 
@@ -135,14 +135,17 @@ fn each_step_is_applied_and_undone_by_itself() {
         (tree(&world.repo), world.apply()),
         (before.clone(), vec!["one".to_owned(), "two".to_owned()])
     );
-    assert_eq!(checkouts.undo("t", &undoing("t")), Err(CheckoutError::AppliedWith("second".into())));
+    assert_eq!(
+        checkouts.undo("t", &undoing("t")),
+        Err(CheckoutError::Refused(Refusal::AppliedWith(crate::core::TaskId::new("second"))))
+    );
     assert_eq!((checkouts.state("t"), checkouts.awaiting_review("t").len()), (CheckoutState::Applied, 0));
 
     checkouts.discard("t").unwrap();
     checkouts.undo("t", &undoing("second")).unwrap();
     assert_eq!(
         (tree(&world.repo), checkouts.undo("t", &undoing("second"))),
-        (before, Err(CheckoutError::NotApplied))
+        (before, Err(CheckoutError::Refused(Refusal::NotApplied)))
     );
     assert_eq!(world.apply(), ["one", "two"]);
 }
@@ -159,7 +162,7 @@ fn an_undo_keeps_later_edits_or_changes_nothing() {
     let edited = tree(&world.repo);
     assert_eq!(
         world.checkouts.undo("t", &undoing("t")),
-        Err(CheckoutError::EditedSince { files: vec!["b".into()] })
+        Err(CheckoutError::Refused(Refusal::EditedSince(vec!["b".into()])))
     );
     assert_eq!(tree(&world.repo), edited);
     write(&world.repo, "b", "task");
@@ -206,7 +209,7 @@ fn a_rebase_leaves_conflicts_for_the_agent_and_they_block_an_apply() {
     assert!(
         read(&copy, "a").contains("<<<<<<< your change\ntask\n=======\nuser\n>>>>>>> the user's change\n")
     );
-    assert_eq!(checkouts.apply_all("t"), Err(CheckoutError::Unresolved { files: vec!["a".into()] }));
+    assert_eq!(checkouts.apply_all("t"), Err(CheckoutError::Refused(Refusal::Unresolved(vec!["a".into()]))));
     assert_eq!(tree(&world.repo), before);
     assert_eq!(world.git(&copy, &["status", "--short"]), " M a\n?? task\n");
 
@@ -228,9 +231,9 @@ fn a_dry_run_a_stale_snapshot_and_another_branch_change_nothing() {
         ["a"]
     );
     write(&copy, "a", "3\n");
-    assert_eq!(checkouts.apply("t", &reviewed), Err(CheckoutError::Changed));
+    assert_eq!(checkouts.apply("t", &reviewed).unwrap_err(), Refusal::Changed.into());
     world.git(&world.repo, &["switch", "--create", "other"]);
-    assert!(matches!(checkouts.apply_all("t"), Err(CheckoutError::Moved { .. })));
+    assert!(matches!(checkouts.apply_all("t"), Err(CheckoutError::Refused(Refusal::Moved { .. }))));
     assert_eq!(tree(&world.repo), before);
 
     write(&world.repo, "a", "4\n");
@@ -249,7 +252,7 @@ fn a_copy_can_start_from_anothers_result_and_brings_both() {
     let checkouts = &world.checkouts;
     write(&world.copy(), "first", "1");
     write(&world.repo, "a", "since");
-    let child = checkouts.reserve("u", "u", Source::Task { copy_id: "t", task_id: "t" }).unwrap().path;
+    let child = checkouts.reserve("u", "u", Source::Task(&step("t", "t"))).unwrap().path;
     write(&world.repo, "too-late", "1");
     checkouts.begin("u", "u", false).unwrap();
     let child = Path::new(&child);
@@ -327,23 +330,25 @@ fn collecting_garbage_drops_only_what_no_copy_needs() {
     world.checkouts.discard("t").unwrap();
     let store =
         fs::read_dir(world.top.join("主目录/checkouts/.stores")).unwrap().next().unwrap().unwrap().path();
-    write(&world.top, "stray", "stray");
+    let mut noise = vec![0; 17 << 20];
+    getrandom::fill(&mut noise).unwrap();
+    write(&world.top, "stray", noise);
     let stray = world.git(&store, &["hash-object", "-w", world.top.join("stray").to_str().unwrap()]);
     let age = || {
-        for entry in super::super::files::walk(&store, |_| true) {
+        for entry in super::super::disk::files::walk(&store, |_| true) {
             chmod(&store, entry.path().to_str().unwrap(), 0o644);
             let long_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 24 * 60 * 60);
             fs::File::options().write(true).open(entry.path()).unwrap().set_modified(long_ago).unwrap();
         }
     };
     age();
-    world.checkouts.collect_garbage().unwrap();
+    world.checkouts.0.collect_garbage(std::time::Duration::ZERO).unwrap();
     assert!(!world.git(&store, &["cat-file", "--batch-check", "--batch-all-objects"]).contains(stray.trim()));
     world.checkouts.undo("t", &undoing("t")).unwrap();
     assert_eq!(read(&world.repo, "a"), LINES.replace('9', "user"));
 
     world.checkouts.forget("t").unwrap();
     age();
-    world.checkouts.collect_garbage().unwrap();
+    world.checkouts.0.collect_garbage(std::time::Duration::ZERO).unwrap();
     assert!(!store.exists());
 }

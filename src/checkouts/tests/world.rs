@@ -5,9 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::super::applying::{Applied, Checking};
+use super::super::disk::{files, platform};
 use super::super::git::Environment;
-use super::super::{CheckoutError, Checkouts, Reserved, Source, platform};
-use crate::api::{ApplyParams, CheckoutState, DiffParams, FileChange, TaskDiff, UndoParams};
+use super::super::{Attempt, CheckoutError, Checkouts, Conflicts, Reserved, Source};
+use crate::api::{ApplyParams, Checkout, CheckoutState, DiffParams, FileChange, TaskDiff, UndoParams};
+pub use crate::core::review::Refusal;
+use crate::core::review::copy_life::Occasion;
+use crate::core::{CopyId, StepRef, TaskId};
 
 pub const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 
@@ -16,15 +21,47 @@ pub type Tree = BTreeMap<String, (&'static str, Vec<u8>)>;
 
 type Result<T> = std::result::Result<T, CheckoutError>;
 
-/// For tests in which a copy's first task has the copy's own id.
-impl Checkouts {
+/// The copies, by plain names. A copy's first task has the copy's own id.
+pub struct Named(pub Checkouts);
+
+pub fn step(copy: &str, task: &str) -> StepRef {
+    StepRef { copy: CopyId::new(copy), task: TaskId::new(task) }
+}
+
+fn texts(ids: Vec<impl ToString>) -> Vec<String> {
+    ids.iter().map(ToString::to_string).collect()
+}
+
+impl Named {
     pub fn create(&self, id: &str, cwd: &Path) -> Result<Reserved> {
         let reserved = self.reopen(id).or_else(|_| self.reserve(id, id, Source::Directory(cwd)))?;
         self.begin(id, id, false).map(|()| reserved)
     }
 
+    pub fn reserve(&self, id: &str, task: &str, source: Source) -> Result<Reserved> {
+        self.0.reserve(&step(id, task), source)
+    }
+
+    pub fn reopen(&self, id: &str) -> Result<Reserved> {
+        self.0.reopen(&CopyId::new(id))
+    }
+
+    /// The step is sealed at once. What a test writes afterwards is found by the next look.
+    pub fn begin(&self, id: &str, task: &str, joins: bool) -> Result<()> {
+        self.0.begin(&step(id, task), joins, Vec::new())?;
+        self.0.seal(&step(id, task)).map(drop)
+    }
+
+    pub fn describe(&self, id: &str, task: &str) -> Checkout {
+        self.0.standing(&step(id, task)).checkout
+    }
+
     pub fn state(&self, id: &str) -> CheckoutState {
         self.describe(id, id).state
+    }
+
+    pub fn diff(&self, id: &str, params: &DiffParams) -> Result<TaskDiff> {
+        self.0.diff(&CopyId::new(id), params)
     }
 
     pub fn changes(&self, id: &str) -> Result<Vec<FileChange>> {
@@ -35,8 +72,52 @@ impl Checkouts {
         self.diff(id, &DiffParams { task_id: self.latest(id), ..DiffParams::default() })
     }
 
+    pub fn apply(&self, id: &str, params: &ApplyParams) -> Result<Applied> {
+        match self.0.apply(&CopyId::new(id), params, &Checking::default())? {
+            Attempt::Applied(applied) => Ok(applied),
+            Attempt::CheckFirst(_) => panic!("there is no check"),
+        }
+    }
+
     pub fn apply_all(&self, id: &str) -> Result<Vec<FileChange>> {
         Ok(self.apply(id, &applying(&self.latest(id)))?.files)
+    }
+
+    pub fn undo(&self, id: &str, params: &UndoParams) -> Result<Vec<FileChange>> {
+        self.0.undo(&CopyId::new(id), params)
+    }
+
+    pub fn rebase(&self, id: &str) -> Result<Conflicts> {
+        self.0.rebase(&CopyId::new(id))
+    }
+
+    /// As `dsh-rpc clean` does.
+    pub fn tidy(&self, id: &str, dry_run: bool) -> Result<bool> {
+        self.0.tidy(&CopyId::new(id), Occasion { is_asked_for: true, ..Occasion::default() }, dry_run)
+    }
+
+    pub fn discard(&self, id: &str) -> Result<()> {
+        self.0.discard(&CopyId::new(id))
+    }
+
+    pub fn forget(&self, id: &str) -> Result<()> {
+        self.0.forget(&CopyId::new(id))
+    }
+
+    pub fn path_of(&self, id: &str) -> PathBuf {
+        self.0.path_of(&CopyId::new(id))
+    }
+
+    pub fn ids(&self) -> Vec<String> {
+        texts(self.0.ids())
+    }
+
+    pub fn tasks_of(&self, id: &str) -> Vec<String> {
+        texts(self.0.tasks_of(&CopyId::new(id)))
+    }
+
+    pub fn awaiting_review(&self, id: &str) -> Vec<String> {
+        texts(self.0.awaiting_review(&CopyId::new(id)))
     }
 
     pub fn latest(&self, id: &str) -> String {
@@ -55,7 +136,7 @@ pub fn undoing(task: &str) -> UndoParams {
 pub struct World {
     pub top: PathBuf,
     pub repo: PathBuf,
-    pub checkouts: Checkouts,
+    pub checkouts: Named,
     environment: Environment,
     _keep: tempfile::TempDir,
 }
@@ -78,7 +159,7 @@ impl World {
         ];
         let environment: Environment =
             kept.into_iter().chain(own.map(|(name, value)| (name.into(), value.into()))).collect();
-        let checkouts = Checkouts::with_environment(top.join("主目录/checkouts"), environment.clone());
+        let checkouts = Named(Checkouts::with_environment(top.join("主目录/checkouts"), environment.clone()));
         let world = Self { repo: top.join("我的 repo"), top, checkouts, environment, _keep: keep };
         world.git(&world.top, &["init", "--template=", "我的 repo"]);
         world
@@ -92,9 +173,12 @@ impl World {
     }
 
     /// Checkouts at `root`, with one variable changed.
-    pub fn checkouts_with(&self, root: &Path, name: &str, value: &Path) -> Checkouts {
+    pub fn checkouts_with(&self, root: &Path, name: &str, value: &Path) -> Named {
         let others = self.environment.iter().filter(|(other, _)| other != name).cloned();
-        Checkouts::with_environment(root.to_owned(), others.chain([(name.into(), value.into())]).collect())
+        Named(Checkouts::with_environment(
+            root.to_owned(),
+            others.chain([(name.into(), value.into())]).collect(),
+        ))
     }
 
     pub fn git(&self, directory: &Path, args: &[&str]) -> String {
@@ -128,7 +212,7 @@ impl World {
         let before = tree(&self.repo);
         let outcome = self.checkouts.apply_all("t");
         assert_eq!(tree(&self.repo), before);
-        let Err(CheckoutError::Conflict { files }) = outcome else { panic!("{outcome:?}") };
+        let Err(CheckoutError::Refused(Refusal::Conflict(files))) = outcome else { panic!("{outcome:?}") };
         files
     }
 
@@ -165,7 +249,7 @@ pub fn read(root: &Path, path: &str) -> String {
 }
 
 pub fn remove(root: &Path, path: &str) {
-    super::super::files::remove(&root.join(path)).unwrap();
+    files::remove(&root.join(path)).unwrap();
 }
 
 pub fn link(root: &Path, path: &str, target: impl AsRef<Path>) {

@@ -31,6 +31,9 @@ pub fn sign_of_blockage(exit_code: i32, output: &str) -> Option<&'static str> {
     if output.lines().any(|line| line.contains("spawn") && line.contains("EPERM")) {
         return Some("spawn EPERM");
     }
+    if output.contains("SetNamedSecurityInfoW failed") {
+        return Some("it was refused access to the directory");
+    }
     output.contains("[WinError 5]").then_some("WinError 5")
 }
 
@@ -46,6 +49,7 @@ mod tests {
             (1, "E   PermissionError: [WinError 5] 拒绝访问。: 'pytest-0'", Some("WinError 5")),
             (-1_073_741_502, "", Some("0xC0000142")),
             (1, "npm error code 3221225794", Some("0xC0000142")),
+            (1, "SetNamedSecurityInfoW failed (Win32 5)", Some("it was refused access to the directory")),
             (1, "EPERM: operation not permitted, unlink 'a'\nspawn ok", None),
             (0, "ok 1 - reports spawn EPERM", None),
         ] {

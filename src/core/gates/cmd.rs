@@ -11,6 +11,10 @@ use std::str::Chars;
 const LONGEST_LINE: usize = 8000;
 /// Printed by a part of a pipeline that fails, since the pipeline's exit code does not show it.
 const PIPE_FAILED: &str = "dsh-rpc:a-part-of-the-pipe-failed";
+/// Printed first. PowerShell has been seen to exit with 0 without having started anything.
+const STARTED: &str = "dsh-rpc:started";
+/// Of more output than this, DSH may have dropped the start.
+const KEPT_WHOLE: usize = 1_000_000;
 const RUN_POWERSHELL: &str = "powershell -NoProfile -NonInteractive -ExecutionPolicy Bypass";
 const OPENED_AND_NOT_RUN: [&str; 6] = [".sh", ".bash", ".js", ".mjs", ".cjs", ".ts"];
 const NOT_FOUND: [&str; 3] = ["an internal or external command", "不是内部或外部命令", "不是內部或外部命令"];
@@ -43,6 +47,19 @@ pub fn line_for(command: &str) -> Result<String, String> {
         ));
     }
     Ok(line)
+}
+
+/// What is handed to `cmd.exe` for `line`.
+pub fn announced(line: &str) -> String {
+    format!("echo {STARTED}& {line}")
+}
+
+/// The output of an announced line, without the announcement. `None` if the line never started.
+pub fn output_of_announced(printed: &str) -> Option<String> {
+    match printed.split_once(STARTED) {
+        Some((before, after)) => Some(format!("{before}{after}")),
+        None => (printed.len() > KEPT_WHOLE).then(|| printed.into()),
+    }
 }
 
 /// The exit code that a POSIX shell would have given for `command`.
@@ -247,6 +264,13 @@ mod tests {
         ] {
             assert!(line_for(command).unwrap_err().contains(why), "{command}");
         }
+    }
+
+    #[test]
+    fn a_line_that_never_started_has_no_output_to_pass_by() {
+        assert_eq!(announced("npm test"), "echo dsh-rpc:started& npm test");
+        assert_eq!(output_of_announced("dsh-rpc:started\r\nok").as_deref(), Some("\r\nok"));
+        assert_eq!(output_of_announced(""), None);
     }
 
     #[test]

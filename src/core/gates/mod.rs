@@ -5,15 +5,16 @@
 
 mod blockage;
 pub mod cmd;
+pub mod company;
 pub mod edits;
 pub mod output;
-mod plan;
 mod progress;
+mod requirements;
 mod run;
 mod wording;
 
 pub use blockage::{Blockage, sign_of_blockage};
-pub use plan::{Command, Plan, protected_among};
 pub use progress::{Gates, Next};
+pub use requirements::{Command, Requirements, protected_among};
 pub use run::{End, Order, Run, Stage};
-pub use wording::{briefing, failure, request_to_repair, why_it_failed};
+pub use wording::{briefing, failure, late_failure, request_to_repair, why_it_failed};

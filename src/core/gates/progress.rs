@@ -2,14 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::Plan;
+use super::requirements::Requirements;
 use super::run::{End, Run, Stage};
-use crate::api::{Check, CheckVerdict, Code, RpcResult};
+use crate::api::{Check, CheckVerdict};
+use crate::core::ids::Snapshot;
+use crate::core::review::apply::OwnCheck;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Gates {
-    pub plan: Plan,
+    #[serde(rename = "plan")]
+    pub requirements: Requirements,
     /// The check is off for this task, and is kept for its follow-ups.
     pub skips_the_check: bool,
     /// Where a task without a copy works.
@@ -26,7 +29,7 @@ pub struct Gates {
     /// The failure in `after` has gone back to the agent.
     pub is_sent_back: bool,
     /// The snapshot on which the round before this one failed.
-    pub files_of_last_round: Option<String>,
+    pub files_of_last_round: Option<Snapshot>,
 }
 
 pub enum Next<'a> {
@@ -37,15 +40,15 @@ pub enum Next<'a> {
 
 impl Gates {
     pub fn checks(&self) -> bool {
-        self.plan.checks() && !self.skips_the_check
+        self.requirements.checks() && !self.skips_the_check
     }
 
     pub fn next_before_the_agent(&self) -> Next<'_> {
         match (&self.setup, &self.before) {
-            (None, _) if self.plan.setup.is_some() => Next::Run(Stage::Setup),
+            (None, _) if self.requirements.setup.is_some() => Next::Run(Stage::Setup),
             (Some(run), _) if !run.has_passed() => Next::Fail(Stage::Setup, run),
             (_, None) if self.checks() => Next::Run(Stage::Before),
-            (_, Some(run)) if !run.is_evidence() || run.lacks_its_program() => Next::Fail(Stage::Before, run),
+            (_, Some(run)) if run.rules_the_check_out() => Next::Fail(Stage::Before, run),
             _ => Next::Pass,
         }
     }
@@ -55,7 +58,7 @@ impl Gates {
             _ if !self.checks() => Next::Pass,
             [.., last] if last.has_passed() => Next::Pass,
             // A second run tells a flaky check from a broken change. One that hung is not waited for twice.
-            [] | [Run { end: End::Exited(_), .. }] => Next::Run(Stage::After),
+            [] | [Run { end: End::Exited(_), is_confirmed: false, .. }] => Next::Run(Stage::After),
             [.., last] => Next::Fail(Stage::After, last),
         }
     }
@@ -64,7 +67,10 @@ impl Gates {
     pub fn has_a_round_left(&self) -> bool {
         let Some(last) = self.after.last() else { return false };
         let changed_nothing = last.files.is_some() && last.files == self.files_of_last_round;
-        last.is_evidence() && !self.is_sent_back && !changed_nothing && self.rounds < self.plan.most_rounds()
+        last.is_evidence()
+            && !self.is_sent_back
+            && !changed_nothing
+            && self.rounds < self.requirements.most_rounds()
     }
 
     /// Runs say nothing of work that came after them.
@@ -88,42 +94,53 @@ impl Gates {
         }
     }
 
+    pub fn awaits_its_first_run(&self) -> bool {
+        self.before.as_ref().is_some_and(|run| run.end == End::StillRunning)
+    }
+
+    /// Returns whether it was still awaited.
+    pub fn abandon_first_run(&mut self) -> bool {
+        let was_awaited = self.awaits_its_first_run();
+        if was_awaited {
+            self.before = Some(Run::new(End::Abandoned));
+        }
+        was_awaited
+    }
+
     /// `files` is the snapshot that the task's copy now has.
-    pub fn report(&self, files: Option<&str>) -> Option<Check> {
+    pub fn report(&self, files: Option<&Snapshot>) -> Option<Check> {
         let verdict_of =
             |run: &Run| if run.has_passed() { CheckVerdict::Passed } else { CheckVerdict::Failed };
         let last = self.after.last().filter(|run| run.is_evidence());
         let verdict = last.map(|last| match &self.after[0] {
-            _ if files.is_some_and(|files| last.files.as_deref() != Some(files)) => CheckVerdict::Stale,
+            _ if files.is_some_and(|files| last.files.as_ref() != Some(files)) => CheckVerdict::Stale,
             first if last.has_passed() && !first.has_passed() && first.files == last.files => {
                 CheckVerdict::Flaky
             }
             _ => verdict_of(last),
         });
-        let before = self.before.as_ref().filter(|run| run.is_evidence() && self.plan.check.is_some());
+        let before =
+            self.before.as_ref().filter(|run| run.is_evidence() && self.requirements.check.is_some());
         self.checks().then(|| Check {
             verdict,
             before: before.map(verdict_of),
-            command: self.plan.check.as_ref().map(|command| command.text.clone()),
+            command: self.requirements.check.as_ref().map(|command| command.text.clone()),
             exit_code: last.and_then(Run::exit_code),
             rounds: self.rounds,
             output: last.map(|run| run.output.clone()),
             output_before: before.filter(|run| !run.has_passed()).map(|run| run.output.clone()),
             edited: last.map(|run| run.edited.clone()).unwrap_or_default(),
+            rests_on: last.map(|run| run.rests_on.clone()).unwrap_or_default(),
         })
     }
 
     /// A failure does not lapse when the copy changes. Only a run that passes lifts it.
-    pub fn check_may_apply(&self) -> RpcResult<()> {
-        let why = match self.after.last() {
-            _ if !self.checks() => return Ok(()),
-            Some(run) if run.has_passed() => return Ok(()),
-            Some(run) if run.is_evidence() => {
-                "the task's check failed; ask a follow-up to mend that, run it again"
-            }
-            _ => "the task's check has not run on its result; run it",
-        };
-        let message = format!("nothing was applied, because {why} with `dsh.tasks.check`, or pass `force`");
-        Err(Code::BUSY.error(message).of_kind("check/failed"))
+    pub fn own_check(&self) -> OwnCheck {
+        match self.after.last() {
+            _ if !self.checks() => OwnCheck::None,
+            Some(run) if run.has_passed() => OwnCheck::Passed,
+            Some(run) if run.is_evidence() => OwnCheck::Failed,
+            _ => OwnCheck::NotRun,
+        }
     }
 }

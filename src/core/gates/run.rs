@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::blockage::Blockage;
-use super::plan::Plan;
+use super::requirements::Requirements;
+use crate::api::is_default;
+use crate::core::ids::{CopyId, Snapshot, StepRef, TaskId};
+
+const MOST_PROTECTED: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -17,15 +21,15 @@ pub enum Stage {
 
 #[derive(Clone, Debug)]
 pub struct Order {
-    pub task_id: String,
+    pub task_id: TaskId,
     pub stage: Stage,
-    pub plan: Plan,
+    pub requirements: Requirements,
     pub session_id: String,
-    pub copy_id: Option<String>,
+    pub copy_id: Option<CopyId>,
     /// Where a task without a copy works.
     pub directory: String,
     /// The snapshot of that directory from before the agent.
-    pub start: Option<String>,
+    pub start: Option<Snapshot>,
     /// The permission preset to run under, if the session does not have it yet.
     pub preset: Option<String>,
     /// The task's own. The run gets no more than that, even if the session has been given more since.
@@ -35,6 +39,14 @@ pub struct Order {
     pub may_be_trusted: bool,
     /// Something of the task's is still running, so what is written meanwhile may not be the command's.
     pub has_other_writers: bool,
+    /// The run before it failed on the same work. This one has the repository to itself.
+    pub is_a_repeat: bool,
+}
+
+impl Order {
+    pub fn step(&self) -> Option<StepRef> {
+        self.copy_id.clone().map(|copy| StepRef { copy, task: self.task_id.clone() })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +60,10 @@ pub enum End {
     NotStarted(String),
     /// The sandbox itself stopped it.
     Blocked(Blockage),
+    /// A first run that goes on while the agent works.
+    StillRunning,
+    /// Such a run, whose end nobody has heard.
+    Abandoned,
     /// The task was stopped meanwhile.
     Stopped,
     /// DSH crashed meanwhile, or the plugin was switched off.
@@ -64,11 +80,16 @@ pub struct Run {
     #[serde(skip)]
     pub excerpt: String,
     /// The snapshot that it ran on. There is none outside a git repository.
-    pub files: Option<String>,
+    pub files: Option<Snapshot>,
     pub edited: Vec<String>,
-    /// The session's agent called a tool meanwhile, so not all that was written is the command's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rests_on: Vec<String>,
+    /// It has failed twice already, so it is not run again to see whether it is flaky.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_confirmed: bool,
+    /// What the copy holds that the run did not have, in words for the agent.
     #[serde(skip)]
-    pub had_company: bool,
+    pub left_behind: Vec<String>,
 }
 
 impl Run {
@@ -79,8 +100,29 @@ impl Run {
             excerpt: String::new(),
             files: None,
             edited: Vec::new(),
-            had_company: false,
+            rests_on: Vec::new(),
+            is_confirmed: false,
+            left_behind: Vec::new(),
         }
+    }
+
+    /// In place of a run, for a task that has touched these protected files.
+    pub fn of_protected(mut paths: Vec<String>) -> Self {
+        paths.truncate(MOST_PROTECTED);
+        let output = super::output::tail(&format!("protected files changed:\n{}", paths.join("\n"))).into();
+        Self { output, ..Self::new(End::Protected(paths)) }
+    }
+
+    /// Whether, as a first run, it shows that no work of the agent's could be checked.
+    pub fn rules_the_check_out(&self) -> bool {
+        match self.end {
+            End::StillRunning | End::Abandoned => false,
+            _ => !self.is_evidence() || self.lacks_its_program(),
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.is_evidence() && !self.has_passed()
     }
 
     pub fn has_passed(&self) -> bool {

@@ -1,8 +1,8 @@
 //! What the agent and the caller are told about a task's commands.
 
 use super::blockage::Blockage;
-use super::plan::Plan;
 use super::progress::Gates;
+use super::requirements::Requirements;
 use super::run::{End, Run, Stage};
 use crate::api::{Ending, Reason};
 use crate::clock::spoken;
@@ -13,22 +13,31 @@ const WAY_OUT: &str = "Do not skip, weaken or delete tests, or change what the c
     such edits. If the check cannot honestly be met, say so and why. That is a good answer.";
 
 /// Goes with the prompt of a task that has a check.
-pub fn briefing(plan: &Plan) -> String {
-    let check = plan.check.as_ref().map(|command| {
+pub fn briefing(requirements: &Requirements) -> String {
+    let check = requirements.check.as_ref().map(|command| {
         let place = if command.runs_at_the_root { " at the root of the repository" } else { "" };
         format!("When you have finished, `{}` is run{place}, and must pass. {WAY_OUT}", command.text)
     });
-    let protect = (!plan.protect.is_empty())
-        .then(|| format!("Do not change, add or delete files that match: {}", plan.protect.join(", ")));
+    let protect = (!requirements.protect.is_empty()).then(|| {
+        format!("Do not change, add or delete files that match: {}", requirements.protect.join(", "))
+    });
     format!("({})", check.into_iter().chain(protect).collect::<Vec<_>>().join(" "))
 }
 
 /// Sends the failed `run` back to the agent. `gates.rounds` counts this round.
 pub fn request_to_repair(gates: &Gates, run: &Run, has_a_schema: bool) -> String {
-    let command = gates.plan.check.as_ref().map_or("", |command| &command.text);
+    let command = gates.requirements.check.as_ref().map_or("", |command| &command.text);
     let history = match &gates.before {
         Some(before) if before.has_passed() => "It passed before you began.",
-        _ => "It was already failing before you began.",
+        Some(before) if before.is_evidence() => "It was already failing before you began.",
+        _ => "It is not known whether it passed before you began.",
+    };
+    let left_behind = match &run.left_behind[..] {
+        [] => String::new(),
+        all => format!(
+            "It runs on exactly what the user will get, which leaves these behind in your copy: {}. ",
+            listed(all)
+        ),
     };
     let news = match &run.end {
         End::Protected(paths) => {
@@ -38,19 +47,23 @@ pub fn request_to_repair(gates: &Gates, run: &Run, has_a_schema: bool) -> String
             )
         }
         end => format!(
-            "The check `{command}` {}. {history}\n\n```\n{}\n```\n\nMend the cause. {WAY_OUT}",
-            what_happened(end, &gates.plan),
+            "The check `{command}` {}. {history}\n\n```\n{}\n```\n\n{left_behind}Mend the cause. {WAY_OUT}",
+            what_happened(end, &gates.requirements),
             run.excerpt
         ),
     };
     let schema =
         if has_a_schema { " End with your whole answer again, in the form that was asked for." } else { "" };
-    format!("{news}\n\nThis is repair round {} of {}.{schema}", gates.rounds, gates.plan.most_rounds())
+    format!(
+        "{news}\n\nThis is repair round {} of {}.{schema}",
+        gates.rounds,
+        gates.requirements.most_rounds()
+    )
 }
 
 /// Why a task ends, when `run` has had the last word.
-pub fn failure(plan: &Plan, stage: Stage, run: &Run) -> Reason {
-    let why = why_it_failed(plan, stage, run);
+pub fn failure(requirements: &Requirements, stage: Stage, run: &Run) -> Reason {
+    let why = why_it_failed(requirements, stage, run);
     let mut reason = match (&run.end, stage) {
         (End::Blocked(Blockage { repository, .. }), _) => {
             Reason::new(Ending::CheckBlocked).with("repository", repository.clone())
@@ -66,18 +79,25 @@ pub fn failure(plan: &Plan, stage: Stage, run: &Run) -> Reason {
     }
 }
 
-pub fn why_it_failed(plan: &Plan, stage: Stage, run: &Run) -> String {
+/// Why a task ends whose first run has ruled its check out only after the agent had started.
+pub fn late_failure(requirements: &Requirements, run: &Run) -> Reason {
+    let why = why_it_failed(requirements, Stage::Before, run);
+    let message = format!("{why} The agent was stopped, so mend that and ask again.");
+    failure(requirements, Stage::Before, run).with("message", message)
+}
+
+pub fn why_it_failed(requirements: &Requirements, stage: Stage, run: &Run) -> String {
     let (name, command) = match stage {
-        Stage::Setup => ("set-up command", &plan.setup),
-        Stage::Before | Stage::After => ("check", &plan.check),
+        Stage::Setup => ("set-up command", &requirements.setup),
+        Stage::Before | Stage::After => ("check", &requirements.check),
     };
     let command = command.as_ref().map(|it| format!(" \"{}\"", one_line(&it.text, 200))).unwrap_or_default();
     let happened = match stage {
         Stage::Setup | Stage::Before if run.lacks_its_program() => {
-            let whose = if plan.callers_path.is_some() { "your PATH or DSH's" } else { "DSH's PATH" };
+            let whose = if requirements.callers_path.is_some() { "your PATH or DSH's" } else { "DSH's PATH" };
             format!("names a program that cannot be found or run, on {whose}")
         }
-        _ => what_happened(&run.end, plan),
+        _ => what_happened(&run.end, requirements),
     };
     match &run.end {
         End::Protected(paths) => format!("The task changed protected files: {}.", listed(paths)),
@@ -85,10 +105,10 @@ pub fn why_it_failed(plan: &Plan, stage: Stage, run: &Run) -> String {
     }
 }
 
-fn what_happened(end: &End, plan: &Plan) -> String {
+fn what_happened(end: &End, requirements: &Requirements) -> String {
     match end {
         End::Exited(code) => format!("failed with exit code {code}"),
-        End::TimedOut => format!("was stopped at its time limit of {}", spoken(plan.timeout_ms())),
+        End::TimedOut => format!("was stopped at its time limit of {}", spoken(requirements.timeout_ms())),
         End::Protected(_) => "was not run, because protected files have changed".into(),
         End::NotStarted(why) => format!("could not be run ({why})"),
         End::Blocked(Blockage { sign, repository }) => {
@@ -106,7 +126,7 @@ fn what_happened(end: &End, plan: &Plan) -> String {
             };
             format!("was stopped by DSH's sandbox ({sign}), and not by a failing test. {remedy}")
         }
-        End::Stopped => "was stopped".into(),
+        End::Stopped | End::StillRunning | End::Abandoned => "was stopped".into(),
         End::Cut => "was cut short when DSH or the plugin stopped, and is not repeated unasked".into(),
     }
 }

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use crate::api::methods::{Audience, MethodId};
-use crate::api::{Code, NamedClient, RpcError, RpcResult, TaskOptions};
+use crate::api::{Code, NamedClient, READ_ONLY, RpcError, RpcResult, TaskOptions};
 use crate::core::record::Record;
 use crate::text::one_line;
 
 const LONGEST_NAME: usize = 64;
 pub const UNCONFINED: &str = "danger-full-access";
-pub const READ_ONLY: &str = "read-only";
 /// No client's name can hold a colon, so a session's scope is never a client's.
 const SESSION_SCOPE: &str = "in:";
 

@@ -1,8 +1,9 @@
 //! What a task gets: its preset and its directory, which are decided together.
 
-use super::caller::{Caller, READ_ONLY};
+use super::caller::Caller;
 use super::directories::{Fallbacks, Landmarks, Placement};
 use super::presets::{Choice, Presets};
+use crate::api::READ_ONLY;
 use crate::api::RpcResult;
 
 /// The session that a request is for.

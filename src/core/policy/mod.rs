@@ -9,5 +9,5 @@ pub mod labels;
 pub mod limits;
 pub mod presets;
 
-pub use caller::{Caller, Credential, Parent, READ_ONLY, Role, scoped};
+pub use caller::{Caller, Credential, Parent, Role, scoped};
 pub use grant::{Grant, Target, grant};

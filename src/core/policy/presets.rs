@@ -1,6 +1,7 @@
 //! The permission presets under which a caller's tasks may run.
 
-use super::caller::{Caller, READ_ONLY};
+use super::caller::Caller;
+use crate::api::READ_ONLY;
 use crate::api::{Code, PermissionCatalog, RpcError, RpcResult};
 
 /// These keep a task in the sandbox. The first is a named client's default.

@@ -106,15 +106,20 @@ impl World {
             Effect::RemoveQueued { session_id, message_ids } => {
                 return host.remove_queued(env, &session_id, &message_ids);
             }
-            Effect::PrepareCopy { task_id, .. } => {
+            Effect::PrepareCopy { step, .. } => {
+                let task_id = step.task.to_string();
                 self.prepare_copy(&task_id, is_answered, fails);
                 Reply::ToTask(task_id, Answer::CopyPrepared(if fails { Err(failure()) } else { Ok(()) }))
             }
             Effect::RunCommand(order) => return self.run_command(&order, is_answered, fails),
             Effect::StopCommand { task_id } => return self.stop_command(&task_id),
-            Effect::SealCopy { task_id, .. } => {
+            Effect::AwaitFirstRun(task) => return self.await_first_run(&task, is_answered),
+            Effect::SealCopy(step) => {
                 env.meet("a step is sealed");
-                Reply::ToTask(task_id, Answer::CopySealed)
+                Reply::ToTask(
+                    step.task.to_string(),
+                    Answer::CopySealed(if fails { Err(failure()) } else { Ok(Vec::new()) }),
+                )
             }
             Effect::CreateSession { task_id, .. } => {
                 let at = host.create_session(None);

@@ -6,8 +6,8 @@ use super::parties::task_number;
 use super::runs::Begun;
 use super::world::{Happening, World};
 use crate::api::{CheckVerdict, Ending, Mode, Status, Until};
-use crate::core::gates::{Command, End, Gates, Order, Plan, Run, Stage};
-use crate::core::{Answer, Entry, Prompt, Record, Reply};
+use crate::core::gates::{Command, End, Gates, Order, Requirements, Run, Stage};
+use crate::core::{Answer, Entry, Prompt, Record, Reply, Snapshot};
 
 const MOST_ROUNDS: u8 = 2;
 
@@ -18,13 +18,13 @@ impl World {
             return;
         }
         let command = Command { text: "test".into(), runs_at_the_root: false };
-        let plan = Plan {
+        let requirements = Requirements {
             setup: random.chance(40).then(|| command.clone()),
             check: Some(command),
             rounds: Some(random.pick(&[0, MOST_ROUNDS, MOST_ROUNDS])),
-            ..Plan::default()
+            ..Requirements::default()
         };
-        record.gates = Some(Gates { plan, ..Gates::default() }.into());
+        record.gates = Some(Gates { requirements, ..Gates::default() }.into());
         record.policy.until = random.pick(&[Until::Settled, Until::All]);
     }
 
@@ -37,20 +37,41 @@ impl World {
             NoRunRepeated,
             format_args!("{id} runs a command after one was cut short"),
         );
-        let odds_of_passing = if order.stage == Stage::Setup { 90 } else { 40 };
-        let end = match self.env.random.chance(odds_of_passing) {
-            _ if fails => End::NotStarted("no sandbox".into()),
-            true => End::Exited(0),
-            false if self.env.random.chance(15) => End::TimedOut,
-            false => End::Exited(self.env.random.pick(&[1, 1, 1, 1, 1, 1, 1, 127])),
+        let goes_on = order.stage == Stage::Before && order.copy_id.is_some() && self.env.random.chance(50);
+        let end = match fails {
+            true => End::NotStarted("no sandbox".into()),
+            false if goes_on => End::StillRunning,
+            false => self.draw_an_end(order.stage),
         };
         let work = self.tool_calls_of(number, &order.session_id);
         self.tasks[number].runs.push(Begun { stage: order.stage, work, end: end.clone(), was_heard: false });
-        let run = Run { files: Some(work.to_string()), ..Run::new(end) };
+        let run = Run { files: Some(Snapshot::new(work.to_string())), ..Run::new(end) };
         if is_answered {
             let at = self.env.within(self.env.scenario.longest_step_ms);
             self.env.excuse(at);
-            self.schedule(at, Happening::Reply(Reply::ToTask(id.clone(), Answer::CommandRan(run.into()))));
+            self.schedule(
+                at,
+                Happening::Reply(Reply::ToTask(id.to_string(), Answer::CommandRan(run.into()))),
+            );
+        }
+    }
+
+    fn draw_an_end(&mut self, stage: Stage) -> End {
+        let odds_of_passing = if stage == Stage::Setup { 90 } else { 40 };
+        match self.env.random.chance(odds_of_passing) {
+            true => End::Exited(0),
+            false if self.env.random.chance(15) => End::TimedOut,
+            false => End::Exited(self.env.random.pick(&[1, 1, 1, 1, 1, 1, 1, 127])),
+        }
+    }
+
+    pub fn await_first_run(&mut self, id: &str, is_answered: bool) {
+        self.env.meet("an agent starts before its first run has ended");
+        let run = Run::new(self.draw_an_end(Stage::Before));
+        if is_answered {
+            let at = self.env.within(self.env.scenario.longest_step_ms);
+            self.env.excuse(at);
+            self.schedule(at, Happening::Reply(Reply::ToTask(id.into(), Answer::FirstRunEnded(run.into()))));
         }
     }
 

@@ -154,8 +154,9 @@ impl World {
         let NewTask { record, spec, .. } = new;
         self.labels.keys.extend(key.map(|key| (key, (record.id.clone(), callers))));
         record.checkout =
-            (if directory.is_some() { isolates } else { self.env.scenario.sessions_are_copies })
-                .then(|| CheckoutRef { id: record.id.clone(), path: String::new() });
+            (if directory.is_some() { isolates } else { self.env.scenario.sessions_are_copies }).then(|| {
+                CheckoutRef { id: crate::core::CopyId::new(&record.id), path: String::new(), problem: None }
+            });
         (record.scope, record.options.presets) = (caller.scope().unwrap_or_default().into(), preset.open);
         (record.applied.permission_preset, spec.settings.permission_preset) =
             (preset.to_set.clone(), preset.to_set);

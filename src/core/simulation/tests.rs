@@ -59,6 +59,7 @@ const SITUATIONS: &[&str] = &[
     "a task runs out of tokens",
     "a task's output is invalid",
     "a turn is stopped",
+    "an agent starts before its first run has ended",
     "an approval is denied",
     "an ask is turned away",
     "an earlier subagent gets a message",

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::ending::Abort;
 use super::state::{FollowUp, Phase, Task};
-use crate::api::{Ending, Loss, Outcome, Reason, Status};
+use crate::api::{Change, Ending, Loss, Outcome, Reason, RpcError, Status};
 use crate::core::effects::Effect;
 use crate::core::gates::Gates;
 use crate::core::session::SessionOwner;
@@ -11,6 +11,7 @@ use crate::core::turns::{Account, request_id};
 use serde_json::Value;
 use std::sync::Arc;
 
+const MOST_CHANGES: usize = 500;
 const CORRECTION: &str = "fix";
 
 impl Task {
@@ -90,6 +91,22 @@ impl Task {
             Some(_) => self.phase = Phase::Sealing { outcome: outcome.into(), is_asked_for: false },
             None => self.flush(outcome.into(), session),
         }
+    }
+
+    /// DSH lists each turn's changes, which do not add up over repair rounds. The snapshots give the net change.
+    pub(super) fn handle_seal(&mut self, changes: Result<Vec<Change>, RpcError>, session: &mut SessionOwner) {
+        let Phase::Sealing { outcome, .. } = &self.phase else { return };
+        let mut outcome = Outcome::clone(outcome);
+        match (changes, &mut self.record.checkout) {
+            (Ok(mut changes), _) => {
+                outcome.change_count = (changes.len() > MOST_CHANGES).then_some(changes.len());
+                changes.truncate(MOST_CHANGES);
+                outcome.changes = changes;
+            }
+            (Err(error), Some(checkout)) => checkout.problem = Some(error.message),
+            (Err(_), None) => {}
+        }
+        self.flush(outcome.into(), session);
     }
 
     pub(super) fn flush(&mut self, outcome: Arc<Outcome>, session: &mut SessionOwner) {

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::ending::Abort;
 use super::state::{CommandStep, FollowUp, Phase, Task};
-use crate::api::{Outcome, Status};
+use crate::api::{Outcome, Reason, Status};
 use crate::core::effects::Effect;
 use crate::core::gates::{self, Next, Order, Run, Stage};
 use crate::core::record::{Admission, Stop};
@@ -30,13 +30,16 @@ impl Task {
     pub(super) fn failure_before_the_agent(&self) -> Option<Abort> {
         let gates = self.record.gates.as_ref()?;
         let Next::Fail(stage, run) = gates.next_before_the_agent() else { return None };
-        Some(Abort::Command(gates::failure(&gates.plan, stage, run)))
+        Some(Abort::Command(gates::failure(&gates.requirements, stage, run)))
     }
 
     /// The agent has finished, with this outcome. This is called again after each run.
     pub(super) fn pass_gates(&mut self, outcome: Outcome, session: &mut SessionOwner, cx: &mut Context) {
         let account = session.watch.fold.account(&self.record.id);
         let stop = self.reason_to_stop(account, cx);
+        if let Some(reason) = self.late_failure() {
+            return self.conclude(outcome.ended(Status::Error, Some(reason)), session);
+        }
         let gates = self.record.gates.as_mut().filter(|_| outcome.status == Status::Completed);
         let Some((gates, account)) = gates.zip(account) else { return self.validate(outcome, session, cx) };
         gates.note_work(account.transcript.tool_calls);
@@ -46,6 +49,8 @@ impl Task {
         }
         match (gates.next_after_the_agent(), stop) {
             (Next::Pass, _) => self.validate(outcome, session, cx),
+            // The two runs would be each other's company, and the verdict needs both.
+            (Next::Run(_), None) if gates.awaits_its_first_run() => self.awaits_first_run = true,
             (Next::Run(stage), None) => self.announce_command(stage),
             (Next::Run(_), Some(stop)) => {
                 self.record.stop = Some(stop);
@@ -59,7 +64,7 @@ impl Task {
                 self.send_follow_up(session, cx);
             }
             (Next::Fail(stage, run), _) => {
-                let reason = gates::failure(&gates.plan, stage, run);
+                let reason = gates::failure(&gates.requirements, stage, run);
                 self.conclude(outcome.ended(Status::Error, Some(reason)), session)
             }
         }
@@ -100,6 +105,40 @@ impl Task {
         gates.note_run(run);
         self.saving.request();
         if self.is_unsent() { self.go_on_to_the_prompt(session) } else { self.phase = Phase::Working }
+    }
+
+    /// The end of a first run that the agent did not wait for.
+    pub(super) fn handle_first_run(&mut self, run: Run, session: Option<&mut SessionOwner>) {
+        let Some(gates) = self.record.gates.as_mut().filter(|gates| gates.awaits_its_first_run()) else {
+            return;
+        };
+        let run = if run.end == gates::End::Stopped { Run::new(gates::End::Abandoned) } else { run };
+        let rules_the_check_out = run.rules_the_check_out();
+        gates.before = Some(run);
+        self.awaits_first_run = false;
+        self.saving.request();
+        if !rules_the_check_out || self.record.stop.is_some() {
+            return;
+        }
+        match self.failure_before_the_agent() {
+            Some(abort) if self.is_unsent() => self.abort(abort, session),
+            _ => self.record.stop = Some(Stop::CheckRuledOut),
+        }
+    }
+
+    pub(super) fn abandon_first_run_if_ending(&mut self, cx: &mut Context) {
+        let is_ending = matches!(
+            self.phase,
+            Phase::Sealing { .. } | Phase::Flushing(_) | Phase::Storing { .. } | Phase::Ended(_)
+        );
+        if is_ending && self.record.gates.as_mut().is_some_and(|gates| gates.abandon_first_run()) {
+            cx.emit(Effect::StopCommand { task_id: self.record.id.clone() });
+        }
+    }
+
+    fn late_failure(&self) -> Option<Reason> {
+        let gates = self.record.gates.as_ref().filter(|_| self.record.stop == Some(Stop::CheckRuledOut))?;
+        Some(gates::late_failure(&gates.requirements, gates.before.as_ref()?))
     }
 
     /// Leaves in the record only what is true of the task's work as it ends.

@@ -6,7 +6,9 @@ use super::ending::{Abort, STALLED, settings_on_a_steer};
 use super::state::{Permit, Phase, Task};
 use crate::api::{Feature, Location, Mode, NewSession, Status};
 use crate::core::effects::{Answer, Effect, TaskEvent};
-use crate::core::record::{Admission, Binding, Entry, Record, Stop};
+use crate::core::gates::End;
+use crate::core::ids::TaskId;
+use crate::core::record::{Admission, Binding, Entry, Stop};
 use crate::core::session::{SessionOwner, Word};
 use crate::core::turns::{Account, Stopper};
 use crate::host::calls::Create;
@@ -32,9 +34,12 @@ impl Task {
 
     /// There is room to prepare its copy.
     pub fn handle_turn_to_prepare(&mut self, cx: &mut Context) {
-        let Record { id, checkout, mode, .. } = &self.record;
-        let copy_id = checkout.as_ref().map(|it| it.id.clone()).unwrap_or_default();
-        cx.emit(Effect::PrepareCopy { task_id: id.clone(), copy_id, joins: *mode == Mode::Steer });
+        let checked = self.record.gates.as_ref().filter(|gates| gates.checks());
+        cx.emit(Effect::PrepareCopy {
+            step: self.record.step().unwrap_or_default(),
+            joins: self.record.mode == Mode::Steer,
+            protect: checked.map(|gates| gates.requirements.protect.clone()).unwrap_or_default(),
+        });
         self.phase = Phase::Preparing;
     }
 
@@ -142,10 +147,16 @@ impl Task {
             Answer::CopyPrepared(_) if !matches!(self.phase, Phase::Preparing) => {}
             Answer::CopyPrepared(Err(error)) => self.abort(Abort::Refused(error), session),
             Answer::CopyPrepared(Ok(())) => self.go_on_to_the_prompt(session),
-            Answer::CommandRan(run) => self.handle_command(*run, session),
-            Answer::CopySealed => {
-                if let (Phase::Sealing { outcome, .. }, Some(session)) = (&self.phase, session) {
-                    self.flush(outcome.clone(), session);
+            Answer::CommandRan(run) => {
+                if run.end == End::StillRunning {
+                    cx.emit(Effect::AwaitFirstRun(TaskId::new(&self.record.id)));
+                }
+                self.handle_command(*run, session)
+            }
+            Answer::FirstRunEnded(run) => self.handle_first_run(*run, session),
+            Answer::CopySealed(changes) => {
+                if let Some(session) = session {
+                    self.handle_seal(changes, session);
                 }
             }
             Answer::SessionCreated(_) if !matches!(self.phase, Phase::Opening) => {}

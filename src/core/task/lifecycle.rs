@@ -8,7 +8,7 @@ use super::state::{CommandStep, FollowUp, Permit, Phase, Task};
 use super::stopping::Stopping;
 use crate::api::{Feature, Mode};
 use crate::config::ApprovalMode;
-use crate::core::effects::{Effect, Prompt, Snapshot, TaskEvent};
+use crate::core::effects::{Effect, Prompt, SessionPosition, TaskEvent};
 use crate::core::record::Admission;
 use crate::core::session::{Held, SessionOwner};
 
@@ -21,6 +21,7 @@ impl Task {
     /// Returns false once the task can be forgotten.
     pub fn advance(&mut self, mut session: Option<&mut SessionOwner>, cx: &mut Context) -> bool {
         while self.step(session.as_deref_mut(), cx) {}
+        self.abandon_first_run_if_ending(cx);
         let keeps_slot = self.spec.is_some() || (self.has_waiting_call && self.ending().is_none());
         if let Some(session) = session.as_deref_mut().filter(|_| self.in_slot_line && !keeps_slot) {
             self.in_slot_line = false;
@@ -125,8 +126,7 @@ impl Task {
             Phase::Recovering => return self.recover(session, cx),
             Phase::Sealing { is_asked_for: is_asked_for @ false, .. } => {
                 *is_asked_for = true;
-                let copy_id = self.record.checkout.as_ref().map(|it| it.id.clone()).unwrap_or_default();
-                cx.emit(Effect::SealCopy { task_id: self.record.id.clone(), copy_id });
+                cx.emit(Effect::SealCopy(self.record.step().unwrap_or_default()));
             }
             Phase::SettingUp(_) => self.tend_command(session, cx),
             Phase::Checking(_) => {
@@ -166,7 +166,13 @@ impl Task {
         let (from, cursor, turn, running) =
             (fold.quiet_point, fold.seen, fold.last_turn, fold.is_in_a_turn());
         self.report(
-            TaskEvent::Sending(Snapshot { session_id: session.id.clone(), from, cursor, turn, running }),
+            TaskEvent::Sending(SessionPosition {
+                session_id: session.id.clone(),
+                from,
+                cursor,
+                turn,
+                running,
+            }),
             cx,
         );
         let denies = self.approval_mode == ApprovalMode::Deny;

@@ -120,6 +120,8 @@ pub struct Task {
     pub(super) may_correct: bool,
     /// False if its agent had finished before this activation, which then spends no tokens on it.
     pub(super) may_repair: bool,
+    /// Its agent has finished before its first run.
+    pub(super) awaits_first_run: bool,
     pub(super) stopping: Option<Box<Stopping>>,
     pub(super) expiry: Expiry,
     /// How long to wait for the list of files that a stopped turn changed.
@@ -158,7 +160,10 @@ impl Task {
         rules: &Rules,
         now: Now,
     ) -> Self {
-        record.gates.iter_mut().for_each(|gates| gates.note_run(Run::new(End::Cut)));
+        if let Some(gates) = &mut record.gates {
+            gates.note_run(Run::new(End::Cut));
+            gates.abandon_first_run();
+        }
         // After a crash, recovery sends nothing.
         let follow_ups =
             record.corrections.iter().filter(|_| !record.crashed).filter_map(FollowUp::of).collect();
@@ -203,6 +208,7 @@ impl Task {
             follow_ups: VecDeque::new(),
             may_correct: true,
             may_repair: true,
+            awaits_first_run: false,
             stopping: None,
             expiry: Expiry::default(),
             changes_deadline: None,
@@ -352,8 +358,9 @@ impl Task {
         match (gates.under_way, &self.phase) {
             (Some(Stage::Setup), _) => Some("setting up".into()),
             (Some(Stage::Before | Stage::After), _) => Some("checking".into()),
+            (None, Phase::Working) if self.awaits_first_run => Some("checking".into()),
             (None, Phase::Working) if gates.is_sent_back => {
-                Some(format!("repair round {} of {}", gates.rounds, gates.plan.most_rounds()))
+                Some(format!("repair round {} of {}", gates.rounds, gates.requirements.most_rounds()))
             }
             _ => None,
         }

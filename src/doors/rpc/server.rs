@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
 
 use super::stats::Stats;
 use crate::api::methods::MethodId;
@@ -54,7 +55,8 @@ impl Server {
             debug_assert!(name != "debug.panic");
             self.service.call(caller, method.ok_or_else(|| unknown_method(name))?.0, params?).await
         };
-        tally.finish(http::answered(&self.lifetime.shutdown, call).await)
+        let never = method.is_some_and(|(id, _)| id.must_finish()).then(CancellationToken::new);
+        tally.finish(http::answered(never.as_ref().unwrap_or(&self.lifetime.shutdown), call).await)
     }
 }
 

@@ -13,10 +13,11 @@ use super::labels;
 use super::permissions::{self, Granted};
 use super::request::Request;
 use crate::api::{Applied, Code, Location, RpcError, RpcResult, Settings, TASK_PREFIX, TaskRef, bad_params};
+use crate::checkouts::checkout_of;
 use crate::clock::{local_day, now_ms};
 use crate::core::policy::directories::check_clients_reach;
 use crate::core::policy::{self, limits};
-use crate::core::{Allowance, Caller, Entry, NewTask, Options, Record, Spec, task_id_for};
+use crate::core::{Allowance, Caller, Entry, NewTask, Options, Record, Spec, StepRef, TaskId, task_id_for};
 use crate::engine::context::Context;
 use crate::engine::copies::isolation::{self, Entered};
 use crate::engine::keyed_lock::Guard;
@@ -28,7 +29,6 @@ use crate::engine::runtime::runner::Runner;
 use crate::engine::streams::follower::Mailbox;
 use crate::host::calls::Part;
 use crate::ledger::{Durability, Lookup};
-use crate::review::checkout_of;
 
 pub struct Application {
     pub caller: Caller,
@@ -233,7 +233,7 @@ async fn prepare(
                 let (original, root) =
                     check_may_isolate(cx, caller, directory.clone().filter(|_| warning.is_none())).await?;
                 let defaults =
-                    Defaults::Repository { root, from: from.as_ref().map(|(_, task_id)| task_id.clone()) };
+                    Defaults::Repository { root, from: from.as_ref().map(|step| step.task.clone()) };
                 gates::give(cx, caller, &mut record, work, defaults, preset.may_write).await?;
                 if is_to_run {
                     let entered = isolation::reserve(cx, &record.id, original, from).await?;
@@ -276,13 +276,13 @@ async fn prepare(
     Ok(Prepared { task, binding, warning, copy })
 }
 
-/// Sends the new session to the directory of the task `from`. Returns the ids of that task's copy and of the task.
+/// Sends the new session to the directory of the task `from`. Returns that task's step.
 async fn start_from(
     cx: &Context,
     caller: &Caller,
     from: Option<&str>,
     destination: &mut Destination,
-) -> RpcResult<Option<(String, String)>> {
+) -> RpcResult<Option<StepRef>> {
     let Some(from) = from else { return Ok(None) };
     let Destination::New { location, .. } = destination else {
         return Err(bad_params(
@@ -303,7 +303,7 @@ async fn start_from(
         ));
     }
     location.cwd = record.made_for;
-    Ok(Some((copy_id, record.id)))
+    Ok(Some(StepRef { copy: copy_id, task: TaskId::new(record.id) }))
 }
 
 async fn allowance(cx: &Context, caller: &Caller) -> RpcResult<Option<Allowance>> {

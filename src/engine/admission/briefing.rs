@@ -9,6 +9,9 @@ use crate::ledger::Filter;
 const ABOUT_THE_LAST_COMMIT: &str = " What they had not committed is its last commit, so `git show` gives their \
     uncommitted changes. Leave that commit in place.";
 
+const ABOUT_THE_EARLIER_TASK: &str = " Its last commit is the work of the task that yours goes on from, so \
+    `git show` gives that work. Leave that commit in place.";
+
 const WITHDRAWN: &str = "(The user's previous message was withdrawn before you finished with it. Do not carry it out \
     or go on with it, unless the message below asks for that.)\n";
 
@@ -24,13 +27,18 @@ pub async fn about_a_withdrawn_message(cx: &Context, record: &Record) -> RpcResu
 }
 
 pub fn notes(record: &Record, copy: Option<&Reserved>) -> impl Iterator<Item = String> + use<> {
-    let about_the_copy = copy.filter(|copy| copy.is_new).map(|Reserved { made_for, has_uncommitted_work, .. }| {
-        let commit = if *has_uncommitted_work { ABOUT_THE_LAST_COMMIT } else { "" };
+    let about_the_copy = copy.filter(|copy| copy.is_new).map(|Reserved { made_for, has_uncommitted_work, has_inherited_work, .. }| {
+        let commit = match (has_uncommitted_work, has_inherited_work) {
+            (_, true) => ABOUT_THE_EARLIER_TASK,
+            (true, false) => ABOUT_THE_LAST_COMMIT,
+            (false, false) => "",
+        };
         format!(
             "(You are in a private copy of the user's repository, with their installed packages. Your directory stands \
              for {made_for}. Where a path leads there, use the same file in the copy, and run nothing from there.{commit})"
         )
     });
-    let about_the_check = record.gates.as_ref().filter(|it| it.checks()).map(|it| gates::briefing(&it.plan));
+    let about_the_check =
+        record.gates.as_ref().filter(|it| it.checks()).map(|it| gates::briefing(&it.requirements));
     about_the_copy.into_iter().chain(about_the_check)
 }

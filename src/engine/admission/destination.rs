@@ -6,6 +6,7 @@ use super::labels;
 use super::request::Request;
 use crate::api::{Location, RpcResult, bad_params};
 use crate::core::Caller;
+use crate::core::CopyId;
 use crate::core::policy::labels::project_location;
 use crate::engine::blocking::blocking;
 use crate::engine::context::Context;
@@ -63,7 +64,7 @@ pub async fn find(cx: &Context, caller: &Caller, request: &Request) -> RpcResult
         let repositories = labels::repositories(cx, caller, request, bound.location.cwd.clone()).await;
         location = project_location(&location, bound.location, &repositories)?;
     }
-    let is_discarded = |id: String| cx.copies.is_discarded(&id);
+    let is_discarded = |id: CopyId| cx.copies.checkouts.is_discarded(&id);
     match cx.around.host.call(&Load(&bound.session_id)).await {
         Ok(loaded) if !loaded.archived && !copy_of(cx, &loaded).is_some_and(is_discarded) => {
             let copy = enter(cx, &loaded, request).await?;
@@ -132,7 +133,7 @@ async fn existing(cx: &Context, session_id: &str, request: &Request) -> RpcResul
     Ok(Destination::Existing { session_id: session_id.into(), loaded, copy: entered })
 }
 
-fn copy_of(cx: &Context, session: &Loaded) -> Option<String> {
+fn copy_of(cx: &Context, session: &Loaded) -> Option<CopyId> {
     cx.copies.id_of(session.cwd.as_ref()?)
 }
 

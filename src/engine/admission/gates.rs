@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::api::{Mode, RpcResult, Until, Work, bad_params};
-use crate::core::gates::{Gates, Plan};
-use crate::core::{Caller, Record};
+use crate::core::gates::{Gates, Requirements};
+use crate::core::{Caller, CopyId, Record, TaskId};
 use crate::engine::blocking::blocking;
 use crate::engine::checks::defaults;
 use crate::engine::context::Context;
@@ -15,9 +15,9 @@ pub enum Defaults {
     /// It has no copy.
     None,
     /// It has a new copy of this repository, which may start from another task's result.
-    Repository { root: PathBuf, from: Option<String> },
+    Repository { root: PathBuf, from: Option<TaskId> },
     /// It follows the earlier tasks of this copy.
-    Copy(String),
+    Copy(CopyId),
 }
 
 pub async fn give(
@@ -28,29 +28,29 @@ pub async fn give(
     defaults: Defaults,
     may_write: bool,
 ) -> RpcResult<()> {
-    let (options, asked) = (&work.options, Plan::asked_for(&work.options, work.mode)?);
+    let (options, asked) = (&work.options, Requirements::asked_for(&work.options, work.mode)?);
     let mut inherited = match defaults {
         Defaults::None if asked.setup.is_some() => {
             return Err(bad_params("`setup` readies a private copy; pass `isolate: true` too"));
         }
-        Defaults::None => Plan::default(),
-        _ if work.mode == Mode::Steer => Plan::default(),
-        Defaults::Copy(id) => latest_plan(cx, cx.copies.checkouts.tasks_of(&id)).await?,
+        Defaults::None => Requirements::default(),
+        _ if work.mode == Mode::Steer => Requirements::default(),
+        Defaults::Copy(id) => latest_requirements(cx, cx.copies.checkouts.tasks_of(&id)).await?,
         Defaults::Repository { root, from } => {
             let wants_a_setup = asked.setup.is_none() && !options.no_setup;
             let of_the_repository = blocking(move || defaults::read(&root, wants_a_setup)).await?;
-            latest_plan(cx, Vec::from_iter(from)).await?.or(of_the_repository)
+            latest_requirements(cx, Vec::from_iter(from)).await?.or(of_the_repository)
         }
     };
     // A task that cannot write can neither install anything nor mend a failure.
     inherited.setup.take_if(|_| options.no_setup || !may_write);
     let skips_the_check = options.no_check || (!may_write && !asked.checks());
-    let plan = Plan { callers_path: caller.path.clone(), ..asked }.or(inherited);
-    if plan.is_empty() {
+    let requirements = Requirements { callers_path: caller.path.clone(), ..asked }.or(inherited);
+    if requirements.is_empty() {
         return Ok(());
     }
     let directory = record.directory.clone().or(record.made_for.clone()).unwrap_or_default();
-    let gates = Gates { plan, skips_the_check, directory, ..Gates::default() };
+    let gates = Gates { requirements, skips_the_check, directory, ..Gates::default() };
     if gates.checks() && record.policy.until == Until::Turn {
         record.policy.until = Until::Settled;
     }
@@ -59,12 +59,17 @@ pub async fn give(
 }
 
 /// That of the last of these tasks which has one.
-async fn latest_plan(cx: &Context, task_ids: Vec<String>) -> RpcResult<Plan> {
+async fn latest_requirements(cx: &Context, task_ids: Vec<TaskId>) -> RpcResult<Requirements> {
     for id in task_ids.into_iter().rev() {
-        if let Some(plan) = cx.around.ledger.find(Lookup::Id(id)).await?.and_then(|entry| entry.record.plan())
+        if let Some(requirements) = cx
+            .around
+            .ledger
+            .find(Lookup::Id(id.to_string()))
+            .await?
+            .and_then(|entry| entry.record.requirements())
         {
-            return Ok(plan);
+            return Ok(requirements);
         }
     }
-    Ok(Plan::default())
+    Ok(Requirements::default())
 }

@@ -2,12 +2,13 @@
 
 use super::destination::Destination;
 use super::empty_directory::EmptyDirectory;
+use crate::api::bad_params;
 use crate::api::params::Object;
 use crate::api::{Attachment, Code, Location, PermissionCatalog, RpcResult, Session};
-use crate::core::Caller;
 use crate::core::policy::directories::{Fallbacks, Placement, is_in_clients_reach};
 use crate::core::policy::presets::{Choice, Presets};
 use crate::core::policy::{self, Grant, Target};
+use crate::core::{Caller, Record};
 use crate::engine::context::Context;
 use crate::engine::{models, paths};
 use crate::home::absolute;
@@ -32,9 +33,8 @@ pub async fn grant(
     let presets = presets(cx, asked_preset).await?;
     let target = match to {
         Destination::Existing { session_id, loaded, copy } => {
-            let made_for = copy.as_ref().map(|copy| copy.reserved.made_for.clone()).or(loaded.cwd.clone());
-            // A session that has no directory works in DSH's own.
-            let made_for = paths::resolve(made_for.or(Some(".".into()))).await.unwrap_or_default();
+            let of_the_copy = copy.as_ref().map(|copy| copy.reserved.made_for.clone());
+            let made_for = made_for(of_the_copy.or(loaded.cwd.clone())).await?;
             let directory =
                 paths::resolve(loaded.directory.clone()).await.unwrap_or_else(|| made_for.clone());
             Target::Existing {
@@ -70,17 +70,32 @@ pub async fn preset_of_empty_session(cx: &Context, caller: &Caller) -> RpcResult
     Ok(presets(cx, None).await?.instead_of_the_default(caller))
 }
 
-/// The presets under which the caller may run a command in this session, which was made for `directory`.
+/// The presets under which the caller may run a command for this task.
 pub async fn presets_for_a_command(
     cx: &Context,
     caller: &Caller,
-    session_id: &str,
-    directory: Option<&str>,
+    record: &Record,
 ) -> RpcResult<Option<Vec<String>>> {
-    let made_for = paths::resolve(Some(directory.unwrap_or(".").into())).await.unwrap_or_default();
-    let preset = cx.around.host.call(&CurrentPreset(session_id)).await?;
+    let made_for = made_for(record.made_for.clone()).await?;
+    let preset = match (&record.checkout, &record.session_id) {
+        // A check directory belongs to no session.
+        (Some(_), _) => record.options.preset.clone(),
+        (None, Some(session_id)) => cx.around.host.call(&CurrentPreset(session_id)).await?,
+        (None, None) => return Err(bad_params("this task never started, so there is nothing to check")),
+    };
     let target = Target::Existing { preset, directory: made_for.clone(), made_for };
     Ok(policy::grant(&presets(cx, None).await?, &cx.admission.landmarks, caller, None, target)?.preset.open)
+}
+
+/// The real path of the directory that a session was made for. One that has none works in DSH's own.
+async fn made_for(directory: Option<String>) -> RpcResult<String> {
+    let directory = directory.unwrap_or_else(|| ".".into());
+    paths::resolve(Some(directory.clone())).await.ok_or_else(|| {
+        let message = format!(
+            "this task's directory, {directory}, is no longer there; move it back, or start a new task"
+        );
+        bad_params(message).of_kind("session/directory-gone")
+    })
 }
 
 /// For a change of preset that starts no task.

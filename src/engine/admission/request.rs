@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::attachments;
 use crate::api::{Place, RpcResult, Work, bad_params};
-use crate::core::gates::Plan;
+use crate::core::gates::Requirements;
 use crate::core::{Caller, DesktopRequest, Options};
 use crate::engine::blocking::blocking;
 use crate::engine::output_schema;
@@ -71,7 +71,7 @@ impl Request {
                 return Err(bad_params(message).over_limit(LONGEST_LABEL));
             }
         }
-        Plan::asked_for(&self.work.options, self.work.mode)?;
+        Requirements::asked_for(&self.work.options, self.work.mode)?;
         match &self.place {
             Place { session_id: Some(_), project: Some(_), .. } => {
                 Err(bad_params("`project` and `sessionId` exclude each other; pass one"))

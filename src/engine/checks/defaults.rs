@@ -8,12 +8,12 @@ use serde_json::Value;
 use toml_edit::{Document, Item};
 
 use crate::api::{RpcResult, bad_params};
-use crate::core::gates::{Command, Plan, cmd};
+use crate::core::gates::{Command, Requirements, cmd};
 use crate::shell::Shell;
 use crate::text::{decode, parse_json};
 
 const FILE: &str = ".dsh-rpc.toml";
-const KEYS: &str = "setup, check, protect, checkRounds and checkTimeoutMs";
+const KEYS: &str = "setup, check, protect, checkRounds, checkTimeoutMs and checkParallel";
 const LARGEST_FILE: u64 = 256 << 10;
 
 type Found = Result<Option<String>, String>;
@@ -27,21 +27,22 @@ const OTHER_TOOLS: [(&str, SetupReader); 4] = [
 ];
 
 /// `root` is the user's repository. Blocks.
-pub fn read(root: &Path, wants_a_setup: bool) -> RpcResult<Plan> {
+pub fn read(root: &Path, wants_a_setup: bool) -> RpcResult<Requirements> {
     let refusal = |name: &str, why: String, remedy: &str| {
         bad_params(format!("{}: {why}; {remedy}", root.join(name).display())).of_kind("check/bad-file")
     };
     let own = text_of(root, FILE).and_then(|text| text.map(|text| parse(&text)).transpose());
-    let mut plan = own.map_err(|why| refusal(FILE, why, "mend the file, and ask again"))?.unwrap_or_default();
+    let mut requirements =
+        own.map_err(|why| refusal(FILE, why, "mend the file, and ask again"))?.unwrap_or_default();
     for (name, setup_in) in OTHER_TOOLS {
-        if wants_a_setup && plan.setup.is_none() {
+        if wants_a_setup && requirements.setup.is_none() {
             let found = text_of(root, name).and_then(|text| text.map_or(Ok(None), |text| setup_in(&text)));
-            plan.setup = found
+            requirements.setup = found
                 .map_err(|why| refusal(name, why, "mend the file, or pass `noSetup`"))?
                 .and_then(at_the_root);
         }
     }
-    Ok(plan)
+    Ok(requirements)
 }
 
 fn text_of(root: &Path, name: &str) -> Found {
@@ -60,8 +61,8 @@ fn text_of(root: &Path, name: &str) -> Found {
     }
 }
 
-fn parse(text: &str) -> Result<Plan, String> {
-    let (document, mut plan) = (toml(text)?, Plan::default());
+fn parse(text: &str) -> Result<Requirements, String> {
+    let (document, mut requirements) = (toml(text)?, Requirements::default());
     for (key, item) in document.iter() {
         let at = document.key(key).and_then(|key| key.span()).map_or(0, |span| span.start);
         let wrong = |why: &str| format!("line {}: {why}", line_of(text, at));
@@ -70,16 +71,21 @@ fn parse(text: &str) -> Result<Plan, String> {
         let number = item.as_integer().and_then(|number| u64::try_from(number).ok());
         let number = || number.ok_or_else(|| wrong(&format!("{key} takes a whole number, without quotes")));
         match key {
-            "setup" => plan.setup = at_the_root(in_turn(&texts()?)),
-            "check" => plan.check = at_the_root(in_turn(&texts()?)),
-            "protect" => plan.protect = texts()?,
-            "checkRounds" => plan.rounds = Some(number()?.try_into().unwrap_or(u8::MAX)),
-            "checkTimeoutMs" => plan.timeout_ms = NonZeroU64::new(number()?),
+            "setup" => requirements.setup = at_the_root(in_turn(&texts()?)),
+            "check" => requirements.check = at_the_root(in_turn(&texts()?)),
+            "protect" => requirements.protect = texts()?,
+            "checkRounds" => requirements.rounds = Some(number()?.try_into().unwrap_or(u8::MAX)),
+            "checkTimeoutMs" => requirements.timeout_ms = NonZeroU64::new(number()?),
+            "checkParallel" => {
+                let parallel =
+                    NonZeroU64::new(number()?).ok_or_else(|| wrong("checkParallel is at least 1"))?;
+                requirements.parallel = Some(parallel);
+            }
             _ => return Err(wrong(&format!("there is no key {key}, only {KEYS}"))),
         }
-        plan.check_limits().map_err(|why| wrong(&why.replace('`', "")))?;
+        requirements.check_limits().map_err(|why| wrong(&why.replace('`', "")))?;
     }
-    Ok(plan)
+    Ok(requirements)
 }
 
 fn toml(text: &str) -> Result<Document<&str>, String> {
@@ -160,7 +166,7 @@ fn codexs_setup(text: &str) -> Found {
 mod tests {
     use super::*;
 
-    fn plan_of(files: &[(&str, &[u8])]) -> Result<Plan, String> {
+    fn requirements_of(files: &[(&str, &[u8])]) -> Result<Requirements, String> {
         let root = tempfile::tempdir().unwrap();
         for (name, bytes) in files {
             std::fs::create_dir_all(root.path().join(name).parent().unwrap()).unwrap();
@@ -172,12 +178,12 @@ mod tests {
     #[test]
     fn a_file_is_the_same_however_it_was_saved() {
         let text = "# 检查\ncheck = '''\nmake\nmake test'''\nprotect = ['tests/']\ncheckRounds = 0\n";
-        let clean = plan_of(&[(FILE, text.as_bytes())]).unwrap();
+        let clean = requirements_of(&[(FILE, text.as_bytes())]).unwrap();
         assert_eq!((clean.check.as_ref().unwrap().text.as_str(), clean.rounds), ("make\nmake test", Some(0)));
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let utf16: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for saved in [marked.as_bytes(), &utf16, text.replace('\n', "\r").as_bytes()] {
-            assert_eq!(plan_of(&[(FILE, saved)]).unwrap(), clean);
+            assert_eq!(requirements_of(&[(FILE, saved)]).unwrap(), clean);
         }
     }
 
@@ -191,7 +197,7 @@ mod tests {
             ("\n[check]\nrun = 'x'", "line 2: check takes text"),
             ("\nprotect = ['a[']", "line 2: protect has \"a[\""),
         ] {
-            let refusal = plan_of(&[(FILE, text.as_bytes())]).unwrap_err();
+            let refusal = requirements_of(&[(FILE, text.as_bytes())]).unwrap_err();
             assert!(refusal.contains(&format!(".dsh-rpc.toml: {cause}")), "{refusal}");
         }
     }
@@ -213,9 +219,13 @@ mod tests {
             (".conductor/settings.toml", "[scripts]\nsetup = 'a'", "a"),
             ("conductor.json", r#"{"scripts": {"setup": "a"}}"#, "a"),
         ] {
-            assert_eq!(plan_of(&[(name, text.as_bytes())]).unwrap().setup.unwrap().text, setup);
+            assert_eq!(requirements_of(&[(name, text.as_bytes())]).unwrap().setup.unwrap().text, setup);
             assert_eq!(
-                plan_of(&[(name, text.as_bytes()), (FILE, b"setup = 'ours'")]).unwrap().setup.unwrap().text,
+                requirements_of(&[(name, text.as_bytes()), (FILE, b"setup = 'ours'")])
+                    .unwrap()
+                    .setup
+                    .unwrap()
+                    .text,
                 "ours"
             );
         }

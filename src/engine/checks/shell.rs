@@ -10,6 +10,7 @@ use uuid::Uuid;
 use crate::core::gates::{Blockage, End, Run, cmd, output, sign_of_blockage};
 use crate::engine::blocking::blocking;
 use crate::host::Host;
+use crate::text::one_line;
 use crate::host::calls::{Confinement, Finished, RunCommand, StopCommand};
 
 /// DSH kills a command that has ignored a stop for three seconds.
@@ -71,23 +72,34 @@ impl Drop for StopOnDrop<'_> {
     }
 }
 
-/// A run, and what in it points to the sandbox.
-struct Attempt {
-    run: Run,
+/// A run, and what went on around it.
+pub struct Ran {
+    pub run: Run,
+    /// Its session called a tool meanwhile.
+    pub session_was_active: bool,
+    /// Where agents' commands were running meanwhile.
+    pub agents_directories: Vec<String>,
+    /// What in its output points to the sandbox.
     sign: Option<&'static str>,
 }
 
+impl Ran {
+    fn of(run: Run) -> Self {
+        Self { run, session_was_active: false, agents_directories: Vec::new(), sign: None }
+    }
+}
+
 impl Shell {
-    pub async fn run(&self, invocation: Invocation<'_>, stop: &CancellationToken) -> Run {
-        let Attempt { run, sign } = self.attempt(&invocation, stop).await;
-        let Some(sign) = sign else { return run };
+    pub async fn run(&self, invocation: Invocation<'_>, stop: &CancellationToken) -> Ran {
+        let mut ran = self.attempt(&invocation, stop).await;
+        let Some(sign) = ran.sign else { return ran };
         // A project's own failure can look the same, and then the sandbox lets this through.
-        let Invocation { prelude, directory, confinement, .. } = invocation.clone();
-        if self.try_pipes(prelude, directory, confinement, stop).await.has_passed() {
-            return run;
+        let Invocation { prelude, directory, confinement, .. } = invocation;
+        if !self.try_pipes(prelude, directory, confinement, stop).await.has_passed() {
+            let blockage = Blockage { sign: sign.into(), repository: invocation.trustable.map(Into::into) };
+            ran.run.end = if stop.is_cancelled() { End::Stopped } else { End::Blocked(blockage) };
         }
-        let blockage = Blockage { sign: sign.into(), repository: invocation.trustable.map(Into::into) };
-        Run { end: if stop.is_cancelled() { End::Stopped } else { End::Blocked(blockage) }, ..run }
+        ran
     }
 
     pub async fn try_pipes(
@@ -100,10 +112,20 @@ impl Shell {
         self.attempt(&Invocation::trial(TRY_PIPES, prelude, directory, confinement), stop).await.run
     }
 
-    async fn attempt(&self, invocation: &Invocation<'_>, stop: &CancellationToken) -> Attempt {
+    /// Windows' sandbox opens a directory to commands file by file, on DSH's own thread, when the first one runs
+    /// there. Files that are written afterwards inherit that. If this fails, the first real command says why.
+    pub async fn grant_while_empty(&self, root: &Path, stop: &CancellationToken) {
+        if cfg!(windows) {
+            let root = root.to_string_lossy();
+            let confinement = Confinement { root: Some(&root), ..Confinement::default() };
+            self.attempt(&Invocation::trial("exit 0", "", &root, confinement), stop).await;
+        }
+    }
+
+    async fn attempt(&self, invocation: &Invocation<'_>, stop: &CancellationToken) -> Ran {
         let finished = match self.start_and_wait(invocation, stop).await {
             Ok(finished) => finished,
-            Err(run) => return Attempt { run, sign: None },
+            Err(ran) => return *ran,
         };
         // A copy's own path is long, and says nothing.
         let mut spellings = Vec::new();
@@ -119,15 +141,15 @@ impl Shell {
         &self,
         invocation: &Invocation<'_>,
         stop: &CancellationToken,
-    ) -> Result<Finished, Run> {
+    ) -> Result<Finished, Box<Ran>> {
         let Invocation { command, is_a_check, prelude, directory, timeout_ms, .. } = *invocation;
         let mut variables = invocation.variables.clone();
         // The command travels in a variable, so that nothing in it can change the script.
         let (script, command) = if cfg!(windows) {
             // A script of the project's may start PowerShell, whose default policy runs no file.
             variables.insert("PSExecutionPolicyPreference", "Bypass");
-            let line = cmd::line_for(command).map_err(|why| Run::new(End::NotStarted(why)))?;
-            (format!("{prelude}\n{}", include_str!("run.ps1")), line)
+            let line = cmd::line_for(command).map_err(|why| Ran::of(Run::new(End::NotStarted(why))))?;
+            (format!("{prelude}\n{}", include_str!("run.ps1")), cmd::announced(&line))
         } else {
             variables.insert("DSH_RPC_PRELUDE", prelude);
             let strictness = if is_a_check { include_str!("strict.sh") } else { "" };
@@ -153,37 +175,52 @@ impl Shell {
         match stop.run_until_cancelled(&mut reply).await {
             // A command that an unload has killed did not fail.
             Some(Ok(finished)) if !stop.is_cancelled() => Ok(finished),
-            Some(Err(error)) if !stop.is_cancelled() => Err(Run::new(End::NotStarted(error.to_string()))),
+            Some(Err(error)) if !stop.is_cancelled() => {
+                {
+                let why = error.to_string();
+                Err(Ran { sign: sign_of_blockage(1, &why), ..Ran::of(Run::new(End::NotStarted(why))) }.into())
+            }
+            }
             early_reply => {
                 drop(stopper);
                 let reply = match early_reply {
                     None => tokio::time::timeout(LONGEST_STOP, reply).await.ok(),
                     early => early,
                 };
-                let had_company = matches!(reply, Some(Ok(Finished { had_company: true, .. })));
-                Err(Run { had_company, ..Run::new(End::Stopped) })
+                let session_was_active = matches!(reply, Some(Ok(Finished { session_was_active: true, .. })));
+                Err(Ran { session_was_active, ..Ran::of(Run::new(End::Stopped)) }.into())
             }
         }
     }
 }
 
 /// `spellings` are taken out of the output.
-fn read(finished: Finished, command: &str, spellings: &[String]) -> Attempt {
-    let Finished { exit_code, timed_out, had_company, was_confined, output: printed } = finished;
+fn read(finished: Finished, command: &str, spellings: &[String]) -> Ran {
+    let Finished {
+        exit_code,
+        timed_out,
+        session_was_active,
+        agents_directories,
+        was_confined,
+        output: printed,
+    } = finished;
+    let own_output = if cfg!(windows) { cmd::output_of_announced(&printed) } else { None };
+    let has_started = !cfg!(windows) || own_output.is_some();
+    let printed = own_output.unwrap_or(printed);
     let text = output::plain(&spellings.iter().fold(printed, |text, path| text.replace(path, "")));
     // Windows has exit codes of 32 bits without a sign.
     let mut code = exit_code.map_or(KILLED, |code| code as i32);
     if cfg!(windows) {
         code = cmd::exit_code(command, code, &text);
     }
-    let end = if timed_out { End::TimedOut } else { End::Exited(code) };
-    let run = Run {
-        output: output::tail(&text).into(),
-        excerpt: output::excerpt(&text),
-        had_company,
-        ..Run::new(end)
+    let end = match (timed_out, has_started) {
+        (true, _) => End::TimedOut,
+        (false, true) => End::Exited(code),
+        (false, false) => End::NotStarted(format!("cmd.exe did not start: {}", one_line(&text, 300))),
     };
-    Attempt { run, sign: if was_confined { sign_of_blockage(code, &text) } else { None } }
+    let run = Run { output: output::tail(&text).into(), excerpt: output::excerpt(&text), ..Run::new(end) };
+    let sign = if was_confined { sign_of_blockage(code, &text) } else { None };
+    Ran { run, session_was_active, agents_directories, sign }
 }
 
 /// The prelude of a command that runs in the user's own directory.

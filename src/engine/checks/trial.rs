@@ -11,18 +11,18 @@ use crate::text::one_line;
 
 impl Commands {
     pub async fn try_the_sandbox(&self, callers_path: Option<&str>) -> CheckTrial {
-        let directory = match self.copies.run(|checkouts| checkouts.trial_directory()).await {
+        let directory = match self.runner.copies.run(|checkouts| checkouts.trial_directory()).await {
             Ok(directory) => directory.to_string_lossy().into_owned(),
             Err(error) => return CheckTrial::CannotWrite { cause: error.message },
         };
         let confinement = Confinement { root: Some(&directory), ..Confinement::default() };
         let (prelude, never) = (prelude_for(callers_path), CancellationToken::new());
         let writing = Invocation::trial("echo written > trial.txt", &prelude, &directory, confinement);
-        let written = self.shell.run(writing, &never).await;
+        let written = self.runner.shell.run(writing, &never).await.run;
         if !written.has_passed() {
             return CheckTrial::CannotWrite { cause: format!("{directory}: {}", cause_of(&written)) };
         }
-        let piped = self.shell.try_pipes(&prelude, &directory, confinement, &never).await;
+        let piped = self.runner.shell.try_pipes(&prelude, &directory, confinement, &never).await;
         match piped {
             _ if piped.has_passed() => CheckTrial::Works,
             _ if piped.lacks_its_program() => CheckTrial::PipesNotTried,

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::api::{BackgroundKind, Code, RpcResult, TaskSummary};
-use crate::checkouts::{Reserved, Source};
-use crate::core::{CheckoutRef, Entry};
+use crate::api::{BackgroundKind, RpcResult, TaskSummary};
+use crate::checkouts::{Copies, Reserved, Source};
+use crate::core::review::apply::{Activity, refusal_while_in_use};
+use crate::core::{CheckoutRef, CopyId, Entry, StepRef, TaskId};
 use crate::engine::context::Context;
 use crate::engine::keyed_lock::Guard;
 use crate::host::calls::RunningDirectories;
 use crate::ledger::Filter;
-use crate::review::Copies;
 
 const LATEST_TASKS: usize = 50;
 
@@ -20,7 +20,7 @@ pub struct Entered {
     pub reserved: Reserved,
     /// Present for a new copy, until its task has been recorded.
     unowned: Option<Arc<Copies>>,
-    _door: Guard,
+    _lock: Guard,
 }
 
 impl Entered {
@@ -44,33 +44,36 @@ pub async fn reserve(
     cx: &Context,
     task_id: &str,
     directory: PathBuf,
-    from: Option<(String, String)>,
+    from: Option<StepRef>,
 ) -> RpcResult<Entered> {
     let checkout = cx.copies.name_for(task_id);
-    let (_door, id, task) = (cx.copy_doors.lock(&checkout.id).await, checkout.id.clone(), task_id.to_owned());
+    let _lock = cx.copy_locks.lock(&checkout.id).await;
+    let step = StepRef { copy: checkout.id.clone(), task: TaskId::new(task_id) };
     let reserving = cx.copies.run_slow(move |checkouts| {
-        let source = from
-            .as_ref()
-            .map_or(Source::Directory(&directory), |(copy_id, task_id)| Source::Task { copy_id, task_id });
-        checkouts.reserve(&id, &task, source)
+        checkouts.reserve(&step, from.as_ref().map_or(Source::Directory(&directory), Source::Task))
     });
-    Ok(Entered { reserved: reserving.await?, checkout, unowned: Some(cx.copies.clone()), _door })
+    Ok(Entered { reserved: reserving.await?, checkout, unowned: Some(cx.copies.clone()), _lock })
 }
 
-pub async fn reopen(cx: &Context, id: String) -> RpcResult<Entered> {
-    let (_door, name) = (cx.copy_doors.lock(&id).await, id.clone());
+pub async fn reopen(cx: &Context, id: CopyId) -> RpcResult<Entered> {
+    let (_lock, name) = (cx.copy_locks.lock(&id).await, id.clone());
     let reserved = cx.copies.run(move |checkouts| checkouts.reopen(&name)).await?;
-    Ok(Entered { checkout: CheckoutRef { id, path: reserved.path.clone() }, reserved, unowned: None, _door })
+    Ok(Entered {
+        checkout: CheckoutRef { id, path: reserved.path.clone(), problem: None },
+        reserved,
+        unowned: None,
+        _lock,
+    })
 }
 
 /// The tasks in the copy that this host is running, or whose leftovers it is watching.
-pub fn live_tasks(cx: &Context, id: &str) -> Vec<Entry> {
+pub fn live_tasks(cx: &Context, id: &CopyId) -> Vec<Entry> {
     let live = cx.runner.all_live().into_iter().filter_map(|task| cx.runner.entry(&task));
-    live.filter(|entry| entry.record.checkout.as_ref().is_some_and(|it| it.id == id)).collect()
+    live.filter(|entry| entry.record.checkout.as_ref().is_some_and(|it| it.id == *id)).collect()
 }
 
 /// Whether an agent may be writing to the copy: for a task of any host, or for a person.
-pub async fn is_at_work(cx: &Context, id: &str) -> RpcResult<bool> {
+pub async fn is_at_work(cx: &Context, id: &CopyId) -> RpcResult<bool> {
     if live_tasks(cx, id).iter().any(|entry| entry.outcome.status.is_open()) {
         return Ok(true);
     }
@@ -83,37 +86,32 @@ pub async fn is_at_work(cx: &Context, id: &str) -> RpcResult<bool> {
         }
     }
     let running = cx.around.host.call(&RunningDirectories).await?;
-    Ok(running.iter().any(|directory| cx.copies.id_of(directory).is_some_and(|it| it == id)))
+    Ok(running.iter().any(|directory| cx.copies.id_of(directory).is_some_and(|it| it == *id)))
 }
 
-/// What the copy's tasks have left running, and that may be writing to it.
-pub fn writers(cx: &Context, id: &str) -> Vec<(String, BackgroundKind)> {
-    let of_task = |Entry { record, outcome }: Entry| {
-        let kinds =
-            outcome.background.iter().map(|it| it.kind).find(|kind| *kind != BackgroundKind::Reminder);
-        kinds.map(|kind| (record.id, kind))
+/// Who may be writing to the copy.
+pub async fn activity_in(cx: &Context, id: &CopyId) -> RpcResult<Activity> {
+    if is_at_work(cx, id).await? {
+        return Ok(Activity::Agent);
+    }
+    let leftover = |Entry { record, outcome }: Entry| {
+        let kind =
+            outcome.background.iter().map(|it| it.kind).find(|kind| *kind != BackgroundKind::Reminder)?;
+        Some(Activity::Leftover(TaskId::new(record.id), kind))
     };
-    live_tasks(cx, id).into_iter().filter_map(of_task).collect()
+    Ok(live_tasks(cx, id).into_iter().find_map(leftover).unwrap_or_default())
 }
 
 /// The one that the copy is named after.
-pub async fn first_task(cx: &Context, id: &str) -> RpcResult<Option<TaskSummary>> {
-    Ok(cx.around.ledger.list(Filter { id_prefix: Some(id.into()), ..Filter::default() }, 1).await?.pop())
+pub async fn first_task(cx: &Context, id: &CopyId) -> RpcResult<Option<TaskSummary>> {
+    Ok(cx.around.ledger.list(Filter { id_prefix: Some(id.to_string()), ..Filter::default() }, 1).await?.pop())
 }
 
-/// Holds the door of a copy in which no agent is at work.
-pub async fn at_rest(cx: &Context, copy_id: &str, despite_leftovers: bool) -> RpcResult<Guard> {
-    let door = cx.copy_doors.lock(copy_id).await;
-    if is_at_work(cx, copy_id).await? {
-        let message =
-            "the agent is still at work in this copy; use `dsh.tasks.wait` or `dsh.tasks.cancel` first";
-        return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
+/// Holds the lock of a copy in which no agent is at work.
+pub async fn at_rest(cx: &Context, id: &CopyId, despite_leftovers: bool) -> RpcResult<Guard> {
+    let lock = cx.copy_locks.lock(id).await;
+    match refusal_while_in_use(&activity_in(cx, id).await?, despite_leftovers) {
+        Some(refusal) => Err(refusal.into()),
+        None => Ok(lock),
     }
-    if let Some((task_id, kind)) = writers(cx, copy_id).pop().filter(|_| !despite_leftovers) {
-        let message = format!(
-            "a {kind} of task {task_id} may still be writing to this copy; wait for it, or stop it with `dsh.tasks.cancel`"
-        );
-        return Err(Code::BUSY.error(message).of_kind("checkout/busy"));
-    }
-    Ok(door)
 }

@@ -5,16 +5,19 @@ use std::sync::Arc;
 use super::{asks, checks, tasks};
 use crate::api::params::Warned;
 use crate::api::{
-    ApplyParams, AskParams, CheckoutParams, CheckoutResult, DiffParams, Place, RebaseParams, RpcResult,
-    TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work,
+    ApplyParams, AskParams, CheckoutParams, CheckoutResult, DiffParams, NextStep, Place, RebaseParams,
+    RpcError, RpcResult, TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work,
 };
-use crate::checkouts::Conflicts;
+use crate::checkouts::{Attempt, Conflicts, Review};
+use crate::core::review::apply::{Activity, Evidence};
 use crate::core::{Caller, Record};
 use crate::engine::context::Context;
-use crate::engine::copies::isolation::{at_rest, live_tasks};
+use crate::engine::copies::isolation::{activity_in, at_rest, live_tasks};
 use crate::engine::runtime::lookup::locate;
 use crate::queries::deciding_record;
-use crate::review::{Review, STALE_CHECK};
+
+/// The user's files may change under every run, as when a server writes its log among them.
+const MOST_CHECKS_OF_AN_APPLY: usize = 3;
 
 pub async fn diff(cx: &Context, caller: &Caller, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
     Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?.diff(params).await
@@ -23,47 +26,48 @@ pub async fn diff(cx: &Context, caller: &Caller, params: DiffParams) -> RpcResul
 pub async fn apply(cx: &Context, caller: &Caller, params: ApplyParams) -> RpcResult<Warned<CheckoutResult>> {
     let record = record_of(cx, caller, &params.task_id).await?;
     let review = Review::of(&cx.copies, &record)?;
-    let _door = match review.reads_the_copy() {
-        true => Some(at_rest(cx, &review.copy_id, params.force).await?),
-        false => None,
-    };
-    let deciding = deciding_record(&cx.around.ledger, &cx.copies.checkouts, record).await?;
-    if params.check {
-        apply_if_it_passes(cx, caller, &review, &deciding, params).await
-    } else {
-        review.apply(params, &deciding).await
+    let copy = &review.step.copy;
+    // Applies to one repository take turns, so that each is checked together with those before it.
+    let _turn = cx.copy_locks.lock(&cx.copies.checkouts.origin_of(copy).unwrap_or_default()).await;
+    let (mut _lock, mut activity) = (None, Activity::AtRest);
+    if review.reads_the_copy() {
+        _lock = Some(cx.copy_locks.lock(copy).await);
+        activity = activity_in(cx, copy).await?;
     }
+    let deciding = deciding_record(&cx.around.ledger, &cx.copies.checkouts, record).await?;
+    let (fresh_gates, mut checking) = review.checking(&cx.around.home, caller, &deciding, &params)?;
+    checking.activity = activity;
+    let mut failure = None;
+    for checks in 0.. {
+        if cx.around.lifetime.shutdown.is_cancelled() {
+            break;
+        }
+        checking.can_run = checks < MOST_CHECKS_OF_AN_APPLY;
+        let merged = match review.attempt(&params, &checking, &deciding).await {
+            Ok(Attempt::Applied(applied)) => return Ok(review.report(applied, &params, &checking, &deciding)),
+            Ok(Attempt::CheckFirst(merged)) => merged,
+            Err(error) => return Err(with_the_failed_run(error, failure)),
+        };
+        let mut gates = fresh_gates.clone();
+        checks::run_to_a_verdict(cx, caller, &deciding, &mut gates, Some(&merged)).await?;
+        let mut evidence = Evidence::Passed;
+        if gates.after.last().is_some_and(|run| run.has_failed()) {
+            checks::run_as_a_first(cx, caller, &deciding, &mut gates, merged.without_the_change()).await?;
+            evidence = Evidence::Failed {
+                fails_without_the_change: gates.before.iter().any(|run| run.has_failed()),
+            };
+            failure = gates.report(None);
+        }
+        checking.last_run = Some((merged.end, evidence));
+    }
+    Err(RpcError::unloading())
 }
 
-async fn apply_if_it_passes(
-    cx: &Context,
-    caller: &Caller,
-    review: &Review<'_>,
-    deciding: &Record,
-    params: ApplyParams,
-) -> RpcResult<Warned<CheckoutResult>> {
-    // Two such applies take turns, so that the second is checked together with the first.
-    let directory = deciding.made_for.clone().unwrap_or_default();
-    let inside = directory.clone();
-    let root = cx.copies.run(move |checkouts| checkouts.repository_of(inside.as_ref())).await?;
-    let _turn = cx.copy_doors.lock(&root.to_string_lossy()).await;
-
-    // Whatever would refuse the apply does so before the check has taken its time.
-    let trial =
-        review.apply(ApplyParams { dry_run: true, markers: false, ..params.clone() }, deciding).await?;
-    if trial.result.files.is_empty() {
-        return review.apply(params, deciding).await;
-    }
-    let stat = DiffParams { task_id: params.task_id.clone(), only: false, stat: true };
-    let snapshot = params.snapshot.clone().or(Some(review.diff(stat).await?.result.snapshot));
-    let (check, checked_with) = checks::check_merged(cx, caller, review, deciding).await?;
-    let now = cx.copies.run(move |checkouts| checkouts.place_at(directory.as_ref(), None)).await?.files;
-    let mut applied = review.apply(ApplyParams { snapshot, ..params }, deciding).await?;
-    let warning = "your files changed while the check ran, so it has not seen those edits";
-    applied.warnings.retain(|warning| warning != STALE_CHECK);
-    applied.warnings.extend((now != checked_with).then(|| warning.into()));
-    applied.result.check = check;
-    Ok(applied)
+fn with_the_failed_run(error: RpcError, run: Option<crate::api::Check>) -> RpcError {
+    let next = error.data.as_ref().and_then(|data| data.next);
+    let is_for_that_run = error.kind() == Some("check/failed")
+        && matches!(next, Some(NextStep::Rebase | NextStep::MendYourFiles));
+    if is_for_that_run { error.with(|data| data.check = run) } else { error }
 }
 
 pub async fn undo(cx: &Context, caller: &Caller, params: UndoParams) -> RpcResult<CheckoutResult> {
@@ -72,10 +76,10 @@ pub async fn undo(cx: &Context, caller: &Caller, params: UndoParams) -> RpcResul
 
 pub async fn discard(cx: &Context, caller: &Caller, params: CheckoutParams) -> RpcResult<CheckoutResult> {
     let review = Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?;
-    let _door = at_rest(cx, &review.copy_id, true).await?;
+    let _rest = at_rest(cx, &review.step.copy, true).await?;
     review.check_may_discard()?;
     // What its tasks left running would otherwise go on in a directory that is gone.
-    for entry in live_tasks(cx, &review.copy_id) {
+    for entry in live_tasks(cx, &review.step.copy) {
         cx.runner.drive(|machine, now| machine.handle_cancel(&entry.record.id, now))?;
     }
     review.discard().await
@@ -89,16 +93,16 @@ pub async fn rebase(
 ) -> RpcResult<Warned<TurnResult>> {
     let record = record_of(cx, caller, &params.task_id).await?;
     let review = Review::of(&cx.copies, &record)?;
-    let (door, id) = (at_rest(cx, &review.copy_id, false).await?, review.copy_id.clone());
+    let (rest, id) = (at_rest(cx, &review.step.copy, false).await?, review.step.copy.clone());
     review.check_is_latest("rebase")?;
     let conflicts = cx.copies.run(move |checkouts| checkouts.rebase(&id)).await?;
-    drop(door);
+    drop(rest);
     if conflicts == Conflicts::default() {
         return Ok(tasks::get(cx, caller, &TaskRef::id(&record.id)).await?.into());
     }
     let work = Work {
         text: request_to_resolve(&conflicts),
-        title: Some(format!("Rebase: {}", record.title.unwrap_or_default())),
+        title: Some(format!("Rebase: {}", record.title.unwrap_or_default().trim_start_matches("Rebase: "))),
         options: TaskOptions {
             output_schema: None,
             archive: false,

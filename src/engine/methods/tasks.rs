@@ -52,7 +52,8 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
     for item in list.items.iter_mut().filter(|item| item.status.is_open()) {
         if let Some(Entry { record, outcome }) = cx.runner.inspect(|machine| machine.entry(&item.task_id)) {
             let checkout = item.checkout.take();
-            *item = record.summary(outcome.status.clone(), outcome.turn, checkout, now_ms());
+            let check = record.check(None);
+            *item = record.summary(outcome.status.clone(), outcome.turn, checkout, check, now_ms());
             item.labels.queue_position = cx.runner.inspect(|machine| machine.queue_position(&item.task_id));
         }
     }

@@ -1,6 +1,7 @@
 //! What is left to do once nothing of a task is running. All of it can be done twice.
 
-use crate::core::{CheckoutRef, Entry};
+use crate::core::Entry;
+use crate::core::review::copy_life::{self, Life, Occasion};
 use crate::engine::context::Context;
 use crate::engine::copies::upkeep;
 use crate::host::calls::Archive;
@@ -21,16 +22,21 @@ pub async fn archive(cx: &Context, entry: &Entry) {
 
 pub async fn run(cx: &Context, entry: &Entry) {
     archive(cx, entry).await;
-    let holds_nothing = |copy: &&CheckoutRef| {
-        let described = cx.copies.checkouts.describe(&copy.id, &entry.record.id);
-        described.unapplied.files == 0
-            && entry.outcome.changes.is_empty()
-            && entry.outcome.artifacts.is_empty()
-            && (entry.record.policy.archive || !cx.copies.checkouts.has_installs(&copy.id))
+    let Some(step) = entry.record.step() else { return };
+    // A task that ended before its prompt was sent has not been through sealing.
+    if cx.copies.checkouts.is_unsealed(&step) {
+        let unsealed = step.clone();
+        let _ = cx.copies.run(move |checkouts| checkouts.seal(&unsealed)).await;
+    }
+    let occasion = Occasion {
+        is_archived: entry.record.policy.archive,
+        has_artifacts: !entry.outcome.artifacts.is_empty(),
+        ..Occasion::default()
     };
-    if let Some(checkout) = entry.record.checkout.as_ref().filter(holds_nothing)
-        && let Err(error) = upkeep::tidy(cx, &checkout.id, false).await
+    let is_over = |contents| copy_life::decide(contents, occasion) == Life::Over;
+    if cx.copies.checkouts.contents(&step.copy).is_some_and(is_over)
+        && let Err(error) = upkeep::tidy(cx, &step.copy, occasion, false).await
     {
-        tracing::warn!(%error, "could not clear an unchanged checkout away");
+        tracing::warn!(%error, "could not clear an unchanged copy away");
     }
 }

@@ -7,10 +7,11 @@ use futures_util::future::BoxFuture;
 
 use super::fetching;
 use crate::api::{Applied, PendingKind};
+use crate::checkouts::Copies;
 use crate::config::Config;
 use crate::core::policy::presets;
 use crate::core::turns::{STOP_REASON, Stopper, Waiting};
-use crate::core::{Answer, CallFailure, Effect, Prompt, Reply};
+use crate::core::{Answer, CallFailure, Effect, Prompt, Reply, TaskId};
 use crate::engine::blocking::blocking;
 use crate::engine::checks::commands::Commands;
 use crate::engine::models;
@@ -18,7 +19,6 @@ use crate::engine::output_schema;
 use crate::host::calls::{self, Guard, Handover, Response};
 use crate::host::{Host, HostError};
 use crate::ledger::{Durability, Ledger};
-use crate::review::Copies;
 
 #[derive(Clone)]
 pub struct EffectRunner {
@@ -41,26 +41,32 @@ impl EffectRunner {
                 let saved = self.ledger.update(entry, binding, durability);
                 (task_id, saved.map(|saved| Answer::Saved(saved.map_err(Into::into))).boxed())
             }
-            Effect::PrepareCopy { task_id, copy_id, joins } => {
-                let (copies, task) = (self.copies.clone(), task_id.clone());
+            Effect::PrepareCopy { step, joins, protect } => {
+                let (copies, commands, task_id) =
+                    (self.copies.clone(), self.commands.clone(), step.task.to_string());
                 let prepared = async move {
-                    copies.run_slow(move |checkouts| checkouts.begin(&copy_id, &task, joins)).await
+                    commands.grant_while_empty(&copies.checkouts.path_of(&step.copy)).await;
+                    copies.run_slow(move |checkouts| checkouts.begin(&step, joins, protect)).await
                 };
                 (task_id, prepared.map(Answer::CopyPrepared).boxed())
             }
-            Effect::SealCopy { task_id, copy_id } => {
-                let (copies, task) = (self.copies.clone(), task_id.clone());
-                let sealed =
-                    async move { copies.run(move |checkouts| checkouts.seal(&copy_id, &task)).await };
-                // If this fails, the next look at the copy takes the snapshot, and tells its caller why it cannot.
-                (task_id, sealed.map(|_| Answer::CopySealed).boxed())
+            Effect::SealCopy(step) => {
+                let (copies, task_id) = (self.copies.clone(), step.task.to_string());
+                let sealed = async move { copies.run(move |checkouts| checkouts.seal(&step)).await };
+                (task_id, sealed.map(Answer::CopySealed).boxed())
             }
             Effect::RunCommand(order) => (
-                order.task_id.clone(),
+                order.task_id.to_string(),
                 self.commands.clone().begin(order).map(|run| Answer::CommandRan(run.into())).boxed(),
             ),
+            Effect::AwaitFirstRun(task) => {
+                let (commands, task_id) = (self.commands.clone(), task.to_string());
+                let ended =
+                    async move { Answer::FirstRunEnded(commands.end_of_first_run(&task).await.into()) };
+                (task_id, ended.boxed())
+            }
             Effect::StopCommand { task_id } => {
-                self.commands.stop(&task_id);
+                self.commands.stop(&TaskId::new(task_id));
                 return None;
             }
             Effect::CreateSession { task_id, call } => (

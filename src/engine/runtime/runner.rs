@@ -240,7 +240,7 @@ impl State {
                 live.tell(|| News::Session(session.clone()));
                 self.note_onlookers(task_id, Some(&session.session_id));
             }
-            TaskEvent::Sending(snapshot) => live.tell(|| News::Snapshot(snapshot.clone())),
+            TaskEvent::Sending(snapshot) => live.tell(|| News::SessionPosition(snapshot.clone())),
             TaskEvent::Changed(frame) => {
                 if frame.status.is_open() {
                     live.tell(|| News::Task(TaskFrame::clone(&frame)));

@@ -10,13 +10,13 @@ use crate::api::{
 };
 use crate::bounded_channel::{self, Overflow};
 use crate::core::turns::Spans;
-use crate::core::{Record, Snapshot};
+use crate::core::{Record, SessionPosition};
 use crate::host::calls::{Read, Start};
 use crate::host::{Batch, Event, Host, HostError, Notice};
 
 pub enum News {
     Session(NewSession),
-    Snapshot(Snapshot),
+    SessionPosition(SessionPosition),
     /// These parts of the log were written before the follower came.
     CatchUp {
         session_id: String,
@@ -52,7 +52,7 @@ impl Mailbox {
         const OVERHEAD: usize = 256;
         let wants_any_events = self.wants_raw_events() || !self.wanted.events.is_empty();
         let bytes = match &news {
-            News::Snapshot(_) if !self.wants_raw_events() => return true,
+            News::SessionPosition(_) if !self.wants_raw_events() => return true,
             News::CatchUp { .. } | News::Batch { .. } if !wants_any_events => return true,
             News::Batch { batch, .. } => batch.bytes,
             _ => 0,
@@ -122,7 +122,9 @@ impl Follower {
         let shows_everyone = self.has_snapshot;
         match news {
             News::Session(session) if !self.own_only => emit(StreamLine::Session(session)),
-            News::Snapshot(Snapshot { session_id, from, cursor, turn, running }) if !self.own_only => {
+            News::SessionPosition(SessionPosition { session_id, from, cursor, turn, running })
+                if !self.own_only =>
+            {
                 let events = self.read(&session_id, from, cursor).await?;
                 (self.after, self.has_snapshot) = (cursor, true);
                 let records = events.iter().map(|event| &*event.raw).collect();
@@ -157,7 +159,7 @@ impl Follower {
                 self.task = Some(task.clone());
                 emit(StreamLine::Progress { frame: Frame::Task(task), own: true });
             }
-            News::Session(_) | News::Snapshot(_) | News::Task(_) => {}
+            News::Session(_) | News::SessionPosition(_) | News::Task(_) => {}
         }
         Ok(())
     }

@@ -98,7 +98,7 @@ impl<'a> Wait<'a> {
         let is_ours = self.cx.runner.live(&entry.record.id).is_some();
         let is_stale = !is_ours && is_stale(&self.cx.around.home, &entry);
         let queue_position = self.cx.runner.inspect(|machine| machine.queue_position(&entry.record.id));
-        let mut result = Box::pin(result_of(&self.cx.around.ledger, &self.cx.copies.checkouts, entry)).await;
+        let mut result = Box::pin(result_of(&self.cx.around.ledger, &self.cx.copies, entry)).await;
         result.labels.stale = is_stale;
         result.labels.queue_position = queue_position;
         self.finish(result, expired)

@@ -20,9 +20,15 @@ pub struct Args {
     /// Write conflict markers into text files, instead of refusing
     #[arg(long)]
     markers: bool,
-    /// First run each task's check on the merged result, and refuse if it fails
+    /// Insist on the check of the merged result, which --force, --dry-run or a closed DSH would skip
     #[arg(long)]
     check: bool,
+    /// Check the merged result with this command, in place of the task's own
+    #[arg(long, value_name = "COMMAND")]
+    check_with: Option<String>,
+    /// Do not run the check on the merged result
+    #[arg(long, conflicts_with_all = ["check", "check_with"])]
+    no_check: bool,
     /// Apply even if the check failed, on another branch, or while a job of the task's is running
     #[arg(long)]
     force: bool,
@@ -61,9 +67,10 @@ impl Args {
         }
         let is_alone = self.task_ids.len() == 1 && self.task_ids[0] != STDIN;
         for task_id in ids {
-            let Self { dry_run, markers, check, force, .. } = self;
+            let Self { dry_run, markers, check, no_check, force, .. } = self;
+            let (snapshot, check_with) = (self.snapshot.clone(), self.check_with.clone());
             let params =
-                ApplyParams { task_id, snapshot: self.snapshot.clone(), dry_run, markers, check, force };
+                ApplyParams { task_id, snapshot, dry_run, markers, check, check_with, no_check, force };
             worst = worst.max(apply(app, params, is_alone).await?);
         }
         Ok(worst)
@@ -83,18 +90,20 @@ fn id_in(line: &str) -> Ran<Option<String>> {
 async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
     let (console, id) = (&app.console, app.shown_id(&params.task_id));
     let label = if is_alone { String::new() } else { format!("{id}: ") };
-    if params.check {
-        console.spin(&format!("checking the merged result · {id}"));
-    }
-    let reply = match app.client.call::<m::ApplyTask>(&params).await {
+    console.spin(&format!("merging, and checking the result · {id}"));
+    let reply = app.client.call::<m::ApplyTask>(&params).await;
+    console.stop_spinning();
+    let reply = match reply {
         Ok(reply) => reply,
         Err(ClientError::Rpc(error)) => {
             if app.json && !is_alone {
                 console.json_line(&serde_json::json!({"taskId": params.task_id, "error": error}))?;
             }
-            let failed_run = error.data.iter().flat_map(|data| &data.check).filter(|_| params.check);
+            let failed_run = error.data.as_ref().and_then(|data| data.check.as_ref()?.output.as_deref());
             failed_run
-                .for_each(|check| console.note(&last_lines(check.output.as_deref().unwrap_or_default())));
+                .iter()
+                .filter(|output| !output.is_empty())
+                .for_each(|output| console.note(&last_lines(output)));
             let conflicts = error
                 .data
                 .as_ref()
@@ -119,7 +128,8 @@ async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
     let CheckoutResult { files, marked, check, .. } = reply.result;
     console.lines(files.iter())?;
     if let Some(check) = check {
-        console.note(&format!("{label}{check}{}", if params.check { ", on the merged result" } else { "" }));
+        let has_passed = matches!(check.verdict, Some(CheckVerdict::Passed | CheckVerdict::Flaky));
+        console.note(&format!("{label}{}{check}", if has_passed { "on the merged result, " } else { "" }));
     }
     console.note(&match files.len() {
         0 => format!("{label}there was nothing new to apply"),

@@ -1,0 +1,60 @@
+//! One run of one command on one snapshot.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::checkouts::disk::files;
+use crate::clock::{now_ms, since};
+use crate::core::gates::Run;
+
+/// The cause of a failure may lie outside the files, such as a database that is down.
+const A_FAILURE_STANDS_FOR_MS: u64 = 10 * 60 * 1000;
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const MOST_KEPT: usize = 2000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evidence {
+    pub run: Run,
+    /// It passed, just after it had failed on the same files.
+    pub is_flaky: bool,
+    /// It rewrote files of the snapshot.
+    pub has_rewritten: bool,
+    /// In epoch milliseconds.
+    at: i64,
+}
+
+impl Evidence {
+    pub fn new(run: Run, is_flaky: bool, has_rewritten: bool) -> Self {
+        Self { run, is_flaky, has_rewritten, at: now_ms() }
+    }
+
+    /// Whether it says how the check stands before a task, without another run.
+    pub fn serves_as_a_first_run(&self) -> bool {
+        self.run.has_passed() || (since(self.at) < A_FAILURE_STANDS_FOR_MS && self.run.exit_code().is_some())
+    }
+
+    /// Whether it is a task's pass, without another run.
+    pub fn serves_as_a_pass(&self) -> bool {
+        self.run.has_passed() && !self.is_flaky && !self.has_rewritten
+    }
+}
+
+pub fn folder(store: &Path) -> PathBuf {
+    store.join("evidence")
+}
+
+/// What is dropped is only run again.
+pub fn drop_the_old(store: &Path) {
+    let entries = files::list(&folder(store)).unwrap_or_default();
+    let mut aged: Vec<_> =
+        entries.iter().filter_map(|it| Some((files::age(&it.path())?, it.path()))).collect();
+    aged.sort();
+    for (place, (age, path)) in aged.iter().enumerate() {
+        if place >= MOST_KEPT || *age > KEPT_FOR {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}

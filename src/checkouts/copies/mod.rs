@@ -1,0 +1,27 @@
+//! The directories in which agents work. Most files here add their methods to [`OpenCopy`].
+
+mod commits;
+mod dropped_work;
+mod folder;
+pub(super) mod git_dirs;
+mod history;
+mod inspecting;
+mod making;
+mod markers;
+mod open;
+mod reading;
+mod rebasing;
+mod removal;
+mod scan;
+mod set_up;
+mod steps;
+
+pub use folder::Folder;
+pub use history::{Files, Given, History, Leftovers, Residue, SetUp, Step};
+pub use inspecting::{Inspection, inspect};
+pub use making::{Inheritance, Reserved, Source};
+pub use markers::still_marked;
+pub use open::OpenCopy;
+pub use reading::Reading;
+pub use rebasing::Conflicts;
+pub use set_up::SetUpPlace;

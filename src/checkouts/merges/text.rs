@@ -1,0 +1,106 @@
+//! Merges three versions of one file, line by line.
+
+use similar::{MergeResolution, TextMerge};
+
+use crate::checkouts::error::Result;
+use crate::checkouts::snapshots::{Store, Version};
+
+/// A merge holds three versions in memory.
+const LARGEST: u64 = 64 << 20;
+
+pub enum MergedText {
+    Clean(Vec<u8>),
+    /// With git's conflict markers.
+    Marked(Vec<u8>),
+    /// A version is binary, or too large.
+    Impossible,
+}
+
+/// The versions are ours, the base and theirs, and a missing one is empty. `labels` name the first and the last in the markers.
+pub fn merge_text(store: &Store, versions: [Option<&Version>; 3], labels: [&str; 2]) -> Result<MergedText> {
+    let read = |version: Option<&Version>| version.map_or(Ok(Some(Vec::new())), |it| store.read(it, LARGEST));
+    let [ours, base, theirs] = versions.map(read);
+    let (Some(ours), Some(base), Some(theirs)) = (ours?, base?, theirs?) else {
+        return Ok(MergedText::Impossible);
+    };
+    let mut texts = [ours, base, theirs];
+    if texts.iter().any(|text| text.contains(&0)) {
+        return Ok(MergedText::Impossible);
+    }
+    // Tools often rewrite every line ending of a file, which would collide with any other edit.
+    let new_endings = match texts.each_ref().map(|text| uses_crlf(text)) {
+        [Some(ours), Some(base), Some(theirs)] if ours != base || theirs != base => Some(!base),
+        _ => None,
+    };
+    if new_endings.is_some() {
+        texts = texts.map(|text| with_endings(&text, false));
+    }
+    let (mut text, has_conflicts) = merge_lines(&texts, labels);
+    if let Some(crlf) = new_endings {
+        text = with_endings(&text, crlf);
+    }
+    Ok(if has_conflicts { MergedText::Marked(text) } else { MergedText::Clean(text) })
+}
+
+/// The merged text, and whether it has markers.
+fn merge_lines(texts: &[Vec<u8>; 3], labels: [&str; 2]) -> (Vec<u8>, bool) {
+    let [ours, base, theirs] = texts.each_ref().map(|text| &text[..]);
+    let merge = TextMerge::from_lines(base, ours, theirs);
+    let line_end = if uses_crlf(ours) == Some(true) { "\r\n" } else { "\n" };
+    let mut text = Vec::with_capacity(ours.len());
+    for region in merge.regions() {
+        let ours: Vec<&[u8]> = region.ours_range().filter_map(|at| merge.ours_line(at)).collect();
+        let theirs: Vec<&[u8]> = region.theirs_range().filter_map(|at| merge.theirs_line(at)).collect();
+        match region.resolution() {
+            MergeResolution::Conflict => mark(&mut text, [&ours, &theirs], labels, line_end),
+            MergeResolution::Theirs => text.extend(theirs.concat()),
+            _ => text.extend(ours.concat()),
+        }
+    }
+    (text, merge.is_conflicted())
+}
+
+/// Writes one conflict as git does. The lines with which both sides begin or end stay outside the markers.
+fn mark(text: &mut Vec<u8>, [ours, theirs]: [&[&[u8]]; 2], labels: [&str; 2], line_end: &str) {
+    let first = ours.iter().zip(theirs).take_while(|(one, other)| one == other).count();
+    let from_the_end = ours[first..].iter().rev().zip(theirs[first..].iter().rev());
+    let last = from_the_end.take_while(|(one, other)| one == other).count();
+    let parts = [
+        (&ours[..first], format!("<<<<<<< {}", labels[0])),
+        (&ours[first..ours.len() - last], "=======".into()),
+        (&theirs[first..theirs.len() - last], format!(">>>>>>> {}", labels[1])),
+    ];
+    for (lines, marker) in parts {
+        text.extend(lines.concat());
+        if text.last().is_some_and(|byte| *byte != b'\n') {
+            text.extend(line_end.bytes());
+        }
+        text.extend(marker.bytes().chain(line_end.bytes()));
+    }
+    text.extend(ours[ours.len() - last..].concat());
+}
+
+/// Whether a marker with one of these labels is still there.
+pub fn has_markers(store: &Store, version: &Version, [ours, theirs]: [&str; 2]) -> Result<bool> {
+    let markers = [format!("<<<<<<< {ours}"), format!(">>>>>>> {theirs}")];
+    let text = store.read(version, 2 * LARGEST)?.unwrap_or_default();
+    Ok(text.split(|byte| *byte == b'\n').any(|line| markers.iter().any(|it| line.starts_with(it.as_bytes()))))
+}
+
+/// `None` if the text has both endings, or no line break.
+fn uses_crlf(text: &[u8]) -> Option<bool> {
+    let lines = text.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
+    let mut endings = lines.map(|line| line.ends_with(b"\r\n"));
+    endings.next().filter(|first| endings.all(|ending| ending == *first))
+}
+
+fn with_endings(text: &[u8], crlf: bool) -> Vec<u8> {
+    let mut converted = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|byte| *byte == b'\n') {
+        match line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n")) {
+            Some(body) => converted.extend([body, if crlf { b"\r\n" } else { b"\n" }].concat()),
+            None => converted.extend(line),
+        }
+    }
+    converted
+}

@@ -1,0 +1,13 @@
+//! One of the user's repositories, and what we keep about it: its snapshots, and the log of its applies.
+
+mod identity;
+mod journal;
+mod open;
+mod origin;
+mod users_files;
+
+pub use identity::Identity;
+pub use journal::{Journal, Outcome};
+pub use open::{Address, Repository};
+pub use origin::{Listing, Origin};
+pub use users_files::UsersFiles;

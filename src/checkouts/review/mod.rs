@@ -1,0 +1,5 @@
+//! Reading, applying, undoing and discarding an isolated task's changes, which need no running DSH.
+
+mod calls;
+
+pub use calls::{Review, checkout_of};

@@ -1,0 +1,115 @@
+//! Why an apply or an undo changes nothing, and what to do next.
+
+use crate::api::{BackgroundKind, Code, NextStep, RpcError};
+use crate::core::ids::TaskId;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the task's copy was discarded; start a new isolated task")]
+    Discarded,
+    #[error("the agent is still at work in this copy; use `dsh.tasks.wait` or `dsh.tasks.cancel` first")]
+    AgentAtWork,
+    #[error(
+        "a {1} of task {0} may still be writing to this copy; wait for it, or stop it with `dsh.tasks.cancel`"
+    )]
+    Leftover(TaskId, BackgroundKind),
+    #[error(
+        "the task's changes are no longer those of that `snapshot`; read them again with `dsh.tasks.diff`"
+    )]
+    Changed,
+    #[error(
+        "nothing was applied, because the task's check failed; ask a follow-up to mend that, \
+         run it again with `dsh.tasks.check`, or pass `force`"
+    )]
+    CheckFailed,
+    #[error(
+        "nothing was applied, because the task's check has not run on its result; \
+         run it with `dsh.tasks.check`, or pass `force`"
+    )]
+    CheckNotRun,
+    #[error(
+        "nothing was applied, because these protected files have changed: {}; \
+         ask a follow-up to put them back, or pass `force`",
+        .0.join(", ")
+    )]
+    Protected(Vec<String>),
+    #[error(
+        "the task's changes are for {}, and you are now on {}; go back there, or pass `force`",
+        branch(then),
+        branch(now)
+    )]
+    Moved { then: String, now: String },
+    #[error(
+        "nothing was applied, because the task's changes have conflict markers in {}; \
+         have the agent resolve them with `dsh.tasks.rebase`, or take them as they are with `markers`",
+        .0.join(", ")
+    )]
+    Unresolved(Vec<String>),
+    #[error(
+        "nothing was applied, because your changes and the task's collide in {}; \
+         have the agent resolve that with `dsh.tasks.rebase`, or resolve it yourself with `markers`",
+        .0.join(", ")
+    )]
+    Conflict(Vec<String>),
+    #[error("nothing was applied, because {}", when_merged(*fails_without_the_change))]
+    FailsWhenMerged { fails_without_the_change: bool },
+    #[error("nothing of this task has been applied, so there is nothing to undo")]
+    NotApplied,
+    #[error("this task was applied together with {0}; undo that one")]
+    AppliedWith(TaskId),
+    #[error(
+        "nothing was undone, because you have since edited the same places in {}; \
+         take those edits back and try again, or revert the task's changes by hand",
+        .0.join(", ")
+    )]
+    EditedSince(Vec<String>),
+}
+
+fn branch(name: &str) -> String {
+    match name.strip_prefix("refs/heads/") {
+        Some(name) => format!("the branch {name}"),
+        None => "a detached head".into(),
+    }
+}
+
+fn when_merged(fails_without_the_change: bool) -> &'static str {
+    if fails_without_the_change {
+        "the check fails on the merged result. It also fails on your present files without this change, so the \
+         cause may lie there. Mend that, or have the agent do so after `dsh.tasks.rebase`, or pass `noCheck`"
+    } else {
+        "the task fails together with your present files, which pass without it. Bring them into its copy with \
+         `dsh.tasks.rebase`, and ask a follow-up to mend that"
+    }
+}
+
+impl From<Refusal> for RpcError {
+    fn from(refusal: Refusal) -> Self {
+        let (code, kind, next) = match &refusal {
+            Refusal::Discarded => (Code::NOT_FOUND, "checkout/discarded", None),
+            Refusal::AgentAtWork => (Code::BUSY, "checkout/in-use", Some(NextStep::Wait)),
+            Refusal::Leftover(..) => (Code::BUSY, "checkout/busy", Some(NextStep::Wait)),
+            Refusal::Changed => (Code::BUSY, "checkout/changed", Some(NextStep::ReadTheDiff)),
+            Refusal::CheckFailed | Refusal::Protected(_) => {
+                (Code::BUSY, "check/failed", Some(NextStep::FollowUp))
+            }
+            Refusal::CheckNotRun => (Code::BUSY, "check/failed", Some(NextStep::Check)),
+            Refusal::Moved { .. } => (Code::BUSY, "checkout/moved", Some(NextStep::SwitchBranch)),
+            Refusal::Unresolved(_) => (Code::BUSY, "checkout/unresolved", Some(NextStep::Rebase)),
+            Refusal::Conflict(_) => (Code::BUSY, "checkout/conflict", Some(NextStep::Rebase)),
+            Refusal::FailsWhenMerged { fails_without_the_change: true } => {
+                (Code::BUSY, "check/failed", Some(NextStep::MendYourFiles))
+            }
+            Refusal::FailsWhenMerged { .. } => (Code::BUSY, "check/failed", Some(NextStep::Rebase)),
+            Refusal::NotApplied | Refusal::AppliedWith(_) => (Code::BAD_PARAMS, "checkout/not-applied", None),
+            Refusal::EditedSince(_) => (Code::BUSY, "checkout/conflict", Some(NextStep::MendYourFiles)),
+        };
+        let error = code.error(refusal.to_string()).of_kind(kind).with(|data| data.next = next);
+        match refusal {
+            Refusal::Conflict(files)
+            | Refusal::EditedSince(files)
+            | Refusal::Unresolved(files)
+            | Refusal::Protected(files) => error.with(|data| data.files = Some(files)),
+            _ => error,
+        }
+    }
+}
