@@ -23,7 +23,7 @@ const jobs = testJobs(words);
 // The installs wait for the network and the build for the processor, so they run side by side.
 const compiled = once(compileDebugBuild(), 'close');
 installHost();
-installSystemPrograms({ bwrap: 'bubblewrap', chromium: 'chromium', make: 'make' });
+installSystemPrograms({ bwrap: 'bubblewrap', chromium: 'chromium', make: 'make', strace: 'strace', curl: 'curl' });
 if (isWholeSuite) {
   installPowerShell();
   installPythonTools();
