@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::dialects::are_synonyms;
-use super::{RpcError, RpcResult, bad_params};
 use super::wait_options::WaitOptions;
+use super::{RpcError, RpcResult, bad_params};
 use crate::text::first_chars;
 
 pub type Object = Map<String, Value>;

@@ -24,6 +24,7 @@ impl WaitOptions {
     /// Present if it is out of range.
     pub fn warning_about(timeout_ms: f64) -> Option<String> {
         let taken = Self::clamped(timeout_ms);
-        (taken != timeout_ms as u64).then(|| format!("`timeoutMs` is from 1000 to 3600000, so it was taken as {taken}"))
+        (taken != timeout_ms as u64)
+            .then(|| format!("`timeoutMs` is from 1000 to 3600000, so it was taken as {taken}"))
     }
 }

@@ -96,7 +96,9 @@ impl Mcp {
                 let (action, tasks) = args.action_and_tasks()?;
                 let mcp = self.clone();
                 let running = tokio::spawn(async move { mcp.act_on_each(action, tasks, args).await });
-                let cut = |_| CallToolResult::error(vec![ContentBlock::text("The call was cut short; see dsh_tasks.")]);
+                let cut = |_| {
+                    CallToolResult::error(vec![ContentBlock::text("The call was cut short; see dsh_tasks.")])
+                };
                 running.map(move |result| result.unwrap_or_else(cut)).boxed().shared()
             }
         };
@@ -105,7 +107,9 @@ impl Mcp {
         }
         self.memory.applies.set(&name, work);
         let next_call = NextCall { tool: "dsh_apply", arguments };
-        let text = format!("It is still at work, running the check, and goes on by itself. For its result, {next_call}");
+        let text = format!(
+            "It is still at work, running the check, and goes on by itself. For its result, {next_call}"
+        );
         let mut result = CallToolResult::success(vec![ContentBlock::text(&text)]);
         result.structured_content = Some(json!({"finished": false, "advice": text, "next_call": next_call}));
         Ok(result)
@@ -146,7 +150,8 @@ impl Mcp {
         let (mut lines, mut advice, mut done) = (Vec::new(), Vec::new(), 0);
         for task_id in &tasks.ids {
             let (task, check_with) = (task_id.clone(), check_with.clone());
-            let params = ApplyParams { task_id: task, check, check_with, no_check, force, ..ApplyParams::default() };
+            let params =
+                ApplyParams { task_id: task, check, check_with, no_check, force, ..ApplyParams::default() };
             let outcome = self.act(action, params).await;
             done += usize::from(outcome.is_ok());
             let (line, next) = outcome.unwrap_or_else(|error| refusal(&error));

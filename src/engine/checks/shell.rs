@@ -10,8 +10,8 @@ use uuid::Uuid;
 use crate::core::gates::{Blockage, End, Run, cmd, output, sign_of_blockage};
 use crate::engine::blocking::blocking;
 use crate::host::Host;
-use crate::text::one_line;
 use crate::host::calls::{Confinement, Finished, RunCommand, StopCommand};
+use crate::text::one_line;
 
 /// DSH kills a command that has ignored a stop for three seconds.
 const LONGEST_STOP: Duration = Duration::from_secs(10);
@@ -176,10 +176,8 @@ impl Shell {
             // A command that an unload has killed did not fail.
             Some(Ok(finished)) if !stop.is_cancelled() => Ok(finished),
             Some(Err(error)) if !stop.is_cancelled() => {
-                {
                 let why = error.to_string();
                 Err(Ran { sign: sign_of_blockage(1, &why), ..Ran::of(Run::new(End::NotStarted(why))) }.into())
-            }
             }
             early_reply => {
                 drop(stopper);
