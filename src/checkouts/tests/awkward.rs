@@ -91,8 +91,8 @@ fn what_a_parent_wrote_after_the_fork_still_awaits_review() {
     write(&copy, "late", "1");
     world.checkouts.apply_all("child").unwrap();
     assert_eq!(
-        (world.checkouts.state("t"), world.checkouts.tidy("t", false)),
-        (CheckoutState::Open, Ok(false))
+        (world.checkouts.tidy("t", false), world.checkouts.state("t")),
+        (Ok(false), CheckoutState::Open)
     );
 }
 

@@ -32,9 +32,11 @@ pub enum BodyError {
     Unreadable,
 }
 
-/// Goes on reading a body of up to four times the limit, so that its sender gets to see the refusal.
+/// A sender that is cut off in mid-body sees only a broken pipe, and not the refusal. So this much is read and dropped.
+const MOST_DROPPED: usize = 1 << 30;
+
 pub async fn read_body(mut body: Incoming, limit: usize) -> Result<Vec<u8>, BodyError> {
-    let most = limit.saturating_mul(4);
+    let most = limit.saturating_add(MOST_DROPPED);
     let reading = async {
         let (mut bytes, mut size) = (Vec::new(), 0);
         while size <= most
