@@ -21,6 +21,45 @@ pub fn parse_json<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     serde_json::from_str(&replace_lone_surrogates(json))
 }
 
+/// Parses JSON that a person wrote. An error names what they cannot see or would not suspect, and its line.
+pub fn parse_written_json<T: DeserializeOwned>(json: &str) -> Result<T, JsonMistake> {
+    parse_json(json).map_err(|error| {
+        let line = json.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let rest = &line[line.floor_char_boundary(error.column().saturating_sub(1))..];
+        let cause = match rest.chars().next().filter(|_| error.is_syntax()) {
+            Some('/' | '#') => Some("JSON allows no comments".to_owned()),
+            Some('\'') => Some("JSON takes double quotes, not single ones".to_owned()),
+            Some(found) => lookalike(found),
+            None => None,
+        };
+        let message = match cause {
+            Some(cause) => format!("{cause}, at line {} column {}", error.line(), error.column()),
+            None => error.to_string(),
+        };
+        JsonMistake { line: error.line(), message }
+    })
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct JsonMistake {
+    pub line: usize,
+    message: String,
+}
+
+/// What to say of a character that a web page, a word processor or an input method puts in place of a plain one.
+pub fn lookalike(found: char) -> Option<String> {
+    let (name, plain) = match found {
+        '\u{a0}' | '\u{202f}' => ("a no-break space", "a plain space"),
+        '\u{200b}' | '\u{feff}' => ("an invisible character", "nothing"),
+        '“' | '”' | '‘' | '’' => ("a typographic quote", "a straight one"),
+        '\u{ff01}'..='\u{ff5e}' => ("a full-width character", "the ASCII one"),
+        _ if found.is_whitespace() && !found.is_ascii() => ("an unusual space", "a plain space"),
+        _ => return None,
+    };
+    Some(format!("there is {name} (U+{:04X}) where {plain} belongs", u32::from(found)))
+}
+
 /// For JSON that the bridge wrote, which can hold a value that was parsed at the limit of nesting.
 pub fn parse_own_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     let mut parser = serde_json::Deserializer::from_slice(json);
@@ -100,6 +139,20 @@ mod tests {
     #[test]
     fn an_escaped_backslash_starts_no_escape() {
         assert_eq!(parse_json::<String>(r#""\\ud83d\ud83d""#).unwrap(), "\\ud83d\u{fffd}");
+    }
+
+    #[test]
+    fn a_mistake_in_json_is_named_with_its_line() {
+        for (json, cause) in [
+            ("{\n// why\n}", "JSON allows no comments, at line 2"),
+            ("{\n\n\"é\":\u{a0}1}", "a no-break space (U+00A0) where a plain space belongs, at line 3"),
+            ("{“a”: 1}", "a typographic quote"),
+            ("[1，2]", "a full-width character"),
+            ("[1,\n]", "trailing comma at line 2"),
+        ] {
+            let mistake = parse_written_json::<serde_json::Value>(json).unwrap_err().to_string();
+            assert!(mistake.contains(cause), "{mistake}");
+        }
     }
 
     #[test]

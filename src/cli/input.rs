@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::exit::{Exit, Failure, Ran};
 use crate::home::{Home, publish};
 use crate::stdio::Blocking;
-use crate::text::{decode, parse_json};
+use crate::text::{decode, parse_written_json};
 
 /// More than any `maxBodyBytes` in use. An endless pipe is refused here, not by running out of memory.
 const LARGEST_INPUT: u64 = 64 << 20;
@@ -46,7 +46,8 @@ pub async fn text(path: &Path) -> Ran<String> {
 }
 
 pub fn json<T: DeserializeOwned>(name: &str, text: &str) -> Ran<T> {
-    parse_json(text).map_err(|error| Failure(Exit::Usage, format!("{name} is not valid JSON: {error}")))
+    parse_written_json(text)
+        .map_err(|error| Failure(Exit::Usage, format!("{name} is not valid JSON: {error}")))
 }
 
 async fn bytes(path: &Path) -> Ran<Vec<u8>> {

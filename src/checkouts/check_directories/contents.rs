@@ -73,6 +73,7 @@ impl Contents {
 
     pub fn add_git_dir(&mut self, git_dir: &Path) {
         self.add_directory(".git/refs/heads");
+        self.add_directory(".git/hooks");
         for entry in files::walk(git_dir, |_| true) {
             let source = entry.path();
             let name = source.strip_prefix(git_dir).ok().and_then(Path::to_str).map(files::with_slashes);

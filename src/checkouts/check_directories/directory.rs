@@ -77,7 +77,8 @@ impl CheckDirectory {
         // The sandbox and the tools report its real path.
         let root = crate::paths::real(&place.root).cannot("find", &place.root)?;
         Ok(Self {
-            relocation: Relocation::new(surroundings.subject.origin().as_ref(), &root),
+            relocation: Relocation::new(surroundings.subject.origin().as_ref(), &root)
+                .with_outside(&surroundings.installs.outside),
             is_new: manifest.is_none(),
             manifest: manifest.unwrap_or_default(),
             repository,
@@ -229,6 +230,7 @@ impl CheckDirectory {
         }
         let mut has_changed = syncing.run(&mut self.manifest, survey)?;
         let installs = &self.surroundings.installs;
+        installs.siblings.link_beside(self.root())?;
         let has_a_cargo_home = self.root().join(readiness::CACHE).join("cargo").is_dir();
         if self.manifest.cargo_is_for != installs.cargo_fingerprint() || !has_a_cargo_home {
             installs.make_cargo_home(self.root(), &self.repository.git.environment)?;

@@ -15,6 +15,8 @@ use crate::checkouts::snapshots::Version;
 use crate::core::Snapshot;
 
 const FILTERED: &str = "Filtered files, as they are on the user's disk";
+const SUBMODULES: &str =
+    "Submodules, as plain folders\n\nKeep this commit. Edit their files like any others.";
 const UNCOMMITTED: &str =
     "The user's uncommitted work\n\nKeep this commit. It is not yours, and is not copied back.";
 const INHERITED: &str =
@@ -46,6 +48,11 @@ impl OpenCopy {
         let filtered: BTreeSet<_> = survey.filtered.difference(&present).cloned().collect();
         if self.stage_from_the_store(&theirs, &users.snapshot, &filtered)? {
             theirs.commit(&origin.root, FILTERED, filtered)?;
+        }
+        // As links to commits, they would hide an agent's edits from its git, and fail `git submodule update`.
+        let in_submodules = &files_in_nested_repositories(users) - &present;
+        if self.stage_from_the_store(&theirs, &users.snapshot, &in_submodules)? {
+            theirs.commit(&origin.root, SUBMODULES, in_submodules)?;
         }
         let has_users_work = !present.is_empty() || !absent.is_empty();
         if has_users_work {
@@ -103,6 +110,17 @@ impl OpenCopy {
         theirs.commit(&scratch, INHERITED, &present | &absent)?;
         self.folder.remove_scratch()
     }
+}
+
+fn files_in_nested_repositories(users: &UsersFiles) -> BTreeSet<String> {
+    let listing = &users.listing;
+    let mut paths = BTreeSet::new();
+    for folder in &listing.nested {
+        paths.extend(
+            listing.files.range(folder.clone()..).take_while(|file| file.starts_with(folder)).cloned(),
+        );
+    }
+    paths
 }
 
 /// Those that the user's files have, and those that they no longer have.

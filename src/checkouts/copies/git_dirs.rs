@@ -2,7 +2,7 @@
 //!
 //! `git clone` would bring templates, hooks and a remote to push to, and leave the index behind.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -14,6 +14,9 @@ use crate::checkouts::git::{Git, config_for, despite_rewrites, fields};
 use crate::checkouts::readiness::CACHE;
 use crate::checkouts::repository::Origin;
 use crate::checkouts::snapshots::Store;
+
+/// No repository has this address.
+const NOWHERE: &str = "/dev/null/a-copy-does-not-push";
 
 /// Which files are ignored.
 const FOR_BOTH: [&str; 3] = ["core.excludesfile", "core.ignorecase", "core.precomposeunicode"];
@@ -91,7 +94,8 @@ pub fn make_ours(origin: &Origin, survey: &Survey, folder: &Folder, store: &Stor
 
 /// All of the task's git directory but its commits.
 pub fn lay_out_theirs(origin: &Origin, survey: &Survey, theirs: &Path, store: &Store) -> Result<()> {
-    lay_out(theirs, origin, &survey.config(origin, &FOR_THE_TASK))?;
+    let config = survey.config(origin, &FOR_THE_TASK) + &sources_of_what_is_missing(&survey.settings);
+    lay_out(theirs, origin, &config)?;
     borrow_objects(theirs, &[&origin.common_dir, &store.path])?;
     bring(&origin.common_dir, theirs, "shallow")?;
     // A filter's keys and files are in the user's git directory. Without them it fails, and git removes the file.
@@ -150,7 +154,7 @@ pub fn borrow_objects(git_dir: &Path, lenders: &[&Path]) -> Result<()> {
 }
 
 pub fn lay_out(git_dir: &Path, origin: &Origin, config: &str) -> Result<()> {
-    for name in ["objects", "refs/heads"] {
+    for name in ["objects", "refs/heads", "hooks"] {
         fs::create_dir_all(git_dir.join(name)).cannot("make the directory", git_dir)?;
     }
     files::write(&git_dir.join("config"), config)?;
@@ -162,10 +166,34 @@ pub fn bring(from: &Path, to: &Path, name: &str) -> Result<()> {
     if source.is_file() { files::copy_with_time(&source, &to.join(name)) } else { Ok(()) }
 }
 
+/// The part of a config file with which git can fetch, but not push: the objects that a partial clone lacks, and
+/// the submodules that the user has not checked out. `settings` is what `git config --list -z` prints.
+pub fn sources_of_what_is_missing(settings: &[u8]) -> String {
+    let settings: BTreeMap<_, _> =
+        fields(settings).flat_map(str::from_utf8).filter_map(|setting| setting.split_once('\n')).collect();
+    let mut config = String::new();
+    for (key, url) in &settings {
+        let Some((section, name)) = key.strip_suffix(".url").and_then(|it| it.split_once('.')) else {
+            continue;
+        };
+        let is_a_promisor = settings.get(&*format!("remote.{name}.promisor")) == Some(&"true")
+            || settings.get("extensions.partialclone") == Some(&name);
+        let (name, url) = (quote(name), quote(url));
+        if section == "remote" && is_a_promisor {
+            config += &format!("[remote {name}]\nurl = {url}\npushurl = {NOWHERE}\npromisor = true\n");
+        } else if section == "submodule" {
+            config += &format!("[submodule {name}]\nurl = {url}\n");
+        }
+    }
+    config
+}
+
+fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
 /// The `wanted` settings, as a config file.
 fn select(settings: &[u8], wanted: &[&str]) -> String {
-    let quote =
-        |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
     let line = |setting: &[u8]| {
         let setting = str::from_utf8(setting).ok()?;
         let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));

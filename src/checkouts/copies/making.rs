@@ -76,6 +76,7 @@ impl OpenCopy {
     pub fn reserve(&mut self, origin: &Origin, is_first: bool) -> Result<()> {
         let _exclusive = self.repository.lock_settled(origin)?;
         origin.check_is_at_rest()?;
+        readiness::Siblings::check(&self.repository.git, &origin.root)?;
         self.folder.clear_copy()?;
         let copy = self.folder.copy();
         let git = self.repository.git.clone();

@@ -2,63 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-use toml_edit::DocumentMut;
-
+use super::ecosystem::{Manager, Packages};
+use super::ecosystems::ALL;
 use crate::checkouts::disk::names;
 use crate::checkouts::error::Result;
 use crate::checkouts::snapshots::{FileEdit, Store, Version};
-use crate::text::{decode, parse_json};
+use crate::text::decode;
 
 const LARGEST_MANIFEST: u64 = 4 << 20;
-
-/// A package manager whose installs lie in the repository. Cargo and Go fetch what they lack by themselves.
-struct Manager {
-    /// By which it is known. The last of an ecosystem is a manifest, for a project without a lockfile.
-    file: &'static str,
-    command: &'static str,
-}
-
-struct Ecosystem {
-    managers: &'static [Manager],
-    manifest: &'static str,
-    /// What in the manifest decides the installs.
-    dependencies_in: fn(&str) -> Option<String>,
-    /// The usual names of the folder that holds them.
-    installs: &'static [&'static str],
-}
-
-const ECOSYSTEMS: [Ecosystem; 2] = [
-    Ecosystem {
-        managers: &[
-            Manager { file: "pnpm-lock.yaml", command: "pnpm install --no-frozen-lockfile --prefer-offline" },
-            Manager { file: "yarn.lock", command: "yarn install" },
-            Manager { file: "bun.lock", command: "bun install" },
-            Manager {
-                file: "package-lock.json",
-                command: "npm install --no-audit --no-fund --prefer-offline",
-            },
-            Manager { file: "package.json", command: "npm install --no-audit --no-fund --prefer-offline" },
-        ],
-        manifest: "package.json",
-        dependencies_in: node_dependencies,
-        installs: &["node_modules", ".pnp.cjs"],
-    },
-    Ecosystem {
-        managers: &[
-            Manager { file: "uv.lock", command: "uv sync --inexact" },
-            Manager { file: "poetry.lock", command: "poetry install --no-interaction" },
-            Manager {
-                file: "requirements.txt",
-                command: "python -m pip install --require-virtualenv -r requirements.txt",
-            },
-            Manager { file: "pyproject.toml", command: "python -m pip install --require-virtualenv -e ." },
-        ],
-        manifest: "pyproject.toml",
-        dependencies_in: python_dependencies,
-        installs: &[".venv", "venv"],
-    },
-];
 
 /// Brings one project's installs up to date.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,15 +26,15 @@ pub struct Update {
 /// The updates that `edits` call for. `has` says whether the files after them have a path.
 pub fn updates(store: &Store, edits: &[FileEdit], has: impl Fn(&str) -> bool) -> Result<Vec<Update>> {
     let mut updates = BTreeMap::<_, Update>::new();
-    for ecosystem in &ECOSYSTEMS {
+    for packages in ALL.iter().filter_map(|ecosystem| ecosystem.packages.as_ref()) {
         for edit in edits {
             let Some(new) = &edit.new else { continue };
-            if !ecosystem.changes_the_installs(store, edit, new)? {
+            if !packages.changes_the_installs(store, edit, new)? {
                 continue;
             }
-            let Some((folder, manager)) = ecosystem.manager_of(&edit.path, &has) else { continue };
+            let Some((folder, manager)) = packages.manager_of(&edit.path, &has) else { continue };
             let own_folder = &edit.path[..edit.path.rfind('/').map_or(0, |at| at + 1)];
-            let update = updates.entry((folder.clone(), ecosystem.manifest)).or_insert_with(|| Update {
+            let update = updates.entry((folder.clone(), packages.manifest)).or_insert_with(|| Update {
                 folder: folder.clone(),
                 command: manager.command,
                 installs: Vec::new(),
@@ -91,7 +42,7 @@ pub fn updates(store: &Store, edits: &[FileEdit], has: impl Fn(&str) -> bool) ->
             });
             update.inputs.push(new.id.clone());
             for place in [&folder, own_folder] {
-                update.installs.extend(ecosystem.installs.iter().map(|name| format!("{place}{name}")));
+                update.installs.extend(packages.installs.iter().map(|name| format!("{place}{name}")));
             }
             update.installs.sort();
             update.installs.dedup();
@@ -100,7 +51,7 @@ pub fn updates(store: &Store, edits: &[FileEdit], has: impl Fn(&str) -> bool) ->
     Ok(updates.into_values().collect())
 }
 
-impl Ecosystem {
+impl Packages {
     fn changes_the_installs(&self, store: &Store, edit: &FileEdit, new: &Version) -> Result<bool> {
         let name = edit.path.rsplit('/').next().unwrap_or_default();
         if name != self.manifest {
@@ -128,29 +79,4 @@ impl Ecosystem {
         }
         Some((folders.into_iter().next()?, without_a_lock))
     }
-}
-
-fn node_dependencies(manifest: &str) -> Option<String> {
-    let manifest: Value = parse_json(manifest).ok()?;
-    let decides = |key: &str| {
-        key.to_lowercase().ends_with("dependencies")
-            || ["overrides", "resolutions", "workspaces"].contains(&key)
-    };
-    let deciding = manifest.as_object()?.iter().filter(|(key, _)| decides(key));
-    Some(deciding.map(|(key, value)| format!("{key} {value}\n")).collect())
-}
-
-fn python_dependencies(manifest: &str) -> Option<String> {
-    let manifest: DocumentMut = manifest.parse().ok()?;
-    let places: [&[&str]; 6] = [
-        &["project", "dependencies"],
-        &["project", "optional-dependencies"],
-        &["dependency-groups"],
-        &["tool", "poetry", "dependencies"],
-        &["tool", "poetry", "group"],
-        &["tool", "uv", "sources"],
-    ];
-    let at = |keys: &[&str]| keys.iter().try_fold(manifest.as_item(), |item, key| item.get(key));
-    let as_value = |item: &toml_edit::Item| item.clone().into_value().ok();
-    Some(places.into_iter().filter_map(at).filter_map(as_value).map(|value| value.to_string()).collect())
 }

@@ -6,19 +6,16 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::caches::CACHE;
-use super::cargo;
+use super::ecosystems::{ALL, cargo};
 use super::relocation::Relocation;
+use super::siblings::Siblings;
+use super::site::{CACHE, in_the_home, path_in};
 use crate::checkouts::disk::stamps::{self, Stamp};
 use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::{Context, Result};
-use crate::checkouts::git::{Environment, Git, fields, variable};
+use crate::checkouts::git::{Environment, Git, fields};
+use crate::checkouts::repository::manifests_and_repositories;
 
-/// What an editable install of a Python package leaves among its sources.
-const OF_PYTHON: [&str; 4] = [".egg-info", "_version.py", ".so", ".pyd"];
-/// What Yarn has in place of `node_modules`.
-const OF_YARN: [&str; 5] =
-    [".pnp.cjs", ".pnp.loader.mjs", ".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz"];
 const LARGEST_SCRIPT: u64 = 1 << 20;
 /// Windows in particular spends most of a small file's time waiting.
 const THREADS: usize = 4;
@@ -30,6 +27,9 @@ pub struct Installs {
     pub folders: Vec<PathBuf>,
     pub files: Vec<(PathBuf, Stamp)>,
     pub links: Vec<(PathBuf, Stamp)>,
+    /// The roots that the user has outside the repository, each with its place there.
+    pub outside: Vec<(String, PathBuf)>,
+    pub siblings: Siblings,
     cargo_locks: Vec<PathBuf>,
     /// Of the ignored `.env` files, which a set-up often copies.
     environment_files: Vec<Stamp>,
@@ -61,21 +61,15 @@ pub fn is_an_install(place: &Path) -> bool {
 
 impl Installs {
     pub fn find(git: &Git, origin: &Path) -> Result<Self> {
-        let list = |options: &[&str]| -> Result<Vec<String>> {
-            let printed = git.at(origin).args(["ls-files", "-z"]).args(options).run()?;
-            Ok(fields(&printed)
-                .flat_map(str::from_utf8)
-                .map(|path| path.trim_end_matches('/').into())
-                .collect())
-        };
+        let (manifests, repositories) = manifests_and_repositories(git, origin, &manifest_names())?;
         let shared = folders_shared_by_claude_code(origin);
         let is_wanted = |path: &str| {
             let mut places = names::parents(path).chain([path]);
             places.any(|place| is_an_install(&origin.join(place)) || shared.iter().any(|it| it == place))
-                || OF_PYTHON.iter().chain(&OF_YARN).any(|ending| path.ends_with(ending))
+                || ALL.iter().flat_map(|ecosystem| ecosystem.installs).any(|ending| path.ends_with(ending))
         };
         let mut installs = Self::default();
-        for path in list(&["--others", "--ignored", "--exclude-standard", "--directory"])? {
+        for path in ignored_paths(git, origin, &repositories)? {
             let is_covered =
                 names::parents(&path).any(|parent| installs.roots.iter().any(|root| root == parent));
             if !is_covered && is_wanted(&path) {
@@ -86,19 +80,41 @@ impl Installs {
                     .extend(origin.join(path).metadata().map(|it| stamps::of_source(&it)));
             }
         }
-        let manifests = list(&["--", ":(glob)**/Cargo.toml"])?.into_iter().chain(["Cargo.toml".into()]);
-        let manifests = manifests.map(|path| origin.join(path)).filter(|path| path.is_file());
-        installs.cargo_locks = manifests.map(|path| path.with_file_name("Cargo.lock")).collect();
+        installs.add_those_outside(origin, &manifests, &git.environment);
+        installs.siblings = Siblings::named_in(origin, &manifests);
+        let crates =
+            manifests.iter().map(|path| origin.join(path)).filter(|path| path.ends_with("Cargo.toml"));
+        installs.cargo_locks = crates.map(|path| path.with_file_name("Cargo.lock")).collect();
         Ok(installs)
+    }
+
+    fn add_those_outside(&mut self, origin: &Path, manifests: &[String], users: &Environment) {
+        for outside in ALL.iter().filter_map(|ecosystem| ecosystem.outside.as_ref()) {
+            for folder in manifests.iter().filter_map(|path| path.strip_suffix(outside.manifest)) {
+                let root = format!("{folder}{}", outside.clone_as);
+                if self.roots.contains(&root) || origin.join(&root).exists() {
+                    continue;
+                }
+                let project: PathBuf = origin.join(folder).components().collect();
+                if let Some(source) = (outside.find)(&project, users) {
+                    self.add_from(&source, root.clone());
+                    self.outside.push((root, source));
+                }
+            }
+        }
     }
 
     /// A root that is itself a link is followed. What cannot be listed is left out.
     pub fn add(&mut self, origin: &Path, root: String) {
-        let mut pending =
-            Vec::from_iter(origin.join(&root).metadata().map(|found| (PathBuf::from(&root), found)));
+        self.add_from(&origin.join(&root), root);
+    }
+
+    fn add_from(&mut self, source: &Path, root: String) {
+        let mut pending = Vec::from_iter(source.metadata().map(|found| (PathBuf::from(&root), found)));
         while let Some((path, found)) = pending.pop() {
             if found.is_dir() {
-                let entries = files::list(&origin.join(&path)).unwrap_or_default();
+                let inside = path.strip_prefix(&root).unwrap_or(&path);
+                let entries = files::list(&source.join(inside)).unwrap_or_default();
                 pending.extend(
                     entries.iter().filter_map(|it| Some((path.join(it.file_name()), it.metadata().ok()?))),
                 );
@@ -122,7 +138,8 @@ impl Installs {
         };
         let entries = self.files.iter().chain(&self.links).filter(|(path, _)| !is_in_a_cache(path));
         // A sum, since a directory is not always listed in the same order.
-        entries.map(stamps::of).chain(self.environment_files.iter().copied()).fold(0, Stamp::wrapping_add)
+        let others = self.environment_files.iter().copied().chain(self.siblings.stamps());
+        entries.map(stamps::of).chain(others).fold(0, Stamp::wrapping_add)
     }
 
     /// It changes when the user's locked crates do.
@@ -137,8 +154,7 @@ impl Installs {
         if self.cargo_locks.is_empty() {
             return Ok(());
         }
-        let users_home = variable(users, "CARGO_HOME").map(PathBuf::from);
-        let users_home = users_home.or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+        let users_home = path_in(users, "CARGO_HOME").or_else(|| in_the_home(users, ".cargo"));
         cargo::make_home(users_home.as_deref(), &self.cargo_locks, &root.join(CACHE).join("cargo"))
     }
 
@@ -149,6 +165,7 @@ impl Installs {
         listed: &[String],
         users: &Environment,
     ) -> Result<Vec<String>> {
+        let relocation = &relocation.clone().with_outside(&self.outside);
         let copy = &relocation.copy;
         // The copy's own files may have put a link, or something else, where an install would go.
         let is_free = |root: &String| {
@@ -170,8 +187,26 @@ impl Installs {
             .filter(|(path, _)| is_wanted(path))
             .try_for_each(|(path, _)| clone_link(relocation, path))?;
         self.make_cargo_home(copy, users)?;
+        self.siblings.link_beside(copy)?;
         Ok(roots)
     }
+}
+
+fn manifest_names() -> Vec<&'static str> {
+    let outside = ALL.iter().filter_map(|ecosystem| ecosystem.outside.as_ref());
+    outside.map(|it| it.manifest).chain(Siblings::manifest_names()).collect()
+}
+
+/// The outermost ones. Git does not look into a submodule, so each of `repositories` is asked by itself.
+fn ignored_paths(git: &Git, origin: &Path, repositories: &[String]) -> Result<Vec<String>> {
+    let mut paths = Vec::new();
+    for prefix in repositories {
+        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let printed = git.at(&origin.join(prefix)).args(listing).run()?;
+        let ignored = fields(&printed).flat_map(str::from_utf8);
+        paths.extend(ignored.map(|path| format!("{prefix}{}", path.trim_end_matches('/'))));
+    }
+    Ok(paths)
 }
 
 fn folders_shared_by_claude_code(origin: &Path) -> Vec<String> {
@@ -186,13 +221,17 @@ fn folders_shared_by_claude_code(origin: &Path) -> Vec<String> {
 
 /// `fs::copy` shares the file's blocks where the disk can, as Btrfs, XFS, APFS and ReFS do.
 pub fn clone_file(relocation: &Relocation, path: &Path) -> Result<()> {
-    let (source, target) = (relocation.origin.join(path), relocation.copy.join(path));
+    let (source, target) = (relocation.source_of(path), relocation.copy.join(path));
     let bytes = match fs::copy(&source, &target) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         copied => copied.cannot("copy", &source)?,
     };
+    let mut rewrites = ALL.iter().filter_map(|ecosystem| ecosystem.rewrite.as_ref());
+    if let Some(rewrite) = rewrites.find(|rewrite| rewrite.names.iter().any(|name| path.ends_with(name))) {
+        return relocate(relocation, &target, |text| (rewrite.text)(relocation, path, text));
+    }
     if Relocation::concerns(path) && bytes <= LARGEST_SCRIPT {
-        return relocate(relocation, &target);
+        return relocate(relocation, &target, |text| relocation.text(text));
     }
     if path.extension().is_some_and(|it| it == "py") {
         // Python would otherwise compile every module again.
@@ -203,13 +242,10 @@ pub fn clone_file(relocation: &Relocation, path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn relocate(relocation: &Relocation, file: &Path) -> Result<()> {
+fn relocate(relocation: &Relocation, file: &Path, rewrite: impl Fn(&str) -> String) -> Result<()> {
     let bytes = fs::read(file).cannot("read", file)?;
     let Ok(text) = str::from_utf8(&bytes) else { return replace_launcher(relocation, file, &bytes) };
-    let mut moved = relocation.text(text);
-    if file.ends_with(".modules.yaml") {
-        moved = with_the_copys_store(&moved, &relocation.copy.join(CACHE).join("pnpm"));
-    }
+    let moved = rewrite(text);
     if moved == text {
         return Ok(());
     }
@@ -224,28 +260,19 @@ fn relocate(relocation: &Relocation, file: &Path) -> Result<()> {
 fn replace_launcher(relocation: &Relocation, file: &Path, bytes: &[u8]) -> Result<()> {
     let text = String::from_utf8_lossy(bytes);
     let is_a_launcher = file.extension().is_some_and(|it| it == "exe") && text.contains("__main__.py");
-    if !is_a_launcher || !text.contains(&*relocation.origin.to_string_lossy()) {
+    if !is_a_launcher || relocation.text(&text) == text {
         return Ok(());
     }
     fs::rename(file, file.with_extension("launcher")).cannot("move", file)?;
     files::write(&file.with_extension("cmd"), "@\"%~dp0python.exe\" \"%~dpn0.launcher\" %*\r\n")
 }
 
-/// pnpm refuses to add to a `node_modules` that was installed from another store.
-fn with_the_copys_store(modules: &str, store: &Path) -> String {
-    let moved = |line: &str| {
-        let (key, value) =
-            line.split_once(':').filter(|(key, _)| key.trim().trim_matches('"') == "storeDir")?;
-        let version = value.trim_end_matches([',', '"', '\'', '\r', '\n']).rsplit(['/', '\\']).next()?;
-        let comma = if value.trim_end().ends_with(',') { "," } else { "" };
-        Some(format!("{key}: {}{comma}\n", serde_json::to_string(&store.join(version)).ok()?))
-    };
-    modules.split_inclusive('\n').map(|line| moved(line).unwrap_or_else(|| line.into())).collect()
-}
-
 pub fn clone_link(relocation: &Relocation, path: &Path) -> Result<()> {
-    let source = relocation.origin.join(path);
-    let target = files::target_for_a_copy(&relocation.origin, names::text(path)?)?;
+    let source = relocation.source_of(path);
+    let target = match source == relocation.origin.join(path) {
+        true => files::target_for_a_copy(&relocation.origin, names::text(path)?)?,
+        false => files::link_target(&source)?,
+    };
     let moved = relocation.path(&crate::paths::plain(target.clone().into()));
     let target = moved.as_deref().map_or(Ok(target.as_str()), names::text)?;
     files::make_link(target, &relocation.copy.join(path), &source)
@@ -261,7 +288,7 @@ mod tests {
         let (origin, file) = (folder.path().join("origin"), folder.path().join("pytest.exe"));
         let built_in = format!("#!{}/.venv/Scripts/python.exe\nPK __main__.py", origin.display());
         fs::write(&file, [b"MZ\x90", built_in.as_bytes()].concat()).unwrap();
-        relocate(&Relocation::new(&origin, folder.path()), &file).unwrap();
+        relocate(&Relocation::new(&origin, folder.path()), &file, str::to_owned).unwrap();
         assert!(!file.exists() && file.with_extension("launcher").exists());
         assert!(fs::read_to_string(file.with_extension("cmd")).unwrap().contains("%~dp0python.exe"));
     }

@@ -1,9 +1,9 @@
 //! Replaces the path of the user's repository by that of a copy, in installed files and in commands.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// Only these installed files name the place where they were installed.
-const NAMES: [&str; 3] = ["pyvenv.cfg", "direct_url.json", ".modules.yaml"];
+const NAMES: [&str; 2] = ["pyvenv.cfg", "direct_url.json"];
 const STARTS: [&str; 3] = ["__editable__", "_editable", ".pnpm-workspace-state"];
 const ENDINGS: [&str; 3] = [".pth", ".egg-link", "_editable.py"];
 const MOST_PARTS: usize = 24;
@@ -15,17 +15,30 @@ pub struct Relocation {
     pub copy: PathBuf,
     /// Each way of writing the origin, with the copy written in the same way.
     spellings: Vec<(String, String)>,
+    /// The installs that come from outside the origin: each one's path in the copy, and its source.
+    outside: Vec<(String, PathBuf)>,
 }
 
 impl Relocation {
     pub fn new(origin: &Path, copy: &Path) -> Self {
-        let spell = |path: &Path| {
-            let native = path.to_string_lossy().into_owned();
-            let url = url::Url::from_file_path(path).map_or_else(|()| native.clone(), String::from);
-            [url, native.replace('\\', r"\\"), native.replace('\\', "/"), native]
-        };
         let spellings = spell(origin).into_iter().zip(spell(copy)).collect();
-        Self { origin: origin.into(), copy: copy.into(), spellings }
+        Self { origin: origin.into(), copy: copy.into(), spellings, outside: Vec::new() }
+    }
+
+    pub fn with_outside(mut self, outside: &[(String, PathBuf)]) -> Self {
+        for (root, source) in outside {
+            let place: PathBuf = self.copy.join(root).components().collect();
+            self.spellings.splice(..0, spell(source).into_iter().zip(spell(&place)));
+        }
+        self.outside = outside.into();
+        self
+    }
+
+    /// Where the copy's `path` is cloned from.
+    pub fn source_of(&self, path: &Path) -> PathBuf {
+        let outside =
+            self.outside.iter().find_map(|(root, source)| Some(source.join(path.strip_prefix(root).ok()?)));
+        outside.unwrap_or_else(|| self.origin.join(path))
     }
 
     pub fn concerns(path: &Path) -> bool {
@@ -105,6 +118,25 @@ impl Relocation {
         }
         detours
     }
+}
+
+fn spell(path: &Path) -> [String; 4] {
+    let native = path.to_string_lossy().into_owned();
+    let url = url::Url::from_file_path(path).map_or_else(|()| native.clone(), String::from);
+    [url, native.replace('\\', r"\\"), native.replace('\\', "/"), native]
+}
+
+/// `path` without `.` and `..`, by its text alone, as Node, cargo and Go read it.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut place = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(place.pop()),
+            Component::CurDir => {}
+            other => place.push(other),
+        }
+    }
+    place
 }
 
 fn starts_a_word(before: &str) -> bool {

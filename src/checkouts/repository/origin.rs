@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::{CheckoutError, Context, Result};
-use crate::checkouts::git::{Call, Git, fields};
+use crate::checkouts::git::{Call, Git, fields, variable};
 
 /// Coding agents read their instructions from these, which people often keep out of git.
 const INSTRUCTIONS: [&str; 5] =
@@ -14,12 +14,24 @@ const INSTRUCTIONS: [&str; 5] =
 /// Each entry then has a letter for its flags, its mode, its id and its stage.
 const TRACKED: [&str; 2] = ["-v", "--stage"];
 
+/// What git leaves in its directory during each operation.
+const MARKS: [(&str, &str); 6] = [
+    ("MERGE_HEAD", "merge"),
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("sequencer/todo", "cherry-pick or revert"),
+];
+
 pub struct Origin {
     pub root: PathBuf,
     pub git_dir: PathBuf,
     /// Differs from `git_dir` in a linked worktree.
     pub common_dir: PathBuf,
     pub object_format: String,
+    /// Those of the `MARKS` that are no files, since the repository keeps its refs in a table.
+    marks_in_the_reftable: Vec<&'static str>,
 }
 
 #[derive(Default)]
@@ -52,7 +64,16 @@ impl Origin {
             )));
         };
         let real = |path: &str| crate::paths::real(path).cannot("find", Path::new(path));
+        let mut marks_in_the_reftable = Vec::new();
+        if Path::new(common_dir).join("reftable").is_dir() {
+            for mark in ["CHERRY_PICK_HEAD", "REVERT_HEAD"] {
+                if git.at(cwd).args(["rev-parse", "--verify", "--quiet", mark]).output()?.code == Some(0) {
+                    marks_in_the_reftable.push(mark);
+                }
+            }
+        }
         Ok(Self {
+            marks_in_the_reftable,
             root: real(root)?,
             git_dir: real(git_dir)?,
             common_dir: real(common_dir)?,
@@ -97,14 +118,9 @@ impl Origin {
 
     /// The git of a copy would take such an operation's half-merged files for finished work.
     pub fn check_is_at_rest(&self) -> Result<()> {
-        let marks = [
-            ("MERGE_HEAD", "merge"),
-            ("rebase-merge", "rebase"),
-            ("rebase-apply", "rebase"),
-            ("CHERRY_PICK_HEAD", "cherry-pick"),
-            ("REVERT_HEAD", "revert"),
-        ];
-        match marks.iter().find(|(mark, _)| self.git_dir.join(mark).exists()) {
+        let is_there =
+            |mark: &&str| self.git_dir.join(mark).exists() || self.marks_in_the_reftable.contains(mark);
+        match MARKS.iter().find(|(mark, _)| is_there(mark)) {
             Some((_, operation)) => Err(CheckoutError::Unsupported(format!(
                 "the repository is in the middle of a {operation}; finish or abort that, or do not isolate the task"
             ))),
@@ -122,19 +138,25 @@ impl Origin {
         let printed = git.at(&self.root).args(["config", "--list", "--show-scope", "-z"]).run()?;
         let printed: Vec<_> = fields(&printed).map(String::from_utf8_lossy).collect();
         let (mut users, mut overridden) = (BTreeMap::new(), BTreeSet::new());
+        let mut missing = BTreeSet::new();
         for [scope, setting] in printed.as_chunks().0 {
             let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
             let Some((filter, _)) = key.rsplit_once('.').filter(|_| key.starts_with("filter.")) else {
                 continue;
             };
-            if scope == "global" || scope == "system" {
-                users.insert(key.to_owned(), value.to_owned());
-            } else {
-                overridden.extend(
-                    ["clean", "smudge", "process", "required"].map(|name| format!("{filter}.{name}")),
-                );
+            let keys = ["clean", "smudge", "process", "required"].map(|name| format!("{filter}.{name}"));
+            if scope != "global" && scope != "system" {
+                overridden.extend(keys);
+                continue;
+            }
+            users.insert(key.to_owned(), value.to_owned());
+            // A desktop app's `PATH` often lacks `git-lfs`. A snapshot takes the files as they are, and needs none.
+            if (key.ends_with(".clean") || key.ends_with(".process")) && !can_be_started(value, git) {
+                missing.extend(keys);
             }
         }
+        users.retain(|key, _| !missing.contains(key));
+        overridden.extend(missing);
         Ok(move || {
             let call = git.at(directory).env("GIT_CONFIG_COUNT", overridden.len().to_string());
             overridden.iter().enumerate().fold(call, |call, (number, key)| {
@@ -188,8 +210,15 @@ impl Origin {
             }
             if let Some(patterns) = patterns_to_include(&directory, checkouts)? {
                 let named = ask(&["--others", "--ignored", "--exclude-from", names::text(&patterns)?])?;
-                let ignored = |path: &String| !path.ends_with('/') && !listing.files.contains(path);
-                listing.included.extend(named.into_iter().filter(ignored));
+                for path in named {
+                    if listing.files.contains(&path) || listing.nested.contains(&path) {
+                        continue;
+                    } else if path.ends_with('/') {
+                        listing.included.extend(self.files_of_a_clone(&path)?);
+                    } else {
+                        listing.included.insert(path);
+                    }
+                }
             }
             listing.assumed_unchanged.extend(assumed_unchanged);
         }
@@ -207,22 +236,64 @@ impl Origin {
         Ok(listing)
     }
 
+    /// Git names a repository within this one by its `folder` alone. Its history is left out.
+    fn files_of_a_clone(&self, folder: &str) -> Result<Vec<String>> {
+        let is_a_file_of_its =
+            |entry: &std::fs::DirEntry| !names::is_dot_git(&entry.file_name().to_string_lossy());
+        let mut paths = Vec::new();
+        for entry in files::walk(&self.root.join(folder), is_a_file_of_its).filter(is_a_file_of_its) {
+            let place = entry.path();
+            paths.push(files::with_slashes(names::text(place.strip_prefix(&self.root).unwrap_or(&place))?));
+        }
+        Ok(paths)
+    }
+
     fn has_directory(&self, prefix: &str, path: &str) -> bool {
         names::parents(&format!("{prefix}{path}/")).all(|parent| files::is_directory(&self.root.join(parent)))
     }
 }
 
-/// A file with the patterns of `.worktreeinclude` as git can read them, however an editor saved them.
+/// A file with the patterns of the ignored files to include, as git can read them however an editor saved them.
 fn patterns_to_include(directory: &Path, checkouts: &Path) -> Result<Option<tempfile::TempPath>> {
-    let path = directory.join(".worktreeinclude");
+    let patterns = match text_of(&directory.join(".worktreeinclude"))? {
+        Some(patterns) => patterns,
+        None => conductors_patterns(directory),
+    };
+    if patterns.is_empty() {
+        return Ok(None);
+    }
+    let plain = tempfile::NamedTempFile::new_in(checkouts).cannot("write to", checkouts)?.into_temp_path();
+    files::write(&plain, patterns).map(|()| Some(plain))
+}
+
+/// A file that cannot be read is reported when the set-up is looked for in it, which a caller can decline.
+fn conductors_patterns(directory: &Path) -> String {
+    let settings = text_of(&directory.join(".conductor/settings.toml")).ok().flatten().unwrap_or_default();
+    let settings: toml_edit::DocumentMut = settings.parse().unwrap_or_default();
+    let Some(globs) = settings.get("file_include_globs") else { return String::new() };
+    let lines: Vec<_> = match globs.as_array() {
+        Some(list) => list.iter().filter_map(|glob| glob.as_str()).collect(),
+        None => globs.as_str().unwrap_or_default().lines().map(str::trim).collect(),
+    };
+    lines.join("\n")
+}
+
+fn text_of(path: &Path) -> Result<Option<String>> {
     if !path.is_file() {
         return Ok(None);
     }
-    let bytes = std::fs::read(&path).cannot("read", &path)?;
+    let bytes = std::fs::read(path).cannot("read", path)?;
     let text = crate::text::decode(&bytes)
         .map_err(|why| CheckoutError::Unsupported(format!("{}: {why}", path.display())))?;
-    let plain = tempfile::NamedTempFile::new_in(checkouts).cannot("write to", checkouts)?.into_temp_path();
-    files::write(&plain, text.replace('\r', "\n")).map(|()| Some(plain))
+    Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
+}
+
+/// Whether the program that a filter's `command` starts is there. One that only a shell could name is taken to be.
+fn can_be_started(command: &str, git: &Git) -> bool {
+    let program = command.split_whitespace().next().unwrap_or_default();
+    let is_a_plain_name = program.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let found = which::which_in_global(program, variable(&git.environment, "PATH"));
+    !is_a_plain_name || found.is_ok_and(|mut programs| programs.next().is_some())
 }
 
 fn checked(path: String) -> Result<String> {

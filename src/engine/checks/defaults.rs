@@ -10,7 +10,7 @@ use toml_edit::{Document, Item};
 use crate::api::{RpcResult, bad_params};
 use crate::core::gates::{Command, Requirements, cmd};
 use crate::shell::Shell;
-use crate::text::{decode, parse_json};
+use crate::text::{decode, lookalike, parse_written_json};
 
 const FILE: &str = ".dsh-rpc.toml";
 const KEYS: &str = "setup, check, protect, checkRounds, checkTimeoutMs and checkParallel";
@@ -90,13 +90,31 @@ fn parse(text: &str) -> Result<Requirements, String> {
 
 fn toml(text: &str) -> Result<Document<&str>, String> {
     Document::parse(text).map_err(|error| {
-        let line = line_of(text, error.span().map_or(0, |span| span.start));
-        format!("line {line}: {}", error.message().trim().replace('\n', ", ").replace('`', "'"))
+        let at = error.span().map_or(0, |span| span.start);
+        let cause = lookalike_near(text, at)
+            .unwrap_or_else(|| error.message().trim().replace('\n', ", ").replace('`', "'"));
+        format!("line {}: {cause}", line_of(text, at))
     })
 }
 
+/// The parser may place its error anywhere in the word that holds such a character.
+fn lookalike_near(text: &str, offset: usize) -> Option<String> {
+    let line = text.lines().nth(line_of(text, offset) - 1)?;
+    let (before_the_value, _) = line.split_once(['"', '\'', '#']).unwrap_or((line, ""));
+    let at_the_error = text.get(offset..).unwrap_or_default().chars().take(1);
+    at_the_error.chain(before_the_value.chars()).chain(line.chars().next_back()).find_map(lookalike)
+}
+
+/// The editors in which these files are written allow comments, and a comma after the last item.
 fn json(text: &str) -> Result<Value, String> {
-    parse_json(text).map_err(|error| error.to_string())
+    parse_written_json(text).or_else(|mistake| {
+        let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
+        match parsed.map(|parsed| parsed.value.map(Value::from)) {
+            Ok(Some(value @ Value::Object(_))) => Ok(value),
+            Err(error) if mistake.line < error.line_display() => Err(error.to_string()),
+            _ => Err(mistake.to_string()),
+        }
+    })
 }
 
 fn line_of(text: &str, offset: usize) -> usize {
@@ -121,6 +139,10 @@ fn at_the_root(text: String) -> Option<Command> {
 
 /// Each runs only if the one before it has succeeded.
 fn in_turn(commands: &[String]) -> String {
+    let does_something = |command: &&String| {
+        command.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#'))
+    };
+    let commands: Vec<_> = commands.iter().filter(does_something).cloned().collect();
     if cfg!(windows) {
         return commands.join("\n");
     }
@@ -195,6 +217,10 @@ mod tests {
             ("check = 'x'\ncheckRounds = '2'", "line 2: checkRounds takes a whole number"),
             ("checkRounds = 99", "line 1: checkRounds is at most 10"),
             ("\n[check]\nrun = 'x'", "line 2: check takes text"),
+            ("\ncheck\u{a0}= 'x'", "line 2: there is a no-break space"),
+            ("check =\u{a0}'x'", "line 1: there is a no-break space"),
+            ("check = 'x'\u{a0}", "line 1: there is a no-break space"),
+            ("check = “x”", "line 1: there is a typographic quote"),
             ("\nprotect = ['a[']", "line 2: protect has \"a[\""),
         ] {
             let refusal = requirements_of(&[(FILE, text.as_bytes())]).unwrap_err();
@@ -216,6 +242,8 @@ mod tests {
                 "[setup]\nscript = 'x'\n[setup.linux]\nscript = 'a'",
                 "a",
             ),
+            (".cursor/worktrees.json", r##"{"setup-worktree": ["", "a", " ", "# then", "b"]}"##, "a && b"),
+            (".cursor/worktrees.json", "{\n// why\n\"setup-worktree\": [\"a\",],\n}", "a"),
             (".conductor/settings.toml", "[scripts]\nsetup = 'a'", "a"),
             ("conductor.json", r#"{"scripts": {"setup": "a"}}"#, "a"),
         ] {

@@ -13,6 +13,7 @@ const DEEPEST_OUTPUT: usize = 120;
 const MOST_STEPS_TO_EXPLAIN: usize = 100_000;
 /// For the deepest output under the deepest schema. Only what is used takes memory.
 const STACK_BYTES: usize = 64 << 20;
+const TYPES: &str = "object, array, string, number, integer, boolean and null";
 const MOST_VIOLATIONS: usize = 20;
 
 pub fn compile(schema: &Value) -> RpcResult<Validator> {
@@ -26,7 +27,11 @@ pub fn compile(schema: &Value) -> RpcResult<Validator> {
         )));
     }
     jsonschema::validator_for(&for_the_validator(schema)).map_err(|error| {
-        let (place, cause) = (error.instance_path(), error.to_string());
+        let place = error.instance_path();
+        let cause = match place.as_str().ends_with("/type") {
+            true => format!("{} is no type; the types are {TYPES}, in lower case", error.instance()),
+            false => error.to_string(),
+        };
         bad_params(format!(
             "`outputSchema` is not a usable JSON Schema at #{place}: {}",
             first_chars(&cause, 300)

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::api::AskParams;
 use crate::api::params::{self, Author, Object, Shape};
 use crate::cli::flags::full_path;
-use crate::text::parse_json;
+use crate::text::parse_written_json;
 
 pub const PLACEHOLDER: &str = "{}";
 
@@ -56,10 +56,10 @@ impl Reader<'_> {
             (1..).zip(lines.map(String::from)).filter(|(_, text)| !text.is_empty()).collect();
         if self.template.is_none() {
             entries.retain(|(_, text)| !["```", "//", "#"].iter().any(|start| text.starts_with(start)));
-            if let Some((first_line, _)) = entries.first().filter(|(_, text)| text.starts_with('[')) {
+            if entries.first().is_some_and(|(_, text)| text.starts_with('[')) {
                 match items_of_array(&entries) {
                     Ok(items) => entries = items,
-                    Err(why) => return vec![Err((*first_line, why))],
+                    Err(mistake) => return vec![Err(mistake)],
                 }
             }
         }
@@ -77,7 +77,7 @@ impl Reader<'_> {
             false => "for plain text, pass --template",
         };
         let not_json = |error| format!("it is not a JSON object ({error}); {advice}");
-        let mut given: Object = parse_json(line).map_err(not_json)?;
+        let mut given: Object = parse_written_json(line).map_err(not_json)?;
         let id = given.shift_remove("id").filter(|id| !id.is_null());
         if id.as_ref().is_some_and(|id| !id.is_string() && !id.is_number()) {
             return Err("`id` must be a string or a number".into());
@@ -100,9 +100,14 @@ impl Reader<'_> {
 }
 
 /// The items of a file that is one JSON array, each as a line that is numbered by its place.
-fn items_of_array(lines: &[(usize, String)]) -> Result<Vec<(usize, String)>, String> {
-    let text = lines.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
-    let items: Vec<Value> =
-        parse_json(&text).map_err(|error| format!("the file is no valid JSON array ({error})"))?;
+fn items_of_array(lines: &[(usize, String)]) -> Result<Vec<(usize, String)>, (usize, String)> {
+    // The blank lines are put back, so that an error has the number that an editor shows.
+    let mut all = Vec::new();
+    for (number, line) in lines {
+        all.resize(number.saturating_sub(1), "");
+        all.push(line);
+    }
+    let items: Vec<Value> = parse_written_json(&all.join("\n"))
+        .map_err(|mistake| (mistake.line, format!("the file is no valid JSON array ({mistake})")))?;
     Ok((1..).zip(items.iter().map(Value::to_string)).collect())
 }

@@ -1,5 +1,5 @@
-//! A cargo home for one copy. It starts with the user's settings and the crates that the project locks,
-//! so nothing is downloaded again.
+//! Rust. Each directory gets a cargo home of its own, which starts with the user's settings and the crates
+//! that the project locks, so nothing is downloaded again.
 
 use std::collections::HashSet;
 use std::fs;
@@ -7,6 +7,40 @@ use std::path::{Path, PathBuf};
 
 use crate::checkouts::disk::files;
 use crate::checkouts::error::{Context, Result};
+use crate::checkouts::readiness::ecosystem::{Ecosystem, PathDependencies};
+use crate::checkouts::readiness::site::{Site, Variable, path_in, text_of};
+
+pub const CARGO: Ecosystem = Ecosystem {
+    variables,
+    kept_caches: &["cargo", "target"],
+    path_dependencies: Some(PathDependencies { manifest: "Cargo.toml", paths_in }),
+    ..Ecosystem::PLAIN
+};
+
+fn variables(site: &Site) -> Vec<Variable> {
+    if !site.cache("cargo").is_dir() {
+        return Vec::new();
+    }
+    let mut set = vec![site.in_the_cache("CARGO_HOME", "cargo")];
+    let settings = text_of(&site.cache("cargo/config.toml"));
+    if path_in(site.users, "CARGO_TARGET_DIR").is_some() || settings.contains("target-dir") {
+        set.push(site.in_the_cache("CARGO_TARGET_DIR", "target"));
+    }
+    set
+}
+
+/// Every `path` in a table: those of dependencies, for any target or workspace, and of patches.
+fn paths_in(manifest: &str) -> Vec<String> {
+    let manifest: toml_edit::DocumentMut = manifest.parse().unwrap_or_default();
+    let mut pending = vec![manifest.as_item()];
+    let mut paths = Vec::new();
+    while let Some(item) = pending.pop() {
+        let Some(table) = item.as_table_like() else { continue };
+        paths.extend(table.get("path").and_then(|path| path.as_str()).map(String::from));
+        pending.extend(table.iter().filter(|(key, _)| *key != "metadata").map(|(_, inner)| inner));
+    }
+    paths
+}
 
 pub fn make_home(users: Option<&Path>, locks: &[PathBuf], home: &Path) -> Result<()> {
     files::remove(home)?;
