@@ -21,7 +21,7 @@ const BESIDE_A_COPY: [&str; 11] = [
     "git",
     "index",
     "index.lock",
-    "lock",
+    "discarded",
     "path",
     "prelude",
     "scratch",
