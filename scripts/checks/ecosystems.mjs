@@ -3,7 +3,7 @@
 // Java 17 and Debian's packages. Choose some with `node --test-name-pattern=WORD scripts/checks/ecosystems.mjs`.
 
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { breakAndMendOn, runAsTheUser, tarball, workspace } from '../../__test__/support/ecosystems.mjs';
@@ -94,8 +94,7 @@ const javaFiles = {
 
 function maven(mvn, alsoWorks) {
   const repository = join(home, '.m2', 'repository');
-  mkdirSync(repository, { recursive: true });
-  cpSync('/usr/share/maven-repo', repository, { recursive: true, force: false });
+  if (!existsSync(repository)) cpSync('/usr/share/maven-repo', repository, { recursive: true });
   const plugin = (name) => {
     const metadata = `/usr/share/maven-repo/org/apache/maven/plugins/maven-${name}-plugin`;
     return `<plugin><artifactId>maven-${name}-plugin</artifactId><version>$(ls ${metadata} | sort -V | tail -1)</version></plugin>`;

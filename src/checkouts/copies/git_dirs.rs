@@ -117,7 +117,9 @@ pub fn lay_out_theirs(origin: &Origin, survey: &Survey, theirs: &Path, store: &S
 pub fn write_refs(git_dir: &Path, refs: &[u8], branch: &str, tip: Option<&str>) -> Result<()> {
     let own = format!(" {branch}\n");
     let others = refs.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.ends_with(own.as_bytes()));
-    let mut packed: Vec<u8> = others.flatten().copied().collect();
+    // Git can do without the header, but every build with the .NET SDK reads this file, and fails.
+    let mut packed = b"# pack-refs with: \n".to_vec();
+    packed.extend(others.flatten());
     if branch.is_empty() {
         files::write(&git_dir.join("HEAD"), format!("{}\n", tip.unwrap_or_default()))?;
     } else {
