@@ -231,7 +231,7 @@ test("Go: a second task takes about as long as the user's own warm run, and can 
   });
   // Each run follows an edit, so that none is answered from Go's record of results.
   const edit = (number) => `echo 'var Edit${number} = ${number}' >> a.go`;
-  const timed = 's=$(date +%s%3N); go test ./...; echo "took $(( $(date +%s%3N) - s )) ms"';
+  const timed = 's=$(date +%s%3N) && go test ./... && echo "took $(( $(date +%s%3N) - s )) ms"';
   const milliseconds = (text) => Number([...text.matchAll(/took (\d+) ms/g)].at(-1)[1]);
   const ofTheUser = async (command) => {
     await runAsTheUser(host, cwd, `${command}; (${timed}) > '${home}/time'`);
