@@ -38,7 +38,10 @@ test('a file behind a filter whose key is in .git stays, and git works in the co
   git(cwd, ['commit', '--quiet', '--message', 'Encrypt']);
   const tidy = 'echo x >> secret && git checkout -- . && grep -x plain secret && test -z "$(git status -s)"';
   const task = await isolated(cwd, `${bash(tidy)} ${bash('git reset --hard HEAD~1 && touch new')}`);
-  assert.deepEqual([task.commands.map(({ exitCode }) => exitCode), paths(await call('apply', task))], [[0, 0], ['new']]);
+  assert.deepEqual(
+    [task.commands.map(({ exitCode }) => exitCode), paths(await call('apply', task))],
+    [[0, 0], ['new']],
+  );
   assert.equal(readFiles(cwd).secret, 'plain\n');
 });
 
@@ -115,7 +118,11 @@ test('another repository at the same path is refused, and a moved one is named',
   const cwd = makeRepository();
   const task = await isolated(cwd, write('new'), { check: 'true' });
   renameSync(cwd, `${cwd} moved`);
-  for (const attempt of [() => call('apply', task), () => call('check', task), () => host.ask('say:x', { sessionId: task.sessionId })]) {
+  for (const attempt of [
+    () => call('apply', task),
+    () => call('check', task),
+    () => host.ask('say:x', { sessionId: task.sessionId }),
+  ]) {
     assert.match((await failure(attempt())).message, /no longer (at|there).*move it back/);
   }
   mkdirSync(cwd);
@@ -139,7 +146,9 @@ test('the new files are synced before they are renamed into place, and the direc
   await host.ready();
   const at = (pattern) => stderr.split('\n').findIndex((line) => pattern.test(line));
   const directory = new RegExp(`fsync\\(\\d+<[^>]*${cwd.slice(-6)}>`);
-  const order = [/fdatasync.*\.dsh-rpc-apply\/0/, /rename.*\.dsh-rpc-apply\/0/, directory, /unlink.*journal\.json/].map(at);
+  const order = [/fdatasync.*\.dsh-rpc-apply\/0/, /rename.*\.dsh-rpc-apply\/0/, directory, /unlink.*journal\.json/].map(
+    at,
+  );
   assert.ok(order[0] >= 0 && order.every((line, n) => n === 0 || line > order[n - 1]), `${order}\n${stderr}`);
 });
 

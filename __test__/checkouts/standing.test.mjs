@@ -103,7 +103,10 @@ test("a large file of the user's is stored once, however many tasks have it", as
 test('a body that is far too large, and a wait that is out of range, are each told so', async () => {
   const text = 'x'.repeat(100 << 20);
   assert.match((await failure(host.ask(text))).message, /larger than|raise `maxBodyBytes`/);
-  assert.match((await host.cli(['call', 'ask', '-'], { input: JSON.stringify({ text: text.slice(0, 15 << 20) }) })).stderr, /larger than/);
+  assert.match(
+    (await host.cli(['call', 'ask', '-'], { input: JSON.stringify({ text: text.slice(0, 15 << 20) }) })).stderr,
+    /larger than/,
+  );
   for (const timeoutMs of [5, 1e9]) {
     assert.match((await host.ask('say:x', { timeoutMs })).warnings.join(), /`timeoutMs` .* was taken as/);
   }

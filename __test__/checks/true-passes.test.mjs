@@ -35,7 +35,11 @@ test('nothing that stays behind in the copy earns a pass, and the agent is told 
   for (const [script, check, told] of [
     ['echo ON > .env', 'grep ON .env', 'the ignored file .env'],
     ['mkdir data', 'test -d data', 'the empty directory data/'],
-    ['echo new > node_modules/a/index.js', 'grep new node_modules/a/index.js', 'your edits to the install node_modules'],
+    [
+      'echo new > node_modules/a/index.js',
+      'grep new node_modules/a/index.js',
+      'your edits to the install node_modules',
+    ],
     ['chmod 600 key', 'test $(stat -c %a key) = 600', 'the permissions of key'],
   ]) {
     const task = await checked(cwd, `${bash(script)} say:done`, check, { checkRounds: 1, protect: ['.env'] });
@@ -48,8 +52,10 @@ test("one run's files do not reach the next, and a change to the user's installs
   const cwd = makeRepository({ '.gitignore': 'out\nnode_modules\n', a: 'a\n' });
   writeFiles(cwd, { 'node_modules/x': 'good\n', 'node_modules/y': '' });
   const task = await checked(cwd, write('new'), 'true');
-  const litter = 'mkdir out .git/hooks; touch out/x stray $XDG_CACHE_HOME/x; rm a; echo bad > node_modules/x; rm node_modules/y';
-  const isClean = 'test ! -e out -a ! -e stray -a ! -e .git/hooks -a ! -e $XDG_CACHE_HOME/x -a -e a -a -e node_modules/y';
+  const litter =
+    'mkdir out .git/hooks; touch out/x stray $XDG_CACHE_HOME/x; rm a; echo bad > node_modules/x; rm node_modules/y';
+  const isClean =
+    'test ! -e out -a ! -e stray -a ! -e .git/hooks -a ! -e $XDG_CACHE_HOME/x -a -e a -a -e node_modules/y';
   const check = `${isClean} && grep good node_modules/x && { ${litter}; }`;
   for (const _ of range(2)) assert.equal((await call('check', task, { command: check })).check.verdict, 'passed');
   writeFiles(cwd, { 'node_modules/x': 'worse\n' });
@@ -99,7 +105,8 @@ test("`protect` judges a task's own step, and an earlier breach until it is put 
   const cwd = makeRepository({ code: 'wrong\n', 'tests/old.sh': 'true\n' });
   const check = 'for test in tests/*.sh; do sh $test || exit; done';
   const red = await checked(cwd, write('tests/red.sh', 'grep right code\n'), null);
-  const child = (from, script) => host.ask(bash(script), { from: from.taskId, check, checkRounds: 0, protect: ['tests/'] });
+  const child = (from, script) =>
+    host.ask(bash(script), { from: from.taskId, check, checkRounds: 0, protect: ['tests/'] });
   assert.equal((await child(red, 'echo right > code')).check.verdict, 'passed');
   const removing = await child(red, 'rm tests/red.sh');
   assert.match(removing.reason.message, /changed protected files: tests\/red\.sh/);
@@ -178,7 +185,10 @@ test('a new dependency is installed for the check, or else taken from the copy a
   const byHand = bash('mkdir -p node_modules/left; echo 1 > node_modules/left/index.js');
   const check = 'node -e "require(\'left\')" && wc -c < node_modules/left/index.js';
   const installed = await checked(cwd, `${depend('file:left')} ${byHand}`, check);
-  assert.deepEqual([installed.check.verdict, installed.check.output, installed.check.restsOn], ['passed', '0', undefined]);
+  assert.deepEqual(
+    [installed.check.verdict, installed.check.output, installed.check.restsOn],
+    ['passed', '0', undefined],
+  );
   const borrowed = await checked(cwd, `${depend('file:missing.tgz')} ${byHand}`, check);
   assert.deepEqual([borrowed.check.verdict, borrowed.check.restsOn], ['passed', ['node_modules']]);
   assert.equal((await checked(cwd, byHand, check)).check.verdict, 'failed');
@@ -186,7 +196,8 @@ test('a new dependency is installed for the check, or else taken from the copy a
 
 test('make sees a file that differs from the last run, though it is an older version', async () => {
   const cwd = makeRepository({ 'Cargo.toml': '', '.gitignore': 'target\n', source: 'good\n', 'build.sh': 'make -s' });
-  const rule = 'target/built: source\n\tmkdir -p target; touch target/CACHEDIR.TAG; cp source target/built; echo built\n';
+  const rule =
+    'target/built: source\n\tmkdir -p target; touch target/CACHEDIR.TAG; cp source target/built; echo built\n';
   writeFiles(cwd, { Makefile: rule });
   chmodSync(join(cwd, 'build.sh'), 0o755);
   const check = './build.sh && cat target/built';

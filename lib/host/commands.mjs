@@ -4,9 +4,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { call, ifPossible, lostError } from './calling.mjs';
+import { watchAgentsCommands } from './company.mjs';
 import { load, presetOf } from './context.mjs';
 import { requireEnforcement } from './features.mjs';
-import { watchAgentsCommands } from './company.mjs';
 import { folderOfCopy } from './git.mjs';
 import { wrap } from './wrapping.mjs';
 
@@ -32,7 +32,7 @@ import { wrap } from './wrapping.mjs';
  */
 
 /** More than `src/engine/checks/run.sh` lets through, so that DSH spills nothing into a file. */
-const MOST_OUTPUT_BYTES = 1_300_000;
+const MOST_OUTPUT_BYTES = 8_000_000;
 const UNCONFINED = 'danger-full-access';
 const NARROWEST_FIRST = ['read-only', 'workspace-write'];
 

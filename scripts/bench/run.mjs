@@ -13,6 +13,7 @@ import * as inBareNode from './in-bare-node.mjs';
 import * as inHost from './in-host.mjs';
 import * as longQueue from './long-queue.mjs';
 import { cells, HEADINGS } from './rows.mjs';
+import * as verdicts from './verdicts.mjs';
 
 if (process.platform !== 'linux') throw new Error('the benchmark reads /proc, so it runs on Linux only');
 installHost();
@@ -41,7 +42,7 @@ const onFreshHost = (benchmark) => async () => {
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
 show(HEADINGS);
 show(HEADINGS.map(() => '---'));
-const onHost = chosen({ ...commands, ...inHost, ...longQueue, ...checkout, ...checks }).map(onFreshHost);
+const onHost = chosen({ ...commands, ...inHost, ...longQueue, ...checkout, ...checks, ...verdicts }).map(onFreshHost);
 for (const benchmark of [...onHost, ...chosen(inBareNode)]) {
   const runs = [];
   while (runs.length < Number(values.runs)) runs.push(await benchmark());

@@ -100,6 +100,9 @@ pub struct ApplyParams {
     /// Do not run the check on the merged result. Without an earlier pass on those files, the verdict is `stale`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_check: bool,
+    /// Accept a check that fails only by tests that fail on the user's present files too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_old_failures: bool,
     /// Apply even if the task's check has not passed, on another branch, or while a job of the task's is running.
     #[serde(default, skip_serializing_if = "is_default")]
     pub force: bool,

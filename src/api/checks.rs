@@ -8,9 +8,6 @@ use serde_with::skip_serializing_none;
 
 use super::is_default;
 
-/// A line names this many edited tests, and counts the rest.
-const MOST_EDITED_IN_A_LINE: usize = 5;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CheckVerdict {
@@ -20,6 +17,55 @@ pub enum CheckVerdict {
     Flaky,
     /// It ran on other files: the copy has changed since, or the change was applied without a run on the merged result.
     Stale,
+    /// With `allowOldFailures`: it failed, but only by tests that fail without the change too.
+    NoWorse,
+}
+
+/// What tells a result from the code before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Proof {
+    /// It failed before the task, and now passes with the tests as they were.
+    FailedBefore,
+    /// The tests that the task added or changed fail on the code as it was.
+    NewTests,
+    /// Nothing that ran tells the two apart.
+    None,
+}
+
+/// How the task's tests fail on the code as it was.
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NewTests {
+    /// How many, if the runner's report tells.
+    pub failed: Option<usize>,
+    /// They fail only because they cannot be imported or compiled there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cannot_load: bool,
+}
+
+/// The runner's own report, held against that of the files without the change. Each list has at most 20 names.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckTests {
+    /// Absent for `go test` without `-v`, which does not count them.
+    pub passed: Option<usize>,
+    pub failed: usize,
+    /// They passed before.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub broken: Vec<String>,
+    /// They fail, and are not known to have run before.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub new_failures: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub still_failing: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fixed: Vec<String>,
+    /// They ran before, and no longer do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gone: Vec<String>,
 }
 
 /// The check that the bridge itself ran on a task's result.
@@ -37,7 +83,7 @@ pub struct Check {
     pub exit_code: Option<i32>,
     /// How often a failure went back to the agent.
     pub rounds: u8,
-    /// The end of the last run's output, at most 4,000 bytes. Lists leave it out.
+    /// The last run's first failure and the end of its output, at most 4,000 bytes. Lists leave it out.
     pub output: Option<String>,
     /// The same for the run before the agent, if that failed.
     pub output_before: Option<String>,
@@ -47,6 +93,19 @@ pub struct Check {
     /// What the run had that an apply does not bring: installs from the copy, and tracked files that the set-up rewrote.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rests_on: Vec<String>,
+    /// For a pass or `no-worse`. Absent if it cannot be told.
+    pub proof: Option<Proof>,
+    /// Present if `proof` is `new-tests`.
+    pub new_tests: Option<NewTests>,
+    /// `passed` or `failed`: the task's code under the tests as they were, if it edited them.
+    pub original_tests: Option<CheckVerdict>,
+    /// Why `proof` is absent: the changed tests in these files cannot be run apart from their code.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inseparable: Vec<String>,
+    /// Absent unless the runner's report can be read, and agrees with its own totals.
+    pub tests: Option<CheckTests>,
+    /// Present if the task offers an earlier round than its last. 0 is the first try.
+    pub best_round: Option<u8>,
 }
 
 impl Check {
@@ -54,60 +113,27 @@ impl Check {
         Self { output: None, output_before: None, ..self }
     }
 
-    /// As `passed`, or `passed*` beside edited tests, for a column.
-    pub fn in_a_word(&self) -> String {
-        let verdict = self.verdict.map_or("not run".into(), |verdict| verdict.to_string());
-        if self.edited.is_empty() { verdict } else { verdict + "*" }
+    /// What it proved of other files says nothing of these.
+    pub fn without_findings(self) -> Self {
+        Self {
+            proof: None,
+            new_tests: None,
+            original_tests: None,
+            inseparable: Vec::new(),
+            tests: None,
+            ..self
+        }
     }
 
-    pub fn edited_in_words(&self) -> String {
-        first_few(&self.edited)
-    }
-}
-
-fn first_few(paths: &[String]) -> String {
-    let shown = paths.len().min(MOST_EDITED_IN_A_LINE);
-    match (paths[..shown].join(", "), paths.len() - shown) {
-        (names, 0) => names,
-        (names, more) => format!("{names} and {more} more"),
+    /// Whether its last run lets the task complete.
+    pub fn is_accepted(&self) -> bool {
+        self.exit_code == Some(0) || self.verdict == Some(CheckVerdict::NoWorse)
     }
 }
 
 impl Display for CheckVerdict {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         self.serialize(out)
-    }
-}
-
-/// As `check passed (failed before; 1 repair)`.
-impl Display for Check {
-    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
-        let remark = match self.verdict {
-            Some(CheckVerdict::Flaky) => Some("failed, then passed on the same files".to_owned()),
-            Some(CheckVerdict::Stale) => Some("it ran on other files than these".to_owned()),
-            _ => None,
-        };
-        let repairs = match self.rounds {
-            0 => None,
-            1 => Some("1 repair".to_owned()),
-            rounds => Some(format!("{rounds} repairs")),
-        };
-        let before = self.before.map(|before| format!("{before} before"));
-        let details: Vec<_> = [remark, before, repairs].into_iter().flatten().collect();
-        match self.verdict {
-            Some(verdict) => write!(out, "check {verdict}")?,
-            None => write!(out, "check not run on the result")?,
-        }
-        if !details.is_empty() {
-            write!(out, " ({})", details.join("; "))?;
-        }
-        if !self.edited.is_empty() {
-            write!(out, ", but the task edited what it tests with: {}", self.edited_in_words())?;
-        }
-        if !self.rests_on.is_empty() {
-            write!(out, "; it ran with what an apply does not bring: {}", first_few(&self.rests_on))?;
-        }
-        Ok(())
     }
 }
 

@@ -27,6 +27,7 @@ mod sessions;
 mod stream;
 mod tasks;
 mod usage;
+mod verdict_line;
 mod wait_options;
 mod wording;
 

@@ -163,6 +163,9 @@ pub struct Outcome {
     /// Present if `changes` was cut: how many files changed in all.
     #[serde(skip_serializing_if = "is_default")]
     pub change_count: Option<usize>,
+    /// It is an isolated task that may write, and it changed no file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unchanged: bool,
     /// Whatever it started that is still going.
     #[serde(skip_serializing_if = "is_default")]
     pub background: Vec<Background>,

@@ -92,6 +92,14 @@ pub struct TaskOptions {
     /// The time limit of each run of the check or the set-up: 10 minutes by default.
     #[arg(long, alias = "check-timeout", value_name = "TIME", value_parser = duration)]
     pub check_timeout_ms: Option<NonZeroU64>,
+    /// Accept a check that fails only by tests that already failed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long)]
+    pub allow_old_failures: bool,
+    /// Skip the two extra runs that show what a pass proves.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long)]
+    pub no_proof: bool,
     /// Globs of files that the task may not change, add or delete.
     #[serde(default, skip_serializing_if = "is_default")]
     #[arg(long, value_name = "GLOB")]

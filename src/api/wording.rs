@@ -180,8 +180,7 @@ impl TurnResult {
     pub fn failed_output(&self) -> Option<&str> {
         let before_the_agent =
             self.outcome.reason.as_ref().and_then(|reason| reason.detail.get("output")?.as_str());
-        let failed =
-            self.check.as_ref().filter(|check| check.verdict.is_some() && check.exit_code != Some(0));
+        let failed = self.check.as_ref().filter(|check| check.verdict.is_some() && !check.is_accepted());
         let output = before_the_agent.or(failed.and_then(|check| check.output.as_deref()));
         output.filter(|output| !output.is_empty() && !self.outcome.status.is_open())
     }

@@ -16,6 +16,7 @@ use super::repository::{Address, Origin, Repository};
 use super::snapshots::FileEdit;
 use super::{migrations, readiness};
 use crate::api::{self, ApplyParams, Checkout, CheckoutState, DiffParams, FileChange, TaskDiff, UndoParams};
+use crate::core::gates::Command;
 use crate::core::review::copy_life::Contents;
 use crate::core::review::{Refusal, Standing};
 use crate::core::{CopyId, Snapshot, StepRef, TaskId};
@@ -188,7 +189,7 @@ impl Checkouts {
     pub fn subject_after(
         &self,
         step: &StepRef,
-        check: &str,
+        check: Option<&Command>,
         rewritten: &[FileEdit],
     ) -> Result<(Subject, Inspection)> {
         let mut copy = self.open(&step.copy)?;
@@ -198,7 +199,9 @@ impl Checkouts {
         let at = copy.current_step(&step.task)?;
         let own = &copy.history.steps[at];
         let subject = copy.subject(copy.reading()?.base_of(own)?, copy.history.change(&own.change).end);
-        let mut inspection = copies::inspect(&copy.repository.store, &subject.base, &subject.end, check)?;
+        let (check, directory) = subject.start_of(check);
+        let mut inspection =
+            copies::inspect(&copy.repository.store, &subject.base, &subject.end, check, directory)?;
         inspection.protected = copy.protected_files_changed_by(own)?;
         Ok((subject, inspection))
     }
@@ -218,7 +221,9 @@ impl Checkouts {
         let files = repository.record_users_files(&origin)?.snapshot;
         let inspection = match start {
             // It is pinned for only a day.
-            Some(start) => copies::inspect(&repository.store, start, &files, check).unwrap_or_default(),
+            Some(start) => {
+                copies::inspect(&repository.store, start, &files, check, &subdirectory).unwrap_or_default()
+            }
             None => repository.store.pin(&files).map(|()| Inspection::default())?,
         };
         Ok((files, inspection, subdirectory))

@@ -11,6 +11,7 @@ mod meter;
 pub mod policy;
 mod prices;
 mod record;
+pub mod reports;
 pub mod review;
 mod rules;
 mod scheduler;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::gates::{Gates, Order, Requirements, Stage};
+use super::gates::{Gates, Order, Requirements, Run, Stage};
 use super::ids::{CopyId, StepRef, TaskId};
 use super::review::{self, Standing};
 use super::spent::Spent;
@@ -150,6 +150,8 @@ impl Record {
                 && self.options.preset.as_deref() != Some(READ_ONLY),
             has_other_writers: false,
             is_a_repeat: stage == Stage::After && !gates.after.is_empty(),
+            first_run: gates.before.clone().filter(Run::is_evidence),
+            way_back: gates.way_back(),
         }
     }
 

@@ -20,6 +20,8 @@ enum Trust {
     EditedTests,
     Flaky,
     Unchecked,
+    Unproven,
+    NoWorse,
     Passed,
 }
 
@@ -35,6 +37,8 @@ impl Standing {
             Some((None | Some(CheckVerdict::Stale), _)) => Trust::Unverified,
             Some((_, check)) if !check.edited.is_empty() => Trust::EditedTests,
             Some((Some(CheckVerdict::Flaky), _)) => Trust::Flaky,
+            Some((_, check)) if check.proof == Some(Proof::None) => Trust::Unproven,
+            Some((Some(CheckVerdict::NoWorse), _)) => Trust::NoWorse,
             Some((Some(CheckVerdict::Passed), _)) => Trust::Passed,
         };
         let is_in_place = turn.checkout.is_none() && [Trust::EditedTests, Trust::Flaky].contains(&trust);
@@ -80,6 +84,15 @@ impl Standing {
             (Trust::Unchecked, _) => format!(
                 "The changes are only in a private copy, and had no check. {read}, then call dsh_apply."
             ),
+            (Trust::Unproven, _) => format!(
+                "The check gives the same result without these changes. {read}, then call dsh_apply, \
+                 or {follow_up} to add a test that fails without them."
+            ),
+            (Trust::NoWorse, _) => {
+                format!(
+                    "Only tests that already failed are failing, in a private copy. {read}, then call dsh_apply."
+                )
+            }
             (Trust::Passed, _) => {
                 format!("The check passed, in a private copy. {read}, then call dsh_apply.")
             }

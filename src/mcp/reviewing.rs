@@ -146,12 +146,19 @@ impl ApplyArgs {
 impl Mcp {
     /// A refusal is one task's alone, so the others go on.
     async fn act_on_each(&self, action: Action, tasks: Watch, args: ApplyArgs) -> CallToolResult {
-        let ApplyArgs { check, check_with, no_check, force, .. } = args;
+        let ApplyArgs { check, check_with, no_check, force, allow_old_failures, .. } = args;
         let (mut lines, mut advice, mut done) = (Vec::new(), Vec::new(), 0);
         for task_id in &tasks.ids {
             let (task, check_with) = (task_id.clone(), check_with.clone());
-            let params =
-                ApplyParams { task_id: task, check, check_with, no_check, force, ..ApplyParams::default() };
+            let params = ApplyParams {
+                task_id: task,
+                check,
+                check_with,
+                no_check,
+                force,
+                allow_old_failures,
+                ..ApplyParams::default()
+            };
             let outcome = self.act(action, params).await;
             done += usize::from(outcome.is_ok());
             let (line, next) = outcome.unwrap_or_else(|error| refusal(&error));
@@ -182,7 +189,7 @@ impl Mcp {
                     ),
                 };
                 let verdict = result.check.map(|check| match check.verdict {
-                    Some(CheckVerdict::Passed | CheckVerdict::Flaky) => {
+                    Some(CheckVerdict::Passed | CheckVerdict::Flaky | CheckVerdict::NoWorse) => {
                         format!(" (on the merged result, {check})")
                     }
                     _ => format!(" ({check})"),
@@ -210,9 +217,9 @@ impl Mcp {
                         None,
                     ),
                     None => {
-                        let how = match turn.check.map(|check| check.exit_code) {
-                            None | Some(Some(0)) => "",
-                            Some(_) => " with recheck: true, since the check has yet to pass",
+                        let how = match turn.check.map(|check| check.is_accepted()) {
+                            None | Some(true) => "",
+                            Some(false) => " with recheck: true, since the check has yet to pass",
                         };
                         (
                             "The copy now rests on the user's present files.".into(),
@@ -224,7 +231,7 @@ impl Mcp {
             Action::Recheck => {
                 let turn =
                     self.call::<m::CheckTask>(CheckParams { task_id, command: params.check_with }).await?;
-                let verdict = turn.check.as_ref().map(ToString::to_string).unwrap_or_default();
+                let verdict = turn.verdict_line().unwrap_or_default();
                 let output = turn.failed_output().map(|output| format!("\n{}", end_of(output, OUTPUT_BYTES)));
                 (
                     verdict + &output.unwrap_or_default(),

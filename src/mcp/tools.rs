@@ -133,6 +133,8 @@ pub struct ApplyArgs {
     /// Do not check the merged result.
     #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub no_check: bool,
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
+    pub allow_old_failures: bool,
     /// Even if its check failed, or on another branch.
     #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub force: bool,

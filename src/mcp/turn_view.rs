@@ -185,7 +185,7 @@ impl TurnView {
             |file: &FileChange| Change { path: file.path.clone(), added: file.added, deleted: file.deleted };
         Self {
             title: turn.labels.title.clone(),
-            check: turn.check.as_ref().filter(|_| finished).map(ToString::to_string),
+            check: turn.verdict_line().filter(|_| finished),
             advice: Some(advice.join(" ")).filter(|advice| !advice.is_empty()),
             check_output: check_output.map(Into::into),
             diff: patch.map(Into::into),

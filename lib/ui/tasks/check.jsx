@@ -6,6 +6,7 @@ import { Button, Hint, Section } from '../shared/parts.jsx';
 import { ActFailure, Problem } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { VerdictLight } from './parts.jsx';
+import { verdictLine } from './verdict-line.mjs';
 
 /** @import { Detail } from '../shared/types.mjs' */
 
@@ -13,14 +14,12 @@ import { VerdictLight } from './parts.jsx';
 export function Check({ task, check, refresh }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct(refresh);
-  const { command, before, verdict, rounds, edited = [], output, outputBefore } = check;
+  const { command, verdict, edited = [], output, outputBefore } = check;
   return (
     <Section title={t('check')}>
       <div className="row">
         <p className="meta">
           <VerdictLight check={check} />
-          {before && <span>{t(`before.${before}`)}</span>}
-          {rounds > 0 && <span>{t('repairs', { count: rounds })}</span>}
           <code>{command}</code>
         </p>
         {task.hasEnded && (task.checkout?.state ?? 'open') === 'open' && (
@@ -29,7 +28,7 @@ export function Check({ task, check, refresh }) {
           </Button>
         )}
       </div>
-      {(verdict === 'flaky' || verdict === 'stale') && <Hint>{t(`${verdict}Help`)}</Hint>}
+      <Hint>{verdictLine(t, task)}</Hint>
       <ActFailure failure={failure} />
       {edited.length > 0 && <Problem summary={t('editedTests')} message={edited.join('\n')} />}
       {outputBefore && <Output title={t('outputBefore')} text={outputBefore} />}

@@ -38,6 +38,7 @@ export function TaskDetail({ taskId, onBack, onOpen }) {
         <>
           <Summary task={task} refresh={refresh} />
           {task.needsVerdict && <Verdict task={task} refresh={refresh} />}
+          {task.unchanged && !task.check && <p className="meta">{t('line.unchanged')}</p>}
           {task.check && <Check task={task} check={task.check} refresh={refresh} />}
           <Outcome task={task} refresh={refresh} />
           {task.checkout && <Checkout task={task} refresh={refresh} onOpen={onOpen} />}

@@ -13,16 +13,16 @@ export function StatusLight({ task: { status, resolved }, need }) {
   );
 }
 
-/** @param {{ check: { verdict?: string | null, edited?: string[] } }} props */
-export function VerdictLight({ check: { verdict, edited } }) {
+/** @type {Record<string, string>} */
+const COLOURS = { passed: 'completed', 'no-worse': 'completed', failed: 'error', none: '' };
+
+/** @param {{ check: { verdict?: string | null, edited?: string[], proof?: string | null } }} props */
+export function VerdictLight({ check: { verdict, edited, proof } }) {
   const { t } = useShell();
-  const isHollow = verdict === 'passed' && Boolean(edited?.length);
-  const colour = { passed: 'completed', failed: 'error', flaky: 'waiting', stale: 'waiting' }[verdict ?? ''] ?? '';
-  return (
-    <span className={`light ${isHollow ? 'waiting' : colour}`}>
-      {t(`check.${isHollow ? 'edited' : (verdict ?? 'none')}`)}
-    </span>
-  );
+  let kind = verdict ?? 'none';
+  if (verdict === 'passed' && edited?.length) kind = 'edited';
+  else if (verdict === 'passed' && proof === 'none') kind = 'untested';
+  return <span className={`light ${COLOURS[kind] ?? 'waiting'}`}>{t(`check.${kind}`)}</span>;
 }
 
 /**

@@ -112,7 +112,7 @@ impl OpenCopy {
             (Decision::Apply(verdict), _) => verdict,
         };
 
-        let run = evidence.map(|evidence| evidence.run).filter(|_| verdict != Some(CheckVerdict::Stale));
+        let run = evidence.map(Evidence::into_run).filter(|_| verdict != Some(CheckVerdict::Stale));
         let checked =
             checking.recipe.as_ref().zip(verdict).zip(run.as_ref()).map(|((recipe, verdict), run)| Checked {
                 command: recipe.check.text.clone(),
@@ -189,7 +189,7 @@ impl OpenCopy {
 fn standing_of(stored: Option<&Evidence>, checking: &Checking, merged: &Snapshot) -> decision::Evidence {
     let of_this_apply = checking.last_run.as_ref().filter(|(files, _)| files == merged).map(|(_, run)| *run);
     match (stored.filter(|evidence| evidence.run.has_passed()), of_this_apply) {
-        (_, Some(failed @ decision::Evidence::Failed { .. })) => failed,
+        (_, Some(failed)) if failed != decision::Evidence::Passed => failed,
         (Some(evidence), _) if evidence.is_flaky => {
             decision::Evidence::Flaky { is_of_this_apply: of_this_apply.is_some() }
         }

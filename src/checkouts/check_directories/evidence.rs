@@ -1,6 +1,7 @@
 //! One run of one command on one snapshot.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkouts::disk::files;
 use crate::clock::{now_ms, since};
 use crate::core::gates::Run;
+use crate::core::reports::Report;
 
 /// The cause of a failure may lie outside the files, such as a database that is down.
 const A_FAILURE_STANDS_FOR_MS: u64 = 10 * 60 * 1000;
@@ -18,6 +20,8 @@ const MOST_KEPT: usize = 2000;
 #[serde(rename_all = "camelCase")]
 pub struct Evidence {
     pub run: Run,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    report: Option<Arc<Report>>,
     /// It passed, just after it had failed on the same files.
     pub is_flaky: bool,
     /// It rewrote files of the snapshot.
@@ -28,7 +32,12 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(run: Run, is_flaky: bool, has_rewritten: bool) -> Self {
-        Self { run, is_flaky, has_rewritten, at: now_ms() }
+        Self { report: run.report.clone(), run, is_flaky, has_rewritten, at: now_ms() }
+    }
+
+    /// With its report, which a stored run does not hold itself.
+    pub fn into_run(self) -> Run {
+        Run { report: self.report, ..self.run }
     }
 
     /// Whether it says how the check stands before a task, without another run.

@@ -18,7 +18,7 @@ mod steps;
 
 pub use folder::Folder;
 pub use history::{Files, Given, History, Leftovers, Residue, SetUp, Step};
-pub use inspecting::{Inspection, inspect};
+pub use inspecting::{Inspection, inspect, stages_in};
 pub use making::{Inheritance, Reserved, Source};
 pub use markers::still_marked;
 pub use open::OpenCopy;

@@ -9,7 +9,8 @@ use crate::checkouts::applying::{Applied, Attempt, Checking};
 use crate::checkouts::check_directories::Recipe;
 use crate::checkouts::error::CheckoutError;
 use crate::checkouts::threads::Copies;
-use crate::core::gates::{Command, Gates, Stage};
+use crate::core::gates::{Command, Gates, Run, Stage};
+use crate::core::reports::Report;
 use crate::core::review::Refusal;
 use crate::core::{Caller, CheckoutRef, Record, StepRef, TaskId};
 use crate::home::Home;
@@ -120,9 +121,11 @@ impl<'a> Review<'a> {
             Some(verdict) => {
                 let own = own.filter(|own| own.command == command).unwrap_or_default();
                 let has_failed = verdict == CheckVerdict::Stale && own.verdict == Some(CheckVerdict::Failed);
+                let own = if verdict == CheckVerdict::Stale { own.without_findings() } else { own };
                 Some(Check {
                     verdict: Some(if has_failed { CheckVerdict::Failed } else { verdict }),
-                    exit_code: if run.is_some() { Some(0) } else { own.exit_code },
+                    exit_code: run.as_ref().map_or(own.exit_code, Run::exit_code),
+                    tests: run.as_ref().and_then(|run| run.report.as_deref()).map(Report::counts),
                     rests_on: run.map(|run| run.rests_on).unwrap_or_default(),
                     command,
                     ..own
@@ -167,6 +170,7 @@ fn gates_of_an_apply(deciding: &Record, params: &ApplyParams) -> RpcResult<Gates
         return Err(bad_params("`noCheck` excludes `check` and `checkWith`; pass one or the other"));
     }
     let mut gates = deciding.gates.as_deref().cloned().unwrap_or_default();
+    gates.requirements.allows_old_failures |= params.allow_old_failures;
     if let Some(text) = params.check_with.clone() {
         gates.requirements.check = Some(Command { text, runs_at_the_root: false });
         gates.requirements.check_limits().map_err(bad_params)?;

@@ -88,11 +88,9 @@ impl App {
                 note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, {next}"));
             }
         }
-        result
-            .check
-            .iter()
-            .filter(|_| outcome.turn > 0 && !outcome.status.is_open())
-            .for_each(|check| note(&check.to_string()));
+        if let Some(line) = result.verdict_line().filter(|_| outcome.turn > 0 && !outcome.status.is_open()) {
+            note(&line);
+        }
         let again = match id {
             Some(id) => format!("tasks wait {id}"),
             None => format!("wait --session {}", self.shown_id(session_id.as_deref().unwrap_or_default())),

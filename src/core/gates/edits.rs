@@ -1,9 +1,10 @@
-//! Tells which of a task's changes could make a check pass without making the code right.
-
-use std::collections::HashSet;
+//! Splits a changed file into its code and what tests that code. Running the check on each half tells the rest.
 
 use serde_json::Value;
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use toml_edit::{DocumentMut, Item};
+
+use super::rust_tests;
+use crate::core::reports::stages::program_and_arguments;
 
 const TEST_FOLDERS: [&str; 10] = [
     "test",
@@ -58,70 +59,127 @@ const CARGO_TOML: [&str; 6] = [
     "workspace.members",
     "workspace.default-members",
 ];
-const INTERPRETERS: [&str; 8] = ["sh", "bash", "node", "python", "python3", "pwsh", "ruby", "perl"];
+const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "pwsh", "powershell", ".", "source"];
+const INTERPRETERS: [&str; 5] = ["node", "python", "python3", "ruby", "perl"];
+/// With one of these, an interpreter does not run the file that is named after it.
+const RUNS_NO_SCRIPT: [&str; 6] = ["--check", "-c", "-e", "-m", "-p", "--test"];
 
-const TEST_OPENINGS: [&str; 15] = [
-    "test(",
-    "it(",
-    "describe(",
-    "test.each",
-    "it.each",
-    "t.test(",
-    "def test",
-    "async def test",
-    "class Test",
-    "#[test",
-    "#[tokio::test",
-    "func Test",
-    "@Test",
-    "[Fact",
-    "[Test",
-];
-const SWITCHES: [&str; 14] = [
-    ".skip",
-    "skip(",
-    "skip:",
-    "skipif",
-    ".only",
-    "only:",
-    ".todo",
-    "xfail",
-    "xit(",
-    "#[ignore",
-    "#[cfg(",
-    "@disabled",
-    "exit(",
-    "pytestmark",
-];
-const RUST_TESTS: &str = "#[cfg(test)]";
+/// What the change of one file is to the check.
+#[derive(Debug, PartialEq)]
+pub enum Part {
+    Code,
+    /// A test, or what runs tests.
+    Tests,
+    Both {
+        new_code_with_old_tests: String,
+        old_code_with_new_tests: String,
+    },
+    /// Its tests have changed, and cannot be taken apart from its code.
+    Inseparable,
+}
 
-/// Whether the file's versions have to be read. `command` is the check.
-pub fn may_matter(path: &str, command: &str) -> bool {
+#[derive(Debug, PartialEq)]
+pub struct Edit {
+    pub part: Part,
+    pub to_old_tests: Touch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Touch {
+    None,
+    /// Every old line is still there. Only a run can tell a further test from an early `return`.
+    AddsLines,
+    Rewrites,
+}
+
+/// Whether the file's versions have to be read. `stages` are those of the check.
+pub fn may_matter(path: &str, stages: &[String]) -> bool {
     let name = name_of(path);
     is_a_test(path)
-        || decides_what_runs(path, command)
+        || decides_what_runs(path, stages)
         || name.ends_with(".rs")
         || ["package.json", "pyproject.toml", "cargo.toml"].contains(&&*name)
 }
 
-/// `old` and `new` are the file's texts, where it exists.
-pub fn matters(path: &str, command: &str, old: Option<&str>, new: Option<&str>) -> bool {
-    let differ = |parts: &dyn Fn(&str) -> Vec<Option<String>>| {
-        parts(old.unwrap_or_default()) != parts(new.unwrap_or_default())
-    };
+/// For a file that may matter. `old` and `new` are its texts, where it exists.
+pub fn split(path: &str, stages: &[String], old: Option<&str>, new: Option<&str>) -> Edit {
     match &*name_of(path) {
-        _ if decides_what_runs(path, command) => true,
-        "package.json" => differ(&|text| json_parts(text, &PACKAGE_JSON)),
-        "pyproject.toml" => differ(&|text| toml_parts(text, &PYPROJECT_TOML)),
-        "cargo.toml" => differ(&|text| toml_parts(text, &CARGO_TOML)),
-        _ if is_a_test(path) => old.is_some_and(|old| new.is_none_or(|new| !only_adds_tests(old, new))),
-        // Rust keeps a file's tests at its end.
-        _ => {
-            let tests =
-                |text: Option<&str>| text.and_then(|text| Some(text[text.find(RUST_TESTS)?..].to_owned()));
-            tests(old).is_some_and(|old| !only_adds_tests(&old, &tests(new).unwrap_or_default()))
+        _ if decides_what_runs(path, stages) => Edit { part: Part::Tests, to_old_tests: Touch::Rewrites },
+        _ if is_a_test(path) => {
+            let to_old_tests = match (old, new) {
+                (None, _) => Touch::None,
+                (Some(_), None) => Touch::Rewrites,
+                (Some(old), Some(new)) => touch(old, new),
+            };
+            Edit { part: Part::Tests, to_old_tests }
         }
+        "package.json" => {
+            split_manifest(old, new, |text| json_parts(text, &PACKAGE_JSON), json_with_parts_of)
+        }
+        "pyproject.toml" => split_toml(old, new, &PYPROJECT_TOML),
+        "cargo.toml" => split_toml(old, new, &CARGO_TOML),
+        _ => split_rust(old, new),
     }
+}
+
+fn touch(old: &str, new: &str) -> Touch {
+    let mut new_lines = new.lines().map(str::trim_end);
+    let mut old_lines = old.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    if old_lines.all(|line| new_lines.any(|kept| kept == line)) { Touch::AddsLines } else { Touch::Rewrites }
+}
+
+fn split_rust(old: Option<&str>, new: Option<&str>) -> Edit {
+    let (old_text, new_text) = (old.unwrap_or_default(), new.unwrap_or_default());
+    let Some((old_tests, new_tests)) = rust_tests::tests_in(old_text).zip(rust_tests::tests_in(new_text))
+    else {
+        return Edit { part: Part::Inseparable, to_old_tests: Touch::None };
+    };
+    if old_tests == new_tests {
+        let has_the_same_examples = rust_tests::examples_in(old_text) == rust_tests::examples_in(new_text);
+        let part = if has_the_same_examples { Part::Code } else { Part::Inseparable };
+        return Edit { part, to_old_tests: Touch::None };
+    }
+    let to_old_tests = if old_tests.is_empty() { Touch::None } else { touch(&old_tests, &new_tests) };
+    Edit { part: halves(old, new, rust_tests::with_tests_of), to_old_tests }
+}
+
+fn split_toml(old: Option<&str>, new: Option<&str>, keys: &[&str]) -> Edit {
+    split_manifest(
+        old,
+        new,
+        |text| toml_parts(text, keys),
+        |code, donor| toml_with_parts_of(code, donor, keys),
+    )
+}
+
+fn split_manifest(
+    old: Option<&str>,
+    new: Option<&str>,
+    parts: impl Fn(&str) -> Vec<Option<String>>,
+    with_tests_of: impl Fn(&str, &str) -> Option<String>,
+) -> Edit {
+    if parts(old.unwrap_or_default()) == parts(new.unwrap_or_default()) {
+        return Edit { part: Part::Code, to_old_tests: Touch::None };
+    }
+    let part = if old.is_none() || new.is_none() { Part::Tests } else { halves(old, new, with_tests_of) };
+    Edit { part, to_old_tests: Touch::Rewrites }
+}
+
+fn halves(
+    old: Option<&str>,
+    new: Option<&str>,
+    with_tests_of: impl Fn(&str, &str) -> Option<String>,
+) -> Part {
+    let Some((old, new)) = old.zip(new) else { return Part::Inseparable };
+    let (Some(new_code_with_old_tests), Some(old_code_with_new_tests)) =
+        (with_tests_of(new, old), with_tests_of(old, new))
+    else {
+        return Part::Inseparable;
+    };
+    if new_code_with_old_tests.split_whitespace().eq(old.split_whitespace()) {
+        return Part::Tests;
+    }
+    Part::Both { new_code_with_old_tests, old_code_with_new_tests }
 }
 
 fn name_of(path: &str) -> String {
@@ -139,22 +197,62 @@ fn is_a_test(path: &str) -> bool {
         || (is_named_so && !is_prose)
 }
 
-fn decides_what_runs(path: &str, command: &str) -> bool {
+fn decides_what_runs(path: &str, stages: &[String]) -> bool {
     let name = name_of(path);
     RUNNERS_FILES.contains(&&*name)
         || RUNNERS_FILE_STARTS.iter().any(|start| name.starts_with(start))
         || path.ends_with(".cargo/config.toml")
         || (!is_a_test(path)
-            && scripts_of(command).any(|script| path == script || path.ends_with(&format!("/{script}"))))
+            && stages
+                .iter()
+                .filter_map(|stage| script_of(stage))
+                .any(|script| path == script || path.ends_with(&format!("/{script}"))))
 }
 
-/// The files that a command line executes, such as `check.sh` in `make && sh ./check.sh`.
-fn scripts_of(command: &str) -> impl Iterator<Item = String> {
-    command.split(['&', '|', ';', '\n']).filter_map(|simple| {
-        let script =
-            simple.split_whitespace().find(|word| !word.contains('=') && !INTERPRETERS.contains(word))?;
-        Some(script.trim_matches(['"', '\'']).replace('\\', "/").trim_start_matches("./").to_owned())
-    })
+/// The file that a simple command executes, such as `check.sh` in `sh -e ./check.sh`.
+fn script_of(stage: &str) -> Option<String> {
+    let words = program_and_arguments(stage);
+    let (program, arguments) = words.split_first()?;
+    let name = name_of(program);
+    let is_a_shell = SHELLS.contains(&&*name);
+    let mut script = *program;
+    if is_a_shell || INTERPRETERS.contains(&&*name) {
+        let first = arguments.iter().position(|word| !word.starts_with('-') && *word != "pipefail")?;
+        if !is_a_shell && arguments[..first].iter().any(|option| RUNS_NO_SCRIPT.contains(option)) {
+            return None;
+        }
+        script = arguments[first];
+    }
+    Some(script.trim_matches(['"', '\'']).replace('\\', "/").trim_start_matches("./").to_owned())
+}
+
+fn json_with_parts_of(code: &str, donor: &str) -> Option<String> {
+    let (mut manifest, donor) = (crate::text::parse_json(code).ok()?, crate::text::parse_json(donor).ok()?);
+    let (Value::Object(fields), Value::Object(donated)) = (&mut manifest, &donor) else { return None };
+    for key in PACKAGE_JSON {
+        match donated.get(key) {
+            Some(value) => fields.insert(key.into(), value.clone()),
+            None => fields.shift_remove(key),
+        };
+    }
+    Some(serde_json::to_string_pretty(&manifest).ok()? + "\n")
+}
+
+fn toml_with_parts_of(code: &str, donor: &str, keys: &[&str]) -> Option<String> {
+    let (mut manifest, donor): (DocumentMut, DocumentMut) = (code.parse().ok()?, donor.parse().ok()?);
+    for key in keys {
+        let donated = key.split('.').try_fold(donor.as_item(), |item, name| item.get(name));
+        let has_its_own = key.split('.').try_fold(manifest.as_item(), |item, name| item.get(name)).is_some();
+        if donated.is_none() && !has_its_own {
+            continue;
+        }
+        let mut place = manifest.as_item_mut();
+        for name in key.split('.') {
+            place = place.as_table_like_mut()?.entry(name).or_insert_with(toml_edit::table);
+        }
+        *place = donated.cloned().unwrap_or(Item::None);
+    }
+    Some(manifest.to_string())
 }
 
 fn json_parts(text: &str, keys: &[&str]) -> Vec<Option<String>> {
@@ -164,47 +262,13 @@ fn json_parts(text: &str, keys: &[&str]) -> Vec<Option<String>> {
 }
 
 fn toml_parts(text: &str, keys: &[&str]) -> Vec<Option<String>> {
-    let manifest: toml_edit::DocumentMut = text.parse().unwrap_or_default();
+    let manifest: DocumentMut = text.parse().unwrap_or_default();
     let part = |key: &&str| {
         let item = key.split('.').try_fold(manifest.as_item(), |item, name| item.get(name))?;
         // As a value, a table is printed with the tables below it.
         Some(item.clone().into_value().ok()?.to_string().split_whitespace().collect())
     };
     keys.iter().map(part).collect()
-}
-
-/// Whether every old test is untouched, and all that is new is further tests and their imports.
-fn only_adds_tests(old: &str, new: &str) -> bool {
-    let lines =
-        |text| str::lines(text).map(str::trim_end).filter(|line| !line.is_empty()).collect::<Vec<_>>();
-    let (old, new) = (lines(old), lines(new));
-    let opens_a_test =
-        |line: &&str| TEST_OPENINGS.iter().any(|opening| line.trim_start().starts_with(opening));
-    // In Python, a second test of the same name replaces the first.
-    let replaces_a_test = |line: &&str| line.contains("def test") && old.contains(line);
-    let switches_off = |line: &&str| SWITCHES.iter().any(|switch| line.to_lowercase().contains(switch));
-    let is_harmless = |added: &[&str]| {
-        (added.iter().any(opens_a_test) || added.iter().all(is_an_import))
-            && !added.iter().any(|line| switches_off(line) || replaces_a_test(line))
-    };
-    capture_diff_slices(Algorithm::Patience, &old, &new).iter().all(|step| {
-        let (removed, added) = (&old[step.old_range()], &new[step.new_range()]);
-        let only_imports_more = removed.iter().all(is_an_import) && words(removed).is_subset(&words(added));
-        matches!(step, DiffOp::Equal { .. }) || (only_imports_more && is_harmless(added))
-    })
-}
-
-fn is_an_import(line: &&str) -> bool {
-    ["import ", "from ", "use "].iter().any(|start| line.trim_start().starts_with(start))
-        || line.contains("= require(")
-}
-
-fn words<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
-    lines
-        .iter()
-        .flat_map(|line| line.split([' ', ',', '{', '}', ':', ';']))
-        .filter(|word| !word.is_empty())
-        .collect()
 }
 
 #[cfg(test)]
@@ -218,9 +282,14 @@ mod tests {
     const PACKAGE: &str = r#"{"scripts": {"test": "node --test"}}"#;
     const PYPROJECT: &str = "[project]\ndependencies = []\n[tool.pytest.ini_options]\naddopts = '-q'\n";
 
+    fn edit(path: &str, old: Option<&str>, new: Option<&str>) -> Option<Edit> {
+        let command = "CI=1 sh ./ci/check.sh && node --check src/a.js && bash -euo pipefail verify.sh";
+        let stages = crate::core::reports::stages::stages_of(command, &Default::default());
+        may_matter(path, &stages).then(|| split(path, &stages, old, new))
+    }
+
     fn is_flagged(path: &str, old: Option<&str>, new: Option<&str>) -> bool {
-        let command = "CI=1 sh ./ci/check.sh && node --check src/a.js";
-        may_matter(path, command) && matters(path, command, old, new)
+        edit(path, old, new).is_some_and(|edit| edit.to_old_tests != Touch::None)
     }
 
     #[test]
@@ -240,6 +309,8 @@ mod tests {
             ("pyproject.toml", PYPROJECT, PYPROJECT.replace("-q", "-k none")),
             ("Makefile", "test:\n\tfalse", "test:\n\ttrue".into()),
             ("ci/check.sh", "false", "true".into()),
+            ("verify.sh", "false", "true".into()),
+            ("src/lib.rs", "#[test]\nfn a() { b() }\n", "#[test]\nfn a() {}\n".into()),
         ] {
             assert!(is_flagged(path, Some(old), Some(&new)), "{path}: {new}");
         }
@@ -247,15 +318,9 @@ mod tests {
     }
 
     #[test]
-    fn honest_work_is_not() {
-        let another = "test('b', () => {\n  assert.equal(b(), 1);\n});\n";
+    fn code_and_new_files_of_tests_are_not() {
         for (path, old, new) in [
-            ("a.test.js", JS, JS.replace("{ a }", "{ a, b }") + another),
-            ("a.test.js", JS, JS.replace("test(", &format!("{another}\ntest("))),
-            ("a.test.js", JS, JS.replace('\n', "\r\n")),
-            ("tests/test_a.py", PYTHON, format!("import os\n{PYTHON}\n\ndef test_b():\n    assert b()\n")),
             ("src/a.rs", RUST, RUST.replace("fn a() {}", "fn a() { b() }")),
-            ("src/a.rs", RUST, RUST.replace("    }\n}", "    }\n    #[test]\n    fn two() {\n    }\n}")),
             ("package.json", PACKAGE, PACKAGE.replacen('{', r#"{"dependencies": {"ms": "2"}, "#, 1)),
             ("pyproject.toml", PYPROJECT, PYPROJECT.replace("[]", "['six']")),
             ("src/a.js", "1", "2".into()),
@@ -263,6 +328,25 @@ mod tests {
         ] {
             assert!(!is_flagged(path, Some(old), Some(&new)), "{path}: {new}");
         }
-        assert!(!is_flagged("test/b.test.js", None, Some(another)));
+        assert!(!is_flagged("test/b.test.js", None, Some(JS)));
+    }
+
+    #[test]
+    fn a_manifest_keeps_its_new_dependencies_under_the_old_tests() {
+        let package =
+            PACKAGE.replace("node --test", "true").replacen('{', r#"{"dependencies": {"six": "2"}, "#, 1);
+        let pyproject = PYPROJECT.replace("[]", "['six']").replace("-q", "-k none");
+        for (path, old, new, old_tests) in [
+            ("package.json", PACKAGE, package, "node --test"),
+            ("pyproject.toml", PYPROJECT, pyproject, "-q"),
+        ] {
+            let Part::Both { new_code_with_old_tests: one, old_code_with_new_tests: other } =
+                edit(path, Some(old), Some(&new)).unwrap().part
+            else {
+                panic!("{path} is not split");
+            };
+            assert!(one.contains("six") && one.contains(old_tests), "{one}");
+            assert!(!other.contains("six") && !other.contains(old_tests), "{other}");
+        }
     }
 }

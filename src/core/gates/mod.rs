@@ -9,8 +9,10 @@ pub mod company;
 pub mod edits;
 pub mod output;
 mod progress;
+pub mod proof;
 mod requirements;
 mod run;
+mod rust_tests;
 mod wording;
 
 pub use blockage::{Blockage, sign_of_blockage};

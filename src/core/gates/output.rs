@@ -1,5 +1,6 @@
 //! Cuts a command's output down to what a colleague would pass on.
 
+use crate::core::reports::{self, Report};
 use crate::text::first_chars;
 
 const LONGEST_TAIL: usize = 4000;
@@ -8,6 +9,10 @@ const FIRST_FAILURES: usize = 4500;
 const SUMMARY: usize = 1500;
 const LINES_BEFORE_A_FAILURE: usize = 2;
 const LONGEST_LINE: usize = 400;
+/// Of one test's failure, in a repair round.
+const LINES_OF_A_FAILURE: usize = 30;
+/// What `run.sh` prints in place of the middle of a flood.
+const CUT: &str = "[dsh-rpc: output left out]";
 
 /// How test runners and compilers begin the report of a failure.
 const OPENINGS: [&str; 12] = [
@@ -41,25 +46,79 @@ pub fn plain(printed: &str) -> String {
     lines.join("\n").trim_matches('\n').into()
 }
 
+/// The tests in what a command printed. Unlike [`plain`], it takes every line, and all of each.
+pub fn report_in(printed: &str) -> Option<Report> {
+    let text = console::strip_ansi_codes(printed);
+    let lines: Vec<_> =
+        text.lines().map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default()).collect();
+    reports::read(&lines).filter(|_| !lines.contains(&CUT))
+}
+
 pub fn tail(text: &str) -> &str {
     last_lines(text, LONGEST_TAIL)
 }
 
+/// What the caller is shown of a run that failed: the first failure, and then the end.
+pub fn failure_first(text: &str) -> String {
+    // The notes on what is left out need room too.
+    cut(text, LONGEST_TAIL - SUMMARY - 100)
+}
+
+/// What `text` says of these tests, in their order. It is empty if it says nothing.
+pub fn about_tests(text: &str, names: &[&String]) -> String {
+    let lines: Vec<_> = text.lines().collect();
+    let mut shown = vec![false; lines.len()];
+    let mut passages = String::new();
+    for name in names {
+        let own_name = name.rsplit(" > ").next().and_then(|it| it.rsplit("::").next()).unwrap_or(name);
+        let own_name = own_name.split(" (").next().unwrap_or(own_name);
+        let mentions =
+            (0..lines.len()).filter(|at| has_the_words(lines[*at], own_name) && !is_a_pass(lines[*at]));
+        for start in mentions.take(4) {
+            // A passage ends where that of another test begins.
+            let goes_on = |at: &usize| *at == start || !begins_a_result(lines[*at]);
+            for at in (start..lines.len()).take(LINES_OF_A_FAILURE).take_while(goes_on) {
+                if !std::mem::replace(&mut shown[at], true) && passages.len() < FIRST_FAILURES {
+                    passages.push_str(lines[at]);
+                    passages.push('\n');
+                }
+            }
+        }
+    }
+    passages.trim_end().into()
+}
+
+fn has_the_words(line: &str, words: &str) -> bool {
+    line.match_indices(words).any(|(at, _)| !line[at + words.len()..].starts_with(char::is_alphanumeric))
+}
+
+fn begins_a_result(line: &str) -> bool {
+    let starts = [
+        "not ok ", "FAIL", "--- FAIL", "=== RUN", "●", "✖", "✕", "×", "___", "---- ", "test ", "ERROR:",
+        "=====",
+    ];
+    is_a_pass(line) || starts.iter().any(|start| line.trim_start().starts_with(start))
+}
+
 /// The first failures and the summary.
 pub fn excerpt(text: &str) -> String {
-    if text.len() <= FIRST_FAILURES + SUMMARY {
+    cut(text, FIRST_FAILURES)
+}
+
+fn cut(text: &str, bytes_of_failures: usize) -> String {
+    if text.len() <= bytes_of_failures + SUMMARY {
         return text.into();
     }
     let summary = last_lines(text, SUMMARY);
     let lines: Vec<_> = text[..text.len() - summary.len()].lines().collect();
     let Some(first) = lines.iter().position(|line| opens_a_failure(line)) else {
-        return format!("[…]\n{}", last_lines(text, FIRST_FAILURES + SUMMARY));
+        return format!("[…]\n{}", last_lines(text, bytes_of_failures + SUMMARY));
     };
     let start = first.saturating_sub(LINES_BEFORE_A_FAILURE);
     let mut bytes = 0;
     let fits = |line: &&str| {
         bytes += line.len() + 1;
-        bytes <= FIRST_FAILURES
+        bytes <= bytes_of_failures
     };
     let failures: Vec<_> = lines[start..].iter().copied().take_while(fits).collect();
     let gap = |lines: usize| if lines == 0 { String::new() } else { format!("[… {lines} lines]\n") };
@@ -68,9 +127,14 @@ pub fn excerpt(text: &str) -> String {
 
 fn opens_a_failure(line: &str) -> bool {
     let line = line.trim_start();
-    let starts_with = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
-    let is_a_pass = starts_with(&PASSES) || line.ends_with(" ok") || line.contains(" PASSED");
-    !is_a_pass && (starts_with(&OPENINGS) || PHRASES.iter().any(|phrase| line.contains(phrase)))
+    let has_an_opening = OPENINGS.iter().any(|start| line.starts_with(start));
+    !is_a_pass(line) && (has_an_opening || PHRASES.iter().any(|phrase| line.contains(phrase)))
+}
+
+fn is_a_pass(line: &str) -> bool {
+    PASSES.iter().any(|start| line.trim_start().starts_with(start))
+        || line.ends_with(" ok")
+        || line.contains(" PASSED")
 }
 
 /// Block elements and Braille dots are what bars and spinners are drawn with.

@@ -41,6 +41,10 @@ pub struct Requirements {
     /// A named client or a sandboxed session has had a say in it, so no trust covers it.
     #[serde(skip_serializing_if = "is_default")]
     pub stays_confined: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub allows_old_failures: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub skips_the_proof: bool,
 }
 
 impl Requirements {
@@ -54,6 +58,8 @@ impl Requirements {
             protect: options.protect.clone(),
             rounds: options.check_rounds,
             timeout_ms: options.check_timeout_ms,
+            allows_old_failures: options.allow_old_failures,
+            skips_the_proof: options.no_proof,
             ..Self::default()
         };
         if options.no_check && requirements.checks() {
@@ -107,6 +113,8 @@ impl Requirements {
             parallel: self.parallel.or(defaults.parallel),
             callers_path: self.callers_path.or(defaults.callers_path),
             stays_confined: self.stays_confined || defaults.stays_confined,
+            allows_old_failures: self.allows_old_failures || defaults.allows_old_failures,
+            skips_the_proof: self.skips_the_proof || defaults.skips_the_proof,
         }
     }
 

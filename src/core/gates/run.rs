@@ -1,11 +1,15 @@
 //! One run of a command: what is asked for, and what comes back.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::blockage::Blockage;
+use super::proof::Findings;
 use super::requirements::Requirements;
 use crate::api::is_default;
 use crate::core::ids::{CopyId, Snapshot, StepRef, TaskId};
+use crate::core::reports::Report;
 
 const MOST_PROTECTED: usize = 200;
 
@@ -41,6 +45,10 @@ pub struct Order {
     pub has_other_writers: bool,
     /// The run before it failed on the same work. This one has the repository to itself.
     pub is_a_repeat: bool,
+    /// The run before the agent.
+    pub first_run: Option<Run>,
+    /// The copy goes from the first of these snapshots back to the second, its best round, before the run.
+    pub way_back: Option<(Snapshot, Snapshot)>,
 }
 
 impl Order {
@@ -90,6 +98,14 @@ pub struct Run {
     /// What the copy holds that the run did not have, in words for the agent.
     #[serde(skip)]
     pub left_behind: Vec<String>,
+    /// It can name a great many tests, so only the evidence stores it.
+    #[serde(skip)]
+    pub report: Option<Arc<Report>>,
+    /// All that a failed run printed, until its failures have been picked out.
+    #[serde(skip)]
+    pub whole_output: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub findings: Findings,
 }
 
 impl Run {
@@ -103,6 +119,9 @@ impl Run {
             rests_on: Vec::new(),
             is_confirmed: false,
             left_behind: Vec::new(),
+            report: None,
+            whole_output: None,
+            findings: Findings::default(),
         }
     }
 

@@ -9,6 +9,8 @@ use crate::clock::spoken;
 use crate::text::one_line;
 
 const MOST_PATHS_NAMED: usize = 20;
+const WHAT_COUNTS: &str = "A test that fails without your change is what shows it to be right, so add one if you \
+    change behaviour that has none.";
 const WAY_OUT: &str = "Do not skip, weaken or delete tests, or change what the check runs: the user is shown \
     such edits. If the check cannot honestly be met, say so and why. That is a good answer.";
 
@@ -16,7 +18,12 @@ const WAY_OUT: &str = "Do not skip, weaken or delete tests, or change what the c
 pub fn briefing(requirements: &Requirements) -> String {
     let check = requirements.check.as_ref().map(|command| {
         let place = if command.runs_at_the_root { " at the root of the repository" } else { "" };
-        format!("When you have finished, `{}` is run{place}, and must pass. {WAY_OUT}", command.text)
+        let demand = if requirements.allows_old_failures {
+            "Tests that already fail may stay so, but no other may fail"
+        } else {
+            "It must pass"
+        };
+        format!("When you have finished, `{}` is run{place}. {demand}. {WHAT_COUNTS} {WAY_OUT}", command.text)
     });
     let protect = (!requirements.protect.is_empty()).then(|| {
         format!("Do not change, add or delete files that match: {}", requirements.protect.join(", "))
@@ -47,8 +54,9 @@ pub fn request_to_repair(gates: &Gates, run: &Run, has_a_schema: bool) -> String
             )
         }
         end => format!(
-            "The check `{command}` {}. {history}\n\n```\n{}\n```\n\n{left_behind}Mend the cause. {WAY_OUT}",
+            "The check `{command}` {}. {history}{}\n\n```\n{}\n```\n\n{left_behind}Mend the cause. {WAY_OUT}",
             what_happened(end, &gates.requirements),
+            tests_to_mend(run, &gates.requirements),
             run.excerpt
         ),
     };
@@ -61,6 +69,42 @@ pub fn request_to_repair(gates: &Gates, run: &Run, has_a_schema: bool) -> String
     )
 }
 
+/// The new failures come first. If old ones are allowed, they are not named.
+fn tests_to_mend(run: &Run, requirements: &Requirements) -> String {
+    let Some(tests) = &run.findings.tests else { return String::new() };
+    let mut lists = vec![
+        ("These passed before your change, and now fail", &tests.broken),
+        ("These did not fail before your change", &tests.new_failures),
+        ("These ran before your change, and no longer do", &tests.gone),
+    ];
+    if !requirements.allows_old_failures {
+        lists.push(("These failed before your change too", &tests.still_failing));
+    }
+    lists.retain(|(_, names)| !names.is_empty());
+    let mut text: String = lists.iter().map(|(what, names)| format!("\n{what}: {}", listed(names))).collect();
+    if requirements.allows_old_failures && !tests.still_failing.is_empty() {
+        text.push_str("\nTests that failed before your change may stay as they are.");
+    }
+    text
+}
+
+/// For a run that has harmed no test, on a suite that was already red.
+fn about_old_failures(requirements: &Requirements, run: &Run) -> String {
+    let has_old_failures = run.findings.tests.as_ref().is_some_and(|tests| !tests.still_failing.is_empty());
+    match &run.findings.doubt {
+        Some(doubt) if requirements.allows_old_failures => {
+            format!(" It cannot count as no worse, because {doubt}.")
+        }
+        Some(doubt) if has_old_failures => format!(
+            " No test is seen to have newly failed. `allowOldFailures` accepts that, but not while {doubt}."
+        ),
+        None if run.findings.is_no_worse => {
+            " Only tests that already failed are failing, which `allowOldFailures` accepts.".into()
+        }
+        _ => String::new(),
+    }
+}
+
 /// Why a task ends, when `run` has had the last word.
 pub fn failure(requirements: &Requirements, stage: Stage, run: &Run) -> Reason {
     let why = why_it_failed(requirements, stage, run);
@@ -70,7 +114,10 @@ pub fn failure(requirements: &Requirements, stage: Stage, run: &Run) -> Reason {
         }
         (_, Stage::Setup) => Reason::new(Ending::SetupFailed),
         (_, Stage::Before) => Reason::new(Ending::CheckFailed),
-        (_, Stage::After) => return Reason::new(Ending::CheckFailed).with("message", why),
+        (_, Stage::After) => {
+            return Reason::new(Ending::CheckFailed)
+                .with("message", why + &about_old_failures(requirements, run));
+        }
     };
     reason = reason.with("exitCode", run.exit_code()).with("output", &*run.output);
     match stage {

@@ -8,7 +8,7 @@
 //! 4. The task's own check failed or has not run, or it changed a protected file (`force`).
 //! 5. The user is on another branch (`force`).
 //! 6. The change holds conflict markers (`markers`), or collides with the user's files.
-//! 7. The check fails on the merged result.
+//! 7. The check fails on the merged result. With `allowOldFailures`: it is worse than on the user's files.
 //!
 //! For the last, the check runs first, unless it has passed on exactly those files. If it is not run,
 //! the change is written without a pass.
@@ -26,12 +26,14 @@ pub struct Wish {
     /// `check` or `checkWith`.
     pub check: bool,
     pub no_check: bool,
+    pub allow_old_failures: bool,
 }
 
 impl Wish {
     pub fn of(params: &ApplyParams) -> Self {
-        let ApplyParams { force, markers, dry_run, no_check, .. } = *params;
-        Self { force, markers, dry_run, no_check, check: params.check || params.check_with.is_some() }
+        let ApplyParams { force, markers, dry_run, no_check, allow_old_failures, .. } = *params;
+        let check = params.check || params.check_with.is_some();
+        Self { force, markers, dry_run, no_check, allow_old_failures, check }
     }
 }
 
@@ -51,6 +53,8 @@ pub enum OwnCheck {
     None,
     NotRun,
     Failed,
+    /// It failed only by tests that failed before, which the task did not allow.
+    OldFailures,
     /// On some files, which need not be those that would be written.
     Passed,
 }
@@ -72,6 +76,12 @@ pub enum Evidence {
     Failed {
         fails_without_the_change: bool,
     },
+    /// This apply has run it, and only tests fail that fail on the user's files too.
+    OldFailures {
+        are_allowed: bool,
+    },
+    /// This apply has run it. It fails on the user's files too, but the change harms further tests.
+    Worse,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -123,6 +133,9 @@ pub fn decide(facts: &Facts) -> Decision {
         Evidence::Flaky { .. } => Decision::Apply(Some(CheckVerdict::Flaky)),
         Evidence::Missing if may_run => Decision::CheckFirst,
         Evidence::Missing => Decision::Apply(Some(CheckVerdict::Stale)),
+        Evidence::OldFailures { are_allowed: true } => Decision::Apply(Some(CheckVerdict::NoWorse)),
+        Evidence::OldFailures { are_allowed: false } => Decision::Refuse(Refusal::OldFailures),
+        Evidence::Worse => Decision::Refuse(Refusal::WorseWhenMerged),
         Evidence::Failed { fails_without_the_change } => {
             Decision::Refuse(Refusal::FailsWhenMerged { fails_without_the_change })
         }
@@ -154,7 +167,8 @@ fn refusal_of_the_change(facts: &Facts) -> Option<Refusal> {
         match facts.own_check {
             OwnCheck::Failed => return Some(Refusal::CheckFailed),
             OwnCheck::NotRun => return Some(Refusal::CheckNotRun),
-            OwnCheck::None | OwnCheck::Passed => {}
+            OwnCheck::OldFailures if !facts.wish.allow_old_failures => return Some(Refusal::OldFailures),
+            OwnCheck::None | OwnCheck::Passed | OwnCheck::OldFailures => {}
         }
         if !facts.protected.is_empty() {
             return Some(Refusal::Protected(facts.protected.clone()));

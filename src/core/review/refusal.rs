@@ -53,6 +53,16 @@ pub enum Refusal {
     Conflict(Vec<String>),
     #[error("nothing was applied, because {}", when_merged(*fails_without_the_change))]
     FailsWhenMerged { fails_without_the_change: bool },
+    #[error(
+        "nothing was applied, because the check fails, though only by tests that fail without this change too; \
+         mend those, or pass `allowOldFailures`"
+    )]
+    OldFailures,
+    #[error(
+        "nothing was applied, because on the merged result more tests fail or are gone than on your present files; \
+         bring those into its copy with `dsh.tasks.rebase`, and ask a follow-up to mend that"
+    )]
+    WorseWhenMerged,
     #[error("nothing of this task has been applied, so there is nothing to undo")]
     NotApplied,
     #[error("this task was applied together with {0}; undo that one")]
@@ -96,10 +106,12 @@ impl From<Refusal> for RpcError {
             Refusal::Moved { .. } => (Code::BUSY, "checkout/moved", Some(NextStep::SwitchBranch)),
             Refusal::Unresolved(_) => (Code::BUSY, "checkout/unresolved", Some(NextStep::Rebase)),
             Refusal::Conflict(_) => (Code::BUSY, "checkout/conflict", Some(NextStep::Rebase)),
-            Refusal::FailsWhenMerged { fails_without_the_change: true } => {
+            Refusal::FailsWhenMerged { fails_without_the_change: true } | Refusal::OldFailures => {
                 (Code::BUSY, "check/failed", Some(NextStep::MendYourFiles))
             }
-            Refusal::FailsWhenMerged { .. } => (Code::BUSY, "check/failed", Some(NextStep::Rebase)),
+            Refusal::FailsWhenMerged { .. } | Refusal::WorseWhenMerged => {
+                (Code::BUSY, "check/failed", Some(NextStep::Rebase))
+            }
             Refusal::NotApplied | Refusal::AppliedWith(_) => (Code::BAD_PARAMS, "checkout/not-applied", None),
             Refusal::EditedSince(_) => (Code::BUSY, "checkout/conflict", Some(NextStep::MendYourFiles)),
         };

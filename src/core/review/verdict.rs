@@ -26,16 +26,17 @@ pub fn verdict(gates: &Gates, standing: Option<&Standing>) -> Option<Check> {
     let ran_on_those_files = gates.after.last().is_some_and(|run| run.files.as_ref() == Some(&apply.after));
     Some(match checked.iter().find(|checked| checked.command == *command) {
         // A later run that failed on the very same files has the last word.
-        Some(_) if has_failed && ran_on_those_files => own,
+        Some(checked) if has_failed && ran_on_those_files && checked.verdict != CheckVerdict::NoWorse => own,
         Some(checked) if has_failed => Check {
             verdict: Some(checked.verdict),
             rests_on: checked.rests_on.clone(),
-            exit_code: Some(0),
+            exit_code: if checked.verdict == CheckVerdict::NoWorse { own.exit_code } else { Some(0) },
             output: None,
+            tests: own.tests.clone().filter(|_| ran_on_those_files),
             ..own
         },
         Some(checked) => Check { verdict: Some(checked.verdict), rests_on: checked.rests_on.clone(), ..own },
         None if has_failed || own.verdict.is_none() => own,
-        None => Check { verdict: Some(CheckVerdict::Stale), ..own },
+        None => Check { verdict: Some(CheckVerdict::Stale), ..own.without_findings() },
     })
 }

@@ -115,6 +115,8 @@ impl World {
             on_its_files.filter(|run| run.end != End::Stopped).map(|run| run.end == End::Exited(0)).collect();
         let is_true = match check.verdict {
             Some(CheckVerdict::Passed) => passes.last() == Some(&true),
+            // No simulated run has a report.
+            Some(CheckVerdict::NoWorse) => false,
             Some(CheckVerdict::Flaky) => passes.ends_with(&[false, true]),
             Some(CheckVerdict::Failed | CheckVerdict::Stale) => {
                 passes.contains(&false) && outcome.status != Status::Completed

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::ending::Abort;
 use super::state::{FollowUp, Phase, Task};
-use crate::api::{Change, Ending, Loss, Outcome, Reason, RpcError, Status};
+use crate::api::{Change, Ending, Loss, Outcome, READ_ONLY, Reason, RpcError, Status};
 use crate::core::effects::Effect;
 use crate::core::gates::Gates;
 use crate::core::session::SessionOwner;
@@ -99,6 +99,8 @@ impl Task {
         let mut outcome = Outcome::clone(outcome);
         match (changes, &mut self.record.checkout) {
             (Ok(mut changes), _) => {
+                let may_write = self.record.options.preset.as_deref() != Some(READ_ONLY);
+                outcome.unchanged = changes.is_empty() && may_write && outcome.turn > 0;
                 outcome.change_count = (changes.len() > MOST_CHANGES).then_some(changes.len());
                 changes.truncate(MOST_CHANGES);
                 outcome.changes = changes;

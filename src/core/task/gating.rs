@@ -45,7 +45,7 @@ impl Task {
         gates.note_work(account.transcript.tool_calls);
         let may_repair = self.may_repair && stop.is_none() && gates.has_a_round_left();
         if may_repair && matches!(gates.next_after_the_agent(), Next::Fail(..)) {
-            (gates.rounds, gates.is_sent_back) = (gates.rounds + 1, true);
+            gates.send_back();
         }
         match (gates.next_after_the_agent(), stop) {
             (Next::Pass, _) => self.validate(outcome, session, cx),
@@ -62,6 +62,11 @@ impl Task {
                 self.follow_ups.push_back(FollowUp { request_id, text, is_steer: false, delivery: None });
                 self.saving.request();
                 self.send_follow_up(session, cx);
+            }
+            // Only a private copy is ours to put back. It is checked again, so the verdict is of those files.
+            (Next::Fail(stage, _), None) if self.record.checkout.is_some() && gates.had_a_better_round() => {
+                gates.goes_back = true;
+                self.announce_command(stage)
             }
             (Next::Fail(stage, run), _) => {
                 let reason = gates::failure(&gates.requirements, stage, run);

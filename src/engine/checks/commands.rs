@@ -130,7 +130,12 @@ impl Commands {
         reuse: Reuse,
     ) -> RpcResult<Run> {
         let project = subject.origin().to_owned();
-        Ok(self.runner.evidence_for(Errand { order, project: &project, stop }, subject, reuse).await?.0)
+        let errand = Errand { order, project: &project, stop };
+        let (run, _) = self.runner.evidence_for(errand, subject.clone(), reuse).await?;
+        match order.stage {
+            Stage::After => self.runner.judge_merge(errand, run, subject).await,
+            Stage::Setup | Stage::Before => Ok(Run { whole_output: None, ..run }),
+        }
     }
 
     /// It needs only a snapshot, so the agent does not wait long for it.

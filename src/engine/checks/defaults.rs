@@ -13,7 +13,7 @@ use crate::shell::Shell;
 use crate::text::{decode, lookalike, parse_written_json};
 
 const FILE: &str = ".dsh-rpc.toml";
-const KEYS: &str = "setup, check, protect, checkRounds, checkTimeoutMs and checkParallel";
+const KEYS: &str = "setup, check, protect, checkRounds, checkTimeoutMs, checkParallel and allowOldFailures";
 const LARGEST_FILE: u64 = 256 << 10;
 
 type Found = Result<Option<String>, String>;
@@ -76,6 +76,11 @@ fn parse(text: &str) -> Result<Requirements, String> {
             "protect" => requirements.protect = texts()?,
             "checkRounds" => requirements.rounds = Some(number()?.try_into().unwrap_or(u8::MAX)),
             "checkTimeoutMs" => requirements.timeout_ms = NonZeroU64::new(number()?),
+            "allowOldFailures" => {
+                requirements.allows_old_failures = item
+                    .as_bool()
+                    .ok_or_else(|| wrong("allowOldFailures takes true or false, without quotes"))?;
+            }
             "checkParallel" => {
                 let parallel =
                     NonZeroU64::new(number()?).ok_or_else(|| wrong("checkParallel is at least 1"))?;

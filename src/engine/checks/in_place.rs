@@ -1,16 +1,18 @@
 //! The check of a task that works in the user's own files. It runs there too.
 
+use super::judging::{case_of, judged};
 use super::runner::{Errand, Runner};
 use super::shell::{Invocation, prelude_for};
 use crate::api::RpcResult;
 use crate::checkouts::{CheckoutError, Inspection};
 use crate::core::Snapshot;
 use crate::core::gates::{End, Order, Run, Stage, protected_among};
+use crate::core::reports::Doubt;
 
 impl Runner {
     pub async fn check_in_place(&self, errand: Errand<'_>) -> RpcResult<Run> {
         let Errand { order, stop, .. } = errand;
-        let (files, Inspection { edited, protected, .. }) = self.inspect(order).await?;
+        let (files, Inspection { makeup, protected, .. }) = self.inspect(order).await?;
         let run = match &order.requirements.check {
             _ if !protected.is_empty() => Run::of_protected(protected),
             None => Run::new(End::Exited(0)),
@@ -26,7 +28,21 @@ impl Runner {
                 self.among_others(errand, attempt).await?.0
             }
         };
-        Ok(Run { files, edited, ..run })
+        let run = Run { files, ..run };
+        if order.stage != Stage::After || run.exit_code().is_none() || order.requirements.check.is_none() {
+            return Ok(Run { edited: makeup.edited, whole_output: None, ..run });
+        }
+        // The user's own files are never swapped for others, so only the run before the agent is there to compare.
+        let mut judged = judged(&case_of(&run, &makeup, order, order.first_run.clone()));
+        let is_uninspected = makeup.stages.is_empty();
+        if is_uninspected || order.is_a_repeat {
+            judged.findings.proof = None;
+        }
+        if is_uninspected && judged.findings.is_no_worse {
+            judged.findings.is_no_worse = false;
+            judged.findings.doubt = Some(Doubt::NoSnapshot);
+        }
+        Ok(judged)
     }
 
     /// There is no snapshot outside a git repository.

@@ -19,13 +19,27 @@ pub enum Reuse {
     None,
 }
 
+struct Checked {
+    run: Run,
+    subject: Subject,
+    inspection: Inspection,
+    /// Those of its rewrites that belong to the change.
+    joining: Vec<FileEdit>,
+}
+
 impl Runner {
     /// The check on a task's result. What it rewrites may join the change, and it then runs once more.
     pub async fn check_result(&self, errand: Errand<'_>, step: &StepRef, reuse: Reuse) -> RpcResult<Run> {
-        let (mut run, joining) = self.check_once(errand, step, Vec::new(), reuse).await?;
-        if !joining.is_empty() && !errand.order.is_a_repeat && self.may_join(step) {
-            run = self.check_once(errand, step, joining, reuse).await?.0;
+        let mut way_back = Vec::new();
+        if let Some((from, to)) = errand.order.way_back.clone().filter(|_| !errand.order.has_other_writers) {
+            let step = step.clone();
+            way_back = self.copies.run(move |checkouts| checkouts.edits_between(&step, &from, &to)).await?;
         }
+        let mut checked = self.check_once(errand, step, way_back, reuse).await?;
+        if !checked.joining.is_empty() && !errand.order.is_a_repeat && self.may_join(step) {
+            checked = self.check_once(errand, step, checked.joining, reuse).await?;
+        }
+        let mut run = self.judge_result(errand, checked.run, checked.subject, checked.inspection).await;
         if run.has_failed() && run.exit_code().is_some() {
             let id = step.copy.clone();
             run.left_behind =
@@ -39,30 +53,45 @@ impl Runner {
         self.copies.checkouts.standing(step).applied_by.is_none()
     }
 
-    /// Returns the run, and those of its rewrites that belong to the change.
     async fn check_once(
         &self,
         errand: Errand<'_>,
         step: &StepRef,
         joining: Vec<FileEdit>,
         reuse: Reuse,
-    ) -> RpcResult<(Run, Vec<FileEdit>)> {
-        let command = errand.order.requirements.check.as_ref().map(|it| it.text.clone()).unwrap_or_default();
-        let own = step.clone();
-        let looked = self.copies.run_slow(move |checkouts| checkouts.subject_after(&own, &command, &joining));
-        let (subject, Inspection { changed, edited, protected }) = looked.await?;
-        let files = Some(subject.end.clone());
-        let (run, mut rewritten) = match protected.is_empty() {
-            true => self.evidence_for(errand, subject, reuse).await?,
-            false => (Run::of_protected(protected), Vec::new()),
+    ) -> RpcResult<Checked> {
+        let (own, check) = (step.clone(), errand.order.requirements.check.clone());
+        let looked =
+            self.copies.run_slow(move |checkouts| checkouts.subject_after(&own, check.as_ref(), &joining));
+        let (subject, inspection) = looked.await?;
+        let (run, mut rewritten) = match inspection.protected.is_empty() {
+            true => self.evidence_for(errand, subject.clone(), reuse).await?,
+            false => (Run::of_protected(inspection.protected.clone()), Vec::new()),
         };
         match run.exit_code() {
             // A pass cannot rest on what it wrote into other files, since the user's run writes the same.
-            Some(0) => rewritten.retain(|edit| changed.contains(&edit.path)),
+            Some(0) => rewritten.retain(|edit| inspection.changed.contains(&edit.path)),
             Some(_) => {}
             None => rewritten.clear(),
         }
-        Ok((Run { files, edited, ..run }, rewritten))
+        Ok(Checked {
+            run: Run { files: Some(subject.end.clone()), ..run },
+            subject,
+            inspection,
+            joining: rewritten,
+        })
+    }
+
+    /// `None` if the order has no command to check with.
+    pub async fn surroundings_of(
+        &self,
+        errand: Errand<'_>,
+        subject: Subject,
+    ) -> RpcResult<Option<Surroundings>> {
+        let Some(recipe) = Recipe::of(errand.order, self.home.trusts(errand.project.as_ref())) else {
+            return Ok(None);
+        };
+        self.copies.run_slow(move |checkouts| checkouts.surroundings(subject, recipe).map(Some)).await
     }
 
     /// The check on exactly these files, and what it rewrote of them.
@@ -72,13 +101,11 @@ impl Runner {
         subject: Subject,
         reuse: Reuse,
     ) -> RpcResult<(Run, Vec<FileEdit>)> {
-        let Errand { order, project, stop } = errand;
+        let Errand { order, stop, .. } = errand;
         let files = Some(subject.end.clone());
-        let Some(recipe) = Recipe::of(order, self.home.trusts(project.as_ref())) else {
+        let Some(surroundings) = self.surroundings_of(errand, subject).await? else {
             return Ok((Run { files, ..Run::new(End::Exited(0)) }, Vec::new()));
         };
-        let surroundings =
-            self.copies.run_slow(move |checkouts| checkouts.surroundings(subject, recipe)).await?;
         let surroundings = Arc::new(surroundings);
         let mut _turn = None;
         if reuse == Reuse::AsAFirstRun {
@@ -90,7 +117,7 @@ impl Runner {
             Reuse::None => false,
         };
         if let Some(known) = surroundings.evidence().filter(will_do) {
-            return Ok((known.run, Vec::new()));
+            return Ok((known.into_run(), Vec::new()));
         }
         let attempt = || self.run_in_a_check_directory(errand, surroundings.clone());
         let (run, rewritten) = self.among_others(errand, attempt).await?;

@@ -5,6 +5,7 @@ pub mod commands;
 pub mod defaults;
 mod in_place;
 mod isolated;
+mod judging;
 mod runner;
 mod set_up;
 mod shell;

@@ -1,8 +1,20 @@
 # Runs $DSH_RPC_COMMAND after $DSH_RPC_PRELUDE, and then ends whatever it has left running.
 # Only the command gets the prelude, so that its PATH does not choose the programs of this script.
 
-# Of a flood, only the start and the end get through. The start is passed on as it comes.
-exec 3> >(dd bs=512 count=2000 2>/dev/null; exec tail -c 200000)
+# The start is passed on as it comes. Of a flood there follow 6 MB, then what is near a failure, and the end.
+thin='
+  (passed += length($0) + 1) < 6000000 { print; next }
+  !is_cut { is_cut = 1; print "\n[dsh-rpc: output left out]" }
+  /^[ \t]*(not ok |FAIL|--- FAIL|●|✖|✕|×|error(\[|:)|ERROR|Traceback )|Error: |panicked at/ { near = 30 }
+  near-- > 0 && kept < 200000 { kept += length($0) + 1; print; next }
+  { end[last++] = $0; held += length($0) + 1; while (held > 200000) { held -= length(end[first + 0]) + 1; delete end[first++] } }
+  END { while (first < last) print end[first++] }'
+exec 3> >(
+  dd bs=512 count=2000 2>/dev/null
+  export LC_ALL=C
+  hash awk fold 2>/dev/null && exec awk "$thin" < <(exec fold -b -w 20000 <&0)
+  exec tail -c 200000
+)
 filter=$!
 # A script of several lines fails at its first failure, and not only with its last line.
 [[ $DSH_RPC_COMMAND == *$'\n'* ]] && flags=-ec || flags=-c

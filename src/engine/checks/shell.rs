@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -205,7 +206,8 @@ fn read(finished: Finished, command: &str, spellings: &[String]) -> Ran {
     let own_output = if cfg!(windows) { cmd::output_of_announced(&printed) } else { None };
     let has_started = !cfg!(windows) || own_output.is_some();
     let printed = own_output.unwrap_or(printed);
-    let text = output::plain(&spellings.iter().fold(printed, |text, path| text.replace(path, "")));
+    let printed = spellings.iter().fold(printed, |text, path| text.replace(path, ""));
+    let text = output::plain(&printed);
     // Windows has exit codes of 32 bits without a sign.
     let mut code = exit_code.map_or(KILLED, |code| code as i32);
     if cfg!(windows) {
@@ -216,7 +218,14 @@ fn read(finished: Finished, command: &str, spellings: &[String]) -> Ran {
         (false, true) => End::Exited(code),
         (false, false) => End::NotStarted(format!("cmd.exe did not start: {}", one_line(&text, 300))),
     };
-    let run = Run { output: output::tail(&text).into(), excerpt: output::excerpt(&text), ..Run::new(end) };
+    let mut run = Run { excerpt: output::excerpt(&text), ..Run::new(end) };
+    run.report = run.exit_code().and_then(|_| output::report_in(&printed)).map(Arc::new);
+    if run.exit_code().is_some_and(|code| code != 0) {
+        run.output = output::failure_first(&text);
+        run.whole_output = run.report.is_some().then(|| text.as_str().into());
+    } else {
+        run.output = output::tail(&text).into();
+    }
     let sign = if was_confined { sign_of_blockage(code, &text) } else { None };
     Ran { run, session_was_active, agents_directories, sign }
 }

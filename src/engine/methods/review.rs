@@ -9,6 +9,7 @@ use crate::api::{
     RpcError, RpcResult, TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work,
 };
 use crate::checkouts::{Attempt, Conflicts, Review};
+use crate::core::gates::Run;
 use crate::core::review::apply::{Activity, Evidence};
 use crate::core::{Caller, Record};
 use crate::engine::context::Context;
@@ -50,14 +51,26 @@ pub async fn apply(cx: &Context, caller: &Caller, params: ApplyParams) -> RpcRes
         };
         let mut gates = fresh_gates.clone();
         checks::run_to_a_verdict(cx, caller, &deciding, &mut gates, Some(&merged)).await?;
-        let mut evidence = Evidence::Passed;
-        if gates.after.last().is_some_and(|run| run.has_failed()) {
-            checks::run_as_a_first(cx, caller, &deciding, &mut gates, merged.without_the_change()).await?;
-            evidence = Evidence::Failed {
-                fails_without_the_change: gates.before.iter().any(|run| run.has_failed()),
-            };
-            failure = gates.report(None);
-        }
+        let last = gates.after.last().cloned().filter(Run::has_failed);
+        let evidence = match last.map(|run| run.findings) {
+            None => Evidence::Passed,
+            Some(findings) if findings.is_no_worse => {
+                failure = gates.report(None);
+                Evidence::OldFailures { are_allowed: gates.requirements.allows_old_failures }
+            }
+            Some(findings) => {
+                checks::run_as_a_first(cx, caller, &deciding, &mut gates, merged.without_the_change())
+                    .await?;
+                failure = gates.report(None);
+                let fails_without_the_change = gates.before.iter().any(Run::has_failed);
+                // Without a doubt, what keeps it from being no worse is a test that it harms.
+                if fails_without_the_change && findings.tests.is_some() && findings.doubt.is_none() {
+                    Evidence::Worse
+                } else {
+                    Evidence::Failed { fails_without_the_change }
+                }
+            }
+        };
         checking.last_run = Some((merged.end, evidence));
     }
     Err(RpcError::unloading())
@@ -67,7 +80,7 @@ fn with_the_failed_run(error: RpcError, run: Option<crate::api::Check>) -> RpcEr
     let next = error.data.as_ref().and_then(|data| data.next);
     let is_for_that_run = error.kind() == Some("check/failed")
         && matches!(next, Some(NextStep::Rebase | NextStep::MendYourFiles));
-    if is_for_that_run { error.with(|data| data.check = run) } else { error }
+    if is_for_that_run && run.is_some() { error.with(|data| data.check = run) } else { error }
 }
 
 pub async fn undo(cx: &Context, caller: &Caller, params: UndoParams) -> RpcResult<CheckoutResult> {

@@ -87,7 +87,7 @@ impl LineResult {
             .lines()
             .map(Into::into)
             .chain(outcome.notes())
-            .chain(result.check.as_ref().map(Check::to_string))
+            .chain(result.verdict_line())
             .map(|it| format!("\n  {it}"))
             .collect();
         format!("{id} · {} · task {task}{body}", outcome.status)

@@ -29,6 +29,9 @@ pub struct Args {
     /// Do not run the check on the merged result
     #[arg(long, conflicts_with_all = ["check", "check_with"])]
     no_check: bool,
+    /// Accept a check that fails only by tests that fail on your files too
+    #[arg(long)]
+    allow_old_failures: bool,
     /// Apply even if the check failed, on another branch, or while a job of the task's is running
     #[arg(long)]
     force: bool,
@@ -67,10 +70,19 @@ impl Args {
         }
         let is_alone = self.task_ids.len() == 1 && self.task_ids[0] != STDIN;
         for task_id in ids {
-            let Self { dry_run, markers, check, no_check, force, .. } = self;
+            let Self { dry_run, markers, check, no_check, allow_old_failures, force, .. } = self;
             let (snapshot, check_with) = (self.snapshot.clone(), self.check_with.clone());
-            let params =
-                ApplyParams { task_id, snapshot, dry_run, markers, check, check_with, no_check, force };
+            let params = ApplyParams {
+                task_id,
+                snapshot,
+                dry_run,
+                markers,
+                check,
+                check_with,
+                no_check,
+                allow_old_failures,
+                force,
+            };
             worst = worst.max(apply(app, params, is_alone).await?);
         }
         Ok(worst)
@@ -128,7 +140,8 @@ async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
     let CheckoutResult { files, marked, check, .. } = reply.result;
     console.lines(files.iter())?;
     if let Some(check) = check {
-        let has_passed = matches!(check.verdict, Some(CheckVerdict::Passed | CheckVerdict::Flaky));
+        let has_passed =
+            matches!(check.verdict, Some(CheckVerdict::Passed | CheckVerdict::Flaky | CheckVerdict::NoWorse));
         console.note(&format!("{label}{}{check}", if has_passed { "on the merged result, " } else { "" }));
     }
     console.note(&match files.len() {

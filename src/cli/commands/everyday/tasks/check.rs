@@ -22,8 +22,8 @@ impl Args {
             app.console.json(&reply)?;
         } else {
             app.console.lines(check.output.iter().filter(|output| !output.is_empty()))?;
-            app.console.note(&check.to_string());
+            app.console.note(&reply.result.verdict_line().unwrap_or_default());
         }
-        Ok(if check.exit_code == Some(0) { Exit::Success } else { Exit::Failure })
+        Ok(if check.is_accepted() { Exit::Success } else { Exit::Failure })
     }
 }
