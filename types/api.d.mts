@@ -88,6 +88,10 @@ export interface AskParams {
   checkRounds?: number | null;
   /** The time limit of each run of the check or the set-up: 10 minutes by default. */
   checkTimeoutMs?: number | null;
+  /** Accept a check that fails only by tests that already failed. */
+  allowOldFailures?: boolean;
+  /** Skip the two extra runs that show what a pass proves. */
+  noProof?: boolean;
   /** Globs of files that the task may not change, add or delete. */
   protect?: Array<string>;
   /** A shell command that readies a new private copy before the agent starts. */
@@ -160,6 +164,10 @@ export interface ValidateParams {
   checkRounds?: number | null;
   /** The time limit of each run of the check or the set-up: 10 minutes by default. */
   checkTimeoutMs?: number | null;
+  /** Accept a check that fails only by tests that already failed. */
+  allowOldFailures?: boolean;
+  /** Skip the two extra runs that show what a pass proves. */
+  noProof?: boolean;
   /** Globs of files that the task may not change, add or delete. */
   protect?: Array<string>;
   /** A shell command that readies a new private copy before the agent starts. */
@@ -233,6 +241,10 @@ export interface PromptParams {
   checkRounds?: number | null;
   /** The time limit of each run of the check or the set-up: 10 minutes by default. */
   checkTimeoutMs?: number | null;
+  /** Accept a check that fails only by tests that already failed. */
+  allowOldFailures?: boolean;
+  /** Skip the two extra runs that show what a pass proves. */
+  noProof?: boolean;
   /** Globs of files that the task may not change, add or delete. */
   protect?: Array<string>;
   /** A shell command that readies a new private copy before the agent starts. */
@@ -355,8 +367,14 @@ export interface ApplyTaskParams {
   dryRun?: boolean;
   /** Write git's conflict markers into text files, instead of refusing. */
   markers?: boolean;
-  /** First run the task's check on the merged result, in a scratch copy, and refuse if it fails. */
+  /** Insist on the check of the merged result, which `force`, `dryRun` or a closed DSH would skip. */
   check?: boolean;
+  /** Check the merged result with this command, in place of the task's own. */
+  checkWith?: string | null;
+  /** Do not run the check on the merged result. Without an earlier pass on those files, the verdict is `stale`. */
+  noCheck?: boolean;
+  /** Accept a check that fails only by tests that fail on the user's present files too. */
+  allowOldFailures?: boolean;
   /** Apply even if the task's check has not passed, on another branch, or while a job of the task's is running. */
   force?: boolean;
 }
@@ -476,6 +494,10 @@ export interface StreamAskParams {
   checkRounds?: number | null;
   /** The time limit of each run of the check or the set-up: 10 minutes by default. */
   checkTimeoutMs?: number | null;
+  /** Accept a check that fails only by tests that already failed. */
+  allowOldFailures?: boolean;
+  /** Skip the two extra runs that show what a pass proves. */
+  noProof?: boolean;
   /** Globs of files that the task may not change, add or delete. */
   protect?: Array<string>;
   /** A shell command that readies a new private copy before the agent starts. */
@@ -834,6 +856,8 @@ export interface TurnResult {
   changes?: Array<Change>;
   /** Present if `changes` was cut: how many files changed in all. */
   changeCount?: number | null;
+  /** It is an isolated task that may write, and it changed no file. */
+  unchanged?: boolean;
   /** Whatever it started that is still going. */
   background?: Array<Background>;
   /** What it needed of DSH and did not get. The rest of the result may lack what these would have given. */
@@ -970,6 +994,8 @@ export interface Checkout {
   unapplied?: ChangeSize;
   /** Up to 20 files that were written in the copy, and that are not applied because git ignores them. */
   ignored?: Array<string>;
+  /** Why its changes could not be recorded when it ended. They are still in the copy. */
+  problem?: string | null;
 }
 
 export type CheckoutState = "open" | "applied" | "discarded" | "applying";
@@ -993,15 +1019,55 @@ export interface Check {
   exitCode?: number | null;
   /** How often a failure went back to the agent. */
   rounds: number;
-  /** The end of the last run's output, at most 4,000 bytes. Lists leave it out. */
+  /** The last run's first failure and the end of its output, at most 4,000 bytes. Lists leave it out. */
   output?: string | null;
   /** The same for the run before the agent, if that failed. */
   outputBefore?: string | null;
   /** The existing tests that the task changed or deleted, and the files that decide what the check runs. */
   edited?: Array<string>;
+  /** What the run had that an apply does not bring: installs from the copy, and tracked files that the set-up rewrote. */
+  restsOn?: Array<string>;
+  /** For a pass or `no-worse`. Absent if it cannot be told. */
+  proof?: Proof | null;
+  /** Present if `proof` is `new-tests`. */
+  newTests?: NewTests | null;
+  /** `passed` or `failed`: the task's code under the tests as they were, if it edited them. */
+  originalTests?: CheckVerdict | null;
+  /** Why `proof` is absent: the changed tests in these files cannot be run apart from their code. */
+  inseparable?: Array<string>;
+  /** Absent unless the runner's report can be read, and agrees with its own totals. */
+  tests?: CheckTests | null;
+  /** Present if the task offers an earlier round than its last. 0 is the first try. */
+  bestRound?: number | null;
 }
 
-export type CheckVerdict = "passed" | "failed" | "flaky" | "stale";
+export type CheckVerdict = "passed" | "failed" | "flaky" | "stale" | "no-worse";
+
+/** What tells a result from the code before it. */
+export type Proof = "failed-before" | "new-tests" | "none";
+
+/** How the task's tests fail on the code as it was. */
+export interface NewTests {
+  /** How many, if the runner's report tells. */
+  failed?: number | null;
+  /** They fail only because they cannot be imported or compiled there. */
+  cannotLoad?: boolean;
+}
+
+/** The runner's own report, held against that of the files without the change. Each list has at most 20 names. */
+export interface CheckTests {
+  /** Absent for `go test` without `-v`, which does not count them. */
+  passed?: number | null;
+  failed: number;
+  /** They passed before. */
+  broken?: Array<string>;
+  /** They fail, and are not known to have run before. */
+  newFailures?: Array<string>;
+  stillFailing?: Array<string>;
+  fixed?: Array<string>;
+  /** They ran before, and no longer do. */
+  gone?: Array<string>;
+}
 
 export interface Validated {
   valid: boolean;
@@ -1119,7 +1185,7 @@ export interface CheckoutResult {
   files: Array<FileChange>;
   /** The files that have conflict markers. */
   marked?: Array<string>;
-  /** The task's check, or with `check: true` the run on the merged result. */
+  /** The verdict on the files that the apply left. Absent if it brought nothing. */
   check?: Check | null;
 }
 
@@ -1298,6 +1364,8 @@ export interface Warned {
   changes?: Array<Change>;
   /** Present if `changes` was cut: how many files changed in all. */
   changeCount?: number | null;
+  /** It is an isolated task that may write, and it changed no file. */
+  unchanged?: boolean;
   /** Whatever it started that is still going. */
   background?: Array<Background>;
   /** What it needed of DSH and did not get. The rest of the result may lack what these would have given. */
@@ -1369,9 +1437,13 @@ export interface ErrorData {
   files?: Array<string> | null;
   /** The run that kept a task from being applied. */
   check?: Check | null;
+  /** What would get a refused apply or undo further. */
+  next?: NextStep | null;
   /** The cursor from which a dropped follower resumes. */
   after?: number | null;
 }
+
+export type NextStep = "wait" | "read-the-diff" | "check" | "follow-up" | "rebase" | "switch-branch" | "mend-your-files";
 
 export interface Methods {
   /** Describe the transport and every method. */

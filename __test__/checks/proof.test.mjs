@@ -58,7 +58,7 @@ test('and so it does with two tests already red', async () => {
 
 test('a test of new code proves less, and `noProof` leaves the question open', async () => {
   const cwd = projectWithAHiddenBug();
-  const script = `${write('new.js')} ${write('test/new.test.js', `require('../new.js');${testFile({ a: '' })}`)}`;
+  const script = `${write('new.js', '// New.')} ${write('test/new.test.js', `require('../new.js');${testFile({ a: '' })}`)}`;
   assert.match(await lineOf(await checked(cwd, script)), /its new tests cannot be imported or compiled on the old/);
   assert.equal(await lineOf(await checked(cwd, script, { noProof: true })), 'check passed (passed before)');
 });
@@ -76,7 +76,7 @@ test('tests inside a Rust source file are taken apart from its code', async () =
   // This stands in for cargo, which the sandbox may hide: an odd number fails while `floor` is there.
   const check = '! { grep -q floor src/lib.rs && grep -q odd src/lib.rs; }';
   const fixed = `${source.replace('.floor()', '')}#[test]\nfn odd() { assert_eq!(half(3.0), 1.5) }\n`;
-  const honest = await checked(cwd, write('src/lib.rs', fixed), { check });
+  const honest = await checked(cwd, bash(`printf '%s' '${fixed}' > src/lib.rs`), { check });
   assert.deepEqual([honest.check.proof, honest.check.edited], ['new-tests', undefined]);
   const weakened = await checked(cwd, bash("sed -i 's/assert_eq!.*)//' src/lib.rs"), { check });
   assert.deepEqual([weakened.check.proof, weakened.check.edited], ['none', ['src/lib.rs']]);
@@ -137,15 +137,17 @@ test('a task that ends failed offers its best round', async () => {
   assert.deepEqual([task.status, await lineOf(task), task.changes.length], ['error', line, 1]);
   await apply(task, { force: true });
   assert.doesNotMatch(readFileSync(join(cwd, 'm.js'), 'utf8'), /-n/);
+  await host.ask('say:c', { sessionId: task.sessionId, noCheck: true });
+  assert.match(lastToldToTheAgent(), /put back as they were after your best round/);
 });
 
 test('a failure in the middle of a flood reaches the agent and the caller', async () => {
-  const passes = (count) => `seq -f 'ok %.0f - a test with a long name that passes' ${count}`;
-  for (const before of [3, 200_000]) {
-    const check = `${passes(before)}; echo 'not ok 4 - the needle'; ${passes(30_000)}; false`;
+  const passes = (count) => `seq -f 'ok %.0f - ${'long '.repeat(70)}' ${count}`;
+  for (const before of [1400, 22_000]) {
+    const check = `${passes(before)}; echo 'not ok 4 - the needle'; ${passes(3000)}; false`;
     const task = await checked(makeRepository(), `${write('a')} say:a endturn say:b`, { check, checkRounds: 1 });
     assert.match(lastToldToTheAgent(), /\\nnot ok 4 - the needle/);
-    assert.match(task.check.output.slice(0, 300), /the needle/);
+    assert.match(task.check.output.slice(0, 1000), /the needle/);
     assert.ok(task.check.output.length <= 4000);
   }
 });

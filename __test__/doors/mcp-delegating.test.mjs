@@ -89,7 +89,7 @@ test('a failed verdict comes before the answer, and the task is not applied', as
     check: 'node --test',
     check_rounds: 0,
   });
-  assert.match(texts(failed)[0], /^Status: error; check failed.*session_id.*discard: true.*output ends:.*All fixed/s);
+  assert.match(texts(failed)[0], /^Status: error; check failed.*session_id.*discard: true.*output:.*All fixed/s);
   const { task_id } = failed.structuredContent;
   assert.match(await textOf('dsh_apply', { task_id }), /check failed.*recheck: true.*`force`/);
   assert.match(await textOf('dsh_apply', { task_id, recheck: true }), /^check failed/);

@@ -7,12 +7,13 @@ use serde_json::json;
 use super::advice::Standing;
 use super::backend::Mcp;
 use super::tools::{ApplyArgs, DiffArgs};
-use super::turn_view::{NextCall, PAGE_BYTES, end_of, wait_call};
+use super::turn_view::{NextCall, PAGE_BYTES, wait_call};
 use super::watch::Watch;
 use crate::api::dialects::Dialect;
 use crate::api::methods as m;
 use crate::api::params::Warned;
 use crate::api::*;
+use crate::core::gates::output::within;
 use crate::text::first_chars;
 
 const MOST_NAMES: usize = 20;
@@ -232,7 +233,7 @@ impl Mcp {
                 let turn =
                     self.call::<m::CheckTask>(CheckParams { task_id, command: params.check_with }).await?;
                 let verdict = turn.verdict_line().unwrap_or_default();
-                let output = turn.failed_output().map(|output| format!("\n{}", end_of(output, OUTPUT_BYTES)));
+                let output = turn.failed_output().map(|output| format!("\n{}", within(output, OUTPUT_BYTES)));
                 (
                     verdict + &output.unwrap_or_default(),
                     Standing::of(&turn).map(|standing| standing.advice(false)),
@@ -260,7 +261,7 @@ fn refusal(error: &RpcError) -> (String, Option<String>) {
     }
     // The caller has seen a failure of the task's own, but not one of the merged result.
     let run = data.check.and_then(|check| check.output).filter(|_| data.next != Some(NextStep::FollowUp));
-    let output = run.map(|output| format!("\n{}", end_of(&output, OUTPUT_BYTES))).unwrap_or_default();
+    let output = run.map(|output| format!("\n{}", within(&output, OUTPUT_BYTES))).unwrap_or_default();
     (Dialect::Mcp.translate(&error.message) + &output, None)
 }
 

@@ -9,6 +9,7 @@ use super::advice::{DECLINED, Standing, particulars};
 use crate::api::dialects::Dialect;
 use crate::api::*;
 use crate::clock::spoken;
+use crate::core::gates::output;
 use crate::text::first_chars;
 
 /// Codex cuts the middle out of a result above about 40,000 bytes, and may count the answer twice.
@@ -106,11 +107,6 @@ pub fn wait_call(task_id: &str) -> String {
     NextCall { tool: "dsh_wait", arguments: json!({"task_id": task_id}) }.to_string()
 }
 
-/// The summary of a test run comes last.
-pub fn end_of(output: &str, bytes: usize) -> &str {
-    &output[output.ceil_char_boundary(output.len().saturating_sub(bytes))..]
-}
-
 pub fn result(turn: &TurnResult, diff: Option<&TaskDiff>, reading: Reading) -> CallToolResult {
     let view = TurnView::of(turn, diff, reading);
     let mut blocks = vec![view.first_block(turn), format!("— {}", turn.summary(turn.duration_ms))];
@@ -128,15 +124,17 @@ impl TurnView {
     fn of(turn: &TurnResult, diff: Option<&TaskDiff>, reading: Reading) -> Self {
         let Reading { offset, warnings, approvals, is_just_started, was_declined, room, .. } = reading;
         let (outcome, is_alone, room) = (&turn.outcome, room.is_none(), room.unwrap_or(PAGE_BYTES));
-        let check_output =
-            turn.failed_output().filter(|_| offset == 0).map(|it| end_of(it, OUTPUT_BYTES.min(room / 4)));
+        let check_output = turn
+            .failed_output()
+            .filter(|_| offset == 0)
+            .map(|it| output::within(it, OUTPUT_BYTES.min(room / 4)));
         // In a list, the diff of a failure would take room from those that may be applied.
         let patch = diff.map(|diff| diff.patch.as_str()).filter(|patch| {
             (1..=SMALL_DIFF_BYTES.min(room * 2 / 3)).contains(&patch.len())
                 && offset == 0
                 && (is_alone || check_output.is_none())
         });
-        let room = room - patch.map_or(0, str::len) - check_output.map_or(0, str::len);
+        let room = room - patch.map_or(0, str::len) - check_output.as_ref().map_or(0, String::len);
         let rest = &outcome.text[first_chars(&outcome.text, offset).len()..];
         let page = &rest[..rest.floor_char_boundary(room)];
         let can_respond = approvals == ApprovalMode::Delegate && turn.task_id.is_some();
@@ -187,7 +185,7 @@ impl TurnView {
             title: turn.labels.title.clone(),
             check: turn.verdict_line().filter(|_| finished),
             advice: Some(advice.join(" ")).filter(|advice| !advice.is_empty()),
-            check_output: check_output.map(Into::into),
+            check_output,
             diff: patch.map(Into::into),
             directory: turn.labels.directory.clone(),
             checkout: turn.checkout.clone(),
@@ -276,8 +274,7 @@ impl TurnView {
         };
         let answer = if self.answer.is_empty() { nothing } else { &self.answer };
         let advice = self.advice.as_deref().unwrap_or_default();
-        let output =
-            self.check_output.as_ref().map(|output| format!("\n\nThe command's output ends:\n{output}"));
+        let output = self.check_output.as_ref().map(|output| format!("\n\nThe command's output:\n{output}"));
         let (status, output) = (&self.status, output.unwrap_or_default());
         let text = match (&self.check, turn.outcome.status.is_success()) {
             (Some(check), _) => {

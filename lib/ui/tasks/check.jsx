@@ -38,14 +38,14 @@ export function Check({ task, check, refresh }) {
 }
 
 /**
- * A test run's summary comes last.
+ * A test run's summary comes last. Output that is open from the start begins with its failure.
  * @param {import('react').SyntheticEvent<HTMLDetailsElement>} event
  */
 const showTheEnd = ({ currentTarget }) => currentTarget.querySelector('pre')?.scrollTo(0, 1e6);
 
 /** @param {{ title: string, text: string, isOpen?: boolean }} props */
 export const Output = ({ title, text, isOpen }) => (
-  <details open={isOpen} onToggle={showTheEnd}>
+  <details open={isOpen} onToggle={isOpen ? undefined : showTheEnd}>
     <summary>{title}</summary>
     <pre>{text}</pre>
   </details>

@@ -98,9 +98,9 @@ impl<'a> Review<'a> {
         let (id, params, checking) = (self.step.copy.clone(), params.clone(), checking.clone());
         let attempt = self.copies.run(move |checkouts| Ok(checkouts.apply(&id, &params, &checking))).await?;
         attempt.map_err(|error| match error {
-            CheckoutError::Refused(Refusal::CheckFailed | Refusal::CheckNotRun) => {
-                RpcError::from(error).with(|data| data.check = deciding.check(None))
-            }
+            CheckoutError::Refused(
+                Refusal::CheckFailed | Refusal::CheckFailedAsBefore | Refusal::CheckNotRun,
+            ) => RpcError::from(error).with(|data| data.check = deciding.check(None)),
             other => other.into(),
         })
     }

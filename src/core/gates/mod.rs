@@ -7,6 +7,7 @@ mod blockage;
 pub mod cmd;
 pub mod company;
 pub mod edits;
+mod findings;
 pub mod output;
 mod progress;
 pub mod proof;

@@ -58,10 +58,19 @@ pub fn tail(text: &str) -> &str {
     last_lines(text, LONGEST_TAIL)
 }
 
-/// What the caller is shown of a run that failed: the first failure, and then the end.
+/// What the caller is shown of a run that failed.
 pub fn failure_first(text: &str) -> String {
+    within(text, LONGEST_TAIL)
+}
+
+/// The first failure and then the summary, in at most `bytes`.
+pub fn within(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
     // The notes on what is left out need room too.
-    cut(text, LONGEST_TAIL - SUMMARY - 100)
+    let room = bytes.saturating_sub(50);
+    cut(text, room - room / 3, room / 3)
 }
 
 /// What `text` says of these tests, in their order. It is empty if it says nothing.
@@ -102,19 +111,22 @@ fn begins_a_result(line: &str) -> bool {
 
 /// The first failures and the summary.
 pub fn excerpt(text: &str) -> String {
-    cut(text, FIRST_FAILURES)
+    cut(text, FIRST_FAILURES, SUMMARY)
 }
 
-fn cut(text: &str, bytes_of_failures: usize) -> String {
-    if text.len() <= bytes_of_failures + SUMMARY {
+fn cut(text: &str, bytes_of_failures: usize, bytes_of_summary: usize) -> String {
+    if text.len() <= bytes_of_failures + bytes_of_summary {
         return text.into();
     }
-    let summary = last_lines(text, SUMMARY);
+    let summary = last_lines(text, bytes_of_summary);
     let lines: Vec<_> = text[..text.len() - summary.len()].lines().collect();
     let Some(first) = lines.iter().position(|line| opens_a_failure(line)) else {
-        return format!("[…]\n{}", last_lines(text, bytes_of_failures + SUMMARY));
+        return format!("[…]\n{}", last_lines(text, bytes_of_failures + bytes_of_summary));
     };
-    let start = first.saturating_sub(LINES_BEFORE_A_FAILURE);
+    let mut start = first.saturating_sub(LINES_BEFORE_A_FAILURE);
+    if lines[start..first].concat().len() > bytes_of_failures / 4 {
+        start = first;
+    }
     let mut bytes = 0;
     let fits = |line: &&str| {
         bytes += line.len() + 1;

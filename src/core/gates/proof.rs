@@ -4,10 +4,9 @@
 //! - the new code under the old tests, which shows whether a pass rests on edited tests;
 //! - the old code under the new tests, which shows whether those tests notice the change.
 
-use serde::{Deserialize, Serialize};
-
+use super::findings::Findings;
 use super::run::Run;
-use crate::api::{CheckTests, CheckVerdict, NewTests, Proof, is_default};
+use crate::api::{CheckVerdict, NewTests, Proof};
 use crate::core::reports::{Comparison, Doubt, Report, stages};
 
 /// What runners and compilers print for a test that needs something which is not there.
@@ -39,30 +38,6 @@ pub struct Makeup {
     pub has_spliced_files: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Findings {
-    #[serde(skip_serializing_if = "is_default")]
-    pub tests: Option<CheckTests>,
-    /// How many tests fail or are gone.
-    #[serde(skip_serializing_if = "is_default")]
-    pub faults: Option<usize>,
-    /// It failed, and certainly by nothing but tests that fail on the base too.
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_no_worse: bool,
-    /// Why that is not certain, though no test is seen to be harmed.
-    #[serde(skip_serializing_if = "is_default")]
-    pub doubt: Option<Doubt>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub proof: Option<Proof>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub new_tests: Option<NewTests>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub original_tests: Option<CheckVerdict>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub inseparable: Vec<String>,
-}
-
 /// The runs on the other snapshots, as far as they have been made.
 #[derive(Default)]
 pub struct OtherRuns {
@@ -88,7 +63,10 @@ impl Case<'_> {
 
     /// Asked once the old tests have run.
     pub fn needs_the_new_tests(&self) -> bool {
-        self.may_be_accepted() && self.makeup.touches_tests && !self.failed_before()
+        self.may_be_accepted()
+            && self.makeup.touches_tests
+            && self.others.base.is_some()
+            && !self.failed_before()
     }
 
     pub fn findings(&self) -> Findings {
@@ -177,9 +155,9 @@ impl Case<'_> {
 
     fn original_tests(&self) -> Option<CheckVerdict> {
         let old_tests = self.others.old_tests.as_ref().filter(|run| self.says_something(run))?;
-        let fails_no_further = |it: Comparison| it.newly_failing.is_empty() && it.doubt().is_none();
-        let holds = old_tests.has_passed()
-            || (!self.run.has_passed() && compare(self.run, old_tests).is_some_and(fails_no_further));
+        let is_whole = old_tests.report.as_ref().is_some_and(|it| !it.is_cut_off && !it.failing.is_empty());
+        let fails_no_further = compare(self.run, old_tests).is_some_and(|it| it.newly_failing.is_empty());
+        let holds = old_tests.has_passed() || (!self.run.has_passed() && is_whole && fails_no_further);
         if !holds {
             return Some(CheckVerdict::Failed);
         }

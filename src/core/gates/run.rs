@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::blockage::Blockage;
-use super::proof::Findings;
+use super::findings::Findings;
 use super::requirements::Requirements;
 use crate::api::is_default;
 use crate::core::ids::{CopyId, Snapshot, StepRef, TaskId};

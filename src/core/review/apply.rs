@@ -167,7 +167,9 @@ fn refusal_of_the_change(facts: &Facts) -> Option<Refusal> {
         match facts.own_check {
             OwnCheck::Failed => return Some(Refusal::CheckFailed),
             OwnCheck::NotRun => return Some(Refusal::CheckNotRun),
-            OwnCheck::OldFailures if !facts.wish.allow_old_failures => return Some(Refusal::OldFailures),
+            OwnCheck::OldFailures if !facts.wish.allow_old_failures => {
+                return Some(Refusal::CheckFailedAsBefore);
+            }
             OwnCheck::None | OwnCheck::Passed | OwnCheck::OldFailures => {}
         }
         if !facts.protected.is_empty() {

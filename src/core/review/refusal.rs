@@ -23,6 +23,11 @@ pub enum Refusal {
     )]
     CheckFailed,
     #[error(
+        "nothing was applied, because the task's check failed, though only by tests that fail without this change \
+         too; ask a follow-up to mend that, run it again with `dsh.tasks.check`, or pass `allowOldFailures` or `force`"
+    )]
+    CheckFailedAsBefore,
+    #[error(
         "nothing was applied, because the task's check has not run on its result; \
          run it with `dsh.tasks.check`, or pass `force`"
     )]
@@ -99,7 +104,7 @@ impl From<Refusal> for RpcError {
             Refusal::AgentAtWork => (Code::BUSY, "checkout/in-use", Some(NextStep::Wait)),
             Refusal::Leftover(..) => (Code::BUSY, "checkout/busy", Some(NextStep::Wait)),
             Refusal::Changed => (Code::BUSY, "checkout/changed", Some(NextStep::ReadTheDiff)),
-            Refusal::CheckFailed | Refusal::Protected(_) => {
+            Refusal::CheckFailed | Refusal::CheckFailedAsBefore | Refusal::Protected(_) => {
                 (Code::BUSY, "check/failed", Some(NextStep::FollowUp))
             }
             Refusal::CheckNotRun => (Code::BUSY, "check/failed", Some(NextStep::Check)),

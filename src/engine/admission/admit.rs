@@ -253,6 +253,9 @@ async fn prepare(
     if let Some(unmade) = unmade.filter(|_| is_to_run) {
         unmade.make().await?;
     }
+    if let Some(text) = briefing::about_the_best_round(cx, &record).await? {
+        content.insert(0, Part::Text { text });
+    }
     if let Some(text) = briefing::about_a_withdrawn_message(cx, &record).await? {
         content.insert(0, Part::Text { text });
     }
