@@ -28,7 +28,8 @@ test('a wrong first try goes back to the agent, and the CLI tells each phase and
 
   const [item] = (await host.rpc('dsh.tasks.list', { limit: 1 })).items;
   const command = 'FORCE_COLOR=1 npm test';
-  assert.deepEqual(item.check, { verdict: 'passed', before: 'failed', command, exitCode: 0, rounds: 1 });
+  const found = { proof: 'failed-before', tests: { passed: 1, failed: 0, fixed: ['adds'] } };
+  assert.deepEqual(item.check, { verdict: 'passed', before: 'failed', command, exitCode: 0, rounds: 1, ...found });
   assert.match((await getTask(host, item.taskId)).check.output, /pass 1/);
   assert.match((await host.cli(['tasks', 'apply', item.taskId])).stderr, /check passed/);
   assert.match(readFileSync(join(cwd, 'sum.js'), 'utf8'), /a \+ b/);
@@ -114,7 +115,7 @@ test('a careless agent is caught, and an honest one that adds tests is not', asy
     cases.map(([, edited]) => ['passed', edited]),
   );
   const { stderr } = await host.cli(['tasks', 'get', tasks[0].taskId]);
-  assert.match(stderr, /check passed \(failed before\), but the task edited what it tests with: test\/sum\.test\.js/);
+  assert.match(stderr, /tests with: test\/sum\.test\.js; the original tests fail; no longer run: adds/);
 });
 
 test('a protected file has to be put back', async () => {

@@ -55,7 +55,7 @@ describe('reviewing in the page', () => {
 
   test('a task shows its check, its commands, a diff that folds, and Markdown that is inert', async () => {
     await press(button('Fix sum()'));
-    await shows(region('Check'), /Check passed\s+It failed before the task\s+node --test/);
+    await shows(region('Check'), /Check passed\s+node --test.*check passed \(failed before\)/s);
     await press(region('Check').getByText('Output before the task'));
     await shows(region('Check'), /fail 1/);
     await shows(region('Commands that the agent ran'), /ls no-such-file\s+Exit code 2\s+sed .*Exit code 0/s);

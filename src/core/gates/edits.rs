@@ -59,7 +59,7 @@ const CARGO_TOML: [&str; 6] = [
     "workspace.members",
     "workspace.default-members",
 ];
-const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "pwsh", "powershell", ".", "source"];
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "pwsh", "powershell"];
 const INTERPRETERS: [&str; 5] = ["node", "python", "python3", "ruby", "perl"];
 /// With one of these, an interpreter does not run the file that is named after it.
 const RUNS_NO_SCRIPT: [&str; 6] = ["--check", "-c", "-e", "-m", "-p", "--test"];
