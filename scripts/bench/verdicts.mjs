@@ -1,19 +1,23 @@
 // The runs that a verdict costs, and the time to read a large report.
 
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { write } from '../../__test__/support/host.mjs';
 import { OUTCOMES, projectWithAHiddenBug } from '../../__test__/support/outcomes.mjs';
 import { makeRepository } from '../../__test__/support/repositories.mjs';
 import { sideBySide, timed } from './measure.mjs';
 import { atMostMore, atMostTimes } from './rows.mjs';
 
+/** No file outlasts a run in its sandbox, so each run reports to a server. */
 async function runsOf(host, script, { isRed, noProof }) {
-  const [cwd, log] = [projectWithAHiddenBug({ isRed }), join(host.dir(), 'runs')];
-  // Only outside the sandbox can a check write to a file that outlasts it.
-  const params = { check: `echo >> '${log}' && node --test`, permissionPreset: 'danger-full-access', checkRounds: 0 };
-  await host.ask(script, { cwd, isolate: true, allowOldFailures: isRed, noProof, ...params });
-  return readFileSync(log, 'utf8').length;
+  let runs = 0;
+  const server = createServer((_, response) => response.end(String(++runs))).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const check = `echo $(curl -s --noproxy 127.0.0.1 http://127.0.0.1:${server.address().port}) && node --test`;
+  const params = { check, checkRounds: 0, allowOldFailures: isRed, noProof };
+  await host.ask(script, { cwd: projectWithAHiddenBug({ isRed }), isolate: true, ...params });
+  server.close();
+  return runs;
 }
 
 export async function runsOfAVerdict(host) {

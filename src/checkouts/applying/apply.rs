@@ -41,7 +41,7 @@ pub struct Applied {
     pub marked: Vec<String>,
     pub verdict: Option<CheckVerdict>,
     /// The run that the verdict comes from, if any.
-    pub run: Option<Run>,
+    pub run: Option<Box<Run>>,
 }
 
 impl OpenCopy {
@@ -151,7 +151,7 @@ impl OpenCopy {
             files,
             marked: [proposal.marked, change.unresolved].concat(),
             verdict,
-            run,
+            run: run.map(Box::new),
         }))
     }
 

@@ -124,7 +124,7 @@ impl<'a> Review<'a> {
                 let own = if verdict == CheckVerdict::Stale { own.without_findings() } else { own };
                 Some(Check {
                     verdict: Some(if has_failed { CheckVerdict::Failed } else { verdict }),
-                    exit_code: run.as_ref().map_or(own.exit_code, Run::exit_code),
+                    exit_code: run.as_deref().map_or(own.exit_code, Run::exit_code),
                     tests: run.as_ref().and_then(|run| run.report.as_deref()).map(Report::counts),
                     rests_on: run.map(|run| run.rests_on).unwrap_or_default(),
                     command,
