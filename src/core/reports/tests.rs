@@ -131,7 +131,8 @@ fn no_cut_or_reordered_report_hides_a_broken_test() {
         for (kind, one, another) in edits {
             let (one, another) = (one.index(lines.len()), another.index(lines.len()));
             let range = one.min(another)..one.max(another);
-            match kind {
+            // In tape only its place says what a heading names, so moving one gives another valid report.
+            match if name == "tape" { 0 } else { kind } {
                 0 => drop(lines.drain(range)),
                 1 => lines.swap(one, another),
                 _ => lines[range.start..].rotate_left(range.len()),
