@@ -1,7 +1,7 @@
 // Steps, undo, rebase, chains and the list of what awaits review, as a person at a terminal uses them.
 
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { failure, getTask, go, range, startHeld, waitTask } from '../support/helpers.mjs';
@@ -156,12 +156,12 @@ test('a queued task gets its files when it starts, as they were when it was aske
 test('a copy whose task was never recorded is cleared away at the next start', async () => {
   const { checkout } = await isolated(makeRepository(), write('a'));
   const [folder, orphan] = [join(checkout.path, '..'), join(checkout.path, '..', '..', '00000000-0000')];
-  const history = JSON.parse(readFileSync(join(folder, 'history.json'), 'utf8'));
-  const steps = history.steps.map((step) => ({ ...step, tasks: ['rpc-00000000-0000'], end: step.base }));
+  const history = JSON.parse(readFileSync(join(folder, 'copy.json'), 'utf8'));
+  const [change] = Object.entries(history.changes).find(([, { base, end }]) => base === end);
+  const steps = history.steps.map((step) => ({ ...step, tasks: ['rpc-00000000-0000'], change }));
   mkdirSync(join(orphan, 'copy'), { recursive: true });
-  cpSync(join(folder, 'record.json'), join(orphan, 'record.json'));
-  const files = { reserved: { users: steps[0].base, bytes: 0 } };
-  writeFileSync(join(orphan, 'history.json'), JSON.stringify({ ...history, steps, files }));
+  const files = { reserved: { change, bytes: 0 } };
+  writeFileSync(join(orphan, 'copy.json'), JSON.stringify({ ...history, steps, files }));
   utimesSync(orphan, 0, 0);
   await host.toggle();
   await until(() => !existsSync(orphan));

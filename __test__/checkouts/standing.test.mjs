@@ -5,7 +5,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { failure, getTask, startHeld, untilTurnEnds, waitTask } from '../support/helpers.mjs';
+import { failure, getTask, startHeld, untilTurnEnds, waitTask, withResolvers } from '../support/helpers.mjs';
 import { bash, until, useHost, write } from '../support/host.mjs';
 import { connect, texts, transports } from '../support/mcp.mjs';
 import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
@@ -33,13 +33,13 @@ test('a task whose end could not be recorded is listed with the cause', async ()
   const task = await startHeld(host, 'say:done', { cwd, isolate: true });
   writeFileSync(join(task.checkout.path, 'work'), 'x');
   // The file through which the copy's records are written cannot be made, as on a full disk.
-  const obstacles = ['copy.draft', 'history.draft'].map((name) => join(dirname(task.checkout.path), name));
-  for (const path of obstacles) mkdirSync(path);
+  const obstacle = join(dirname(task.checkout.path), 'copy.draft');
+  mkdirSync(obstacle);
   task.gate.open();
   assert.equal((await waitTask(host, task.taskId)).status, 'completed');
   assert.match((await awaiting(cwd))[0].checkout.problem, /cannot write/);
   assert.match((await host.cli(['tasks', 'get', task.taskId])).stderr, /not recorded: .*cannot write/);
-  for (const path of obstacles) rmSync(path, { recursive: true });
+  rmSync(obstacle, { recursive: true });
   await call('apply', task);
   assert.deepEqual([readFiles(cwd).work, await awaiting(cwd)], ['x', []]);
 });
@@ -102,10 +102,10 @@ test("a large file of the user's is stored once, however many tasks have it", as
 
 test('a body that is far too large, and a wait that is out of range, are each told so', async () => {
   const text = 'x'.repeat(100 << 20);
-  assert.match((await failure(host.ask(text))).message, /larger than|raise `maxBodyBytes`/);
+  assert.match((await failure(host.ask(text))).message, /over the limit/);
   assert.match(
     (await host.cli(['call', 'ask', '-'], { input: JSON.stringify({ text: text.slice(0, 15 << 20) }) })).stderr,
-    /larger than/,
+    /over the limit/,
   );
   for (const timeoutMs of [5, 1e9]) {
     assert.match((await host.ask('say:x', { timeoutMs })).warnings.join(), /`timeoutMs` .* was taken as/);
@@ -115,10 +115,7 @@ test('a body that is far too large, and a wait that is out of range, are each to
 test('over MCP, an apply that outlasts the wait goes on, and the next call has its result', async (t) => {
   const mcp = await connect(transports.stdio(host, { args: ['--wait-ms', '1500'] }));
   t.after(() => mcp.close());
-  let release;
-  const held = new Promise((resolve) => {
-    release = resolve;
-  });
+  const { promise: held, resolve: release } = withResolvers();
   const [cwd, runs] = [makeRepository(), counter.begin((count) => count === 3 && held)];
   const task = await isolated(cwd, write('a'), { check: `${runs}` });
   writeFiles(cwd, { mine: '' });

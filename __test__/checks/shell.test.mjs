@@ -18,10 +18,13 @@ function writePrograms(dir, programs) {
   return dir;
 }
 
-test('a check fails at its first failing line or part of a pipeline, and not for a broken pipe', async () => {
+test('a check fails at its first failing command or part of a pipeline, and not for a broken pipe', async () => {
   const failing = [
     'false && true\ntrue',
     '! true\ntrue',
+    'true; false; true',
+    'cd . && false; echo done',
+    '! true; true',
     'false &&\n  true\ntrue',
     'for a in 1 2; do\n  test $a = 2 && true\n  true\ndone',
     'if true; then\n  false && true\n  true\nfi',
@@ -33,6 +36,7 @@ test('a check fails at its first failing line or part of a pipeline, and not for
   ];
   const passing = [
     'yes | head -1',
+    'true && test "a;b" = \'a;b\'; find . -maxdepth 0 -exec true \\; ; case a in a) true;; esac # so; false',
     'seq 1000000 | grep -q 1 && true',
     'false | cat || true',
     'cd /\ntest "$PWD" = /',

@@ -181,7 +181,7 @@ test('a new dependency is installed for the check, or else taken from the copy a
     'left/package.json': '{ "name": "left", "version": "1.0.0" }',
     'left/index.js': '',
   });
-  const depend = (source) => write('package.json', JSON.stringify({ dependencies: { left: source } }));
+  const depend = (source) => bash(`echo '${JSON.stringify({ dependencies: { left: source } })}' > package.json`);
   const byHand = bash('mkdir -p node_modules/left; echo 1 > node_modules/left/index.js');
   const check = 'node -e "require(\'left\')" && wc -c < node_modules/left/index.js';
   const installed = await checked(cwd, `${depend('file:left')} ${byHand}`, check);
@@ -202,7 +202,7 @@ test('make sees a file that differs from the last run, though it is an older ver
   chmodSync(join(cwd, 'build.sh'), 0o755);
   const check = './build.sh && cat target/built';
   assert.equal((await checked(cwd, write('other'), check)).check.output, 'good', 'the build is kept');
-  assert.equal((await checked(cwd, write('source', 'bad\n'), check)).check.output, 'built\nbad');
+  assert.equal((await checked(cwd, bash('echo bad > source'), check)).check.output, 'built\nbad');
   assert.equal((await checked(cwd, write('more'), check)).check.output, 'built\ngood');
   assert.equal(readFileSync(join(cwd, 'source'), 'utf8'), 'good\n');
 });

@@ -7,8 +7,10 @@ import { test } from 'node:test';
 import { getTask, waitTask } from '../support/helpers.mjs';
 import { ANY_PRESET, until, useHost, write } from '../support/host.mjs';
 import { makeRepository } from '../support/repositories.mjs';
+import { useRunCounter } from '../support/run-counter.mjs';
 
 const host = useHost({ config: ANY_PRESET });
+const counter = useRunCounter();
 const PRESETS = ['workspace-write', 'danger-full-access'];
 
 /** A command that sleeps for a long time, which can be told from every other process. */
@@ -26,12 +28,12 @@ function sleeper() {
 
 /** Starts a task whose check hangs once the agent has worked, or else whose set-up does. */
 async function startHanging({ inSetup, ...params } = {}) {
-  const [sleep, cwd] = [sleeper(), makeRepository()];
-  const hang = `echo run >> .git/runs; echo waiting for the database; (${sleep}) & wait`;
+  const [sleep, cwd, runs] = [sleeper(), makeRepository(), counter.begin()];
+  const hang = `${runs}; echo waiting for the database; (${sleep}) & wait`;
   const commands = inSetup ? { setup: hang } : { check: `test ! -e new || { ${hang}; }` };
   const task = await host.ask(`${write('new')} say:done`, { cwd, isolate: true, wait: false, ...commands, ...params });
   await until(sleep.isAlive);
-  return { ...task, sleep, runs: () => readFileSync(join(task.checkout.path, '.git', 'runs'), 'utf8') };
+  return { ...task, sleep, runs };
 }
 
 for (const permissionPreset of PRESETS) {
@@ -46,8 +48,8 @@ for (const permissionPreset of PRESETS) {
     const result = await waitTask(host, late.taskId);
     assert.match(result.reason.message, /stopped at its time limit/);
     assert.deepEqual(
-      [result.check.verdict, result.check.output, late.runs()],
-      ['failed', 'waiting for the database', 'run\n'],
+      [result.check.verdict, result.check.output, late.runs.count],
+      ['failed', 'waiting for the database', 1],
     );
     await until(() => !cancelled.sleep.isAlive() && !late.sleep.isAlive());
   });
@@ -96,7 +98,7 @@ test('of a flood, the agent gets the first failure and the summary', async () =>
 
 test("a command has the task's own sandbox, and cannot read the token", async () => {
   const [cwd, outside] = [makeRepository(), makeRepository()];
-  const tries = `touch '${outside}/out'; touch in; cat '${host.endpoint.tokenFile}'; true`;
+  const tries = `set +e; touch '${outside}/out'; touch in; cat '${host.endpoint.tokenFile}'; true`;
   const { check } = await host.ask('say:x', { cwd, check: tries, permissionPreset: 'read-only' });
   assert.deepEqual([existsSync(join(cwd, 'in')), check.output.includes(host.token)], [false, false]);
   await host.ask('say:x', { cwd, check: tries });
@@ -116,7 +118,7 @@ test('a run that a reload or a kill cuts short is not repeated, until that is as
       assert.match(reason.message, /not repeated unasked/);
       await until(() => !task.sleep.isAlive());
     }
-    assert.equal(checking.runs(), 'run\n');
+    assert.equal(checking.runs.count, 1);
     const again = await host.rpc('dsh.tasks.check', { taskId: checking.taskId, command: 'test -e new' });
     assert.equal(again.check.verdict, 'passed');
   }

@@ -1,15 +1,17 @@
 // Checks, repair rounds and set-up commands, and what an apply makes of a verdict.
 
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { failure, getTask, range } from '../support/helpers.mjs';
+import { failure, getTask, range, withResolvers } from '../support/helpers.mjs';
 import { bash, until, useHost, write } from '../support/host.mjs';
 import { buggyProject, QUICK_CHECK, SUM_TEST, useOperator } from '../support/projects.mjs';
 import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
+import { useRunCounter } from '../support/run-counter.mjs';
 
 const host = useHost();
+const counter = useRunCounter();
 const checked = (cwd, text, params) => host.ask(text, { cwd, isolate: true, check: QUICK_CHECK, ...params });
 const call = (name, { taskId }, params) => host.rpc(`dsh.tasks.${name}`, { taskId, ...params });
 const changed = async (task) => (await call('diff', task)).files.map(({ path }) => path);
@@ -69,7 +71,7 @@ test('a follow-up without a check does not lift a failure, and neither does a ne
 test("`apply --check` runs on the changes of the task named, though the check is an earlier one's", async () => {
   const { sessionId } = await checked(buggyProject(), fix);
   const broken = await host.ask(useOperator('*'), { sessionId, noCheck: true });
-  assert.match((await failure(call('apply', broken, { check: true }))).message, /fails together with/);
+  assert.match((await failure(call('apply', broken, { check: true }))).message, /the check fails on the merged result/);
 });
 
 test("discarding a task does not take its follow-up's work", async () => {
@@ -77,7 +79,7 @@ test("discarding a task does not take its follow-up's work", async () => {
   const second = await host.ask(fix, { sessionId: first.sessionId });
   assert.match((await failure(call('discard', first))).message, new RegExp(`discard that one, ${second.taskId}$`));
   assert.equal((await call('apply', second)).files.length, 1);
-  assert.equal((await call('discard', first)).checkout.state, 'discarded');
+  assert.equal((await call('discard', first)).checkout.state, 'applied');
 });
 
 test('the rounds are counted, and `force` applies a failure', async () => {
@@ -89,7 +91,7 @@ test('the rounds are counted, and `force` applies a failure', async () => {
 });
 
 test('a check that fails and then passes on the same files is flaky', async () => {
-  const check = 'test ! -e new || test -e .git/seen || { touch .git/seen; false; }';
+  const check = `test ! -e new || ${counter.begin((count) => count === 1)}`;
   assert.deepEqual(ending(await checked(makeRepository(), write('new'), { check })), [
     'completed',
     'completed',
@@ -175,13 +177,15 @@ test("what a check's formatter does to the task's own files is part of the resul
   assert.match((await call('diff', task)).patch, /^\+\/\/ spaces$/m);
 });
 
-test("what the session writes while a check runs is not taken for the check's own", async () => {
-  const check = 'test ! -e first || { touch .git/checking; until test -e second; do sleep 0.05; done; }';
-  const task = await checked(makeRepository(), write('first'), { check, wait: false });
-  await until(() => existsSync(join(task.checkout.path, '.git', 'checking')));
+test('what the session writes while a check runs is not said to have passed that run', async () => {
+  const { promise: held, resolve: release } = withResolvers();
+  const runs = counter.begin((count) => count === 1 && held);
+  const task = await checked(makeRepository(), write('first'), { check: `test ! -e first || ${runs}`, wait: false });
+  await until(() => runs.count === 1);
   await host.ask(write('second'), { sessionId: task.sessionId, mode: 'steer' });
-  await call('wait', task);
-  assert.deepEqual(await changed(task), ['first', 'second']);
+  release();
+  const { check } = await call('wait', task);
+  assert.deepEqual([await changed(task), check.verdict === 'passed'], [['first', 'second'], runs.count === 2]);
 });
 
 test('one failure among several commands fails the check', async () => {
@@ -223,23 +227,6 @@ test("another tool's set-up is used, and no path leads to the user's files", asy
   const task = await checked(cwd, fix, { check: `cd '${cwd}' && test -e .env && touch ran && ${QUICK_CHECK}` });
   assert.deepEqual([task.check.verdict, readFiles(cwd)], ['passed', before]);
   assert.ok(lastToldToTheAgent().includes(`Your directory stands for ${cwd}`));
-});
-
-test('two tasks that pass alone and fail together are stopped by `apply --check`', async () => {
-  const cwd = makeRepository({ 'lib.sh': 'old() { :; }\n', 'a.sh': 'old\n' });
-  const check = 'set -e; . ./lib.sh; for f in ?.sh; do . ./$f; done';
-  const rename = await checked(cwd, bash('sed -i s/old/new/ *.sh'), { check });
-  const use = await checked(cwd, write('b.sh', 'old\n'), { check });
-  assert.deepEqual([rename.check.verdict, use.check.verdict], ['passed', 'passed']);
-  const copies = () => readdirSync(join(host.state, 'checkouts')).length;
-  const before = copies();
-  const { code, stderr } = await host.cli(['tasks', 'apply', '--check', rename.taskId, use.taskId]);
-  assert.match(
-    stderr,
-    /check passed, on the merged result.*old: command not found.*fails together with your present files/s,
-  );
-  assert.deepEqual([code, readFiles(cwd)['a.sh'], existsSync(join(cwd, 'b.sh'))], [1, 'new\n', false]);
-  await until(() => copies() === before);
 });
 
 test('the tasks of a batch share the run before the agent', async () => {

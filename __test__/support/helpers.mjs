@@ -15,6 +15,15 @@ export async function collect(frames) {
   return all;
 }
 
+/** As `Promise.withResolvers`, which Node 20 lacks. */
+export function withResolvers() {
+  let resolve;
+  const promise = new Promise((given) => {
+    resolve = given;
+  });
+  return { promise, resolve };
+}
+
 export const range = (length) => Array.from({ length }, (_, index) => index);
 
 /** A repeatable stream of numbers from 0 up to 1. */

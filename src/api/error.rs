@@ -4,6 +4,7 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use super::checks::Check;
+use super::error_kind::ErrorKind;
 
 pub type RpcResult<T> = Result<T, RpcError>;
 
@@ -61,7 +62,8 @@ pub struct RpcError {
 #[serde(rename_all = "camelCase")]
 pub struct ErrorData {
     /// The host's error code, or one of the bridge's such as `task/key-reused`.
-    pub kind: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub kind: Option<ErrorKind>,
     pub details: Option<Value>,
     pub session_id: Option<String>,
     pub task_id: Option<String>,
@@ -92,9 +94,6 @@ pub enum NextStep {
 }
 
 impl RpcError {
-    /// The kind of a refusal by a background host that is exiting. Nothing was done.
-    pub const HOST_LEAVING: &str = "host/leaving";
-
     pub fn unloading() -> Self {
         Code::ABORTED.error("the bridge is unloading; a task that DSH has already accepted goes on")
     }
@@ -104,8 +103,8 @@ impl RpcError {
         self
     }
 
-    pub fn of_kind(self, kind: &str) -> Self {
-        self.with(|data| data.kind = Some(kind.into()))
+    pub fn of_kind(self, kind: ErrorKind) -> Self {
+        self.with(|data| data.kind = Some(kind))
     }
 
     pub fn over_limit(self, limit: usize) -> Self {
@@ -119,8 +118,12 @@ impl RpcError {
         })
     }
 
-    pub fn kind(&self) -> Option<&str> {
-        self.data.as_ref()?.kind.as_deref()
+    pub fn kind(&self) -> Option<&ErrorKind> {
+        self.data.as_ref()?.kind.as_ref()
+    }
+
+    pub fn is(&self, kind: ErrorKind) -> bool {
+        self.kind() == Some(&kind)
     }
 }
 

@@ -13,6 +13,7 @@ mod describe;
 pub mod dialects;
 mod endings;
 mod error;
+mod error_kind;
 mod features;
 pub mod flag_values;
 #[cfg(test)]
@@ -39,6 +40,7 @@ pub use clients::*;
 pub use conversation::Remark;
 pub use describe::discover;
 pub use error::*;
+pub use error_kind::ErrorKind;
 pub use features::*;
 pub use host_versions::*;
 pub use money::*;

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{AskParams, NewSession, Pending, RpcError, Status, TurnResult, WaitOptions, is_default};
+use super::{
+    AskParams, ErrorKind, NewSession, Pending, RpcError, Status, TurnResult, WaitOptions, is_default,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -130,6 +132,6 @@ pub struct StreamError {
 
 impl From<RpcError> for StreamError {
     fn from(error: RpcError) -> Self {
-        Self { kind: error.kind().unwrap_or(error.code.name()).into(), error }
+        Self { kind: error.kind().map_or(error.code.name(), ErrorKind::as_str).into(), error }
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::api::{Code, RpcError};
+use crate::api::{Code, ErrorKind, RpcError};
 use crate::core::review::Refusal;
 
 pub type Result<T> = std::result::Result<T, CheckoutError>;
@@ -58,17 +58,19 @@ impl From<CheckoutError> for RpcError {
     fn from(error: CheckoutError) -> Self {
         let (code, kind) = match &error {
             CheckoutError::Refused(refusal) => return refusal.clone().into(),
-            CheckoutError::NotARepository(_) => (Code::BAD_PARAMS, "checkout/not-a-repository"),
+            CheckoutError::NotARepository(_) => (Code::BAD_PARAMS, ErrorKind::CheckoutNotARepository),
             CheckoutError::RepositoryGone(_) | CheckoutError::AnotherRepository(_) => {
-                (Code::BAD_PARAMS, "checkout/not-a-repository")
+                (Code::BAD_PARAMS, ErrorKind::CheckoutNotARepository)
             }
-            CheckoutError::Unsupported(_) => (Code::BAD_PARAMS, "checkout/unsupported"),
-            CheckoutError::GitMissing | CheckoutError::GitTooOld { .. } => (Code::HOST, "checkout/no-git"),
-            CheckoutError::NoRoom { .. } => (Code::BUSY, "checkout/no-room"),
+            CheckoutError::Unsupported(_) => (Code::BAD_PARAMS, ErrorKind::CheckoutUnsupported),
+            CheckoutError::GitMissing | CheckoutError::GitTooOld { .. } => {
+                (Code::HOST, ErrorKind::CheckoutNoGit)
+            }
+            CheckoutError::NoRoom { .. } => (Code::BUSY, ErrorKind::CheckoutNoRoom),
             CheckoutError::SavedMeanwhile(_)
             | CheckoutError::TooLarge { .. }
             | CheckoutError::Timeout(_)
-            | CheckoutError::Failed(_) => (Code::HOST, "checkout/failed"),
+            | CheckoutError::Failed(_) => (Code::HOST, ErrorKind::CheckoutFailed),
         };
         code.error(error.to_string()).of_kind(kind)
     }

@@ -1,7 +1,7 @@
 //! How a command ends.
 
 use crate::api::dialects::Dialect;
-use crate::api::{RpcError, short_id};
+use crate::api::{ErrorKind, RpcError, short_id};
 use crate::client::ClientError;
 
 /// In rising order of how much it matters when several tasks end differently.
@@ -47,7 +47,7 @@ fn in_words(error: &RpcError) -> String {
     let (message, data) = (Dialect::Cli.translate(&error.message), error.data.clone().unwrap_or_default());
     let available = data.details.as_ref().and_then(|details| details["available"].as_array());
     let next = match (error.kind(), data.task_id, available) {
-        (Some("task/ended"), Some(task_id), _) if data.session_id.is_some() => {
+        (Some(ErrorKind::TaskEnded), Some(task_id), _) if data.session_id.is_some() => {
             let follow_up = format!("dsh-rpc ask --session {} \"…\"", short_id(&task_id));
             return format!("this task has ended, or is about to; ask a follow-up:\n  {follow_up}");
         }
@@ -55,11 +55,11 @@ fn in_words(error: &RpcError) -> String {
             "; choose from: {}",
             names.iter().filter_map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
         ),
-        (Some("session/not-found"), ..) if !message.contains("dsh-rpc") => {
+        (Some(ErrorKind::SessionNotFound), ..) if !message.contains("dsh-rpc") => {
             "; list them with `dsh-rpc sessions`".into()
         }
-        (Some("workspace/not-found"), ..) => "; list them with `dsh-rpc workspaces`".into(),
-        (Some("session/writer-held"), ..) => {
+        (Some(ErrorKind::WorkspaceNotFound), ..) => "; list them with `dsh-rpc workspaces`".into(),
+        (Some(ErrorKind::SessionWriterHeld), ..) => {
             "; another DSH holds this session, so see `dsh-rpc instances`".into()
         }
         (_, Some(task_id), _) => format!("\n  that task: dsh-rpc tasks get {task_id}"),

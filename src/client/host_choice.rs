@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::discovery::{Client, Target};
 use super::error::{ClientError, ClientResult};
 use super::starting::{self, LOOK_EVERY};
-use crate::api::{Code, RpcError};
+use crate::api::{Code, ErrorKind, RpcError};
 use crate::home::{Home, env};
 
 /// How long a request waits for a background host to exit, and free its sessions.
@@ -44,7 +44,7 @@ impl Client {
             self.start_if_allowed().await?;
             let (result, met_background_host) = self.try_each_host(&attempt).await?;
             let is_in_handover = match &result {
-                Err(ClientError::Rpc(error)) if error.kind() == Some(RpcError::HOST_LEAVING) => true,
+                Err(ClientError::Rpc(error)) if error.is(ErrorKind::HostLeaving) => true,
                 Err(ClientError::Refused(_)) => met_background_host && self.given_url().is_none(),
                 result => {
                     is_elsewhere(result) && Home::from_env().live_instances().iter().any(|it| it.leaving)
@@ -97,5 +97,5 @@ impl Client {
 }
 
 fn is_elsewhere<T>(result: &ClientResult<T>) -> bool {
-    matches!(result, Err(ClientError::Rpc(error)) if matches!(error.kind(), Some("session/writer-held" | "task/other-instance")))
+    matches!(result, Err(ClientError::Rpc(error)) if matches!(error.kind(), Some(ErrorKind::SessionWriterHeld | ErrorKind::TaskOtherInstance)))
 }

@@ -9,7 +9,7 @@ use super::discovery::Client;
 use super::error::{ClientError, ClientResult};
 use super::transport::Reply;
 use crate::api::params::Warned;
-use crate::api::{Code, RpcError, StreamLine, TurnResult};
+use crate::api::{Code, ErrorKind, StreamLine, TurnResult};
 
 impl Client {
     /// Starts or follows a task. `show` gets every line, and can end the wait with an error of its own.
@@ -24,8 +24,7 @@ impl Client {
             let mut lines = Lines::of(self.post(target, "/stream", &params).await?).await?;
             match lines.next().await? {
                 StreamLine::Error { error }
-                    if error.error.code == Code::BUSY
-                        || error.error.kind() == Some(RpcError::HOST_LEAVING) =>
+                    if error.error.code == Code::BUSY || error.error.is(ErrorKind::HostLeaving) =>
                 {
                     Err(error.error.into())
                 }

@@ -10,7 +10,8 @@ use super::ids::{StepRef, TaskId};
 use super::record::{Binding, Entry};
 use super::turns::{Stopper, Waiting};
 use crate::api::{
-    Applied, Artifact, Change, Feature, Loss, Mode, NewSession, Refusal, RpcError, Settings, TaskFrame,
+    Applied, Artifact, Change, ErrorKind, Feature, Loss, Mode, NewSession, Refusal, RpcError, Settings,
+    TaskFrame,
 };
 use crate::host::calls::{ChangedFiles, Create, Guarded, Handover, Log, Part, Start};
 use crate::host::{Batch, HostError, PresentedFile};
@@ -151,7 +152,7 @@ impl CallFailure {
     }
 
     pub fn is_not_found(&self) -> bool {
-        self.error().kind() == Some(HostError::NOT_FOUND)
+        self.error().is(ErrorKind::SessionNotFound)
     }
 }
 

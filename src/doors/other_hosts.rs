@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::api::methods::CancelTask;
-use crate::api::{RpcResult, TaskCancelParams};
+use crate::api::{ErrorKind, RpcResult, TaskCancelParams};
 use crate::client::Client;
 use crate::core::{Caller, Entry};
 use crate::engine::Service;
@@ -14,7 +14,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// Asks for a stop, of whichever DSH runs the task.
 pub async fn cancel(service: &Service, caller: &Caller, task_id: &str) -> RpcResult<Entry> {
     let elsewhere = match service.request_cancel(caller, task_id).await {
-        Err(error) if error.kind() == Some("task/other-instance") => error,
+        Err(error) if error.is(ErrorKind::TaskOtherInstance) => error,
         settled => return settled,
     };
     let owner = service.task(caller, task_id).await?.record.owner;

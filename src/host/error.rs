@@ -1,12 +1,12 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::api::{Code, RpcError};
+use crate::api::{Code, ErrorKind, RpcError};
 
 #[derive(Debug, Deserialize)]
 pub struct Thrown {
     message: String,
-    code: Option<String>,
+    code: Option<ErrorKind>,
     details: Option<Value>,
 }
 
@@ -26,11 +26,8 @@ pub enum HostError {
 }
 
 impl HostError {
-    pub const NOT_FOUND: &str = "session/not-found";
-    pub const WRITER_HELD: &str = "session/writer-held";
-
-    pub fn is(&self, code: &str) -> bool {
-        matches!(self, Self::Thrown(thrown) if thrown.code.as_deref() == Some(code))
+    pub fn is(&self, kind: ErrorKind) -> bool {
+        matches!(self, Self::Thrown(thrown) if thrown.code.as_ref() == Some(&kind))
     }
 }
 
@@ -38,7 +35,7 @@ impl From<HostError> for RpcError {
     fn from(error: HostError) -> Self {
         match error {
             HostError::Thrown(Thrown { message, code: Some(kind), details }) => {
-                code_for(&kind).error(message).of_kind(&kind).with(|data| data.details = details)
+                code_for(kind.as_str()).error(message).of_kind(kind).with(|data| data.details = details)
             }
             HostError::Unloaded => Self::unloading(),
             other => Code::HOST.error(other.to_string()),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use rusqlite::ErrorCode;
 
-use crate::api::{Code, RpcError};
+use crate::api::{Code, ErrorKind, RpcError};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the task ledger {path} {fault}")]
@@ -49,6 +49,6 @@ impl From<std::io::Error> for Fault {
 
 impl From<LedgerError> for RpcError {
     fn from(error: LedgerError) -> Self {
-        Code::HOST.error(error.to_string()).of_kind("ledger/unavailable")
+        Code::HOST.error(error.to_string()).of_kind(ErrorKind::LedgerUnavailable)
     }
 }

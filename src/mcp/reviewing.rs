@@ -254,7 +254,7 @@ fn refusal(error: &RpcError) -> (String, Option<String>) {
     if let (Some(files), Some(NextStep::Rebase)) = (&data.files, data.next) {
         let files = files[..files.len().min(MOST_NAMES)].join(", ");
         let why = match error.kind() {
-            Some("checkout/unresolved") => "its changes have conflict markers",
+            Some(ErrorKind::CheckoutUnresolved) => "its changes have conflict markers",
             _ => "it collides with the user's files",
         };
         return (format!("Nothing was applied, because {why} in {files}."), Some(ON_CONFLICT.into()));

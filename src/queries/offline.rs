@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::tasks::{deciding_record, is_stale, list, lookup_of, missing, result_of, usage};
 use crate::api::methods::MethodId;
 use crate::api::params::{self, Object};
-use crate::api::{CheckoutParams, Code, RpcResult, TaskRef, TurnResult};
+use crate::api::{CheckoutParams, Code, ErrorKind, RpcResult, TaskRef, TurnResult};
 use crate::checkouts::{Attempt, Copies, Review};
 use crate::core::{Caller, Entry};
 use crate::home::Home;
@@ -65,7 +65,7 @@ async fn review(
             Filter { session_id: Some(record.session_id.clone().unwrap_or_default()), ..Filter::default() };
         if ledger.rows(of_session, 50).await?.iter().any(|row| row.status.is_open()) {
             let message = "a task in this copy had not ended when DSH was last seen; `dsh-rpc start` finds out what became of it";
-            return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
+            return Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutInUse));
         }
     }
     match method {

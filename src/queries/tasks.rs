@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::api::{
-    Check, Checkout, CheckoutState, Code, RpcError, RpcResult, Since, Status, TASK_PREFIX, TaskList,
-    TaskListParams, TaskRef, TaskSummary, TurnResult, UsageParams, UsageReport, bad_params,
+    Check, Checkout, CheckoutState, Code, ErrorKind, RpcError, RpcResult, Since, Status, TASK_PREFIX,
+    TaskList, TaskListParams, TaskRef, TaskSummary, TurnResult, UsageParams, UsageReport, bad_params,
 };
 use crate::checkouts::{Checkouts, Copies};
 use crate::clock::{iso, now_ms};
@@ -26,7 +26,7 @@ pub fn missing(task: &TaskRef) -> RpcError {
     let what = if task.task_id.is_some() { "id" } else { "idempotency key" };
     Code::NOT_FOUND
         .error(format!("no task has this {what}; `dsh-rpc tasks list` shows them"))
-        .of_kind("task/not-found")
+        .of_kind(ErrorKind::TaskNotFound)
 }
 
 /// It has not ended, and no bridge is there to say what has become of it since it was stored.

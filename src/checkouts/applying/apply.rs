@@ -60,6 +60,10 @@ impl OpenCopy {
             return Err(refusal.into());
         }
         self.current_step(&task)?;
+        if self.history.steps[at].is_open {
+            // Nobody is at work, so its task has ended, and that could not be recorded then.
+            self.seal(&task)?;
+        }
         let step = self.history.steps[at].clone();
         facts.protected = self.protected_files_changed_by(&step)?;
         despite_saves(|| self.attempt(params, checking, &step, facts.clone()))

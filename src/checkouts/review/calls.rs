@@ -2,8 +2,8 @@
 
 use crate::api::params::Warned;
 use crate::api::{
-    ApplyParams, Check, CheckVerdict, Checkout, CheckoutResult, Code, DiffParams, FileChange, RpcError,
-    RpcResult, TaskDiff, UndoParams, bad_params,
+    ApplyParams, Check, CheckVerdict, Checkout, CheckoutResult, Code, DiffParams, ErrorKind, FileChange,
+    RpcError, RpcResult, TaskDiff, UndoParams, bad_params,
 };
 use crate::checkouts::applying::{Applied, Attempt, Checking};
 use crate::checkouts::check_directories::Recipe;
@@ -19,7 +19,7 @@ const UNCHECKED: &str = "the check has not run on the merged result, so these ch
 
 pub fn checkout_of(record: &Record) -> RpcResult<&CheckoutRef> {
     let message = "this task was not isolated, so its changes are already in its directory; next time pass `isolate: true`";
-    record.checkout.as_ref().ok_or_else(|| bad_params(message).of_kind("checkout/none"))
+    record.checkout.as_ref().ok_or_else(|| bad_params(message).of_kind(ErrorKind::CheckoutNone))
 }
 
 pub struct Review<'a> {
@@ -47,7 +47,7 @@ impl<'a> Review<'a> {
         }
         let latest = self.copies.checkouts.tasks_of(&self.step.copy).pop().unwrap_or_default();
         let message = format!("a later task has gone on in this copy; {verb} that one, {latest}");
-        Err(Code::BUSY.error(message).of_kind("checkout/not-latest"))
+        Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutNotLatest))
     }
 
     /// A discard takes the whole copy, and whoever names an earlier task may not know of the later one.
@@ -57,7 +57,7 @@ impl<'a> Review<'a> {
             "nothing was discarded, because a later task has unapplied changes in this copy; \
              apply or discard that one, {later}"
         );
-        Err(Code::BUSY.error(message).of_kind("checkout/not-latest"))
+        Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutNotLatest))
     }
 
     pub async fn diff(&self, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
@@ -176,9 +176,8 @@ fn gates_of_an_apply(deciding: &Record, params: &ApplyParams) -> RpcResult<Gates
         gates.requirements.check_limits().map_err(bad_params)?;
     }
     if params.check && !gates.requirements.checks() {
-        return Err(
-            bad_params("this task has no check; name a command with `checkWith`").of_kind("check/none")
-        );
+        return Err(bad_params("this task has no check; name a command with `checkWith`")
+            .of_kind(ErrorKind::CheckNone));
     }
     let skips_the_check = gates.skips_the_check && !params.check && params.check_with.is_none();
     Ok(Gates { requirements: gates.requirements, skips_the_check, ..Gates::default() })

@@ -1,7 +1,7 @@
 //! The machine's inputs, each routed to the task or the session that it concerns.
 
 use super::state::{Machine, Sleeper};
-use crate::api::{Code, Mode, RpcResult};
+use crate::api::{Code, ErrorKind, Mode, RpcResult};
 use crate::core::Spent;
 use crate::core::effects::{Answer, Effect, Fetched, Reply};
 use crate::core::policy::limits::Share;
@@ -121,7 +121,7 @@ impl Machine {
             let session_id = task.record.session_id.as_deref();
             return Err(Code::BUSY
                 .error(message)
-                .of_kind("task/shared-turn")
+                .of_kind(ErrorKind::TaskSharedTurn)
                 .about_task(task_id, session_id));
         }
         self.change(task_id, |task, _, _| task.handle_cancel());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::methods::{Audience, MethodId};
-use crate::api::{Code, NamedClient, READ_ONLY, RpcError, RpcResult, TaskOptions};
+use crate::api::{Code, ErrorKind, NamedClient, READ_ONLY, RpcError, RpcResult, TaskOptions};
 use crate::core::record::Record;
 use crate::text::one_line;
 
@@ -168,7 +168,7 @@ impl Caller {
             (None, Some(client)) => format!("the client \"{}\"", client.name),
             (None, None) => "this caller".into(),
         };
-        Code::FORBIDDEN.error(format!("{subject} {limit}")).of_kind("client/limit")
+        Code::FORBIDDEN.error(format!("{subject} {limit}")).of_kind(ErrorKind::ClientLimit)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::directories::Landmarks;
 use super::presets::SANDBOXED;
-use crate::api::{AddClientParams, NamedClient, RpcResult, bad_params};
+use crate::api::{AddClientParams, ErrorKind, NamedClient, RpcResult, bad_params};
 
 const LONGEST_NAME: usize = 64;
 
@@ -18,7 +18,7 @@ pub fn complete(
         let message = format!(
             "a client's name has up to {LONGEST_NAME} letters, digits, hyphens and underscores, such as claude-docs"
         );
-        return Err(bad_params(message).of_kind("client/bad-name"));
+        return Err(bad_params(message).of_kind(ErrorKind::ClientBadName));
     }
     if any_dir && !client.directories.is_empty() {
         return Err(bad_params("`anyDir` and `directories` exclude each other; pass one"));
@@ -26,7 +26,9 @@ pub fn complete(
     if !any_dir && client.directories.is_empty() {
         let project = callers_directory.filter(|it| landmarks.describe_if_off_limits(it).is_none());
         let message = "say where this client may work: pass a project in `directories`, or `anyDir: true`";
-        client.directories.push(project.ok_or_else(|| bad_params(message).of_kind("client/no-directory"))?);
+        client
+            .directories
+            .push(project.ok_or_else(|| bad_params(message).of_kind(ErrorKind::ClientNoDirectory))?);
     }
     if client.permission_presets.is_empty() {
         client.permission_presets = SANDBOXED.map(Into::into).into();

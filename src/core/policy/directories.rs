@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::caller::Caller;
-use crate::api::{Code, RpcResult};
+use crate::api::{Code, ErrorKind, RpcResult};
 
 /// The places that a task must not be able to write to.
 #[derive(Clone, Default)]
@@ -58,7 +58,7 @@ impl Landmarks {
             "a task that can write may not work in {directory}, which {what}; \
              pass a project's directory as `cwd`, or set `permissionPreset` to read-only"
         );
-        Err(Code::FORBIDDEN.error(message).of_kind("directory/protected"))
+        Err(Code::FORBIDDEN.error(message).of_kind(ErrorKind::DirectoryProtected))
     }
 
     /// The bridge reads an attachment with its own rights, so it must not read one that the caller could not.

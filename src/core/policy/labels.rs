@@ -1,6 +1,6 @@
 //! Idempotency keys and projects: when a label names what it named before, and when it is refused.
 
-use crate::api::{Location, RpcResult, bad_params};
+use crate::api::{ErrorKind, Location, RpcResult, bad_params};
 use crate::core::record::Entry;
 
 /// The git repositories that matter to a request which names no directory.
@@ -23,7 +23,7 @@ impl Repositories {
             "this `{param}` belongs to the repository {labels}, and you are in {callers}; \
              choose another one for work here, or go to that repository"
         );
-        Err(bad_params(message).of_kind("label/elsewhere"))
+        Err(bad_params(message).of_kind(ErrorKind::LabelElsewhere))
     }
 }
 
@@ -36,7 +36,9 @@ pub fn replays(earlier: &Entry, digest: &str, repositories: &Repositories) -> Rp
     let record = &earlier.record;
     if record.digest != digest {
         let error = bad_params("this `idempotencyKey` was used for a different request; choose a new key");
-        return Err(error.of_kind("task/key-reused").about_task(&record.id, record.session_id.as_deref()));
+        return Err(error
+            .of_kind(ErrorKind::TaskKeyReused)
+            .about_task(&record.id, record.session_id.as_deref()));
     }
     Ok(true)
 }
@@ -57,7 +59,7 @@ pub fn project_location(
             let bound = bound.as_deref().unwrap_or("none");
             let message =
                 format!("this project's `{name}` is {bound}; leave it out, or use another `project`");
-            return Err(bad_params(message).of_kind("project/location-differs"));
+            return Err(bad_params(message).of_kind(ErrorKind::ProjectLocationDiffers));
         }
     }
     Ok(Location { cwd: bound.cwd.filter(|_| bound.workspace_id.is_none()), ..bound })

@@ -1,7 +1,7 @@
 //! How much a caller may have: of the bridge's room, of tokens and money, and of further delegation.
 
 use super::caller::Caller;
-use crate::api::{Code, RpcResult, TaskOptions};
+use crate::api::{Code, ErrorKind, RpcResult, TaskOptions};
 use crate::core::{Allowance, Spent, Stop};
 
 /// The most tasks in a chain of which each delegates the next.
@@ -27,7 +27,7 @@ impl Share {
         };
         let message =
             format!("this caller has used up its share of {what}; wait for some of its tasks to end");
-        Err(Code::BUSY.error(message).of_kind("client/limit").over_limit(share))
+        Err(Code::BUSY.error(message).of_kind(ErrorKind::ClientLimit).over_limit(share))
     }
 }
 
@@ -57,7 +57,10 @@ pub fn depth(caller: &Caller) -> RpcResult<u8> {
     let depth = caller.parent.as_ref().map_or(0, |parent| parent.depth);
     if depth >= DEEPEST {
         let message = format!("tasks may be nested only {DEEPEST} deep; do this work in the present session");
-        return Err(Code::FORBIDDEN.error(message).of_kind("task/too-deep").over_limit(DEEPEST.into()));
+        return Err(Code::FORBIDDEN
+            .error(message)
+            .of_kind(ErrorKind::TaskTooDeep)
+            .over_limit(DEEPEST.into()));
     }
     Ok(depth)
 }

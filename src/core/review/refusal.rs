@@ -1,6 +1,6 @@
 //! Why an apply or an undo changes nothing, and what to do next.
 
-use crate::api::{BackgroundKind, Code, NextStep, RpcError};
+use crate::api::{BackgroundKind, Code, ErrorKind, NextStep, RpcError};
 use crate::core::ids::TaskId;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -100,25 +100,29 @@ fn when_merged(fails_without_the_change: bool) -> &'static str {
 impl From<Refusal> for RpcError {
     fn from(refusal: Refusal) -> Self {
         let (code, kind, next) = match &refusal {
-            Refusal::Discarded => (Code::NOT_FOUND, "checkout/discarded", None),
-            Refusal::AgentAtWork => (Code::BUSY, "checkout/in-use", Some(NextStep::Wait)),
-            Refusal::Leftover(..) => (Code::BUSY, "checkout/busy", Some(NextStep::Wait)),
-            Refusal::Changed => (Code::BUSY, "checkout/changed", Some(NextStep::ReadTheDiff)),
+            Refusal::Discarded => (Code::NOT_FOUND, ErrorKind::CheckoutDiscarded, None),
+            Refusal::AgentAtWork => (Code::BUSY, ErrorKind::CheckoutInUse, Some(NextStep::Wait)),
+            Refusal::Leftover(..) => (Code::BUSY, ErrorKind::CheckoutBusy, Some(NextStep::Wait)),
+            Refusal::Changed => (Code::BUSY, ErrorKind::CheckoutChanged, Some(NextStep::ReadTheDiff)),
             Refusal::CheckFailed | Refusal::CheckFailedAsBefore | Refusal::Protected(_) => {
-                (Code::BUSY, "check/failed", Some(NextStep::FollowUp))
+                (Code::BUSY, ErrorKind::CheckFailed, Some(NextStep::FollowUp))
             }
-            Refusal::CheckNotRun => (Code::BUSY, "check/failed", Some(NextStep::Check)),
-            Refusal::Moved { .. } => (Code::BUSY, "checkout/moved", Some(NextStep::SwitchBranch)),
-            Refusal::Unresolved(_) => (Code::BUSY, "checkout/unresolved", Some(NextStep::Rebase)),
-            Refusal::Conflict(_) => (Code::BUSY, "checkout/conflict", Some(NextStep::Rebase)),
+            Refusal::CheckNotRun => (Code::BUSY, ErrorKind::CheckFailed, Some(NextStep::Check)),
+            Refusal::Moved { .. } => (Code::BUSY, ErrorKind::CheckoutMoved, Some(NextStep::SwitchBranch)),
+            Refusal::Unresolved(_) => (Code::BUSY, ErrorKind::CheckoutUnresolved, Some(NextStep::Rebase)),
+            Refusal::Conflict(_) => (Code::BUSY, ErrorKind::CheckoutConflict, Some(NextStep::Rebase)),
             Refusal::FailsWhenMerged { fails_without_the_change: true } | Refusal::OldFailures => {
-                (Code::BUSY, "check/failed", Some(NextStep::MendYourFiles))
+                (Code::BUSY, ErrorKind::CheckFailed, Some(NextStep::MendYourFiles))
             }
             Refusal::FailsWhenMerged { .. } | Refusal::WorseWhenMerged => {
-                (Code::BUSY, "check/failed", Some(NextStep::Rebase))
+                (Code::BUSY, ErrorKind::CheckFailed, Some(NextStep::Rebase))
             }
-            Refusal::NotApplied | Refusal::AppliedWith(_) => (Code::BAD_PARAMS, "checkout/not-applied", None),
-            Refusal::EditedSince(_) => (Code::BUSY, "checkout/conflict", Some(NextStep::MendYourFiles)),
+            Refusal::NotApplied | Refusal::AppliedWith(_) => {
+                (Code::BAD_PARAMS, ErrorKind::CheckoutNotApplied, None)
+            }
+            Refusal::EditedSince(_) => {
+                (Code::BUSY, ErrorKind::CheckoutConflict, Some(NextStep::MendYourFiles))
+            }
         };
         let error = code.error(refusal.to_string()).of_kind(kind).with(|data| data.next = next);
         match refusal {

@@ -8,7 +8,7 @@ use super::grants::preset_of;
 use super::journal::Invariant::NoWorkOutsideLimits;
 use super::parties::{Who, task_id};
 use super::world::{Asked, Happening, World};
-use crate::api::{Applied, Mode, Settings, TaskOptions, Until};
+use crate::api::{Applied, ErrorKind, Mode, Settings, TaskOptions, Until};
 use crate::core::{Correction, NewTask, Options, Record, Spec};
 
 impl World {
@@ -18,7 +18,7 @@ impl World {
             Ok(true) => {}
             Ok(false) => return self.tasks.push(Asked::default()),
             Err(refusal) => {
-                self.env.meet(if refusal.kind() == Some("label/elsewhere") {
+                self.env.meet(if refusal.is(ErrorKind::LabelElsewhere) {
                     "a label is elsewhere"
                 } else {
                     "a caller asks for too much"

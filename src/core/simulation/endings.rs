@@ -30,6 +30,7 @@ impl World {
         task.was_told_unsent |= outcome.turn == 0 && !task.lacks_a_flush;
         self.check_durable(entry);
         self.check_verdict(entry);
+        self.offer_for_review(entry);
         let Some(session_id) = &entry.record.session_id else { return };
         let (session, task) = (&self.host.sessions[self.host.find(session_id)], &self.tasks[number]);
         let mut ending = Ending { env: &mut self.env, host: &self.host, session, number, task, entry };

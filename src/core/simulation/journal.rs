@@ -16,6 +16,9 @@ pub enum Invariant {
     VerdictsHaveRuns,
     NoRunRepeated,
     OthersAreLeftAlone,
+    PassesAreTrue,
+    NoWorkLost,
+    GoodWorkIsApplied,
 }
 
 #[derive(Default)]

@@ -82,9 +82,11 @@ impl World {
                     calls_land &= self.env.random.chance(60);
                     calls_land.then(|| self.call(effect, false));
                 }
-                Happening::Ask | Happening::Cancel(_) | Happening::PersonActs | Happening::ClockJumps => {
-                    outside.push((key, happening))
-                }
+                Happening::Ask
+                | Happening::Cancel(_)
+                | Happening::PersonActs
+                | Happening::Review
+                | Happening::ClockJumps => outside.push((key, happening)),
                 _ => {}
             }
         }

@@ -99,6 +99,7 @@ impl World {
             Happening::Correct(number) => self.correct(number),
             Happening::Leave(number) => self.leave(number),
             Happening::PersonActs => self.host.person_acts(&mut self.env, 0),
+            Happening::Review => self.review(),
             Happening::ClockJumps => {
                 self.env.wall_offset += self.env.random.pick(&[-3_600_000, 3_600_000]);
                 self.env.has_clock_jumped = true;

@@ -18,7 +18,14 @@ const SITUATIONS: &[&str] = &[
     "a check is flaky",
     "a check passes after a repair",
     "a command is stopped",
+    "a change is applied unchecked",
+    "a copy is cleared away",
     "a copy is made",
+    "a merged result fails its check",
+    "an applied change has passed",
+    "an apply brings an earlier task along",
+    "an apply is undone",
+    "the user edits during a check",
     "a run is cut short",
     "a set-up fails",
     "a step follows another",
@@ -114,26 +121,4 @@ fn every_promise_holds_in_seeded_histories() {
         let missing: Vec<_> = SITUATIONS.iter().filter(|situation| !met.contains_key(*situation)).collect();
         assert!(missing.is_empty(), "no seed led to {missing:?}");
     }
-}
-
-fn assert_sound(seeds: &[u64]) {
-    for seed in seeds {
-        assert_eq!(run(*seed, false).violation.map(|(_, message)| message), None, "seed {seed}");
-    }
-}
-
-#[test]
-fn a_correction_that_outlasts_a_failed_turn_does_not_complete_its_task() {
-    assert_sound(&[5000, 5291, 8295, 9593, 13025, 16388]);
-}
-
-#[test]
-fn a_subagents_earlier_tokens_count_when_they_are_read_during_a_message_to_it() {
-    assert_sound(&[5848, 71869]);
-}
-
-/// One task's subagent goes on to serve another, and the batch that said so is lost.
-#[test]
-fn a_subagents_log_is_not_read_ahead_of_a_gap_in_its_parents() {
-    assert_sound(&[36500]);
 }

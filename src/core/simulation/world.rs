@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::env::Env;
 use super::host::Host;
 use super::ledger::Ledger;
+use super::reviews::Repository;
 use crate::api::TaskOptions;
 use crate::core::{Binding, Effect, Entry, Machine, Now, Owner, Reply};
 use crate::host::Batch;
@@ -22,6 +23,7 @@ pub struct World {
     pub host: Host,
     pub ledger: Ledger,
     pub labels: Labels,
+    pub repository: Repository,
     /// Absent while the plugin is off.
     pub machine: Option<Machine>,
     /// By task number.
@@ -51,6 +53,7 @@ pub enum Happening {
     Correct(usize),
     Leave(usize),
     PersonActs,
+    Review,
     ClockJumps,
     Activate,
     /// The rest belong to one activation, and end with it.
@@ -104,6 +107,7 @@ impl World {
             host: Host::default(),
             ledger: Ledger::default(),
             labels: Labels::default(),
+            repository: Repository::default(),
             machine: None,
             tasks: Vec::new(),
             agenda: BTreeMap::new(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::off_thread::off_thread;
-use crate::api::{Code, RpcError, RpcResult};
+use crate::api::{Code, ErrorKind, RpcError, RpcResult};
 use crate::home::Home;
 use crate::host::Environment;
 use crate::setup::{self, Cause, Launcher, McpClient, Node, Reach, SetupError, Standing};
@@ -79,17 +79,17 @@ impl Connections {
         // DSH as a single executable runs no script but its own.
         Node::on_path().ok_or_else(|| {
             let message = "DSH finds no Node 20.16 or later on its PATH; install one, and restart DSH";
-            Code::HOST.error(message).of_kind("setup/no-node")
+            Code::HOST.error(message).of_kind(ErrorKind::SetupNoNode)
         })
     }
 }
 
 fn refusal(error: SetupError) -> RpcError {
     let kind = match error.cause {
-        Cause::Unparsed(_) => "setup/unparsed",
-        Cause::NameTaken => "setup/name-taken",
-        Cause::Locked => "setup/locked",
-        Cause::Io(_) => "setup/unwritable",
+        Cause::Unparsed(_) => ErrorKind::SetupUnparsed,
+        Cause::NameTaken => ErrorKind::SetupNameTaken,
+        Cause::Locked => ErrorKind::SetupLocked,
+        Cause::Io(_) => ErrorKind::SetupUnwritable,
     };
     Code::HOST.error(error.to_string()).of_kind(kind)
 }

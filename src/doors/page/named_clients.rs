@@ -10,7 +10,7 @@ use super::off_thread::off_thread;
 use crate::api::flag_values::positive;
 use crate::api::methods::{AddClient, ListClients, Permissions};
 use crate::api::{
-    AddClientParams, AddedClient, Code, CostLimit, NamedClient, NoParams, RpcResult, bad_params,
+    AddClientParams, AddedClient, Code, CostLimit, ErrorKind, NamedClient, NoParams, RpcResult, bad_params,
 };
 use crate::config::Config;
 use crate::core::policy::presets::{Presets, SANDBOXED};
@@ -70,7 +70,7 @@ pub async fn add(person: &AsPerson, form: Form) -> RpcResult<AddedClient> {
 pub async fn token(home: Home, name: String) -> RpcResult<String> {
     off_thread(move || {
         read_token_file(&home.client_token_path(&name))
-            .map_err(|error| Code::NOT_FOUND.error(error.to_string()).of_kind("client/not-found"))
+            .map_err(|error| Code::NOT_FOUND.error(error.to_string()).of_kind(ErrorKind::ClientNotFound))
     })
     .await
 }
@@ -81,7 +81,7 @@ fn limit<T, E: Display>(field: &str, typed: &str, read: fn(&str) -> Result<T, E>
         return Ok(None);
     }
     read(typed.trim()).map(Some).map_err(|why| {
-        let refusal = bad_params(format!("`{field}`: {why}")).of_kind("client/bad-limit");
+        let refusal = bad_params(format!("`{field}`: {why}")).of_kind(ErrorKind::ClientBadLimit);
         refusal.with(|data| data.details = Some(field.into()))
     })
 }

@@ -11,7 +11,7 @@ use super::discovery::Greeting;
 use super::snapshot::Snapshot;
 use crate::api::methods::MethodId;
 use crate::api::params::{self, Object};
-use crate::api::{Code, Location, Place, RpcError, RpcResult, Verdict, Work, bad_params};
+use crate::api::{Code, ErrorKind, Location, Place, RpcError, RpcResult, Verdict, Work, bad_params};
 use crate::core::{Caller, DesktopRequest, Entry, Options, Purpose, Role};
 use crate::doors::http::{self, Response};
 use crate::engine::{Request, Service};
@@ -69,9 +69,9 @@ pub struct Refusal(pub StatusCode, pub String);
 impl From<RpcError> for Refusal {
     fn from(error: RpcError) -> Self {
         let status = match error.code {
-            _ if error.kind() == Some("task/not-resolvable") => StatusCode::CONFLICT,
-            _ if error.kind() == Some("task/pruned") => StatusCode::GONE,
-            _ if error.kind() == Some("task/not-found") => {
+            _ if error.is(ErrorKind::TaskNotResolvable) => StatusCode::CONFLICT,
+            _ if error.is(ErrorKind::TaskPruned) => StatusCode::GONE,
+            _ if error.is(ErrorKind::TaskNotFound) => {
                 return Self(StatusCode::NOT_FOUND, "no such task".into());
             }
             Code::BAD_PARAMS => StatusCode::BAD_REQUEST,

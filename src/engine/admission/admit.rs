@@ -12,7 +12,9 @@ use super::gates::{self, Defaults};
 use super::labels;
 use super::permissions::{self, Granted};
 use super::request::Request;
-use crate::api::{Applied, Code, Location, RpcError, RpcResult, Settings, TASK_PREFIX, TaskRef, bad_params};
+use crate::api::{
+    Applied, Code, ErrorKind, Location, RpcError, RpcResult, Settings, TASK_PREFIX, TaskRef, bad_params,
+};
 use crate::checkouts::checkout_of;
 use crate::clock::{local_day, now_ms};
 use crate::core::policy::directories::check_clients_reach;
@@ -146,7 +148,7 @@ async fn earlier_task(
         if found.is_none() && cx.around.ledger.was_id_used(id.clone()).await? {
             return Err(Code::NOT_FOUND
                 .error("this id was used, and its task has been pruned")
-                .of_kind("task/pruned"));
+                .of_kind(ErrorKind::TaskPruned));
         }
         return Ok(found);
     }
@@ -296,7 +298,7 @@ async fn start_from(
     let copy_id = checkout_of(&record)?.id.clone();
     if outcome.status.is_open() {
         let message = "the task in `from` has not ended; use `dsh.tasks.wait` first";
-        return Err(Code::BUSY.error(message).of_kind("checkout/in-use"));
+        return Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutInUse));
     }
     if location.workspace_id.is_some()
         || location.cwd.as_ref().is_some_and(|cwd| Some(cwd) != record.made_for.as_ref())
@@ -325,7 +327,7 @@ async fn check_may_isolate(
 ) -> RpcResult<(PathBuf, PathBuf)> {
     let unplaced = || {
         bad_params("`isolate` needs `cwd`, a directory in a git repository")
-            .of_kind("checkout/not-a-repository")
+            .of_kind(ErrorKind::CheckoutNotARepository)
     };
     let directory = PathBuf::from(directory.ok_or_else(unplaced)?);
     let inside = directory.clone();

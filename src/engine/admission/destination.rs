@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::labels;
 use super::request::Request;
-use crate::api::{Location, RpcResult, bad_params};
+use crate::api::{ErrorKind, Location, RpcResult, bad_params};
 use crate::core::Caller;
 use crate::core::CopyId;
 use crate::core::policy::labels::project_location;
@@ -13,7 +13,6 @@ use crate::engine::context::Context;
 use crate::engine::copies::isolation::{self, Entered};
 use crate::engine::keyed_lock::Guard;
 use crate::engine::paths;
-use crate::host::HostError;
 use crate::host::calls::{Load, Loaded};
 
 pub enum Destination {
@@ -56,7 +55,7 @@ pub async fn find(cx: &Context, caller: &Caller, request: &Request) -> RpcResult
             let message = format!(
                 "this project's directory, {gone}, no longer exists; pass `cwd` to start the project afresh"
             );
-            return Err(bad_params(message).of_kind("session/directory-gone"));
+            return Err(bad_params(message).of_kind(ErrorKind::SessionDirectoryGone));
         }
         return Ok(Destination::New { location, binding });
     }
@@ -70,7 +69,7 @@ pub async fn find(cx: &Context, caller: &Caller, request: &Request) -> RpcResult
             let copy = enter(cx, &loaded, request).await?;
             Ok(Destination::Existing { session_id: bound.session_id, loaded, copy })
         }
-        Err(error) if !error.is(HostError::NOT_FOUND) => Err(error.into()),
+        Err(error) if !error.is(ErrorKind::SessionNotFound) => Err(error.into()),
         _ => Ok(Destination::New { location: check(&location).await?, binding }),
     }
 }
@@ -107,7 +106,7 @@ async fn existing(cx: &Context, session_id: &str, request: &Request) -> RpcResul
         return Err(conflict(""));
     }
     let loaded = match cx.around.host.call(&Load(session_id)).await {
-        Err(error) if given.cwd.is_some() && error.is(HostError::NOT_FOUND) => {
+        Err(error) if given.cwd.is_some() && error.is(ErrorKind::SessionNotFound) => {
             return Err(conflict("there is no such session. "));
         }
         loaded => loaded?,
@@ -117,7 +116,7 @@ async fn existing(cx: &Context, session_id: &str, request: &Request) -> RpcResul
         let message = format!(
             "this session's directory, {gone}, no longer exists; restore it, or leave `sessionId` out for a new session"
         );
-        return Err(bad_params(message).of_kind("session/directory-gone"));
+        return Err(bad_params(message).of_kind(ErrorKind::SessionDirectoryGone));
     }
     if let Some(cwd) = check(given).await?.cwd {
         let mut is_its_own = false;

@@ -4,7 +4,7 @@ use super::destination::Destination;
 use super::empty_directory::EmptyDirectory;
 use crate::api::bad_params;
 use crate::api::params::Object;
-use crate::api::{Attachment, Code, Location, PermissionCatalog, RpcResult, Session};
+use crate::api::{Attachment, Code, ErrorKind, Location, PermissionCatalog, RpcResult, Session};
 use crate::core::policy::directories::{Fallbacks, Placement, is_in_clients_reach};
 use crate::core::policy::presets::{Choice, Presets};
 use crate::core::policy::{self, Grant, Target};
@@ -94,7 +94,7 @@ async fn made_for(directory: Option<String>) -> RpcResult<String> {
         let message = format!(
             "this task's directory, {directory}, is no longer there; move it back, or start a new task"
         );
-        bad_params(message).of_kind("session/directory-gone")
+        bad_params(message).of_kind(ErrorKind::SessionDirectoryGone)
     })
 }
 
@@ -127,8 +127,9 @@ async fn presets(cx: &Context, asked: Option<&str>) -> RpcResult<Presets> {
 async fn new_target(cx: &Context, caller: &Caller, location: &Location) -> RpcResult<Target> {
     if let Some(id) = &location.workspace_id {
         let workspace = cx.around.host.call(&Workspaces).await?.into_iter().find(|it| it.name.id == *id);
-        let missing =
-            || Code::NOT_FOUND.error(format!("there is no workspace {id}")).of_kind("workspace/not-found");
+        let missing = || {
+            Code::NOT_FOUND.error(format!("there is no workspace {id}")).of_kind(ErrorKind::WorkspaceNotFound)
+        };
         let Some(path) = workspace.ok_or_else(missing)?.name.path else {
             let message = format!("the workspace {id} has no directory on this computer; pass `cwd` instead");
             return Err(Code::BAD_PARAMS.error(message));

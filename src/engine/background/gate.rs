@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::api::{Code, RpcError, RpcResult};
+use crate::api::{Code, ErrorKind, RpcResult};
 
 pub struct Gate(Mutex<Traffic>);
 
@@ -35,7 +35,7 @@ impl Gate {
         let mut traffic = self.0.lock();
         if traffic.is_closed {
             let message = "this background DSH is exiting, and did nothing; send the request again";
-            return Err(Code::ABORTED.error(message).of_kind(RpcError::HOST_LEAVING));
+            return Err(Code::ABORTED.error(message).of_kind(ErrorKind::HostLeaving));
         }
         traffic.open_calls += 1;
         Ok(Pass(self))

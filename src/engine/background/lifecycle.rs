@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::gate::{Gate, Pass};
-use crate::api::{Code, RpcResult, StopParams, Stopping, Window};
+use crate::api::{Code, ErrorKind, RpcResult, StopParams, Stopping, Window};
 use crate::engine::blocking::blocking;
 use crate::engine::context::Context;
 use crate::engine::runtime::housekeeping;
@@ -75,7 +75,7 @@ pub fn check_may_keep(cx: &Context, action: &str) -> RpcResult<()> {
     let refusal = || {
         Code::BUSY
             .error(format!("a background DSH cannot {action}; open DSH, and try again"))
-            .of_kind("host/background")
+            .of_kind(ErrorKind::HostBackground)
     };
     cx.gate.as_ref().map_or(Ok(()), |_| Err(refusal()))
 }

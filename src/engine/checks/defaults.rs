@@ -1,13 +1,13 @@
 //! The commands that a repository names for its isolated tasks, in our own file or in another tool's.
 
-use std::io::{ErrorKind, Read};
+use std::io::{self, Read};
 use std::num::NonZeroU64;
 use std::path::Path;
 
 use serde_json::Value;
 use toml_edit::{Document, Item};
 
-use crate::api::{RpcResult, bad_params};
+use crate::api::{ErrorKind, RpcResult, bad_params};
 use crate::core::gates::{Command, Requirements, cmd};
 use crate::shell::Shell;
 use crate::text::{decode, lookalike, parse_written_json};
@@ -29,7 +29,7 @@ const OTHER_TOOLS: [(&str, SetupReader); 4] = [
 /// `root` is the user's repository. Blocks.
 pub fn read(root: &Path, wants_a_setup: bool) -> RpcResult<Requirements> {
     let refusal = |name: &str, why: String, remedy: &str| {
-        bad_params(format!("{}: {why}; {remedy}", root.join(name).display())).of_kind("check/bad-file")
+        bad_params(format!("{}: {why}; {remedy}", root.join(name).display())).of_kind(ErrorKind::CheckBadFile)
     };
     let own = text_of(root, FILE).and_then(|text| text.map(|text| parse(&text)).transpose());
     let mut requirements =
@@ -50,7 +50,9 @@ fn text_of(root: &Path, name: &str) -> Found {
     match std::fs::File::open(root.join(name))
         .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
     {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         Err(error) => Err(format!("it cannot be read ({error})")),
         Ok(length) if length as u64 > LARGEST_FILE => {
             Err(format!("it is larger than {} KiB", LARGEST_FILE >> 10))

@@ -1,4 +1,4 @@
-# Rewrites $DSH_RPC_COMMAND so that it fails at its first failing line, and a pipeline if any part of it does.
+# Rewrites $DSH_RPC_COMMAND so that it fails at its first failing command, and a pipeline if any part of it does.
 
 # A here-document that is still open draws a warning, and no error.
 parses() { [[ -z $("$BASH" -nc "$1" 2>&1) ]]; }
@@ -22,6 +22,17 @@ guard_each_line() {
   DSH_RPC_COMMAND=$done$open
 }
 
+# The same after each `;` that ends a whole command. One in a string, a loop or a `case` leaves text that does not parse.
+guard_each_semicolon() {
+  local done='' rest=$DSH_RPC_COMMAND
+  while [[ $rest == *';'* ]]; do
+    done+=${rest%%;*}';'
+    rest=${rest#*;}
+    [[ $done != *'\;' ]] && parses "$done" && done+=" $guard"
+  done
+  DSH_RPC_COMMAND=$done$rest
+}
+
 # A program whose reader has seen enough, as in `yes | head`, dies with 141. That is no failure.
 forgive_broken_pipes() {
   local word words wrappers=''
@@ -35,5 +46,6 @@ forgive_broken_pipes() {
 }
 
 [[ $DSH_RPC_COMMAND =~ (^|[^|])\|([^|]|$) ]] && forgive_broken_pipes
+[[ $DSH_RPC_COMMAND == *'&&'*';'* || $DSH_RPC_COMMAND == *'!'*';'* ]] && guard_each_semicolon
 [[ $DSH_RPC_COMMAND == *$'\n'* ]] && guard_each_line
-DSH_RPC_PRELUDE+='set -o pipefail; '
+DSH_RPC_PRELUDE+='set -eo pipefail; '

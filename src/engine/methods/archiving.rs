@@ -1,7 +1,8 @@
 //! Puts sessions away. Nothing is deleted: DSH's window can bring an archived session back.
 
 use crate::api::{
-    ArchiveParams, CleanParams, CleanResult, Code, RpcResult, SessionCancelResult, SessionList, TASK_PREFIX,
+    ArchiveParams, CleanParams, CleanResult, Code, ErrorKind, RpcResult, SessionCancelResult, SessionList,
+    TASK_PREFIX,
 };
 use crate::clock::since;
 use crate::core::Caller;
@@ -19,7 +20,9 @@ pub async fn archive(
 ) -> RpcResult<SessionCancelResult> {
     background::check_may_keep(cx, "archive a session")?;
     let busy = || {
-        Code::BUSY.error("this session is at work; wait for it, or cancel its task").of_kind("session/active")
+        Code::BUSY
+            .error("this session is at work; wait for it, or cancel its task")
+            .of_kind(ErrorKind::SessionActive)
     };
     lookup::catch_up(cx).await;
     let latest = cx

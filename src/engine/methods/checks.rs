@@ -2,7 +2,8 @@
 
 use super::tasks;
 use crate::api::{
-    Check, CheckParams, Code, Mode, RpcError, RpcResult, TaskOptions, TaskRef, TurnResult, bad_params,
+    Check, CheckParams, Code, ErrorKind, Mode, RpcError, RpcResult, TaskOptions, TaskRef, TurnResult,
+    bad_params,
 };
 use crate::checkouts::{Review, Subject};
 use crate::core::gates::{self, End, Gates, Next, Order, Requirements, Run, Stage};
@@ -20,7 +21,7 @@ pub async fn check(cx: &Context, caller: &Caller, params: CheckParams) -> RpcRes
     if outcome.status.is_open() {
         return Err(Code::BUSY
             .error("this task has not ended; use `dsh.tasks.wait` first")
-            .of_kind("checkout/in-use"));
+            .of_kind(ErrorKind::CheckoutInUse));
     }
     let mut gates = gates_for(&record, caller, params.command)?;
     let mut _rest = None;
@@ -77,7 +78,7 @@ pub async fn run_as_a_first(
 fn not_run(gates: &Gates, run: Run) -> RpcError {
     let why = gates::why_it_failed(&gates.requirements, Stage::After, &run);
     let check = Check { output: Some(run.output), ..Check::default() };
-    Code::HOST.error(why).of_kind("check/not-run").with(|data| data.check = Some(check))
+    Code::HOST.error(why).of_kind(ErrorKind::CheckNotRun).with(|data| data.check = Some(check))
 }
 
 /// The task's gates, ready for a fresh run.
@@ -96,9 +97,8 @@ fn gates_for(record: &Record, caller: &Caller, command: Option<String>) -> RpcRe
     }
     gates.requirements.callers_path = caller.path.clone().or(gates.requirements.callers_path);
     if !gates.requirements.checks() {
-        return Err(
-            bad_params("this task has no check; name a command with `dsh.tasks.check`").of_kind("check/none")
-        );
+        return Err(bad_params("this task has no check; name a command with `dsh.tasks.check`")
+            .of_kind(ErrorKind::CheckNone));
     }
     Ok(Gates { skips_the_check: false, after: Vec::new(), ..gates })
 }

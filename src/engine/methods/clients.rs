@@ -2,7 +2,7 @@
 
 use crate::api::params::Warned;
 use crate::api::{
-    AddClientParams, AddedClient, ApprovalMode, ClientList, ClientRef, Code, RpcResult, bad_params,
+    AddClientParams, AddedClient, ApprovalMode, ClientList, ClientRef, Code, ErrorKind, RpcResult, bad_params,
 };
 use crate::core::Caller;
 use crate::core::policy::clients::complete;
@@ -26,7 +26,7 @@ pub async fn add(cx: &Context, caller: &Caller, params: AddClientParams) -> RpcR
             "there is already a client named \"{}\"; remove it first, or choose another name",
             client.name
         );
-        bad_params(message).of_kind("client/exists")
+        bad_params(message).of_kind(ErrorKind::ClientExists)
     })?;
     let cannot_approve = client.approve && cx.around.config.approvals.mode != ApprovalMode::Delegate;
     let warning = "it can decide approvals only once `approvals.mode` is `delegate`";
@@ -47,7 +47,7 @@ pub async fn remove(cx: &Context, ClientRef { name }: ClientRef) -> RpcResult<Cl
     if !blocking(move || home.remove_client(&doomed)).await.map_err(unwritable)? {
         return Err(Code::NOT_FOUND
             .error("no client has this name; `dsh-rpc clients list` shows them")
-            .of_kind("client/not-found"));
+            .of_kind(ErrorKind::ClientNotFound));
     }
     cx.admission.note_client_removed();
     cancel_queued_of_removed(cx).await;

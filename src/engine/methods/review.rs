@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{asks, checks, tasks};
 use crate::api::params::Warned;
 use crate::api::{
-    ApplyParams, AskParams, CheckoutParams, CheckoutResult, DiffParams, NextStep, Place, RebaseParams,
-    RpcError, RpcResult, TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work,
+    ApplyParams, AskParams, CheckoutParams, CheckoutResult, DiffParams, ErrorKind, NextStep, Place,
+    RebaseParams, RpcError, RpcResult, TaskDiff, TaskOptions, TaskRef, TurnResult, UndoParams, Work,
 };
 use crate::checkouts::{Attempt, Conflicts, Review};
 use crate::core::gates::Run;
@@ -78,8 +78,8 @@ pub async fn apply(cx: &Context, caller: &Caller, params: ApplyParams) -> RpcRes
 
 fn with_the_failed_run(error: RpcError, run: Option<crate::api::Check>) -> RpcError {
     let next = error.data.as_ref().and_then(|data| data.next);
-    let is_for_that_run = error.kind() == Some("check/failed")
-        && matches!(next, Some(NextStep::Rebase | NextStep::MendYourFiles));
+    let is_for_that_run =
+        error.is(ErrorKind::CheckFailed) && matches!(next, Some(NextStep::Rebase | NextStep::MendYourFiles));
     if is_for_that_run && run.is_some() { error.with(|data| data.check = run) } else { error }
 }
 

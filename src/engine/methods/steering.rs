@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::api::{
-    Code, RpcError, RpcResult, Status, SteerParams, TaskRef, TurnResult, WaitOptions, bad_params,
+    Code, ErrorKind, RpcError, RpcResult, Status, SteerParams, TaskRef, TurnResult, WaitOptions, bad_params,
 };
 use crate::core::turns::request_id;
 use crate::core::{Caller, Correction};
@@ -32,7 +32,7 @@ pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcRes
         Some(earlier) if earlier.digest != correction.digest => {
             let error =
                 bad_params("this `idempotencyKey` was used for a different correction; choose a new key");
-            return Err(about(error.of_kind("task/key-reused")));
+            return Err(about(error.of_kind(ErrorKind::TaskKeyReused)));
         }
         Some(_) => return Ok(TurnResult { replayed: true, ..wait.task_result(found.entry, false).await }),
         None if record.corrections.len() >= MOST_CORRECTIONS => {
@@ -62,5 +62,7 @@ pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcRes
 fn ended(session_id: Option<&str>) -> RpcError {
     let follow_up = session_id
         .map_or_else(|| "ask afresh".into(), |id| format!("ask a follow-up with `sessionId: {id}`"));
-    Code::BUSY.error(format!("this task has ended, or is about to; {follow_up}")).of_kind("task/ended")
+    Code::BUSY
+        .error(format!("this task has ended, or is about to; {follow_up}"))
+        .of_kind(ErrorKind::TaskEnded)
 }

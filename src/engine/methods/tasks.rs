@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::api::{
-    RpcResult, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TurnResult, Verdict,
+    ErrorKind, RpcResult, Status, TaskList, TaskListParams, TaskRef, TaskResolveParams, TurnResult, Verdict,
     WaitOptions, bad_params,
 };
 use crate::clock::now_ms;
@@ -100,7 +100,7 @@ pub async fn resolve(cx: &Context, caller: &Caller, params: TaskResolveParams) -
         let message =
             format!("only an interrupted or unknown task takes a verdict; this one is {}", outcome.status);
         return Err(bad_params(message)
-            .of_kind("task/not-resolvable")
+            .of_kind(ErrorKind::TaskNotResolvable)
             .about_task(&task_id, record.session_id.as_deref()));
     };
     cx.runner.drive(|machine, now| machine.handle_verdict(entry.clone(), now));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::live_task::LiveTask;
 use super::recovery::take_over_orphans;
-use crate::api::{Code, RpcResult, TaskRef};
+use crate::api::{Code, ErrorKind, RpcResult, TaskRef};
 use crate::core::{Caller, Entry};
 use crate::engine::context::Context;
 use crate::engine::streams::follower::Mailbox;
@@ -31,7 +31,7 @@ impl Found {
                 "the DSH with pid {} runs this task; reach it through `dsh-rpc instances`",
                 record.owner.pid
             );
-            let error = Code::BUSY.error(message).of_kind("task/other-instance");
+            let error = Code::BUSY.error(message).of_kind(ErrorKind::TaskOtherInstance);
             return Err(error.about_task(&record.id, record.session_id.as_deref()));
         }
         Ok(self.live.as_ref())

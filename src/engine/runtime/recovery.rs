@@ -2,12 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::api::RpcResult;
+use crate::api::{ErrorKind, RpcResult};
 use crate::core::{Entry, Owner};
 use crate::engine::blocking::blocking;
 use crate::engine::context::Context;
 use crate::home::Presence;
-use crate::host::HostError;
 use crate::host::calls::Load;
 use crate::ledger::{Lookup, Orphan};
 
@@ -68,7 +67,7 @@ async fn is_at_work(cx: &Context, owner: &Owner, session_id: Option<&str>) -> bo
         (Presence::Live, _) => true,
         // Its plugin may merely be switched off. A running host keeps its hold on the session.
         (Presence::Absent, Some(id)) => {
-            cx.around.host.call(&Load(id)).await.is_err_and(|it| it.is(HostError::WRITER_HELD))
+            cx.around.host.call(&Load(id)).await.is_err_and(|it| it.is(ErrorKind::SessionWriterHeld))
         }
         _ => false,
     }

@@ -6,13 +6,14 @@ use serde_json::value::RawValue;
 
 use super::live_answer::LiveAnswer;
 use crate::api::{
-    Code, Frame, Frames, NewSession, RpcError, RpcResult, StreamLine, TaskEventKind, TaskFrame, Wanted,
+    Code, ErrorKind, Frame, Frames, NewSession, RpcError, RpcResult, StreamLine, TaskEventKind, TaskFrame,
+    Wanted,
 };
 use crate::bounded_channel::{self, Overflow};
 use crate::core::turns::Spans;
 use crate::core::{Record, SessionPosition};
 use crate::host::calls::{Read, Start};
-use crate::host::{Batch, Event, Host, HostError, Notice};
+use crate::host::{Batch, Event, Host, Notice};
 
 pub enum News {
     Session(NewSession),
@@ -110,7 +111,7 @@ impl Follower {
     pub fn too_slow(&self, after: i64) -> RpcError {
         let error = Code::ABORTED
             .error("this stream was not read fast enough; the task goes on, so follow it again with `after`")
-            .of_kind("stream/too-slow")
+            .of_kind(ErrorKind::StreamTooSlow)
             .with(|data| data.after = Some(after));
         match &self.task {
             Some(task) => error.about_task(&task.task_id, task.session_id.as_deref()),
@@ -170,7 +171,7 @@ impl Follower {
         }
         match self.host.call(&Read { session_id, from: Start::Seq(from), with_live_work: false }).await {
             // The session has been deleted. The task's result is still to be had.
-            Err(error) if error.is(HostError::NOT_FOUND) => Ok(Vec::new()),
+            Err(error) if error.is(ErrorKind::SessionNotFound) => Ok(Vec::new()),
             log => Ok(log?.events.into_iter().take_while(|event| event.seq <= through).collect()),
         }
     }

@@ -8,7 +8,7 @@ mod session;
 mod state;
 mod tools;
 
-pub use facts::Word;
+pub use facts::{Fact, Logged, Mail, Word};
 pub use session::{Session, Stage};
 pub use state::Host;
 

@@ -276,7 +276,7 @@ impl App {
                 Ok(reply) if is_patient && reply.result.timed_out => continue,
                 Err(ClientError::Rpc(error)) if is_patient && error.code == Code::QUEUE_TIMEOUT => continue,
                 // A line that ended in error may have been mended since.
-                Err(ClientError::Rpc(error)) if error.kind() == Some("task/key-reused") => {
+                Err(ClientError::Rpc(error)) if error.is(ErrorKind::TaskKeyReused) => {
                     let key = TaskRef { task_id: None, idempotency_key: ask.idempotency_key.clone() };
                     let earlier = self.client.call::<m::GetTask>(&key).await?;
                     (earlier.result.outcome.status == Status::Error, Err(error.into()))

@@ -120,7 +120,7 @@ async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
                 .data
                 .as_ref()
                 .and_then(|data| data.files.as_ref())
-                .filter(|_| error.kind() == Some("checkout/conflict"));
+                .filter(|_| error.is(ErrorKind::CheckoutConflict));
             console.warn(&match conflicts {
                 Some(files) => format!(
                     "{label}nothing was applied, because your changes and the task's collide in {}\n  \
