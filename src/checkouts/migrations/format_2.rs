@@ -105,6 +105,15 @@ pub struct Parent {
     base_before: Option<Snapshot>,
 }
 
+impl History {
+    /// An apply of the parent moved this copy's base to the parent's end. This is the base from before that,
+    /// unless the copy has since been applied or rebased.
+    fn base_before_the_parents_apply(&self, step: &Step) -> Option<&Snapshot> {
+        let parent = self.parent.as_ref()?;
+        if self.applies.is_empty() && step.base == parent.end { parent.base_before.as_ref() } else { None }
+    }
+}
+
 /// The copies of one repository, on their way.
 struct Migration<'a> {
     repository: &'a Repository,
@@ -163,7 +172,11 @@ impl Migration<'_> {
                 Some(applied) if step.base == step.end => applied,
                 _ => {
                     let parent = latest.or(previous.clone()).filter(|_| step.base != step.end);
-                    self.add_change(id, &mut new, [&step.base, &step.end], parent)?
+                    match old.base_before_the_parents_apply(step).zip(parent.clone()) {
+                        // So that it brings the parent's work again once that has been undone.
+                        Some((base, parent)) => self.insert(id, &mut new, [base, &step.end], vec![parent])?,
+                        None => self.add_change(id, &mut new, [&step.base, &step.end], parent)?,
+                    }
                 }
             };
             if step.is_applied && applies.is_empty() && brought_from.is_none() {
@@ -222,9 +235,12 @@ impl Migration<'_> {
         }
     }
 
-    /// The change that the copy started from, if its own changes still include that.
+    /// The change that the copy started from, if its own changes include that, or would after an undo.
     fn adopt_parent(&self, old: &History, new: &mut copies::History) -> Option<ChangeId> {
-        let parent = old.parent.as_ref().filter(|parent| parent.base_before.is_none())?;
+        let parent = old.parent.as_ref()?;
+        if parent.base_before.is_some() && old.base_before_the_parents_apply(old.steps.first()?).is_none() {
+            return None;
+        }
         let history = self.done.get(&parent.copy)?;
         let at = history.step_of(&parent.copy, &parent.task);
         let forked = history.changes.with_ancestors(&history.steps.get(at)?.change);
