@@ -206,3 +206,11 @@ test('make sees a file that differs from the last run, though it is an older ver
   assert.equal((await checked(cwd, write('more'), check)).check.output, 'built\ngood');
   assert.equal(readFileSync(join(cwd, 'source'), 'utf8'), 'good\n');
 });
+
+test('an apply is refused if your files change under every run of its check', async () => {
+  const cwd = makeRepository();
+  const runs = counter.begin((count) => writeFiles(cwd, { 'server.log': `${count}` }));
+  const task = await checked(cwd, write('a'), `${runs}`);
+  const { data } = await failure(call('apply', task));
+  assert.deepEqual([data.kind, runs.count, existsSync(join(cwd, 'a'))], ['check/outrun', 2 + 3, false]);
+});

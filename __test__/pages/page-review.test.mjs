@@ -1,6 +1,8 @@
 // A whole review in the Tasks page, by keyboard, in Chromium inside DSH's own web UI.
 
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import { illegible, openTasks, screenshot, shows, tabTo, useGui } from '../support/browser.mjs';
 import { bash, until } from '../support/host.mjs';
@@ -85,6 +87,14 @@ describe('reviewing in the page', () => {
     await press(button('Undo'));
     await button('Apply').waitFor();
     assert.deepEqual(readFiles(cwd), before);
+  });
+
+  test('an apply whose merged result fails is refused, with that run', async () => {
+    writeFiles(cwd, { 'test/mine.test.js': "require('assert').equal(require('../sum').sum(1, 1), 0);" });
+    await press(button('Apply'));
+    await shows(view.getByRole('alert'), /fails on the merged result, and on your present files alone too/);
+    await shows(region('Changes in its private copy'), /Output on the merged result.*mine\.test\.js/s);
+    rmSync(join(cwd, 'test/mine.test.js'));
   });
 
   test('on another branch it asks first, and an undo that collides says so', async () => {

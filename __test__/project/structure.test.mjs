@@ -103,6 +103,20 @@ test('a door reaches only the service', () => {
   assert.deepEqual(edges(rust, /^src\/doors/, pastTheService), []);
 });
 
+test('the CLI and MCP reach the engine only as clients do, and nothing below imports from above', () => {
+  const above = {
+    cli: /^src\/(doors|ledger|host\/|engine\/(?!admission\/precheck))/,
+    mcp: /^src\/(cli\/|doors|engine|ledger|checkouts|host\/|queries)/,
+    queries: /^src\/(cli\/|mcp|doors|engine|host\/)/,
+    checkouts: /^src\/(cli\/|mcp|doors|engine|queries|ledger|host\/)/,
+    ledger: /^src\/(cli\/|mcp|doors|engine|queries|checkouts)/,
+    engine: /^src\/(cli\/|mcp|doors)/,
+  };
+  assert.ok(edges(rust, /^src\/cli/, /^src\/client/).length > 0);
+  const wrong = Object.entries(above).flatMap(([part, rest]) => edges(rust, new RegExp(`^src/${part}/`), rest));
+  assert.deepEqual(wrong, []);
+});
+
 test('the core does no I/O, reads no clock and never awaits', () => {
   assert.deepEqual(edges(rust, /^src\/core/, /^src\/(engine|doors|ledger|home|host\/(connection|feed))/), []);
   const impure = /\b(tokio(?!::test")|async fn|now_ms|Instant|SystemTime|std::(fs|io|net|thread|process))\b/;

@@ -37,6 +37,7 @@ kinds! {
     CheckFailed = "check/failed",
     CheckNone = "check/none",
     CheckNotRun = "check/not-run",
+    CheckOutrun = "check/outrun",
     CheckoutBusy = "checkout/busy",
     CheckoutChanged = "checkout/changed",
     CheckoutConflict = "checkout/conflict",

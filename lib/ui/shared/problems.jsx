@@ -46,6 +46,7 @@ export function ActFailure({ failure, isSaidInFull }) {
   const { code, data, message, isSignedOut } = failure;
   if (!code) return <Problem summary={t(isSignedOut ? 'signedOutHelp' : 'error.unreachable')} />;
   if (data?.kind === 'ledger/unavailable') return <Problem summary={t('ledgerProblem')} message={message} />;
-  const summary = nameOf(t, 'error', data?.kind ?? code, nameOf(t, 'error', code));
+  const ofTheKind = nameOf(t, 'error', data?.kind ?? code, nameOf(t, 'error', code));
+  const summary = nameOf(t, 'error', `${data?.kind}.${data?.next}`, ofTheKind);
   return <Problem summary={summary} message={isSaidInFull ? undefined : (data?.files?.join('\n') ?? message)} />;
 }

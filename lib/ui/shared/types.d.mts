@@ -8,7 +8,7 @@ export interface Failure {
   message: string;
   /** Absent if the bridge did not answer. */
   code?: number;
-  data?: { kind?: string; files?: string[]; details?: unknown };
+  data?: { kind?: string; files?: string[]; details?: unknown; next?: string; check?: { output?: string } };
   isSignedOut?: boolean;
   /** Why the bridge did not start. */
   startFailure?: string;

@@ -1,8 +1,9 @@
 import { ask } from '../shared/door.mjs';
 import { useAct, usePoll } from '../shared/hooks.mjs';
 import { Button, Confirm, Hint, Section } from '../shared/parts.jsx';
-import { ActFailure, ReadFailure } from '../shared/problems.jsx';
+import { ActFailure, Problem, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
+import { Output } from './check.jsx';
 import { Diff } from './diff.jsx';
 
 /** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void, onOpen: (taskId: string) => void }} Props */
@@ -15,6 +16,7 @@ export function Checkout(props) {
   return (
     <Section title={t('checkout')}>
       {state === 'open' ? <Hint>{t('openHelp')}</Hint> : <p role="status">{t(`${state}Help`)}</p>}
+      {checkout?.problem && <Problem summary={t('notRecorded')} message={checkout.problem} />}
       {state !== 'discarded' && (hasEnded ? <Review {...props} /> : <Hint>{t('checkoutBusy')}</Hint>)}
     </Section>
   );
@@ -40,8 +42,9 @@ function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
   });
   const diff = reading.value;
   const hasChanges = Boolean(diff?.files.length);
-  const hasNotPassed = Boolean(check) && check?.exitCode !== 0;
+  const hasNotPassed = Boolean(check) && check?.exitCode !== 0 && check?.verdict !== 'no-worse';
   const isElsewhere = failure?.data?.kind === 'checkout/moved';
+  const failedRun = failure?.data?.next !== 'follow-up' && failure?.data?.check?.output;
   // The snapshot makes it the diff that the person has read, or nothing.
   const apply = (force = false) => run(() => ask('apply', { taskId, snapshot: diff?.snapshot, force }));
   const button = (/** @type {string} */ name, /** @type {() => unknown} */ act) => (
@@ -75,6 +78,7 @@ function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
         {(hasChanges || reading.failure) && confirm('discard', () => run(() => ask('discard', { taskId })))}
       </div>
       <ActFailure failure={failure} />
+      {failedRun && <Output title={t('outputMerged')} text={failedRun} isOpen />}
       <ReadFailure failure={reading.failure} />
       {diff && hasChanges && <Diff diff={diff} />}
       {!hasChanges && !reading.failure && checkout?.state === 'open' && (

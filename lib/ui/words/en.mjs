@@ -327,6 +327,13 @@ export const en = {
   followUp: 'Follow-up',
   followUpHelp: 'Say what to change. It goes on in the same session and copy.',
   send: 'Send',
+  'error.check/failed.rebase':
+    'Nothing was applied, because the check fails on these changes together with your present files. Rebase, then ask a follow-up to mend that.',
+  'error.check/failed.mend-your-files':
+    'Nothing was applied, because the check fails on the merged result, and on your present files alone too. Mend those first.',
+  'error.check/outrun': 'Nothing was applied, because your files changed during every run of the check.',
+  outputMerged: 'Output on the merged result',
+  notRecorded: 'The changes could not be recorded when the task ended. They are still in the copy.',
   'error.check/failed': 'Nothing was applied, because the check has not passed.',
   maxCostPerDay: 'Most US dollars a day, by the estimate',
   costCap: '{amount} a day',

@@ -320,6 +320,12 @@ export const zh = {
   followUp: '追加要求',
   followUpHelp: '说明还需要改什么。它会在同一会话和副本中继续。',
   send: '发送',
+  'error.check/failed.rebase': '这些改动与你当前的文件合并后未通过检查，因此未应用任何改动。请先变基，再追问让它修复。',
+  'error.check/failed.mend-your-files':
+    '合并结果未通过检查，你当前的文件本身也未通过，因此未应用任何改动。请先修复你的文件。',
+  'error.check/outrun': '每次运行检查时你的文件都在变化，因此未应用任何改动。',
+  outputMerged: '合并结果的输出',
+  notRecorded: '任务结束时未能记录它的改动。这些改动仍在副本中。',
   'error.check/failed': '检查尚未通过，因此未应用任何改动。',
   maxCostPerDay: '每日估算费用上限（美元）',
   costCap: '每日 {amount}',

@@ -24,6 +24,7 @@ pub struct Checking {
     pub own_check: OwnCheck,
     pub recipe: Option<Recipe>,
     pub can_run: bool,
+    pub checks: usize,
     /// The merged snapshot on which this apply has last run the check, and what came of that.
     pub last_run: Option<(Snapshot, decision::Evidence)>,
 }
@@ -54,6 +55,7 @@ impl OpenCopy {
             activity: checking.activity.clone(),
             own_check: checking.own_check,
             can_run_checks: checking.can_run,
+            checks: checking.checks,
             ..Facts::default()
         };
         if let Some(refusal) = decision::refusal_at_sight(&facts) {

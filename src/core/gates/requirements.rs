@@ -91,6 +91,10 @@ impl Requirements {
                 "a command is text of at most {LONGEST_COMMAND} bytes; put it in a script, and name that"
             ));
         }
+        for command in self.setup.iter().chain(&self.check).filter(|_| cfg!(windows)) {
+            super::cmd::line_for(&command.text)
+                .map_err(|why| format!("`{}` cannot be run: {why}", command.text))?;
+        }
         if self.parallel.is_some_and(|parallel| parallel.get() > MOST_PARALLEL) {
             return Err(format!("`checkParallel` is at most {MOST_PARALLEL}"));
         }

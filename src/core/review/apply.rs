@@ -9,13 +9,17 @@
 //! 5. The user is on another branch (`force`).
 //! 6. The change holds conflict markers (`markers`), or collides with the user's files.
 //! 7. The check fails on the merged result. With `allowOldFailures`: it is worse than on the user's files.
+//! 8. The user's files have changed under each of three runs of that check.
 //!
-//! For the last, the check runs first, unless it has passed on exactly those files. If it is not run,
-//! the change is written without a pass.
+//! The check runs first, unless it has passed on exactly those files. If the caller has it skipped, or DSH
+//! is closed, the change is written without a pass.
 
 use super::refusal::Refusal;
 use crate::api::{ApplyParams, BackgroundKind, CheckVerdict};
 use crate::core::ids::TaskId;
+
+/// The user's files may change under every run, as when a server writes its log among them.
+pub const MOST_CHECKS: usize = 3;
 
 /// What the caller has asked for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -101,8 +105,10 @@ pub struct Facts {
     /// The merged result holds conflict markers.
     pub is_marked: bool,
     pub evidence: Evidence,
-    /// False while DSH is closed, and once the user's files have outrun the check too often.
+    /// False while DSH is closed.
     pub can_run_checks: bool,
+    /// How many merged results this apply has checked.
+    pub checks: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -126,12 +132,14 @@ pub fn decide(facts: &Facts) -> Decision {
     let Wish { force, dry_run, check, no_check, .. } = facts.wish;
     let runs_by_default = !force && !dry_run && !facts.is_marked;
     let may_run = facts.can_run_checks && !no_check && (check || runs_by_default);
+    let check_first =
+        if facts.checks < MOST_CHECKS { Decision::CheckFirst } else { Decision::Refuse(Refusal::Outrun) };
     match facts.evidence {
         Evidence::NoCheck => Decision::Apply(None),
         Evidence::Passed => Decision::Apply(Some(CheckVerdict::Passed)),
-        Evidence::Flaky { is_of_this_apply: false } if check && may_run => Decision::CheckFirst,
+        Evidence::Flaky { is_of_this_apply: false } if check && may_run => check_first,
         Evidence::Flaky { .. } => Decision::Apply(Some(CheckVerdict::Flaky)),
-        Evidence::Missing if may_run => Decision::CheckFirst,
+        Evidence::Missing if may_run => check_first,
         Evidence::Missing => Decision::Apply(Some(CheckVerdict::Stale)),
         Evidence::OldFailures { are_allowed: true } => Decision::Apply(Some(CheckVerdict::NoWorse)),
         Evidence::OldFailures { are_allowed: false } => Decision::Refuse(Refusal::OldFailures),

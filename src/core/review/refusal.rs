@@ -68,6 +68,11 @@ pub enum Refusal {
          bring those into its copy with `dsh.tasks.rebase`, and ask a follow-up to mend that"
     )]
     WorseWhenMerged,
+    #[error(
+        "nothing was applied, because your files changed during every run of the check; stop what writes to them, \
+         have git ignore what it writes, or pass `noCheck`"
+    )]
+    Outrun,
     #[error("nothing of this task has been applied, so there is nothing to undo")]
     NotApplied,
     #[error("this task was applied together with {0}; undo that one")]
@@ -117,6 +122,7 @@ impl From<Refusal> for RpcError {
             Refusal::FailsWhenMerged { .. } | Refusal::WorseWhenMerged => {
                 (Code::BUSY, ErrorKind::CheckFailed, Some(NextStep::Rebase))
             }
+            Refusal::Outrun => (Code::BUSY, ErrorKind::CheckOutrun, Some(NextStep::MendYourFiles)),
             Refusal::NotApplied | Refusal::AppliedWith(_) => {
                 (Code::BAD_PARAMS, ErrorKind::CheckoutNotApplied, None)
             }

@@ -21,6 +21,7 @@ mod parties;
 mod queue;
 mod random;
 mod regressions;
+mod repository;
 mod reviews;
 mod run;
 mod runs;

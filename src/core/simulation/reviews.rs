@@ -1,70 +1,19 @@
 //! The user applies and undoes the changes of ended tasks, edits their own files, and has copies cleared away.
 //! What the two decisions allow is held against the files themselves.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::files::{Content, Files, Quality, Store};
+use super::files::{Files, Quality};
 use super::journal::Invariant::{GoodWorkIsApplied, NoWorkLost, PassesAreTrue};
 use super::parties::task_number;
+use super::repository::TaskResult;
 use super::world::{Happening, World};
 use crate::api::{CheckVerdict, Checkout, CheckoutState};
 use crate::core::review::apply::{self, Decision, Evidence, Facts, OwnCheck, Wish};
 use crate::core::review::copy_life::{self, Contents, Life, Occasion};
-use crate::core::review::{self, Apply, Change, Changes, Checked, Log, Standing};
-use crate::core::{ChangeId, Entry, Snapshot, TaskId};
+use crate::core::review::{self, Apply, Change, Checked, Standing};
+use crate::core::{ChangeId, Entry, TaskId};
 
 const PATHS: u64 = 12;
-const MOST_CHECKS: usize = 3;
 const DAY_MS: u64 = 24 * 60 * 60 * 1000;
-
-#[derive(Default)]
-pub struct Repository {
-    users: Files,
-    is_on_another_branch: bool,
-    store: Store,
-    changes: Changes,
-    log: Log,
-    /// The snapshots on which the check has passed.
-    passes: BTreeSet<Snapshot>,
-    /// By task number.
-    results: BTreeMap<usize, TaskResult>,
-    edits: u64,
-}
-
-#[derive(Clone)]
-struct TaskResult {
-    entry: Entry,
-    change: ChangeId,
-    /// What its agent wrote, and where.
-    written: (u64, Content),
-    has_ignored_results: bool,
-}
-
-impl Repository {
-    fn edit(&mut self, quality: Quality) -> Content {
-        self.edits += 1;
-        Content { serial: self.edits, quality }
-    }
-
-    /// The files from which a change still has to be brought, and those that it leads to.
-    fn outstanding(&self, id: &ChangeId) -> (Files, Files) {
-        let files_of = |id| self.changes.get(id).map(|it| [&it.base, &it.end].map(|it| self.store.files(it)));
-        let [mut from, to] = files_of(id).unwrap();
-        let lineage = self.changes.lineage(id, &self.log);
-        if lineage.unapplied.is_empty() {
-            return (to.clone(), to);
-        }
-        for [base, end] in lineage.applied.iter().filter_map(files_of) {
-            from = Files::merge(&base, &from, &end).unwrap_or(from);
-        }
-        (from, to)
-    }
-
-    /// Whether an apply that still holds has written this.
-    fn was_ever_given(&self, (path, content): (u64, Content)) -> bool {
-        self.log.in_force().any(|apply| self.store.files(&apply.after).0.get(&path) == Some(&content))
-    }
-}
 
 impl World {
     /// An ended task in a copy has a change, which goes on from that of the task before it in its session.
@@ -132,7 +81,7 @@ impl World {
         };
         let is_open = random.chance(90);
         let mut last_run = None;
-        for checks in 0..=MOST_CHECKS {
+        for checks in 0..=apply::MOST_CHECKS {
             let repository = &mut self.repository;
             let (from, to) = repository.outstanding(&result.change);
             let merged = Files::merge(&from, &repository.users, &to);
@@ -151,13 +100,15 @@ impl World {
                 brings_nothing: from == to,
                 moved: repository.is_on_another_branch.then(|| ("main".into(), "other".into())),
                 conflicts: merged.clone().err().unwrap_or_default(),
-                can_run_checks: is_open && checks < MOST_CHECKS,
+                can_run_checks: is_open,
+                checks,
                 ..Facts::default()
             };
             match apply::decide(&facts) {
                 Decision::Apply(verdict) => return self.write_change(result, merged, verdict, &facts),
                 Decision::Refuse(refusal) => {
                     let is_good = matches!(own_check, OwnCheck::None | OwnCheck::Passed)
+                        && checks < apply::MOST_CHECKS
                         && facts.moved.is_none()
                         && merged.is_ok_and(|files| files.pass());
                     self.env.meet_if(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::env::Env;
 use super::host::Host;
 use super::ledger::Ledger;
-use super::reviews::Repository;
+use super::repository::Repository;
 use crate::api::TaskOptions;
 use crate::core::{Binding, Effect, Entry, Machine, Now, Owner, Reply};
 use crate::host::Batch;

@@ -17,9 +17,6 @@ use crate::engine::copies::isolation::{activity_in, at_rest, live_tasks};
 use crate::engine::runtime::lookup::locate;
 use crate::queries::deciding_record;
 
-/// The user's files may change under every run, as when a server writes its log among them.
-const MOST_CHECKS_OF_AN_APPLY: usize = 3;
-
 pub async fn diff(cx: &Context, caller: &Caller, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
     Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?.diff(params).await
 }
@@ -38,12 +35,13 @@ pub async fn apply(cx: &Context, caller: &Caller, params: ApplyParams) -> RpcRes
     let deciding = deciding_record(&cx.around.ledger, &cx.copies.checkouts, record).await?;
     let (fresh_gates, mut checking) = review.checking(&cx.around.home, caller, &deciding, &params)?;
     checking.activity = activity;
+    checking.can_run = true;
     let mut failure = None;
     for checks in 0.. {
         if cx.around.lifetime.shutdown.is_cancelled() {
             break;
         }
-        checking.can_run = checks < MOST_CHECKS_OF_AN_APPLY;
+        checking.checks = checks;
         let merged = match review.attempt(&params, &checking, &deciding).await {
             Ok(Attempt::Applied(applied)) => return Ok(review.report(applied, &params, &checking, &deciding)),
             Ok(Attempt::CheckFirst(merged)) => merged,
