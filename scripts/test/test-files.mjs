@@ -25,6 +25,7 @@ const SLOWEST = [
   'tasks/unattended',
   'checks/verdicts',
   'checks/unruly',
+  'checks/histories',
   'checks/ecosystems',
   'pages/page-review',
   'install/instances',
