@@ -53,9 +53,9 @@ test("one run's files do not reach the next, and a change to the user's installs
   writeFiles(cwd, { 'node_modules/x': 'good\n', 'node_modules/y': '' });
   const task = await checked(cwd, write('new'), 'true');
   const litter =
-    'mkdir out .git/hooks; touch out/x stray $XDG_CACHE_HOME/x; rm a; echo bad > node_modules/x; rm node_modules/y';
+    'mkdir -p out .git/hooks; touch .git/hooks/x out/x stray $XDG_CACHE_HOME/x; rm a; echo bad > node_modules/x; rm node_modules/y';
   const isClean =
-    'test ! -e out -a ! -e stray -a ! -e .git/hooks -a ! -e $XDG_CACHE_HOME/x -a -e a -a -e node_modules/y';
+    'test ! -e out -a ! -e stray -a ! -e .git/hooks/x -a ! -e $XDG_CACHE_HOME/x -a -e a -a -e node_modules/y';
   const check = `${isClean} && grep good node_modules/x && { ${litter}; }`;
   for (const _ of range(2)) assert.equal((await call('check', task, { command: check })).check.verdict, 'passed');
   writeFiles(cwd, { 'node_modules/x': 'worse\n' });

@@ -117,7 +117,7 @@ describe('on the real sandbox', () => {
   test("an agent cannot borrow a repository's trust, by delegating or by its git settings", async () => {
     const [trusted, other, outside] = [makeRepository(), makeRepository(), makeRepository()];
     await host.cli(['trust', trusted]);
-    const check = `touch "${outside}/out"; true`;
+    const check = `touch "${outside}/out" || true`;
     const delegating = await host.ask(bash(`${cli} ask --check '${check}' hello`), { cwd: trusted });
     assert.equal(delegating.commands[0].exitCode, 0);
     await host.ask(bash(`git config core.worktree '${trusted}'`), { cwd: other, check });

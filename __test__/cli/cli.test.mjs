@@ -77,7 +77,7 @@ test('the session commands print what scripts expect', async () => {
   );
   const id = (await stdoutOf(['create', '--workspace', workspace.id, '--permission', 'read-only'])).trim();
   assert.equal(await stdoutOf(['workspaces']), `${workspace.id}  T  [ok, 1 sessions]\n  ${cwd}\n`);
-  const listed = await host.cli(['sessions', '--limit', '1.9']);
+  const listed = await host.cli(['sessions', '--limit', '1']);
   assert.equal(listed.stdout, `${id}  idle,blank  ${cwd}\n`);
   assert.match(listed.stderr, /^\d+ session\(s\)\n$/);
   assert.match(await stdoutOf(['prompt', '--session', id, 'say:later']), /^rpc-\S+\n$/);

@@ -92,7 +92,7 @@ describe('reviewing in the page', () => {
   test('an apply whose merged result fails is refused, with that run', async () => {
     writeFiles(cwd, { 'test/mine.test.js': "require('assert').equal(require('../sum').sum(1, 1), 0);" });
     await press(button('Apply'));
-    await shows(view.getByRole('alert'), /fails on the merged result, and on your present files alone too/);
+    await shows(view.getByRole('alert'), /fails on these changes together with your present files/);
     await shows(region('Changes in its private copy'), /Output on the merged result.*mine\.test\.js/s);
     rmSync(join(cwd, 'test/mine.test.js'));
   });

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { bash } from './host.mjs';
 import { buggyProject, QUICK_CHECK, useOperator } from './projects.mjs';
 import { readFiles, writeFiles } from './repositories.mjs';
+import { serveRunCounters } from './run-counter.mjs';
 
 const NAMES = ['parser', 'lexer', 'printer', 'loader', 'cache'];
 const MOST_CALLS = 4;
@@ -48,8 +49,10 @@ export async function* doubtfulResults() {
     ['dsh_ask', { prompt, cwd: buggyProject(), isolate: true, check: QUICK_CHECK, check_rounds: 0, ...args }],
   ];
   assert.match((yield checked(`${useOperator('*')} say:All fixed.`))[0], /check failed.*session_id.*discard: true/s);
-  const once = `grep -q 'a - b' sum.js || test -e .git/ran || { touch .git/ran; exit 1; }; ${QUICK_CHECK}`;
+  const counters = await serveRunCounters();
+  const once = `(grep -q 'a - b' sum.js || ${counters.begin((count) => count === 1)}) && ${QUICK_CHECK}`;
   assert.match((yield checked(fix, { check: once }))[0], /check flaky.*dsh_apply with check: true/s);
+  counters.close();
   const skip = bash("sed -i 's/^test(/test.skip(/' test/sum.test.js");
   assert.match(
     (yield checked(skip, { check: 'node --test' }))[0],
