@@ -360,7 +360,11 @@ export interface CheckTaskParams {
 }
 
 export interface ApplyTaskParams {
-  taskId: string;
+  taskId?: string;
+  /** Instead of `taskId`: up to 200 tasks, merged in this order and checked together. Each has its own entry in `items`. */
+  taskIds?: Array<string>;
+  /** Globs of files to leave out. What is left is checked like any other merged result. */
+  exclude?: Array<string>;
   /** The `snapshot` of a diff. The apply is refused if the changes are no longer those. */
   snapshot?: string | null;
   /** Say what would happen, and change nothing. */
@@ -398,7 +402,9 @@ export interface RebaseTaskParams {
 
 export interface DiscardTaskParams {
   /** A task of the isolated session, after which no other has left unapplied changes. */
-  taskId: string;
+  taskId?: string;
+  /** Instead of `taskId`: up to 200 tasks. Each has its own entry in `items`. */
+  taskIds?: Array<string>;
 }
 
 export interface ReadUsageParams {
@@ -1178,6 +1184,9 @@ export interface FileChange {
   binary?: boolean;
 }
 
+/** A call with `taskId` gives that task's result, and one with `taskIds` a list. */
+export type CheckoutResults = CheckoutResult | { items: Array<CheckoutItem>; joined?: Array<string> };
+
 export interface CheckoutResult {
   taskId: string;
   checkout: Checkout;
@@ -1185,8 +1194,60 @@ export interface CheckoutResult {
   files: Array<FileChange>;
   /** The files that have conflict markers. */
   marked?: Array<string>;
+  /** The files in which its added lines were kept beside others that were added at the same place. */
+  joined?: Array<string>;
+  /** The files that `exclude` left out. */
+  excluded?: Array<string>;
   /** The verdict on the files that the apply left. Absent if it brought nothing. */
   check?: Check | null;
+}
+
+/** What became of one of several tasks. */
+export type CheckoutItem = { taskId: string; error: RpcError } | Warned;
+
+export interface RpcError {
+  code: number;
+  message: string;
+  data?: ErrorData | null;
+}
+
+export interface ErrorData {
+  /** The host's error code, or one of the bridge's such as `task/key-reused`. */
+  kind?: string | null;
+  details?: unknown;
+  sessionId?: string | null;
+  taskId?: string | null;
+  /** The limit that the request passed. */
+  limit?: number | null;
+  /** The values that would have been accepted. */
+  available?: Array<string> | null;
+  /** The files in conflict. */
+  files?: Array<string> | null;
+  /** The run that kept a task from being applied. */
+  check?: Check | null;
+  /** What would get a refused apply or undo further. */
+  next?: NextStep | null;
+  /** The cursor from which a dropped follower resumes. */
+  after?: number | null;
+}
+
+export type NextStep = "wait" | "read-the-diff" | "check" | "follow-up" | "rebase" | "switch-branch" | "mend-your-files";
+
+export interface Warned {
+  taskId: string;
+  checkout: Checkout;
+  /** What this call changed in the user's files, or would have. */
+  files: Array<FileChange>;
+  /** The files that have conflict markers. */
+  marked?: Array<string>;
+  /** The files in which its added lines were kept beside others that were added at the same place. */
+  joined?: Array<string>;
+  /** The files that `exclude` left out. */
+  excluded?: Array<string>;
+  /** The verdict on the files that the apply left. Absent if it brought nothing. */
+  check?: Check | null;
+  /** What a caller would not expect, such as an ignored param, or work that fell to DSH's own directory. */
+  warnings?: Array<string>;
 }
 
 export interface UsageReport {
@@ -1301,7 +1362,7 @@ export interface Window {
   url: string;
 }
 
-export type StreamLine = (NewSession & { type: "session" }) | { type: "progress"; frame: Frame; own?: boolean } | (Warned & { type: "result" }) | { type: "error"; error: StreamError };
+export type StreamLine = (NewSession & { type: "session" }) | { type: "progress"; frame: Frame; own?: boolean } | (Warned2 & { type: "result" }) | { type: "error"; error: StreamError };
 
 export interface NewSession {
   sessionId: string;
@@ -1324,7 +1385,7 @@ export interface TaskFrame {
 }
 
 /** What results and lists both say about a task. */
-export interface Warned {
+export interface Warned2 {
   /** Null only for a task that ended before it had a session. */
   sessionId: string | null;
   /** Null for `dsh.sessions.wait`. */
@@ -1423,28 +1484,6 @@ export interface StreamError {
   kind: string;
 }
 
-export interface ErrorData {
-  /** The host's error code, or one of the bridge's such as `task/key-reused`. */
-  kind?: string | null;
-  details?: unknown;
-  sessionId?: string | null;
-  taskId?: string | null;
-  /** The limit that the request passed. */
-  limit?: number | null;
-  /** The values that would have been accepted. */
-  available?: Array<string> | null;
-  /** The files in conflict. */
-  files?: Array<string> | null;
-  /** The run that kept a task from being applied. */
-  check?: Check | null;
-  /** What would get a refused apply or undo further. */
-  next?: NextStep | null;
-  /** The cursor from which a dropped follower resumes. */
-  after?: number | null;
-}
-
-export type NextStep = "wait" | "read-the-diff" | "check" | "follow-up" | "rebase" | "switch-branch" | "mend-your-files";
-
 export interface Methods {
   /** Describe the transport and every method. */
   "dsh.discover": { params: DiscoverParams; result: Discovery };
@@ -1506,14 +1545,14 @@ export interface Methods {
   "dsh.tasks.diff": { params: DiffTaskParams; result: TaskDiff };
   /** Run a task's check again, on its files as they stand. No model is called. */
   "dsh.tasks.check": { params: CheckTaskParams; result: TurnResult };
-  /** Merge a task's changes into the user's working files, all or nothing. It commits nothing. */
-  "dsh.tasks.apply": { params: ApplyTaskParams; result: CheckoutResult };
+  /** Merge one task's changes, or several tasks', into the user's working files. It commits nothing. */
+  "dsh.tasks.apply": { params: ApplyTaskParams; result: CheckoutResults };
   /** Take an apply back, and keep the edits that were made since. */
   "dsh.tasks.undo": { params: UndoTaskParams; result: CheckoutResult };
   /** Bring the user's present files into a task's copy, and have its agent resolve any conflicts. */
   "dsh.tasks.rebase": { params: RebaseTaskParams; result: TurnResult };
   /** Delete an isolated task's copy, with its changes. */
-  "dsh.tasks.discard": { params: DiscardTaskParams; result: CheckoutResult };
+  "dsh.tasks.discard": { params: DiscardTaskParams; result: CheckoutResults };
   /** Add up the tokens that tasks have used. */
   "dsh.usage": { params: ReadUsageParams; result: UsageReport };
   /** List the approvals and questions that tasks are waiting for. */

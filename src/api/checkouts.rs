@@ -4,7 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Check, WaitOptions, is_default};
+use super::params::Warned;
+use super::{Check, RpcError, WaitOptions, is_default};
+
+/// Of a plan, and of the tasks that one call applies or discards.
+pub const MOST_STEPS: usize = 200;
 
 /// The private copy of a repository in which an isolated task works.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -60,11 +64,15 @@ pub struct FileChange {
     pub binary: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct CheckoutParams {
+pub struct DiscardParams {
     /// A task of the isolated session, after which no other has left unapplied changes.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub task_id: String,
+    /// Instead of `taskId`: up to 200 tasks. Each has its own entry in `items`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub task_ids: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -83,7 +91,14 @@ pub struct DiffParams {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplyParams {
+    #[serde(default, skip_serializing_if = "is_default")]
     pub task_id: String,
+    /// Instead of `taskId`: up to 200 tasks, merged in this order and checked together. Each has its own entry in `items`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub task_ids: Vec<String>,
+    /// Globs of files to leave out. What is left is checked like any other merged result.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclude: Vec<String>,
     /// The `snapshot` of a diff. The apply is refused if the changes are no longer those.
     pub snapshot: Option<String>,
     /// Say what would happen, and change nothing.
@@ -148,8 +163,47 @@ pub struct CheckoutResult {
     /// The files that have conflict markers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub marked: Vec<String>,
+    /// The files in which its added lines were kept beside others that were added at the same place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub joined: Vec<String>,
+    /// The files that `exclude` left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub excluded: Vec<String>,
     /// The verdict on the files that the apply left. Absent if it brought nothing.
     pub check: Option<Check>,
+}
+
+/// A call with `taskId` gives that task's result, and one with `taskIds` a list.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum CheckoutResults {
+    One(Box<CheckoutResult>),
+    Several {
+        /// In the order of `taskIds`.
+        items: Vec<CheckoutItem>,
+        /// The `joined` of all the items.
+        #[serde(default, skip_serializing_if = "is_default")]
+        joined: Vec<String>,
+    },
+}
+
+/// What became of one of several tasks.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+pub enum CheckoutItem {
+    Refused { task_id: String, error: RpcError },
+    Done(Box<Warned<CheckoutResult>>),
+}
+
+impl Warned<CheckoutResults> {
+    pub fn into_items(self) -> Vec<CheckoutItem> {
+        match self.result {
+            CheckoutResults::One(result) => {
+                vec![CheckoutItem::Done(Warned { result: *result, warnings: self.warnings }.into())]
+            }
+            CheckoutResults::Several { items, .. } => items,
+        }
+    }
 }
 
 /// The private copies, after a clean-up.

@@ -143,14 +143,14 @@ methods! {
     Anyone: DiffTask = "dsh.tasks.diff", DiffParams => TaskDiff;
     /// Run a task's check again, on its files as they stand. No model is called.
     Anyone: CheckTask = "dsh.tasks.check", CheckParams => TurnResult;
-    /// Merge a task's changes into the user's working files, all or nothing. It commits nothing.
-    Anyone: ApplyTask = "dsh.tasks.apply", ApplyParams => CheckoutResult;
+    /// Merge one task's changes, or several tasks', into the user's working files. It commits nothing.
+    Anyone: ApplyTask = "dsh.tasks.apply", ApplyParams => CheckoutResults;
     /// Take an apply back, and keep the edits that were made since.
     Anyone: UndoTask = "dsh.tasks.undo", UndoParams => CheckoutResult;
     /// Bring the user's present files into a task's copy, and have its agent resolve any conflicts.
     Anyone: RebaseTask = "dsh.tasks.rebase", RebaseParams => TurnResult;
     /// Delete an isolated task's copy, with its changes.
-    Anyone: DiscardTask = "dsh.tasks.discard", CheckoutParams => CheckoutResult;
+    Anyone: DiscardTask = "dsh.tasks.discard", DiscardParams => CheckoutResults;
     /// Add up the tokens that tasks have used.
     Anyone: ReadUsage = "dsh.usage", UsageParams => UsageReport;
     /// List the approvals and questions that tasks are waiting for.

@@ -27,11 +27,11 @@ mod tests;
 mod threads;
 mod upkeep;
 
-pub use applying::Attempt;
+pub use applying::DueCheck;
 pub use check_directories::{CheckDirectory, Evidence, Preparation, Recipe, Subject, Surroundings};
 pub use copies::{Conflicts, Inspection, Reserved, SetUpPlace, Source};
 pub use error::CheckoutError;
-pub use review::{Review, checkout_of};
+pub use review::{Applying, Results, Review, checkout_of};
 pub use root::Checkouts;
 pub use snapshots::FileEdit;
 pub use threads::Copies;

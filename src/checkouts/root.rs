@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::applying::{Attempt, Checking};
+use super::applying::{Attempt, Candidate, Checking, Progress};
 use super::check_directories::{self, CheckDirectory, Recipe, Subject, Surroundings};
 use super::copies::{
     self, Conflicts, Folder, History, Inheritance, Inspection, OpenCopy, Reading, Reserved, SetUpPlace,
@@ -254,8 +254,19 @@ impl Checkouts {
         self.open(id)?.diff(params)
     }
 
-    pub fn apply(&self, id: &CopyId, params: &ApplyParams, checking: &Checking) -> Result<Attempt> {
-        self.open(id)?.apply(params, checking)
+    pub fn candidate(&self, step: &StepRef, params: &ApplyParams, checking: Checking) -> Result<Candidate> {
+        self.open(&step.copy)?.into_candidate(&step.task, params, checking)
+    }
+
+    /// The candidates are all of one repository.
+    pub fn apply(
+        &self,
+        candidates: &[Arc<Candidate>],
+        params: &ApplyParams,
+        progress: &Progress,
+    ) -> Result<Attempt> {
+        let Some(first) = candidates.first() else { return Ok(Attempt::Done(Vec::new())) };
+        self.repository(&first.history.repository)?.apply(candidates, params, progress)
     }
 
     pub fn undo(&self, id: &CopyId, params: &UndoParams) -> Result<Vec<FileChange>> {

@@ -5,6 +5,7 @@
 
 mod effects;
 pub mod gates;
+pub mod globs;
 mod ids;
 mod machine;
 mod meter;

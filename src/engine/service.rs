@@ -11,7 +11,9 @@ use super::admission::request::Request;
 use super::admission::{identity, permissions};
 use super::context::{Context, Surroundings};
 use super::methods::reports::{self, TaskTally};
-use super::methods::{approvals, archiving, asks, checks, clients, review, sessions, steering, tasks};
+use super::methods::{
+    applying, approvals, archiving, asks, checks, clients, review, sessions, steering, tasks,
+};
 use super::runtime::housekeeping::keep_house;
 use super::runtime::{cleanup, lookup};
 use super::streams::follower::Follower;
@@ -103,7 +105,7 @@ impl Service {
             SteerTask(params) => steering::steer(cx, caller, params),
             DiffTask(params) => review::diff(cx, caller, params),
             CheckTask(params) => checks::check(cx, caller, params),
-            ApplyTask(params) => review::apply(cx, caller, params),
+            ApplyTask(params) => applying::apply(cx, caller, params),
             UndoTask(params) => review::undo(cx, caller, params),
             RebaseTask(params) => review::rebase(cx, caller, params),
             DiscardTask(params) => review::discard(cx, caller, params),

@@ -20,6 +20,9 @@ const MOST_NAMES: usize = 20;
 const OUTPUT_BYTES: usize = 700;
 const ON_CONFLICT: &str = "To have DSH resolve a collision, call dsh_apply for that task with rebase: true.";
 
+/// What happened to a task, and any advice, which other tasks may share.
+type Told = (String, Option<String>);
+
 #[derive(Clone, Copy, PartialEq)]
 enum Action {
     Apply,
@@ -147,20 +150,18 @@ impl ApplyArgs {
 impl Mcp {
     /// A refusal is one task's alone, so the others go on.
     async fn act_on_each(&self, action: Action, tasks: Watch, args: ApplyArgs) -> CallToolResult {
-        let ApplyArgs { check, check_with, no_check, force, allow_old_failures, .. } = args;
+        let outcomes = match action {
+            Action::Apply => self.apply_together(&tasks, args).await,
+            _ => {
+                let mut outcomes = Vec::new();
+                for task_id in &tasks.ids {
+                    outcomes.push(self.act(action, task_id.clone(), &args).await);
+                }
+                outcomes
+            }
+        };
         let (mut lines, mut advice, mut done) = (Vec::new(), Vec::new(), 0);
-        for task_id in &tasks.ids {
-            let (task, check_with) = (task_id.clone(), check_with.clone());
-            let params = ApplyParams {
-                task_id: task,
-                check,
-                check_with,
-                no_check,
-                force,
-                allow_old_failures,
-                ..ApplyParams::default()
-            };
-            let outcome = self.act(action, params).await;
+        for (task_id, outcome) in tasks.ids.iter().zip(outcomes) {
             done += usize::from(outcome.is_ok());
             let (line, next) = outcome.unwrap_or_else(|error| refusal(&error));
             lines.push(if tasks.is_a_list() {
@@ -176,33 +177,37 @@ impl Mcp {
         if done == 0 { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
     }
 
-    /// What happened, and any advice, which other tasks may share.
-    async fn act(&self, action: Action, params: ApplyParams) -> RpcResult<(String, Option<String>)> {
-        let task_id = params.task_id.clone();
+    async fn apply_together(&self, tasks: &Watch, args: ApplyArgs) -> Vec<RpcResult<Told>> {
+        let ApplyArgs { exclude, check, check_with, no_check, force, allow_old_failures, .. } = args;
+        let params = ApplyParams {
+            task_ids: tasks.ids.clone(),
+            exclude,
+            check,
+            check_with,
+            no_check,
+            force,
+            allow_old_failures,
+            ..ApplyParams::default()
+        };
+        let tell = |item| match item {
+            CheckoutItem::Done(done) => Ok((applied(*done), None)),
+            CheckoutItem::Refused { error, .. } => Err(error),
+        };
+        match self.call_with_warnings::<m::ApplyTask>(params).await {
+            Ok(results) => results.into_items().into_iter().map(tell).collect(),
+            Err(error) => vec![Err(error); tasks.ids.len()],
+        }
+    }
+
+    async fn act(&self, action: Action, task_id: String, args: &ApplyArgs) -> RpcResult<Told> {
         Ok(match action {
-            Action::Apply => {
-                let Warned { result, warnings } = self.call_with_warnings::<m::ApplyTask>(params).await?;
-                let line = match result.files.len() {
-                    0 => "There was nothing new to apply.".into(),
-                    count => format!(
-                        "Applied to {count} of the user's files, and not committed: {}",
-                        names(&result.files)
-                    ),
-                };
-                let verdict = result.check.map(|check| match check.verdict {
-                    Some(CheckVerdict::Passed | CheckVerdict::Flaky | CheckVerdict::NoWorse) => {
-                        format!(" (on the merged result, {check})")
-                    }
-                    _ => format!(" ({check})"),
-                });
-                (lines_of(&warnings) + &line + &verdict.unwrap_or_default(), None)
-            }
+            Action::Apply => return Err(Code::INTERNAL.error("tasks are applied together")),
             Action::Discard => {
-                self.call::<m::DiscardTask>(CheckoutParams { task_id }).await?;
+                self.call::<m::DiscardTask>(DiscardParams { task_id, ..DiscardParams::default() }).await?;
                 ("The copy and its unapplied changes are discarded.".into(), None)
             }
             Action::Undo => {
-                let undone = self.call::<m::UndoTask>(UndoParams { task_id, force: params.force }).await?;
+                let undone = self.call::<m::UndoTask>(UndoParams { task_id, force: args.force }).await?;
                 (format!("Taken back out of the user's files: {}", names(&undone.files)), None)
             }
             Action::Rebase => {
@@ -230,8 +235,9 @@ impl Mcp {
                 }
             }
             Action::Recheck => {
-                let turn =
-                    self.call::<m::CheckTask>(CheckParams { task_id, command: params.check_with }).await?;
+                let turn = self
+                    .call::<m::CheckTask>(CheckParams { task_id, command: args.check_with.clone() })
+                    .await?;
                 let verdict = turn.verdict_line().unwrap_or_default();
                 let output = turn.failed_output().map(|output| format!("\n{}", within(output, OUTPUT_BYTES)));
                 (
@@ -249,7 +255,29 @@ impl Mcp {
     }
 }
 
-fn refusal(error: &RpcError) -> (String, Option<String>) {
+fn applied(Warned { result, warnings }: Warned<CheckoutResult>) -> String {
+    let mut line = lines_of(&warnings);
+    line += &match result.files.len() {
+        0 => "There was nothing new to apply.".into(),
+        count => {
+            format!("Applied to {count} of the user's files, and not committed: {}", names(&result.files))
+        }
+    };
+    line.extend(result.check.map(|check| match check.verdict {
+        Some(CheckVerdict::Passed | CheckVerdict::Flaky | CheckVerdict::NoWorse) => {
+            format!(" (on the merged result, {check})")
+        }
+        _ => format!(" ({check})"),
+    }));
+    for (what, paths) in [("Left out", result.excluded), ("Kept both sides' added lines in", result.joined)] {
+        if !paths.is_empty() {
+            line += &format!(" {what}: {}.", paths[..paths.len().min(MOST_NAMES)].join(", "));
+        }
+    }
+    line
+}
+
+fn refusal(error: &RpcError) -> Told {
     let data = error.data.clone().unwrap_or_default();
     if let (Some(files), Some(NextStep::Rebase)) = (&data.files, data.next) {
         let files = files[..files.len().min(MOST_NAMES)].join(", ");

@@ -125,6 +125,9 @@ pub struct ApplyArgs {
     pub task_id: Option<String>,
     #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub task_ids: Vec<String>,
+    /// Globs of files to leave out.
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
+    pub exclude: Vec<String>,
     /// Check the merged result even with force.
     #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub check: bool,

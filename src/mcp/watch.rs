@@ -43,7 +43,9 @@ impl Watch {
         session_id: Option<String>,
     ) -> RpcResult<Self> {
         let awaiting = if task_ids.is_empty() { Awaiting::Task } else { Awaiting::All };
-        task_ids.extend(task_id.filter(|id| !task_ids.contains(id)));
+        task_ids.extend(task_id);
+        let mut seen = std::collections::HashSet::new();
+        task_ids.retain(|id| seen.insert(id.clone()));
         match (task_ids.len(), session_id) {
             (0, Some(id)) => Ok(Self::of(Awaiting::Session, vec![id])),
             (0, None) => Err(bad_params("`session_id` is required")),

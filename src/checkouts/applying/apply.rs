@@ -1,38 +1,52 @@
-//! One attempt at an apply: it gathers the facts, asks `core::review::apply::decide`, and writes if that says so.
+//! One attempt at an apply, of one task or of several. `core::review::apply` decides, and this gathers its facts.
 //!
 //! The user's files are read, merged with and written under one lock. A check takes too long for that,
 //! so an attempt that needs one ends, and the next attempt finds the evidence under the merged snapshot.
 
-use super::writes::{Proposal, despite_saves};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::candidate::Candidate;
+use super::stack::{Layer, Stack, Stacking};
+use super::writes::despite_saves;
 use crate::api::{ApplyParams, CheckVerdict, FileChange};
-use crate::checkouts::check_directories::{Evidence, Recipe, Subject, Surroundings};
-use crate::checkouts::copies::{OpenCopy, Step};
+use crate::checkouts::check_directories::{Evidence, Subject, Surroundings};
 use crate::checkouts::disk::{files, platform};
 use crate::checkouts::error::Result;
-use crate::checkouts::merges::OnConflict;
-use crate::checkouts::repository::{Journal, Outcome};
+use crate::checkouts::repository::{Journal, Outcome, Repository};
 use crate::checkouts::snapshots::FileEdit;
+use crate::core::Snapshot;
 use crate::core::gates::Run;
-use crate::core::review::apply::{self as decision, Activity, Decision, Facts, OwnCheck, Wish};
-use crate::core::review::{Apply, Checked, Refusal};
-use crate::core::{Snapshot, TaskId};
+use crate::core::review::apply::{self as decision, Decision, Facts};
+use crate::core::review::{Checked, Original, Refusal};
 
-/// What an attempt is told about the task's check, and about who is in its copy.
+/// What an apply's earlier attempts have led to.
 #[derive(Clone, Default)]
-pub struct Checking {
-    pub activity: Activity,
-    pub own_check: OwnCheck,
-    pub recipe: Option<Recipe>,
-    pub can_run: bool,
+pub struct Progress {
+    /// False while DSH is closed.
+    pub can_run_checks: bool,
+    /// How many merged results have been checked without a task being found at fault.
     pub checks: usize,
-    /// The merged snapshot on which this apply has last run the check, and what came of that.
-    pub last_run: Option<(Snapshot, decision::Evidence)>,
+    /// By a due check's name, what came of it.
+    pub runs: HashMap<String, decision::Evidence>,
+    /// By a candidate's place, the failure that it has been found to cause.
+    pub blamed: BTreeMap<usize, decision::Evidence>,
 }
 
-#[derive(Debug)]
 pub enum Attempt {
-    Applied(Applied),
-    CheckFirst(Subject),
+    /// One for each candidate.
+    Done(Vec<std::result::Result<Applied, Refusal>>),
+    CheckFirst(Vec<DueCheck>),
+}
+
+/// A check that has to run on the merged result.
+pub struct DueCheck {
+    pub name: String,
+    /// The place of the first candidate that has it.
+    pub owner: usize,
+    pub subject: Subject,
+    /// The place of each candidate that is in that result, with the files up to it.
+    pub layers: Vec<(usize, Snapshot)>,
 }
 
 #[derive(Debug, Default)]
@@ -40,161 +54,253 @@ pub struct Applied {
     pub files: Vec<FileChange>,
     /// Those that have conflict markers.
     pub marked: Vec<String>,
+    pub joined: Vec<String>,
+    pub excluded: Vec<String>,
     pub verdict: Option<CheckVerdict>,
     /// The run that the verdict comes from, if any.
     pub run: Option<Box<Run>>,
 }
 
-impl OpenCopy {
-    pub fn apply(&mut self, params: &ApplyParams, checking: &Checking) -> Result<Attempt> {
-        let task = TaskId::new(&params.task_id);
-        let at = self.history.step_of(&self.folder.id, &task);
-        let mut facts = Facts {
-            wish: Wish::of(params),
-            is_discarded: self.reading()?.is_discarded(&self.history.steps[at]),
-            activity: checking.activity.clone(),
-            own_check: checking.own_check,
-            can_run_checks: checking.can_run,
-            checks: checking.checks,
-            ..Facts::default()
+/// What is known of one of the candidates' distinct checks.
+struct Known {
+    owner: usize,
+    name: String,
+    evidence: Option<Evidence>,
+}
+
+impl Repository {
+    /// The candidates are all of this repository.
+    pub fn apply(
+        &self,
+        candidates: &[Arc<Candidate>],
+        params: &ApplyParams,
+        progress: &Progress,
+    ) -> Result<Attempt> {
+        despite_saves(|| {
+            let origin = self.origin()?;
+            let _exclusive = self.lock_settled(&origin)?;
+            let mut stacking = Stacking {
+                repository: self,
+                users: &self.record_users_files(&origin)?,
+                branch: &origin.branch(&self.git)?,
+                origin: &origin,
+                params,
+                candidates,
+                blamed: &progress.blamed,
+                obstructed: BTreeMap::new(),
+                may_join: candidates.iter().any(|candidate| candidate.recipe.is_some()),
+            };
+            loop {
+                if let Some(attempt) = stacking.attempt(progress)? {
+                    return Ok(attempt);
+                }
+            }
+        })
+    }
+}
+
+impl Stacking<'_> {
+    /// `None` if it has found that a candidate must stay out, and is to be called again.
+    fn attempt(&mut self, progress: &Progress) -> Result<Option<Attempt>> {
+        let mut stack = self.run()?;
+        let writes = match self.repository.writes_between(self.origin, &stack.before, &stack.after)? {
+            Ok(writes) => writes,
+            Err(obstructed) => return self.note_obstructed(&stack, obstructed).map(|()| None),
         };
-        if let Some(refusal) = decision::refusal_at_sight(&facts) {
-            return Err(refusal.into());
+        let is_marked = stack.layers.iter().flatten().any(|layer| !layer.marked.is_empty());
+        let merged = (stack.before.clone(), stack.after.clone());
+        let layers: Vec<_> = bringing(&stack).map(|(at, layer)| (at, layer.apply.after.clone())).collect();
+        let (mut known, mut due, mut results) = (Vec::new(), Vec::<DueCheck>::new(), Vec::new());
+        for (at, layer) in stack.layers.iter_mut().enumerate() {
+            let layer = match layer {
+                Ok(layer) => layer,
+                Err(refusal) => {
+                    results.push(Err(refusal.clone()));
+                    continue;
+                }
+            };
+            let check =
+                if layer.facts.brings_nothing { None } else { self.known_of(at, &merged, &mut known)? };
+            let facts = Facts {
+                is_marked,
+                evidence: check.map_or(decision::Evidence::NoCheck, |check| standing_of(check, progress)),
+                can_run_checks: progress.can_run_checks,
+                checks: progress.checks,
+                ..layer.facts.clone()
+            };
+            match (decision::decide(&facts), check) {
+                (Decision::Apply(verdict), _) => results.push(Ok(self.settle(at, layer, verdict, check))),
+                (Decision::Refuse(refusal), _) => results.push(Err(refusal)),
+                (Decision::CheckFirst, Some(check)) if due.iter().all(|due| due.name != check.name) => {
+                    let subject = self.subject_of(at, &merged);
+                    due.push(DueCheck {
+                        name: check.name.clone(),
+                        owner: at,
+                        subject,
+                        layers: layers.clone(),
+                    });
+                }
+                (Decision::CheckFirst, _) => {}
+            }
         }
-        self.current_step(&task)?;
-        if self.history.steps[at].is_open {
-            // Nobody is at work, so its task has ended, and that could not be recorded then.
-            self.seal(&task)?;
+        if !due.is_empty() {
+            return Ok(Some(Attempt::CheckFirst(due)));
         }
-        let step = self.history.steps[at].clone();
-        facts.protected = self.protected_files_changed_by(&step)?;
-        despite_saves(|| self.attempt(params, checking, &step, facts.clone()))
+        // The merged result has all of them in it, so it cannot be written without one.
+        if let Some(refusal) = layers.iter().find_map(|(at, _)| results[*at].as_ref().err().cloned()) {
+            layers.iter().for_each(|(at, _)| results[*at] = Err(refusal.clone()));
+            return Ok(Some(Attempt::Done(results)));
+        }
+        let has_a_pass = results.iter().flatten().any(|applied| applied.run.is_some());
+        if !has_a_pass
+            && !self.params.dry_run
+            && stack.layers.iter().flatten().any(|layer| layer.needs_a_pass)
+        {
+            self.may_join = false;
+            return Ok(None);
+        }
+        for (at, layer) in bringing(&stack) {
+            if let Ok(applied) = &mut results[at] {
+                applied.files = self.repository.store.summary(&layer.brought[0], &layer.brought[1])?;
+            }
+        }
+        if !self.params.dry_run {
+            self.write(stack, writes, &results)?;
+        }
+        Ok(Some(Attempt::Done(results)))
     }
 
-    fn attempt(
-        &self,
-        params: &ApplyParams,
-        checking: &Checking,
-        step: &Step,
-        mut facts: Facts,
-    ) -> Result<Attempt> {
-        let repository = &self.repository;
-        let origin = self.origin()?;
-        let _exclusive = repository.lock_settled(&origin)?;
-        let reading = self.reading()?;
-        let outstanding = reading.outstanding(&step.change)?;
-        let change = self.history.change(&step.change);
-        let branch = origin.branch(&repository.git)?;
-        facts.differs_from_what_was_read =
-            params.snapshot.as_ref().is_some_and(|read| *read != outstanding.name());
-        facts.brings_nothing = outstanding.is_empty();
-        facts.moved =
-            self.history.branch.clone().filter(|then| *then != branch).map(|then| (then, branch.clone()));
-        facts.unresolved = change.unresolved.clone();
-        facts.conflicts = change.overwritten.clone();
-
-        let (mut proposal, mut evidence) = (None, None);
-        if !facts.brings_nothing {
-            let users = repository.record_users_files(&origin)?;
-            let on_conflict = if params.markers { OnConflict::Mark } else { OnConflict::Refuse };
-            match repository.propose(&origin, &users, [&outstanding.from, &outstanding.to], on_conflict)? {
-                Ok(proposed) => proposal = Some(proposed),
-                Err(conflicts) => facts.conflicts.extend(conflicts),
-            }
-            if let Some((proposal, recipe)) = proposal.as_ref().zip(checking.recipe.as_ref()) {
-                let subject = self.subject_of(proposal);
-                evidence = Surroundings::of(repository, &origin, &users.listing, subject, recipe.clone())?
-                    .evidence();
-                facts.is_marked = !proposal.marked.is_empty() || !change.unresolved.is_empty();
-                facts.evidence = standing_of(evidence.as_ref(), checking, &proposal.after);
+    fn note_obstructed(&mut self, stack: &Stack, mut paths: Vec<String>) -> Result<()> {
+        let mut first = None;
+        for (at, Layer { apply, .. }) in bringing(stack) {
+            first = first.or(Some(at));
+            let edits = self.repository.store.edits(&apply.before, &apply.after)?;
+            if paths.iter().any(|path| edits.iter().any(|edit| edit.path == *path)) {
+                paths.retain(|path| edits.iter().any(|edit| edit.path == *path));
+                first = Some(at);
+                break;
             }
         }
-        let verdict = match (decision::decide(&facts), &proposal) {
-            (Decision::Refuse(refusal), _) => return Err(refusal.into()),
-            (Decision::CheckFirst, Some(proposal)) => {
-                return Ok(Attempt::CheckFirst(self.subject_of(proposal)));
-            }
-            (Decision::CheckFirst, None) => return Err(Refusal::Conflict(facts.conflicts).into()),
-            (Decision::Apply(verdict), _) => verdict,
-        };
+        self.obstructed.extend(first.map(|at| (at, paths)));
+        Ok(())
+    }
 
+    fn subject_of(&self, at: usize, (before, after): &(Snapshot, Snapshot)) -> Subject {
+        Subject { base: before.clone(), end: after.clone(), ..self.candidates[at].subject.clone() }
+    }
+
+    /// `None` if the candidate has no check. Those that share one look its evidence up once.
+    fn known_of<'a>(
+        &self,
+        at: usize,
+        merged: &(Snapshot, Snapshot),
+        known: &'a mut Vec<Known>,
+    ) -> Result<Option<&'a Known>> {
+        let own = &self.candidates[at];
+        let Some(recipe) = own.recipe.clone() else { return Ok(None) };
+        let is_the_same = |known: &Known| {
+            let other = &self.candidates[known.owner];
+            other.recipe == own.recipe && other.history.subdirectory == own.history.subdirectory
+        };
+        if !known.iter().any(is_the_same) {
+            let subject = self.subject_of(at, merged);
+            let found = Surroundings::of(self.repository, self.origin, &self.users.listing, subject, recipe)?;
+            known.push(Known { owner: at, name: found.name(), evidence: found.evidence() });
+        }
+        Ok(known.iter().find(|known| is_the_same(known)))
+    }
+
+    /// Notes the verdict in the layer's entry for the log.
+    fn settle(
+        &self,
+        at: usize,
+        layer: &mut Layer,
+        verdict: Option<CheckVerdict>,
+        check: Option<&Known>,
+    ) -> Applied {
+        let evidence = check.and_then(|check| check.evidence.clone());
         let run = evidence.map(Evidence::into_run).filter(|_| verdict != Some(CheckVerdict::Stale));
-        let checked =
-            checking.recipe.as_ref().zip(verdict).zip(run.as_ref()).map(|((recipe, verdict), run)| Checked {
+        let mut checked = Vec::new();
+        if let (Some(recipe), Some(verdict), Some(run)) = (&self.candidates[at].recipe, verdict, &run) {
+            checked.push(Checked {
                 command: recipe.check.text.clone(),
                 verdict,
                 rests_on: run.rests_on.clone(),
             });
-        let apply = Apply {
-            number: reading.log.next_number(),
-            task: TaskId::new(&params.task_id),
-            changes: self.history.changes.lineage(&step.change, &reading.log).unapplied,
-            branch: branch.clone(),
-            checked: Some(Vec::from_iter(checked)),
-            ..Apply::default()
-        };
-        let Some(mut proposal) = proposal else {
-            if !params.dry_run && !apply.changes.is_empty() {
-                repository.add_to_log(&Outcome::Applied(vec![apply]))?;
-            }
-            return Ok(Attempt::Applied(Applied::default()));
-        };
-        let files = repository.store.summary(&outstanding.from, &outstanding.to)?;
-        if !params.dry_run {
-            self.take_permissions_from_the_copy(&mut proposal.writes)?;
-            let apply = Apply {
-                originals: proposal.originals(),
-                before: proposal.before,
-                after: proposal.after,
-                ..apply
-            };
-            repository.write(
-                &origin,
-                &Journal { writes: proposal.writes, branch, outcome: Outcome::Applied(vec![apply]) },
-            )?;
         }
-        Ok(Attempt::Applied(Applied {
-            files,
-            marked: [proposal.marked, change.unresolved].concat(),
+        layer.apply.checked = Some(checked);
+        Applied {
+            files: Vec::new(),
+            marked: if layer.facts.brings_nothing { Vec::new() } else { layer.marked.clone() },
+            joined: layer.joined.clone(),
+            excluded: layer.excluded.clone(),
             verdict,
             run: run.map(Box::new),
-        }))
-    }
-
-    fn subject_of(&self, proposal: &Proposal) -> Subject {
-        self.subject(proposal.before.clone(), proposal.after.clone())
-    }
-
-    /// The files `end`, to be checked as a change to `base`.
-    pub fn subject(&self, base: Snapshot, end: Snapshot) -> Subject {
-        Subject {
-            repository: self.history.repository.clone(),
-            subdirectory: self.history.subdirectory.clone(),
-            base,
-            end,
-            copy: self.folder.copy(),
-            _hold: self.repository.hold(),
         }
     }
 
-    /// A snapshot knows only whether a file is executable, and a new key must not become readable by all.
-    fn take_permissions_from_the_copy(&self, writes: &mut [FileEdit]) -> Result<()> {
-        for FileEdit { path, old, new } in writes {
-            if let (None, Some(new)) = (old, new)
-                && let Some(found) = files::inspect(&self.folder.copy().join(path))?.filter(|it| it.is_file())
-            {
-                // For its owner it stays as it was checked.
-                new.mode &= platform::mode(&found) | 0o700;
+    fn write(
+        &self,
+        stack: Stack,
+        mut writes: Vec<FileEdit>,
+        results: &[std::result::Result<Applied, Refusal>],
+    ) -> Result<()> {
+        let places: HashMap<_, _> =
+            writes.iter().enumerate().map(|(at, write)| (write.path.clone(), at)).collect();
+        let mut applies = Vec::new();
+        for ((candidate, layer), applied) in self.candidates.iter().zip(stack.layers).zip(results) {
+            let (Ok(Layer { mut apply, .. }), Ok(applied)) = (layer, applied) else { continue };
+            let paths = applied.files.iter().flat_map(|file| file.from.iter().chain([&file.path]));
+            for at in paths.filter_map(|path| places.get(path)) {
+                let write = &mut writes[*at];
+                take_permissions_from_the_copy(candidate, write)?;
+                apply.originals.extend(original_of(write).map(|original| (write.path.clone(), original)));
+            }
+            applies.extend(Some(apply).filter(|apply| !apply.changes.is_empty()));
+        }
+        match (applies.is_empty(), writes.is_empty()) {
+            (true, _) => Ok(()),
+            (false, true) => self.repository.add_to_log(&Outcome::Applied(applies)),
+            (false, false) => {
+                let journal =
+                    Journal { writes, branch: self.branch.into(), outcome: Outcome::Applied(applies) };
+                self.repository.write(self.origin, &journal)
             }
         }
-        Ok(())
+    }
+}
+
+/// The layers that are in the merged result, each with its place.
+fn bringing(stack: &Stack) -> impl Iterator<Item = (usize, &Layer)> {
+    let layers = stack.layers.iter().enumerate().filter_map(|(at, layer)| Some((at, layer.as_ref().ok()?)));
+    layers.filter(|(_, layer)| !layer.facts.brings_nothing)
+}
+
+/// A snapshot knows only whether a file is executable, and a new key must not become readable by all.
+fn take_permissions_from_the_copy(candidate: &Candidate, write: &mut FileEdit) -> Result<()> {
+    if let (None, Some(new)) = (&write.old, &mut write.new)
+        && let Some(found) =
+            files::inspect(&candidate.folder.copy().join(&write.path))?.filter(|it| it.is_file())
+    {
+        // For its owner it stays as it was checked.
+        new.mode &= platform::mode(&found) | 0o700;
+    }
+    Ok(())
+}
+
+/// What a snapshot does not keep of the file that is replaced.
+fn original_of(write: &FileEdit) -> Option<Original> {
+    match write.old.as_ref()? {
+        old if old.link => Some(Original::Link(old.id.clone())),
+        old if ![0o644, 0o755].contains(&old.mode) => Some(Original::Permissions(old.mode)),
+        _ => None,
     }
 }
 
 /// An earlier failure refuses nothing, since its cause may have been outside the files.
-fn standing_of(stored: Option<&Evidence>, checking: &Checking, merged: &Snapshot) -> decision::Evidence {
-    let of_this_apply = checking.last_run.as_ref().filter(|(files, _)| files == merged).map(|(_, run)| *run);
-    match (stored.filter(|evidence| evidence.run.has_passed()), of_this_apply) {
+fn standing_of(check: &Known, progress: &Progress) -> decision::Evidence {
+    let of_this_apply = progress.runs.get(&check.name).copied();
+    match (check.evidence.as_ref().filter(|evidence| evidence.run.has_passed()), of_this_apply) {
         (_, Some(failed)) if failed != decision::Evidence::Passed => failed,
         (Some(evidence), _) if evidence.is_flaky => {
             decision::Evidence::Flaky { is_of_this_apply: of_this_apply.is_some() }

@@ -4,7 +4,7 @@ use super::writes::despite_saves;
 use crate::api::{FileChange, UndoParams};
 use crate::checkouts::copies::{OpenCopy, Reading};
 use crate::checkouts::error::Result;
-use crate::checkouts::merges::OnConflict;
+use crate::checkouts::merges::{Adjoining, Merge, OnConflict};
 use crate::checkouts::repository::{Journal, Outcome};
 use crate::checkouts::snapshots::FileEdit;
 use crate::core::TaskId;
@@ -29,9 +29,16 @@ impl OpenCopy {
             return Err(Refusal::Moved { then: apply.branch, now: branch }.into());
         }
         let users = repository.record_users_files(&origin)?;
-        let proposed =
-            repository.propose(&origin, &users, [&apply.after, &apply.before], OnConflict::Refuse)?;
-        let mut writes = proposed.map_err(Refusal::EditedSince)?.writes;
+        let incoming = repository.store.edits(&apply.after, &apply.before)?;
+        let present = repository.files_to_merge_into(&origin, &users, &incoming)?;
+        // Another task's lines may have been joined to this one's.
+        let paths: Vec<_> = incoming.into_iter().map(|edit| edit.path).collect();
+        let merge = Merge::without_markers(&repository.store, OnConflict::Refuse)
+            .allowing(Adjoining::Removal, &paths);
+        let undone =
+            merge.run(&apply.after, &present, &apply.before)?.map_err(Refusal::EditedSince)?.snapshot;
+        let mut writes =
+            repository.writes_between(&origin, &present, &undone)?.map_err(Refusal::EditedSince)?;
         for FileEdit { path, old, new } in &mut writes {
             match (apply.originals.get(path), new) {
                 (Some(Original::Link(id)), Some(new)) if new.link => new.id.clone_from(id),

@@ -37,12 +37,16 @@ impl Subject {
 
     /// Its base alone.
     pub fn without_the_change(&self) -> Self {
-        Self { end: self.base.clone(), ..self.clone() }
+        self.ending_at(self.base.clone())
+    }
+
+    pub fn ending_at(&self, end: Snapshot) -> Self {
+        Self { end, ..self.clone() }
     }
 }
 
 /// How they are checked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Recipe {
     pub check: Command,
     pub setup: Option<Command>,

@@ -50,7 +50,9 @@ impl OpenCopy {
                 (Some(users), Some(agents)) if users.id != agents.id => {
                     let merged = match users.link || agents.link {
                         true => MergedText::Impossible,
-                        false => merge_text(store, [Some(agents), older.as_ref(), Some(users)], LABELS)?,
+                        false => {
+                            merge_text(store, [Some(agents), older.as_ref(), Some(users)], LABELS, None)?
+                        }
                     };
                     let text = match merged {
                         MergedText::Clean(text) => text,

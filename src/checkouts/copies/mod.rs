@@ -22,6 +22,6 @@ pub use inspecting::{Inspection, inspect, stages_in};
 pub use making::{Inheritance, Reserved, Source};
 pub use markers::still_marked;
 pub use open::OpenCopy;
-pub use reading::Reading;
+pub use reading::{Outstanding, Reading};
 pub use rebasing::Conflicts;
 pub use set_up::SetUpPlace;

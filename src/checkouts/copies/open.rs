@@ -6,6 +6,7 @@ use std::path::Path;
 use super::folder::Folder;
 use super::history::{Files, History};
 use super::reading::{Outstanding, Reading};
+use crate::checkouts::check_directories::Subject;
 use crate::checkouts::disk::files;
 use crate::checkouts::disk::working_tree::WorkingTree;
 use crate::checkouts::error::Result;
@@ -13,6 +14,7 @@ use crate::checkouts::git::Git;
 use crate::checkouts::readiness::{self, Relocation};
 use crate::checkouts::repository::{Origin, Repository};
 use crate::checkouts::snapshots::FileEdit;
+use crate::core::Snapshot;
 use crate::core::review::Refusal;
 
 pub struct OpenCopy {
@@ -75,6 +77,18 @@ impl OpenCopy {
         self.working_tree(&self.history.unwritten).overwrite(&self.history.unwritten)?;
         self.history.unwritten.clear();
         self.save()
+    }
+
+    /// The files `end`, to be checked as a change to `base`.
+    pub fn subject(&self, base: Snapshot, end: Snapshot) -> Subject {
+        Subject {
+            repository: self.history.repository.clone(),
+            subdirectory: self.history.subdirectory.clone(),
+            base,
+            end,
+            copy: self.folder.copy(),
+            _hold: self.repository.hold(),
+        }
     }
 
     pub fn relocation(&self) -> Relocation {

@@ -46,6 +46,11 @@ impl<'a> Reading<'a> {
         Ok(Self { log: history.repository.log(&folder.root)?, folder, history, git: Box::new(git) })
     }
 
+    /// As it would be with another log.
+    pub fn supposing(log: Log, folder: &'a Folder, history: &'a History, git: Git) -> Self {
+        Self { log, folder, history, git: Box::new(move || Ok(git.clone())) }
+    }
+
     pub fn step(&self, task: &TaskId) -> &'a Step {
         &self.history.steps[self.history.step_of(&self.folder.id, task)]
     }

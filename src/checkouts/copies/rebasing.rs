@@ -135,7 +135,7 @@ impl OpenCopy {
         let mut given_back = store.edits(&outstanding.to, &outstanding.from)?;
         given_back.retain(|edit| current.overwritten.contains(&edit.path));
         let ours = store.edited(Some(&outstanding.to), &given_back)?;
-        let merged = Merge { store, on_conflict, labels: LABELS }.run(&outstanding.from, &ours, users)?;
+        let merged = Merge::new(store, on_conflict, LABELS).run(&outstanding.from, &ours, users)?;
         let Merged { snapshot: end, marked, mut yielded } = merged.map_err(Refusal::Conflict)?;
         yielded.extend(current.overwritten);
         let change = Change {

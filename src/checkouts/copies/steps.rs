@@ -9,7 +9,7 @@ use super::scan;
 use crate::api::{self, ChangeSize, DiffParams, TaskDiff};
 use crate::checkouts::error::{CheckoutError, Result};
 use crate::checkouts::snapshots::{FileEdit, Patch};
-use crate::core::gates::protected_among;
+use crate::core::globs;
 use crate::core::review::{Change, Refusal};
 use crate::core::{Snapshot, TaskId};
 
@@ -165,7 +165,7 @@ impl OpenCopy {
         if !step.protect.is_empty() {
             let own = store.edits(&step.start, &end)?;
             let paths = own.iter().map(|edit| edit.path.as_str());
-            protected = protected_among(&step.protect, &self.history.subdirectory, paths);
+            protected = globs::matching(&step.protect, &self.history.subdirectory, paths);
         }
         if !step.breaches.is_empty() {
             let breaches: HashSet<_> = step.breaches.iter().collect();

@@ -3,5 +3,5 @@
 mod text;
 mod trees;
 
-pub use text::{MergedText, has_markers, merge_text};
+pub use text::{Adjoining, MergedText, has_markers, merge_text};
 pub use trees::{Merge, Merged, OnConflict};

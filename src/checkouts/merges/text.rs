@@ -16,8 +16,22 @@ pub enum MergedText {
     Impossible,
 }
 
+/// How edits that touch, which git takes for a conflict, are kept apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Adjoining {
+    /// Both sides only add lines at one place. Ours come first.
+    Additions,
+    /// Theirs removes lines, beside which ours has only added others.
+    Removal,
+}
+
 /// The versions are ours, the base and theirs, and a missing one is empty. `labels` name the first and the last in the markers.
-pub fn merge_text(store: &Store, versions: [Option<&Version>; 3], labels: [&str; 2]) -> Result<MergedText> {
+pub fn merge_text(
+    store: &Store,
+    versions: [Option<&Version>; 3],
+    labels: [&str; 2],
+    adjoining: Option<Adjoining>,
+) -> Result<MergedText> {
     let read = |version: Option<&Version>| version.map_or(Ok(Some(Vec::new())), |it| store.read(it, LARGEST));
     let [ours, base, theirs] = versions.map(read);
     let (Some(ours), Some(base), Some(theirs)) = (ours?, base?, theirs?) else {
@@ -35,7 +49,7 @@ pub fn merge_text(store: &Store, versions: [Option<&Version>; 3], labels: [&str;
     if new_endings.is_some() {
         texts = texts.map(|text| with_endings(&text, false));
     }
-    let (mut text, has_conflicts) = merge_lines(&texts, labels);
+    let (mut text, has_conflicts) = merge_lines(&texts, labels, adjoining);
     if let Some(crlf) = new_endings {
         text = with_endings(&text, crlf);
     }
@@ -43,21 +57,60 @@ pub fn merge_text(store: &Store, versions: [Option<&Version>; 3], labels: [&str;
 }
 
 /// The merged text, and whether it has markers.
-fn merge_lines(texts: &[Vec<u8>; 3], labels: [&str; 2]) -> (Vec<u8>, bool) {
+fn merge_lines(texts: &[Vec<u8>; 3], labels: [&str; 2], adjoining: Option<Adjoining>) -> (Vec<u8>, bool) {
     let [ours, base, theirs] = texts.each_ref().map(|text| &text[..]);
     let merge = TextMerge::from_lines(base, ours, theirs);
     let line_end = if uses_crlf(ours) == Some(true) { "\r\n" } else { "\n" };
     let mut text = Vec::with_capacity(ours.len());
+    let mut has_markers = false;
     for region in merge.regions() {
         let ours: Vec<&[u8]> = region.ours_range().filter_map(|at| merge.ours_line(at)).collect();
         let theirs: Vec<&[u8]> = region.theirs_range().filter_map(|at| merge.theirs_line(at)).collect();
         match region.resolution() {
-            MergeResolution::Conflict => mark(&mut text, [&ours, &theirs], labels, line_end),
+            MergeResolution::Conflict => {
+                let base: Vec<&[u8]> = region.base_range().filter_map(|at| merge.base_line(at)).collect();
+                match adjoining.and_then(|adjoining| keep_apart(adjoining, [&ours, &base, &theirs], line_end))
+                {
+                    Some(lines) => text.extend(lines),
+                    None => {
+                        mark(&mut text, [&ours, &theirs], labels, line_end);
+                        has_markers = true;
+                    }
+                }
+            }
             MergeResolution::Theirs => text.extend(theirs.concat()),
             _ => text.extend(ours.concat()),
         }
     }
-    (text, merge.is_conflicted())
+    (text, has_markers)
+}
+
+/// `None` if the conflict is of another kind.
+fn keep_apart(adjoining: Adjoining, [ours, base, theirs]: [&[&[u8]]; 3], line_end: &str) -> Option<Vec<u8>> {
+    if adjoining == Adjoining::Removal {
+        let length = Some(base.len()).filter(|length| *length > 0 && theirs.is_empty())?;
+        let start = ours.windows(length).position(|lines| lines == base)?;
+        return Some([&ours[..start], &ours[start + length..]].concat().concat());
+    }
+    let theirs = match base {
+        [] => theirs,
+        // To add to a file whose last line has no ending, both sides have had to give it one.
+        [last] if !last.ends_with(b"\n") => {
+            let ended = [*last, line_end.as_bytes()].concat();
+            let (first, rest) = theirs.split_first()?;
+            if *first != ended || *ours.first()? != ended {
+                return None;
+            }
+            rest
+        }
+        _ => return None,
+    };
+    let mut text = ours.concat();
+    if !text.ends_with(b"\n") {
+        text.extend(line_end.bytes());
+    }
+    text.extend(theirs.concat());
+    Some(text)
 }
 
 /// Writes one conflict as git does. The lines with which both sides begin or end stay outside the markers.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::text::{MergedText, merge_text};
+use super::text::{Adjoining, MergedText, merge_text};
 use crate::checkouts::disk::names;
 use crate::checkouts::error::Result;
 use crate::checkouts::snapshots::{FileEdit, Store, Version};
@@ -22,11 +22,13 @@ pub enum OnConflict {
     Yield,
 }
 
+#[derive(Clone, Copy)]
 pub struct Merge<'a> {
-    pub store: &'a Store,
-    pub on_conflict: OnConflict,
+    store: &'a Store,
+    on_conflict: OnConflict,
     /// What the markers call our side, and theirs.
-    pub labels: [&'a str; 2],
+    labels: [&'a str; 2],
+    adjoining: Option<(Adjoining, &'a [String])>,
 }
 
 #[derive(Default)]
@@ -56,7 +58,16 @@ struct Work {
 
 impl<'a> Merge<'a> {
     pub fn without_markers(store: &'a Store, on_conflict: OnConflict) -> Self {
-        Self { store, on_conflict, labels: ["", ""] }
+        Self::new(store, on_conflict, ["", ""])
+    }
+
+    pub fn new(store: &'a Store, on_conflict: OnConflict, labels: [&'a str; 2]) -> Self {
+        Self { store, on_conflict, labels, adjoining: None }
+    }
+
+    /// In these files, edits that adjoin in that way are no conflict. It does not cover a file that both sides made.
+    pub fn allowing(self, adjoining: Adjoining, paths: &'a [String]) -> Self {
+        Self { adjoining: Some((adjoining, paths)), ..self }
     }
 
     /// The inner error names the files in conflict.
@@ -189,8 +200,9 @@ impl<'a> Merge<'a> {
         } else {
             let are_files =
                 ours.is_some() && theirs.is_some() && !versions.iter().flatten().any(|it| it.link);
+            let adjoining = self.adjoining.filter(|(_, paths)| base.is_some() && paths.contains(&edit.path));
             let merged = match are_files {
-                true => merge_text(self.store, [ours, base, theirs], self.labels)?,
+                true => merge_text(self.store, [ours, base, theirs], self.labels, adjoining.map(|it| it.0))?,
                 false => MergedText::Impossible,
             };
             match (merged, self.on_conflict) {

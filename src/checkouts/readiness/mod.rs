@@ -7,6 +7,7 @@ mod ecosystem;
 mod ecosystems;
 mod environment;
 mod installs;
+pub mod lockfiles;
 mod relocation;
 mod siblings;
 mod site;

@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::super::applying::{Applied, Checking};
+use super::super::applying::{Applied, Attempt, Checking, Progress};
 use super::super::disk::{files, platform};
 use super::super::git::Environment;
-use super::super::{Attempt, CheckoutError, Checkouts, Conflicts, Reserved, Source};
+use super::super::{CheckoutError, Checkouts, Conflicts, Reserved, Source};
 use crate::api::{ApplyParams, Checkout, CheckoutState, DiffParams, FileChange, TaskDiff, UndoParams};
 pub use crate::core::review::Refusal;
 use crate::core::review::copy_life::Occasion;
@@ -73,8 +73,9 @@ impl Named {
     }
 
     pub fn apply(&self, id: &str, params: &ApplyParams) -> Result<Applied> {
-        match self.0.apply(&CopyId::new(id), params, &Checking::default())? {
-            Attempt::Applied(applied) => Ok(applied),
+        let candidate = self.0.candidate(&step(id, &params.task_id), params, Checking::default())?;
+        match self.0.apply(&[candidate.into()], params, &Progress::default())? {
+            Attempt::Done(mut results) => Ok(results.remove(0)?),
             Attempt::CheckFirst(_) => panic!("there is no check"),
         }
     }

@@ -6,6 +6,7 @@
 pub mod apply;
 mod changes;
 pub mod copy_life;
+pub mod halving;
 mod log;
 mod refusal;
 mod verdict;

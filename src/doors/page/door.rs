@@ -45,7 +45,7 @@ enum Request {
     Rebase { task_id: String },
     Check { task_id: String },
     FollowUp { session_id: String, text: String, key: String },
-    Discard(CheckoutParams),
+    Discard(DiscardParams),
     Clients,
     AddClient(named_clients::Form),
     ClientToken { name: String },

@@ -6,7 +6,8 @@ use super::shell::{Invocation, prelude_for};
 use crate::api::RpcResult;
 use crate::checkouts::{CheckoutError, Inspection};
 use crate::core::Snapshot;
-use crate::core::gates::{End, Order, Run, Stage, protected_among};
+use crate::core::gates::{End, Order, Run, Stage};
+use crate::core::globs;
 use crate::core::reports::Doubt;
 
 impl Runner {
@@ -54,7 +55,7 @@ impl Runner {
             match checkouts.inspect_in_place(directory.as_ref(), start, command) {
                 Ok((files, mut inspection, subdirectory)) => {
                     let changed = inspection.changed.iter().map(String::as_str);
-                    inspection.protected = protected_among(&requirements.protect, &subdirectory, changed);
+                    inspection.protected = globs::matching(&requirements.protect, &subdirectory, changed);
                     Ok((Some(files), inspection))
                 }
                 Err(CheckoutError::NotARepository(_) | CheckoutError::GitMissing)

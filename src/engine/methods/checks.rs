@@ -49,16 +49,27 @@ pub async fn run_to_a_verdict(
     files: Option<&Subject>,
 ) -> RpcResult<()> {
     while matches!(gates.next_after_the_agent(), Next::Run(_)) {
-        let order = order_for(cx, caller, record, gates, Stage::After).await?;
-        let run = match files {
-            Some(files) => cx.commands.check_files(order, files.clone()).await?,
-            None => cx.commands.check_again(order).await?,
-        };
-        if !run.is_evidence() {
-            return Err(not_run(gates, run));
-        }
-        gates.after.push(run);
+        run_once(cx, caller, record, gates, files).await?;
     }
+    Ok(())
+}
+
+pub async fn run_once(
+    cx: &Context,
+    caller: &Caller,
+    record: &Record,
+    gates: &mut Gates,
+    files: Option<&Subject>,
+) -> RpcResult<()> {
+    let order = order_for(cx, caller, record, gates, Stage::After).await?;
+    let run = match files {
+        Some(files) => cx.commands.check_files(order, files.clone()).await?,
+        None => cx.commands.check_again(order).await?,
+    };
+    if !run.is_evidence() {
+        return Err(not_run(gates, run));
+    }
+    gates.after.push(run);
     Ok(())
 }
 
@@ -103,7 +114,7 @@ fn gates_for(record: &Record, caller: &Caller, command: Option<String>) -> RpcRe
     Ok(Gates { skips_the_check: false, after: Vec::new(), ..gates })
 }
 
-async fn order_for(
+pub async fn order_for(
     cx: &Context,
     caller: &Caller,
     record: &Record,

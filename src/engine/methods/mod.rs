@@ -1,5 +1,6 @@
 //! One file for each resource of the method table.
 
+pub mod applying;
 pub mod approvals;
 pub mod archiving;
 pub mod asks;

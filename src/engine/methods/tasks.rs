@@ -73,7 +73,7 @@ pub async fn cancel(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<T
 pub async fn request_cancel(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<Found> {
     let found = locate(cx, caller, &TaskRef::id(task_id)).await?;
     if let Some(task) = found.ours()?.filter(|_| found.entry.needs_an_owner()) {
-        cx.runner.drive(|machine, now| machine.handle_cancel(&task.id, now))?;
+        cx.runner.cancel(&task.id)?;
     }
     Ok(found)
 }

@@ -129,6 +129,10 @@ impl Runner {
         });
     }
 
+    pub fn cancel(&self, task_id: &str) -> RpcResult<()> {
+        self.drive(|machine, now| machine.handle_cancel(task_id, now))
+    }
+
     pub fn live(&self, task_id: &str) -> Option<Arc<LiveTask>> {
         self.state.lock().live.get(task_id).map(|live| live.task.clone())
     }

@@ -2,12 +2,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::api::params::Warned;
 use crate::cli::input::{self, STDIN};
 use crate::cli::output::results::last_lines;
 use crate::cli::prelude::*;
 use crate::client::ClientError;
 
-/// Merge isolated tasks' changes into your files
+/// Merge isolated tasks' changes into your files, and check them together
 #[derive(clap::Args)]
 #[command(after_help = example("tasks apply 3f2a9c1d 77c0e5b2\n  dsh-rpc batch todo.jsonl --isolate | dsh-rpc tasks apply -"))]
 pub struct Args {
@@ -17,6 +18,9 @@ pub struct Args {
     /// Say what each would do to your files as they are, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Leave out the files that match; repeatable
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
     /// Write conflict markers into text files, instead of refusing
     #[arg(long)]
     markers: bool,
@@ -69,21 +73,43 @@ impl Args {
             }
         }
         let is_alone = self.task_ids.len() == 1 && self.task_ids[0] != STDIN;
-        for task_id in ids {
-            let Self { dry_run, markers, check, no_check, allow_old_failures, force, .. } = self;
-            let (snapshot, check_with) = (self.snapshot.clone(), self.check_with.clone());
-            let params = ApplyParams {
-                task_id,
-                snapshot,
-                dry_run,
-                markers,
-                check,
-                check_with,
-                no_check,
-                allow_old_failures,
-                force,
-            };
-            worst = worst.max(apply(app, params, is_alone).await?);
+        let Self {
+            dry_run,
+            exclude,
+            markers,
+            check,
+            check_with,
+            no_check,
+            allow_old_failures,
+            force,
+            snapshot,
+            ..
+        } = self;
+        let wish = ApplyParams {
+            exclude,
+            snapshot,
+            dry_run,
+            markers,
+            check,
+            check_with,
+            no_check,
+            allow_old_failures,
+            force,
+            ..ApplyParams::default()
+        };
+        for group in ids.chunks(MOST_STEPS) {
+            app.console.spin("merging, and checking the result");
+            let reply = app
+                .client
+                .call::<m::ApplyTask>(&ApplyParams { task_ids: group.into(), ..wish.clone() })
+                .await;
+            app.console.stop_spinning();
+            for item in reply?.into_items() {
+                worst = worst.max(match item {
+                    CheckoutItem::Done(done) => show_applied(app, *done, dry_run, is_alone)?,
+                    CheckoutItem::Refused { task_id, error } => show_refusal(app, &task_id, error, is_alone)?,
+                });
+            }
         }
         Ok(worst)
     }
@@ -98,47 +124,42 @@ fn id_in(line: &str) -> Ran<Option<String>> {
     Ok(task_id.filter(|_| status.is_some_and(|status| status.is_success())))
 }
 
-/// A refusal is this task's alone, so the others go on.
-async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
-    let (console, id) = (&app.console, app.shown_id(&params.task_id));
+fn show_refusal(app: &App, task_id: &str, error: RpcError, is_alone: bool) -> Ran {
+    let (console, id) = (&app.console, app.shown_id(task_id));
     let label = if is_alone { String::new() } else { format!("{id}: ") };
-    console.spin(&format!("merging, and checking the result · {id}"));
-    let reply = app.client.call::<m::ApplyTask>(&params).await;
-    console.stop_spinning();
-    let reply = match reply {
-        Ok(reply) => reply,
-        Err(ClientError::Rpc(error)) => {
-            if app.json && !is_alone {
-                console.json_line(&serde_json::json!({"taskId": params.task_id, "error": error}))?;
-            }
-            let failed_run = error.data.as_ref().and_then(|data| data.check.as_ref()?.output.as_deref());
-            failed_run
-                .iter()
-                .filter(|output| !output.is_empty())
-                .for_each(|output| console.note(&last_lines(output)));
-            let conflicts = error
-                .data
-                .as_ref()
-                .and_then(|data| data.files.as_ref())
-                .filter(|_| error.is(ErrorKind::CheckoutConflict));
-            console.warn(&match conflicts {
-                Some(files) => format!(
-                    "{label}nothing was applied, because your changes and the task's collide in {}\n  \
-                     have the agent resolve it: dsh-rpc tasks rebase {id}\n  or resolve it yourself:    dsh-rpc tasks apply {id} --markers",
-                    files.join(", ")
-                ),
-                None => label + &Failure::from(ClientError::Rpc(error)).1,
-            });
-            return Ok(Exit::Failure);
-        }
-        Err(error) => return Err(error.into()),
-    };
+    if app.json && !is_alone {
+        console.json_line(&serde_json::json!({"taskId": task_id, "error": error}))?;
+    }
+    let data = error.data.clone().unwrap_or_default();
+    if let Some(output) = data.check.and_then(|check| check.output).filter(|output| !output.is_empty()) {
+        console.note(&last_lines(&output));
+    }
+    console.warn(&match data.files.filter(|_| error.is(ErrorKind::CheckoutConflict)) {
+        Some(files) => format!(
+            "{label}nothing was applied, because your changes and the task's collide in {}\n  \
+             have the agent resolve it: dsh-rpc tasks rebase {id}\n  or resolve it yourself:    dsh-rpc tasks apply {id} --markers",
+            files.join(", ")
+        ),
+        None => label + &Failure::from(ClientError::Rpc(error)).1,
+    });
+    Ok(Exit::Failure)
+}
+
+fn show_applied(app: &App, reply: Warned<CheckoutResult>, is_a_dry_run: bool, is_alone: bool) -> Ran {
+    let console = &app.console;
     console.pass_on(&reply.warnings);
     if app.json {
         return if is_alone { console.json(&reply) } else { console.json_line(&reply) };
     }
-    let CheckoutResult { files, marked, check, .. } = reply.result;
+    let CheckoutResult { task_id, files, marked, joined, excluded, check, .. } = reply.result;
+    let id = app.shown_id(&task_id);
+    let label = if is_alone { String::new() } else { format!("{id}: ") };
     console.lines(files.iter())?;
+    for (what, paths) in [("left out", excluded), ("kept both sides' added lines in", joined)] {
+        if !paths.is_empty() {
+            console.note(&format!("{label}{what}: {}", paths.join(", ")));
+        }
+    }
     if let Some(check) = check {
         let has_passed =
             matches!(check.verdict, Some(CheckVerdict::Passed | CheckVerdict::Flaky | CheckVerdict::NoWorse));
@@ -146,7 +167,7 @@ async fn apply(app: &App, params: ApplyParams, is_alone: bool) -> Ran {
     }
     console.note(&match files.len() {
         0 => format!("{label}there was nothing new to apply"),
-        count if params.dry_run => format!("{label}would apply the changes to {count} file(s); repeat this without --dry-run"),
+        count if is_a_dry_run => format!("{label}would apply the changes to {count} file(s); repeat this without --dry-run"),
         count => format!("{label}applied the changes to {count} file(s), uncommitted; to take them back: dsh-rpc tasks undo {id}"),
     });
     if !marked.is_empty() {
