@@ -1,6 +1,7 @@
 // What a task cost, and the budgets that are held against that.
 
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { failure, waitTask } from '../support/helpers.mjs';
 import { bash, subagent, tool, useHost } from '../support/host.mjs';
@@ -12,12 +13,17 @@ const PRO = 100 * 660 + 20 * 22 + 7 * 1980;
 const billionths = ({ cost }) => Math.round(cost.amount * 1e9);
 const step = tool('get_goal', {});
 
+function isAHoliday(day) {
+  const source = readFileSync(new URL('../../src/core/prices.rs', import.meta.url), 'utf8');
+  return [...source.matchAll(/\["([\d-]+)", "([\d-]+)"\]/g)].some(([, first, last]) => first <= day && day <= last);
+}
+
 describe('at the listed prices', () => {
   const host = useHost(withProbe());
-  // On the next weekday, since the browser's login would not outlast a longer leap.
+  // On the next working day, since the browser's login would not outlast a longer leap.
   const day = new Date();
   do day.setUTCDate(day.getUTCDate() + 1);
-  while ([0, 6].includes(day.getUTCDay()));
+  while ([0, 6].includes(day.getUTCDay()) || isAHoliday(day.toISOString().slice(0, 10)));
   const setClock = (hour) => probe(host, 'setClock', { time: day.setUTCHours(hour, 30) });
 
   test('a task crosses into peak hours, changes model and has a subagent', async () => {

@@ -62,6 +62,17 @@ pub struct FileChange {
     pub deleted: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub binary: bool,
+    /// With `fold`, why the patch has only one line for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub folded: Option<Folded>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Folded {
+    Binary,
+    Lockfile,
+    Generated,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +93,15 @@ pub struct DiffParams {
     /// Only this task's own step, without the earlier ones that applying it would bring.
     #[serde(default, skip_serializing_if = "is_default")]
     pub only: bool,
+    /// Only these files: paths from the root of the repository, or globs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paths: Vec<String>,
+    /// Give a binary file, a lockfile or a generated file one line, unless `paths` names it. Such a patch is only for reading.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fold: bool,
+    /// If the task has been applied, show what it brought.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub applied: bool,
     /// Only the files, and an empty patch.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stat: bool,

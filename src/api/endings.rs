@@ -53,7 +53,9 @@ impl Outcome {
                     field("violations").as_array().into_iter().flatten().map(text).collect();
                 format!("The answer does not satisfy the schema: {}.", violations.join("; "))
             }
-            (Ending::SetupFailed | Ending::CheckFailed | Ending::CheckBlocked, _) => text(field("message")),
+            (Ending::SetupFailed | Ending::CheckFailed | Ending::CheckBlocked | Ending::Incomplete, _) => {
+                text(field("message"))
+            }
             (Ending::NeverStarted, _) => "The task never started, so it is safe to ask again.".into(),
             (Ending::Discarded, _) => {
                 "Someone removed the task's prompt, or stopped its work, in DSH.".into()
@@ -72,14 +74,39 @@ impl Outcome {
     }
 }
 
+impl Outcome {
+    /// Whether the model's provider has refused in a way that it would refuse any other task.
+    pub fn shows_the_account_is_unusable(&self) -> bool {
+        let error = self.reason.as_ref().filter(|reason| reason.kind == Ending::Error);
+        let error = error.and_then(|reason| reason.detail.get("error"));
+        error.is_some_and(|error| matches!(cause_of(error), Cause::Key | Cause::Balance))
+    }
+}
+
+enum Cause {
+    Key,
+    Balance,
+    Passing,
+    Other,
+}
+
+fn cause_of(error: &Value) -> Cause {
+    match (error["code"].as_str().unwrap_or_default(), error["status"].as_u64()) {
+        ("AUTH" | "MISSING_CREDENTIAL", _) | (_, Some(401 | 403)) => Cause::Key,
+        ("QUOTA" | "ACCOUNT_QUOTA", _) | (_, Some(402)) => Cause::Balance,
+        ("RATE_LIMIT" | "SERVER" | "TIMEOUT" | "TRANSPORT", _) | (_, Some(429 | 500..)) => Cause::Passing,
+        _ => Cause::Other,
+    }
+}
+
 fn model_failure(error: &Value) -> String {
-    let (code, message) =
-        (error["code"].as_str().unwrap_or("no code"), error["message"].as_str().unwrap_or_default());
-    let remedy = match (code, error["status"].as_u64()) {
-        ("AUTH" | "MISSING_CREDENTIAL", _) | (_, Some(401 | 403)) => "Check the API key in DSH's settings.",
-        ("QUOTA" | "ACCOUNT_QUOTA", _) | (_, Some(402)) => "Check the account's balance.",
-        ("RATE_LIMIT" | "SERVER" | "TIMEOUT" | "TRANSPORT", _) | (_, Some(429 | 500..)) => "Try again later.",
-        _ => "The session in DSH has the details.",
+    let code = error["code"].as_str().unwrap_or("no code");
+    let message = error["message"].as_str().unwrap_or_default();
+    let remedy = match cause_of(error) {
+        Cause::Key => "Check the API key in DSH's settings.",
+        Cause::Balance => "Check the account's balance.",
+        Cause::Passing => "Try again later.",
+        Cause::Other => "The session in DSH has the details.",
     };
     format!("The request to the model failed ({code}): {}. {remedy}", message.trim_end_matches('.'))
 }

@@ -127,6 +127,8 @@ methods! {
     Anyone: ArchiveSession = "dsh.sessions.archive", ArchiveParams => SessionCancelResult;
     /// Archive the idle sessions that the bridge made and in which no person has typed.
     Anyone: CleanSessions = "dsh.sessions.clean", CleanParams => CleanResult;
+    /// Run steps that may depend on each other, and merge them into one checked change.
+    Anyone: Plan = "dsh.tasks.plan", PlanParams => TurnResult;
     /// Return a task's result as it stands.
     Anyone: GetTask = "dsh.tasks.get", TaskRef => TurnResult;
     /// Wait for a task's result.

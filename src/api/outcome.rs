@@ -78,6 +78,7 @@ pub enum Ending {
     SetupFailed,
     CheckFailed,
     CheckBlocked,
+    Incomplete,
     NoEvidence,
     SharedTurn,
     StopUnconfirmed,
@@ -198,6 +199,13 @@ impl Outcome {
             pending: Vec::new(),
             ..self
         }
+    }
+
+    pub fn list_changes(&mut self, mut changes: Vec<Change>) {
+        const MOST_CHANGES: usize = 500;
+        self.change_count = (changes.len() > MOST_CHANGES).then_some(changes.len());
+        changes.truncate(MOST_CHANGES);
+        self.changes = changes;
     }
 
     /// A task that an earlier release stored has only its whole text to give.

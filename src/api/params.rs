@@ -150,8 +150,20 @@ pub fn parse<T: DeserializeOwned + JsonSchema>(mut params: Object) -> RpcResult<
         }
         _ => true,
     });
+    if params.contains_key("reviewOf") {
+        params.entry("text").or_insert("".into());
+    }
     let params = Value::Object(params);
     T::deserialize(&params).map_err(|error| explain(&error, schemars::schema_for!(T).as_value(), &params))
+}
+
+/// `own`, with each field that it leaves out taken from `defaults`.
+pub fn with_defaults<T: Serialize + DeserializeOwned + Clone>(own: &T, defaults: &T) -> T {
+    let mut merged = serde_json::json!(defaults);
+    if let (Value::Object(merged), Value::Object(own)) = (&mut merged, serde_json::json!(own)) {
+        merged.extend(own.into_iter().filter(|(_, value)| !value.is_null()));
+    }
+    T::deserialize(merged).unwrap_or_else(|_| own.clone())
 }
 
 /// serde knows what is wrong but, inside a flattened struct, not where. The schema knows where.

@@ -10,9 +10,12 @@ use serde_with::skip_serializing_none;
 
 use super::flag_values::{by_name, duration, positive};
 use super::{
-    Applied, Check, Checkout, CostLimit, Location, Outcome, Settings, Since, Status, Usage, WaitOptions,
-    is_default,
+    Applied, Check, Checkout, CostLimit, Location, Opinion, Outcome, Part, PlanStep, Settings, Since, Status,
+    Usage, WaitOptions, is_default,
 };
+
+/// Of a key or a project, in characters.
+pub const LONGEST_LABEL: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -115,6 +118,31 @@ pub struct TaskOptions {
     #[serde(default, skip_serializing_if = "is_default")]
     #[arg(long)]
     pub no_setup: bool,
+    /// Up to 5. If the check still fails, a new session takes over the best files so far.
+    #[arg(long, value_name = "N")]
+    pub attempts: Option<u8>,
+    /// The model of those later attempts.
+    #[arg(long, value_name = "MODEL")]
+    pub retry_model: Option<String>,
+    /// Their reasoning effort.
+    #[arg(long, value_name = "EFFORT")]
+    pub retry_effort: Option<String>,
+    /// Have a new session read the finished change against the prompt, and give its opinion.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[arg(long)]
+    pub review: bool,
+}
+
+impl TaskOptions {
+    /// Whether a task with these is made of other tasks.
+    pub fn has_parts(&self) -> bool {
+        self.review || self.attempts.is_some_and(|attempts| attempts > 1)
+    }
+
+    /// For one session's share of such a task.
+    pub fn of_one_session(self) -> Self {
+        Self { attempts: None, retry_model: None, retry_effort: None, review: false, ..self }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -138,6 +166,8 @@ pub struct Place {
     pub isolate: bool,
     /// The id of an isolated task. This one is isolated too, and starts from that task's unapplied result.
     pub from: Option<String>,
+    /// The id of an isolated task that has ended. This one reviews its change, and needs no `text`.
+    pub review_of: Option<String>,
     #[serde(flatten)]
     pub location: Location,
 }
@@ -218,6 +248,17 @@ pub struct TurnResult {
     pub checkout: Option<Checkout>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Check>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Opinion>,
+    /// A plan's steps, in the order in which they are merged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<PlanStep>,
+    /// The files in which a plan has kept the lines that two steps added at the same place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub joined: Vec<String>,
+    /// With `attempts`, each session that has tried. For a plan, those that repaired the merged result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub attempts: Vec<Part>,
     /// The length of this call's wait.
     pub duration_ms: u64,
     pub timed_out: bool,
@@ -268,6 +309,15 @@ pub struct TaskLabels {
     /// No bridge is running it now, so `status` is only the last one that was stored.
     #[serde(skip_serializing_if = "is_default")]
     pub stale: bool,
+    /// The plan, or the task with `attempts` or `review`, that this one is part of.
+    #[serde(skip_serializing_if = "is_default")]
+    pub part_of: Option<String>,
+    /// The task whose change this one reviews.
+    #[serde(skip_serializing_if = "is_default")]
+    pub review_of: Option<String>,
+    /// Present for a plan.
+    #[serde(skip_serializing_if = "is_default")]
+    pub step_count: Option<usize>,
 }
 
 /// Names a task in exactly one of two ways.
@@ -383,4 +433,16 @@ pub struct TaskResolveParams {
     pub status: Verdict,
     #[serde(default, skip_serializing_if = "is_default")]
     pub note: Option<String>,
+}
+
+impl Settings {
+    pub fn for_a_later_attempt(&self, options: &TaskOptions) -> Self {
+        // Another model may not have the first one's effort.
+        let effort = self.reasoning_effort.clone().filter(|_| options.retry_model.is_none());
+        Self {
+            model: options.retry_model.clone().or(self.model.clone()),
+            reasoning_effort: options.retry_effort.clone().or(effort),
+            permission_preset: self.permission_preset.clone(),
+        }
+    }
 }

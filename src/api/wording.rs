@@ -171,6 +171,8 @@ impl TurnResult {
         notes.extend(
             problem.map(|why| format!("not recorded: its changes are only in its copy, because {why}")),
         );
+        notes.extend(list("both sides' added lines kept", &self.joined, Clone::clone));
+        notes.extend((self.attempts.len() > 1).then(|| format!("attempts: {}", self.attempts.len())));
         notes.extend(self.labels.stale.then(|| STALE.into()));
         notes.extend(self.task_id.as_deref().filter(|_| is_half_applied).map(half_applied));
         notes
@@ -189,6 +191,9 @@ impl TurnResult {
         let Outcome { turn, status, tools, .. } = &self.outcome;
         let (session, seconds) = (self.session_id.as_deref().unwrap_or("none"), ms as f64 / 1e3);
         let tools = if tools.is_empty() { String::new() } else { format!(" · {} tool calls", tools.len()) };
+        if !self.steps.is_empty() {
+            return format!("plan of {} steps · {status} · {seconds:.1}s", self.steps.len());
+        }
         format!("session {session} · turn {turn} · {status} · {seconds:.1}s{tools}")
     }
 }
@@ -246,6 +251,12 @@ pub fn doing(has_started: bool, phase: Option<&str>, activity: Option<&str>, pen
 /// The first eight characters of an id's random part.
 pub fn short_id(id: &str) -> &str {
     first_chars(id.trim_start_matches(super::TASK_PREFIX).trim_start_matches("session-"), 8)
+}
+
+/// Whether it is more than the start of a task's id.
+pub fn is_a_whole_id(id: &str) -> bool {
+    const UUID_LENGTH: usize = 36;
+    id.trim_start_matches(super::TASK_PREFIX).len() >= UUID_LENGTH
 }
 
 /// As `950`, `12.3k` or `4.5M`.

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use super::applying::{Attempt, Candidate, Checking, Progress};
 use super::check_directories::{self, CheckDirectory, Recipe, Subject, Surroundings};
 use super::copies::{
-    self, Conflicts, Folder, History, Inheritance, Inspection, OpenCopy, Reading, Reserved, SetUpPlace,
-    Source, Step,
+    self, Conflicts, Folder, History, Inheritance, Inspection, OpenCopy, Reading, Reserved, Reserving,
+    SetUpPlace, Source, Step,
 };
 use super::disk::files;
 use super::error::{CheckoutError, Context, Result};
@@ -117,6 +117,11 @@ impl Checkouts {
                 let inheritance = copy.bequeath(&parent.task)?;
                 (copy.origin()?, copy.history.subdirectory, inheritance)
             }
+            Source::Files(pinned) => {
+                let copy = self.open(&pinned.like)?;
+                let inheritance = copy.pinned_for(&step.copy, pinned)?;
+                (copy.origin()?, copy.history.subdirectory, Some(inheritance))
+            }
         };
         let Inheritance { changes, change, ancestors, breaches } = inheritance.unwrap_or_default();
         let history = History {
@@ -129,7 +134,8 @@ impl Checkouts {
         };
         let lock = folder.lock()?;
         let mut copy = OpenCopy::new(git, folder, history, lock)?;
-        let made = copy.reserve(&origin, true).and_then(|()| copy.describe_as_reserved(true));
+        let reserving = if matches!(source, Source::Files(_)) { Reserving::Pinned } else { Reserving::First };
+        let made = copy.reserve(&origin, reserving).and_then(|()| copy.describe_as_reserved(true));
         made.inspect_err(|_| drop(files::remove(&copy.folder.path)))
     }
 

@@ -65,14 +65,20 @@ impl App {
 
     /// Reads a stream to its result.
     pub async fn watch(&self, params: &impl Serialize, progress: &mut Progress) -> Ran<Warned<TurnResult>> {
-        self.client.wait_for_task(params, |line| progress.show(self, line)).await.map_err(|error| {
-            let cut_off = matches!(
-                &error,
-                ClientError::Unreachable(_) | ClientError::Rpc(RpcError { code: Code::ABORTED, .. })
-            );
-            let Failure(exit, why) = error.into();
-            let how = self.console.how_to_resume().filter(|_| cut_off);
-            Failure(exit, how.map_or_else(|| why.clone(), |how| format!("{why}\n{how}")))
-        })?
+        self.client
+            .wait_for_task(params, |line| progress.show(self, line))
+            .await
+            .map_err(|error| self.cut_off(error))?
+    }
+
+    /// A wait that has lost its host says how to take it up again.
+    pub fn cut_off(&self, error: ClientError) -> Failure {
+        let is_cut_off = matches!(
+            &error,
+            ClientError::Unreachable(_) | ClientError::Rpc(RpcError { code: Code::ABORTED, .. })
+        );
+        let Failure(exit, why) = error.into();
+        let how = self.console.how_to_resume().filter(|_| is_cut_off);
+        Failure(exit, how.map_or_else(|| why.clone(), |how| format!("{why}\n{how}")))
     }
 }

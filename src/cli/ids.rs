@@ -5,7 +5,9 @@ use std::num::NonZeroU64;
 use super::app::App;
 use super::exit::{Exit, Failure, Ran};
 use crate::api::methods as m;
-use crate::api::{SessionListParams, TASK_PREFIX, TaskListParams, TaskRef, TaskSummary, short_id};
+use crate::api::{
+    SessionListParams, TASK_PREFIX, TaskListParams, TaskRef, TaskSummary, is_a_whole_id, short_id,
+};
 
 const SESSION_PREFIX: &str = "session-";
 const UUID_LENGTH: usize = 36;
@@ -28,7 +30,7 @@ pub enum Subject {
 impl App {
     /// An id that matches nothing is passed on, for the bridge to refuse.
     pub async fn task_id(&self, given: String) -> Ran<String> {
-        if given.trim_start_matches(TASK_PREFIX).len() >= UUID_LENGTH {
+        if is_a_whole_id(&given) {
             return Ok(given);
         }
         Ok(the_only(&given, self.tasks_like(&given).await?)?.unwrap_or(given))
@@ -41,10 +43,15 @@ impl App {
             Some(Subject::Session(session_id)) => return Ok(session_id),
             None => return Ok(given),
         };
-        let session_id = self.client.call::<m::GetTask>(&TaskRef::id(&task_id)).await?.result.session_id;
-        session_id.ok_or_else(|| {
-            Failure(Exit::Failure, format!("that task has no session; see `dsh-rpc tasks get {task_id}`"))
-        })
+        let task = self.client.call::<m::GetTask>(&TaskRef::id(&task_id)).await?.result;
+        let why = match task.steps.is_empty() {
+            true => format!("that task has no session; see `dsh-rpc tasks get {task_id}`"),
+            false => format!(
+                "a plan has no session; go on from it with `dsh-rpc ask --from {}`",
+                short_id(&task_id)
+            ),
+        };
+        task.session_id.ok_or(Failure(Exit::Failure, why))
     }
 
     pub async fn subject(&self, SubjectArgs { id, session }: SubjectArgs) -> Ran<Subject> {

@@ -10,7 +10,9 @@ mod following;
 mod help;
 mod ids;
 mod input;
+mod lines;
 mod output;
+mod planning;
 mod prelude;
 mod programs;
 

@@ -68,6 +68,8 @@ pub enum Effect {
     },
     /// Replied to with [`Answer::OutputChecked`].
     CheckOutput {
+        /// For a review, the step that started with the files in which its places must lie.
+        reviewed: Option<super::StepRef>,
         task_id: String,
         schema: Value,
         message: Arc<str>,

@@ -9,6 +9,8 @@ pub mod globs;
 mod ids;
 mod machine;
 mod meter;
+pub mod opinions;
+pub mod plans;
 pub mod policy;
 mod prices;
 mod record;
@@ -25,16 +27,18 @@ mod task;
 mod task_ids;
 mod timers;
 pub mod turns;
+mod whole;
 
 pub use effects::{
     Answer, CallFailure, Effect, Fetch, Fetched, Folded, Prompt, Reply, SessionPosition, TaskEvent,
 };
 pub use ids::{ChangeId, CopyId, Snapshot, StepRef, TaskId};
 pub use machine::{Machine, NewTask};
-pub use policy::{Caller, Credential, Role, scoped};
+pub use policy::{Asker, Caller, Credential, Role, scoped};
 pub use prices::Prices;
 pub use record::*;
 pub use rules::{Now, Rules};
 pub use session_watch::{SessionWatch, WatchOutput};
 pub use spent::Spent;
 pub use task_ids::task_id_for;
+pub use whole::{Brief, Pinned, Pool, Whole, best_attempt, may_try_again};

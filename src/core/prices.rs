@@ -8,8 +8,20 @@ use serde::{Deserialize, Serialize};
 use crate::api::{Cost, Dollars, RpcResult, Usage, bad_params};
 
 /// DeepSeek's price list of 2026-10-17, in thousandths of a dollar: cached input, input and output.
-const LISTED: [(&str, [u64; 3]); 2] =
-    [("deepseek-flash", [3, 150, 600]), ("deepseek-v4-pro", [22, 660, 1980])];
+const LISTED: [(&str, [u64; 3]); 3] =
+    [("deepseek-flash", FLASH), ("deepseek-v4-flash", FLASH), ("deepseek-v4-pro", [22, 660, 1980])];
+const FLASH: [u64; 3] = [3, 150, 600];
+/// China's public holidays, from the first day to the last, as the `holidays` package for Python lists them.
+/// They have no peak hours.
+const HOLIDAYS: [[&str; 2]; 7] = [
+    ["2027-01-01", "2027-01-01"],
+    ["2027-02-05", "2027-02-12"],
+    ["2027-04-05", "2027-04-05"],
+    ["2027-05-01", "2027-05-05"],
+    ["2027-06-09", "2027-06-09"],
+    ["2027-09-15", "2027-09-15"],
+    ["2027-10-01", "2027-10-07"],
+];
 /// From Monday to Friday, in UTC.
 const PEAK_HOURS: [Range<i64>; 2] = [1..4, 6..10];
 const HOUR_MS: i64 = 3_600_000;
@@ -75,7 +87,16 @@ fn is_peak(time: i64) -> bool {
     let hours = time.div_euclid(HOUR_MS);
     // The epoch began on a Thursday.
     let days_since_monday = (hours.div_euclid(24) + 3).rem_euclid(7);
-    days_since_monday < 5 && PEAK_HOURS.iter().any(|peak| peak.contains(&hours.rem_euclid(24)))
+    days_since_monday < 5
+        && PEAK_HOURS.iter().any(|peak| peak.contains(&hours.rem_euclid(24)))
+        && !is_a_holiday(time)
+}
+
+/// In the peak hours, the date in China is that of UTC.
+fn is_a_holiday(time: i64) -> bool {
+    let moment = crate::clock::iso(time);
+    let day = moment.split('T').next().unwrap_or_default();
+    HOLIDAYS.iter().any(|[first, last]| (*first..=*last).contains(&day))
 }
 
 #[cfg(test)]
@@ -94,16 +115,19 @@ mod tests {
 
     #[test]
     fn prices_double_in_the_peak_hours_of_weekdays() {
-        // 2027-01-01 is a Friday.
+        // 2027-01-08 is a Friday.
         for (moment, expected) in [
-            ("2027-01-01T00:59:59.999Z", 0.753),
-            ("2027-01-01T01:00:00Z", 1.506),
-            ("2027-01-01T04:00:00Z", 0.753),
-            ("2027-01-01T09:59:59Z", 1.506),
-            ("2027-01-01T10:00:00Z", 0.753),
+            ("2027-01-08T00:59:59.999Z", 0.753),
+            ("2027-01-08T01:00:00Z", 1.506),
+            ("2027-01-08T04:00:00Z", 0.753),
+            ("2027-01-08T09:59:59Z", 1.506),
+            ("2027-01-08T10:00:00Z", 0.753),
             ("2027-01-02T02:00:00Z", 0.753),
             ("2027-01-03T07:00:00Z", 0.753),
             ("2027-01-04T06:00:00Z", 1.506),
+            ("2027-01-01T02:00:00Z", 0.753),
+            ("2027-02-12T09:00:00Z", 0.753),
+            ("2027-02-15T01:00:00Z", 1.506),
         ] {
             assert_eq!(dollars(&Prices::default(), "deepseek-flash", moment), Some(expected), "{moment}");
         }
@@ -113,7 +137,8 @@ mod tests {
     fn a_configured_price_replaces_the_listed_one() {
         let configured =
             serde_json::from_value(json!({"deepseek-flash": {"input": 1, "output": 2.5}})).unwrap();
-        let of = |model| dollars(&configured, model, "2027-01-01T02:00:00Z");
-        assert_eq!(["deepseek-flash", "deepseek-v4-pro", "other"].map(of), [Some(4.5), Some(5.324), None]);
+        let of = |model| dollars(&configured, model, "2027-01-08T02:00:00Z");
+        let models = ["deepseek-flash", "deepseek-v4-flash", "deepseek-v4-pro", "other"];
+        assert_eq!(models.map(of), [Some(4.5), Some(1.506), Some(5.324), None]);
     }
 }

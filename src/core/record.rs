@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::gates::{Gates, Order, Requirements, Run, Stage};
 use super::ids::{CopyId, StepRef, TaskId};
+use super::opinions::Reviewer;
 use super::review::{self, Standing};
 use super::spent::Spent;
 use super::turns::{Spans, Spending};
+use super::whole::{Brief, Pool, Whole};
 use crate::api::{
     Applied, Check, Checkout, CostLimit, Ending, Feature, Location, Mode, NewSession, Outcome, READ_ONLY,
     Reason, RpcError, Settings, Status, TaskLabels, TaskOptions, TaskSummary, Usage,
@@ -97,6 +99,12 @@ pub struct Record {
     pub refusal: Option<RpcError>,
     pub resolution: Option<Resolution>,
     pub desktop: Option<DesktopRequest>,
+    /// Present if it is made of other tasks. The machine then never has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole: Option<Box<Whole>>,
+    /// The latest review of its change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<Reviewer>,
 }
 
 impl Record {
@@ -174,6 +182,9 @@ impl Record {
         TaskLabels {
             queue_position: None,
             stale: false,
+            part_of: self.options.part_of.clone(),
+            review_of: self.options.review_of.clone(),
+            step_count: self.plan().map(|plan| plan.steps.len()),
             title: self.title.clone(),
             client: self.client.clone(),
             directory: self.directory.clone(),
@@ -234,6 +245,13 @@ pub struct Options {
     pub preset: Option<String>,
     /// How many tasks lie above it, each of which delegated the next.
     pub depth: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pools: Vec<Pool>,
+    /// It reviews this task's change, and its own copy is thrown away.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_of: Option<String>,
 }
 
 /// The most tokens and money for all the tasks that a scope asks for on one day.
@@ -265,6 +283,9 @@ pub struct Spec {
     pub binding: Option<String>,
     /// An ask takes the session's one slot. A bare prompt does not.
     pub takes_slot: bool,
+    /// Instead of all that, for a task that is made of others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub brief: Option<Arc<Brief>>,
 }
 
 /// The private copy of a repository in which a task's session works.

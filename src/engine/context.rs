@@ -15,6 +15,7 @@ use crate::engine::checks::commands::Commands;
 use crate::engine::keyed_lock::KeyedLock;
 use crate::engine::runtime::effects::EffectRunner;
 use crate::engine::runtime::runner::Runner;
+use crate::engine::runtime::wholes::DueWhole;
 use crate::engine::waiting::waiters::Waiters;
 use crate::home::Home;
 use crate::host::{Environment, Host};
@@ -46,13 +47,18 @@ pub struct Context {
     /// path, held for the whole of an apply.
     pub copy_locks: KeyedLock,
     pub commands: Arc<Commands>,
+    pub due_wholes: UnboundedSender<DueWhole>,
     /// Present in a background host.
     pub gate: Option<Gate>,
 }
 
 impl Context {
     /// Must be called inside the runtime. `gone` gets each task of which nothing is left running.
-    pub fn new(around: Surroundings, gone: UnboundedSender<Entry>) -> Arc<Self> {
+    pub fn new(
+        around: Surroundings,
+        gone: UnboundedSender<Entry>,
+        due_wholes: UnboundedSender<DueWhole>,
+    ) -> Arc<Self> {
         let Surroundings { config, host, ledger, environment, lifetime, .. } = &around;
         let copies = Arc::new(Copies::of(&around.home));
         let commands = Arc::new(Commands::new(
@@ -76,6 +82,7 @@ impl Context {
             admission: AdmissionState::new(&around.home),
             copies,
             commands,
+            due_wholes,
             copy_locks: KeyedLock::default(),
             gate: environment.is_background.then(Gate::default),
             waiters: Waiters::new(config.max_sessions),

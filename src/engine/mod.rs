@@ -2,6 +2,7 @@
 //!
 //! A request goes one way: from its function in `methods`, through `admission`, which checks and
 //! records it, to the `runtime`, which runs the core's machine. Its caller then stays in `waiting`.
+//! A task that is made of others is carried out by `wholes`, which sends each part the same way.
 
 mod admission;
 mod background;
@@ -20,8 +21,8 @@ mod streams;
 #[cfg(test)]
 mod tests;
 mod waiting;
+mod wholes;
 
-pub use admission::precheck::{Offer, precheck};
 pub use admission::request::Request;
 pub use context::Surroundings;
 pub use methods::reports::TaskTally;

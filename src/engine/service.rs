@@ -18,7 +18,7 @@ use super::runtime::housekeeping::keep_house;
 use super::runtime::{cleanup, lookup};
 use super::streams::follower::Follower;
 use super::waiting::session_wait;
-use super::{background, paths};
+use super::{background, paths, wholes};
 use crate::api::methods::{self as m, Method, MethodId};
 use crate::api::params::{self, Author, Object, Shape, Warned};
 use crate::api::{self, Code, FollowParams, PingResult, RpcResult, StreamAskParams, TaskRef, TurnResult};
@@ -43,7 +43,9 @@ impl Service {
     /// Must be called inside the runtime.
     pub fn new(around: Surroundings) -> Arc<Self> {
         let (gone, mut departures) = tokio::sync::mpsc::unbounded_channel();
-        let cx = Context::new(around, gone);
+        let (due_wholes, due) = tokio::sync::mpsc::unbounded_channel();
+        let cx = Context::new(around, gone, due_wholes);
+        cx.around.lifetime.workers.spawn(wholes::carry_all_out(cx.clone(), due));
         let (context, lifetime) = (cx.clone(), &cx.around.lifetime);
         lifetime.workers.spawn(lifetime.shutdown.clone().run_until_cancelled_owned(async move {
             while let Some(entry) = departures.recv().await {
@@ -95,6 +97,7 @@ impl Service {
             CreateSession(params) => sessions::create(cx, caller, params),
             Configure(params) => sessions::configure(cx, caller, params),
             Ask(params) => asks::ask(cx, caller, params, None),
+            Plan(params) => asks::plan(cx, caller, params),
             Validate(params) => asks::validate(cx, caller, params),
             Prompt(params) => asks::prompt(cx, caller, params),
             WaitSession(params) => session_wait::wait(cx, caller, params),

@@ -79,6 +79,7 @@ pub enum EventKind {
     GoalChanged(GoalChange),
     Compacted(Compaction),
     DirectoryChanged(DirectoryChange),
+    Retried(Retry),
     /// A type that the bridge relies on, in a shape that it does not know.
     Unreadable,
     Other,
@@ -108,6 +109,8 @@ impl EventKind {
             "goal/change" => Self::GoalChanged(from_str(data)?),
             "compaction/summary" => Self::Compacted(from_str(data)?),
             "working-directory/change" | "workspace-root/change" => Self::DirectoryChanged(from_str(data)?),
+            // It is only shown, so another shape must not cost the task.
+            "llm/retry" => from_str(data).map_or(Self::Other, Self::Retried),
             _ => Self::Other,
         })
     }
@@ -183,6 +186,20 @@ pub struct Authored {
 #[serde(default)]
 pub struct Author {
     pub model: String,
+}
+
+/// A request to the model has failed, and the host is trying it again.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Retry {
+    pub retry: u32,
+    pub max_retries: Option<u32>,
+    pub failure: RetriedFailure,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct RetriedFailure {
+    pub code: String,
 }
 
 /// A model call that summarised the history.

@@ -26,6 +26,8 @@ pub struct Filter {
     pub client: Option<String>,
     pub id_prefix: Option<String>,
     pub ids: Option<Vec<String>>,
+    /// Leave out the tasks that are part of another.
+    pub has_no_parts: bool,
 }
 
 /// A task without its answer.
@@ -78,7 +80,8 @@ impl Filter {
         let given =
             conditions.into_iter().filter_map(|(clause, value)| Some((format!(" AND {clause}"), value?)));
         let (clauses, values): (String, _) = given.unzip();
-        (format!("FROM tasks {index} WHERE 1{clauses}"), values)
+        let parts = if self.has_no_parts { " AND record ->> '$.options.partOf' IS NULL" } else { "" };
+        (format!("FROM tasks {index} WHERE 1{clauses}{parts}"), values)
     }
 }
 
@@ -146,6 +149,14 @@ impl Ledger {
             let mut tasks = connection.prepare_cached(&sql)?;
             tasks.query_map(params_from_iter(values), of_the_day)?.filter_map(Result::transpose).collect()
         })
+    }
+
+    /// What each task has spent that draws on the pool of this whole.
+    pub fn spent_in_pool(&self, id: String) -> Pending<Vec<(String, Spent)>> {
+        let sql = "SELECT id, coalesce(record -> '$.spending', '{}') FROM tasks
+                   WHERE position > (SELECT position FROM tasks WHERE id = ?1) AND instr(record -> '$.options.pools', ?1)";
+        let spent = |row: &Row| row.try_into().map(|(id, Json(spending))| (id, Spent::in_all(&spending)));
+        self.scan(move |connection| connection.prepare_cached(sql)?.query_map([id], spent)?.collect())
     }
 
     pub fn session_facts(&self, session_ids: Vec<String>) -> Pending<Vec<SessionFacts>> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures_util::TryFutureExt;
 use rmcp::model::CallToolResponse;
 use serde_json::Value;
 
@@ -17,24 +18,35 @@ use crate::api::*;
 use crate::clock::millis;
 
 /// A task that is ready to be sent.
-struct Draft {
+pub(super) struct Draft {
     /// With the directory that its client stands in.
-    mcp: Mcp,
-    params: AskParams,
+    pub(super) mcp: Mcp,
+    pub(super) params: AskParams,
     /// Says which directory was guessed.
-    warning: Option<String>,
+    pub(super) warning: Option<String>,
 }
 
 impl Mcp {
     /// Starts each task detached, so that it outlives this call, however that ends.
     pub(super) async fn ask(&self, mut args: Object, context: &Context) -> RpcResult<CallToolResponse> {
+        let steps = args.shift_remove("steps").filter(|steps| !steps.is_null());
         if let Some(tasks) = args.shift_remove("tasks").filter(|tasks| !tasks.is_null()) {
+            if steps.is_some() {
+                return Err(bad_params(
+                    "`tasks` give a change each, and `steps` one together; pass only one of them",
+                ));
+            }
             return self.ask_several(with_defaults(tasks, &args)?, context).await;
         }
-        let args: AskArgs = parse(args)?;
-        let (allowance, waits) = (self.allowance(args.timeout_ms)?, args.wait != Some(false));
-        let Warned { result: started, warnings } =
-            self.draft(args, &allowance, context).await?.send().await?;
+        let args = parse_ask(args, steps.is_some())?;
+        let (allowance, waits, jobs) =
+            (self.allowance(args.timeout_ms)?, args.wait != Some(false), args.jobs);
+        let draft = self.draft(args, &allowance, context).await?;
+        let Warned { result: started, warnings } = match steps {
+            Some(steps) => draft.send_as_a_plan(steps, jobs).await?,
+            None if jobs.is_some() => return Err(bad_params("`jobs` is for a plan's `steps`; leave it out")),
+            None => draft.send().await?,
+        };
         let watch = Watch::of(Awaiting::OwnTask, Vec::from_iter(started.task_id.clone()));
         let reading = Reading { warnings, is_just_started: !waits, ..Reading::default() };
         self.go_on(watch, vec![started], reading, waits.then_some(&allowance), context).await
@@ -52,8 +64,12 @@ impl Mcp {
                 self.draft(args, &allowance, context).await.map_err(|error| refusal(at, error))?;
             // Several may be meant for one session.
             (draft.params.queue, draft.params.durable) = (true, true);
-            draft.mcp.call::<m::Validate>(draft.params.clone()).await.map_err(|error| refusal(at, error))?;
             drafts.push(draft);
+        }
+        let asks: Vec<_> = drafts.iter().map(|draft| draft.params.clone()).collect();
+        let validate = |at: usize| drafts[at].mcp.call::<m::Validate>(asks[at].clone()).map_ok(drop);
+        if let Some((at, error)) = refusals_among(&asks, validate).await.into_iter().next() {
+            return Err(refusal(at, error));
         }
         let (mut started, mut warnings, mut is_whole) = (Vec::new(), Vec::new(), true);
         for (at, draft) in drafts.into_iter().enumerate() {
@@ -114,6 +130,7 @@ impl Mcp {
         let has_a_place = args.session_id.is_some()
             || args.workspace_id.is_some()
             || args.from.is_some()
+            || args.review_of.is_some()
             || args.cwd.as_ref().is_some_and(|cwd| std::path::Path::new(cwd).is_absolute());
         let mcp = if has_a_place && args.attachments.is_empty() {
             self.clone()
@@ -144,10 +161,10 @@ impl Mcp {
             cwd: args.cwd.map(|cwd| mcp.full_path(&cwd)),
             agent_preset: args.agent_preset,
         };
-        let AskArgs { from, session_id, project, isolate, .. } = args;
+        let AskArgs { from, review_of, session_id, project, isolate, .. } = args;
         let params = AskParams {
             work,
-            place: Place { from, session_id, project, isolate, location },
+            place: Place { from, review_of, session_id, project, isolate, location },
             idempotency_key: args.idempotency_key,
             queue: args.queue,
             durable: args.wait == Some(false),
@@ -170,6 +187,19 @@ impl Draft {
     }
 }
 
+/// A plan and a review need no prompt of their own.
+fn parse_ask(mut args: Object, is_a_plan: bool) -> RpcResult<AskArgs> {
+    const NONE: &str = "-";
+    let is_given =
+        |name: &str| args.get(name).and_then(Value::as_str).is_some_and(|text| !text.trim().is_empty());
+    let goes_without = !is_given("prompt") && (is_a_plan || is_given("review_of"));
+    if goes_without {
+        args.insert("prompt".into(), NONE.into());
+    }
+    let args: AskArgs = parse(args)?;
+    Ok(if goes_without { AskArgs { prompt: String::new(), ..args } } else { args })
+}
+
 fn with_defaults(tasks: Value, defaults: &Object) -> RpcResult<Vec<AskArgs>> {
     let Value::Array(tasks) = tasks else { return Err(bad_params("`tasks` is a list of objects")) };
     if tasks.len() > MOST_TASKS {
@@ -184,7 +214,7 @@ fn with_defaults(tasks: Value, defaults: &Object) -> RpcResult<Vec<AskArgs>> {
         };
         shape.adapt(&mut own, Author::Model)?;
         own.retain(|name, value| is_given(value) && name != "wait" && name != "timeout_ms");
-        if own.contains_key("tasks") {
+        if own.contains_key("tasks") || own.contains_key("steps") {
             return Err(bad_params("`tasks` cannot be nested"));
         }
         prompt_is_used |= !own.contains_key("prompt");
@@ -194,7 +224,7 @@ fn with_defaults(tasks: Value, defaults: &Object) -> RpcResult<Vec<AskArgs>> {
             key.push_str(&format!(":{at}"));
         }
         args.extend(own);
-        parse(args)
+        parse_ask(args, false)
     };
     let numbered = tasks.into_iter().enumerate();
     let tasks = numbered.map(|(at, task)| complete(at, task).map_err(|error| refusal(at, error)));

@@ -30,10 +30,12 @@ impl Mcp {
                     // Its arguments are parsed once for each of its tasks.
                     "dsh_ask" => {
                         let renamed = Shape::of::<AskArgs>().adapt(&mut args, Author::Model)?;
+                        self.complete_ids(&mut args).await?;
                         (renamed, self.ask(args, context).await)
                     }
                     $($name => {
                         let renamed = Shape::of::<$type>().adapt(&mut args, Author::Model)?;
+                        self.complete_ids(&mut args).await?;
                         let $args: $type = parse(args)?;
                         (renamed, $result.map(CallToolResponse::from))
                     })*

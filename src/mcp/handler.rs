@@ -14,10 +14,12 @@ use crate::core::Caller;
 const INSTRUCTIONS: &str = "\
 DSH is a much cheaper coding agent on this computer. Hand it bulky, self-contained work with dsh_ask: a full prompt, cwd, \
 and for edits isolate: true and a check such as npm test. Follow each result's advice, and never ask twice for one job. \
-It pays for reading many files, mechanical edits, writing tests or docs, or making a build pass, and whenever the user \
-asks for DSH or DeepSeek. Do small edits, and work that rests on your conversation, yourself: DSH sees none of it. \
-Put independent jobs in one dsh_ask, as tasks. Its result has each verdict and small diffs, and one dsh_apply takes \
-the task_ids that you want. A task can take many minutes, and one that is still going has not failed.";
+It pays when the work is large and its description small, and whenever the user asks for DSH or DeepSeek. Do small edits, \
+and work that rests on your conversation, yourself: DSH sees none of it. Give one large task, not many small ones. If parts \
+depend on each other or share files, give them as steps: they come back as one merged, checked change. When the behaviour \
+matters, write a failing test first. With review: true a second model holds the change against your prompt, so that you \
+need not read it. The bridge runs the check itself, so do not run it again. A task can take many minutes, and one that is \
+still going has not failed.";
 
 impl Mcp {
     /// Over HTTP the listener has identified the caller, and there may be no handshake to give its name.

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::json;
 
-use super::advice::{DECLINED, Standing};
+use super::advice::{DECLINED, in_words};
 use super::turn_view::{NextCall, PAGE_BYTES, Reading, TurnView};
 use crate::api::dialects::Dialect;
 use crate::api::{TaskDiff, TurnResult, Usage};
+use crate::core::review::advice::{Advice, advise};
 
 /// For the advice and the next call.
 const ROOM_BESIDE_THE_VIEWS: usize = 2200;
@@ -35,7 +36,8 @@ pub fn result(
     let room = (PAGE_BYTES - ROOM_BESIDE_THE_VIEWS) / turns.len().max(1);
     let view =
         |(turn, diff): (_, &Option<_>)| TurnView::in_a_list(turn, diff.as_ref(), reading.approvals, room);
-    let views: Vec<_> = turns.iter().zip(diffs).map(view).collect();
+    let mut views: Vec<_> = turns.iter().zip(diffs).map(view).collect();
+    TurnView::say_each_output_once(&mut views);
     let open: Vec<_> =
         turns.iter().filter(|turn| turn.outcome.status.is_open()).map(|turn| &turn.task_id).collect();
     let next_call = (!open.is_empty()).then(|| NextCall {
@@ -76,13 +78,13 @@ pub fn result(
 fn advice_by_standing(turns: &[TurnResult], views: &[TurnView]) -> Vec<String> {
     let mut groups = BTreeMap::<_, (Vec<_>, bool)>::new();
     for (turn, view) in turns.iter().zip(views) {
-        let Some(standing) = Standing::of(turn) else { continue };
+        let Some(standing) = advise(turn) else { continue };
         let (ids, lacks_a_diff) = groups.entry(standing).or_default();
         ids.extend(turn.task_id.as_deref());
         *lacks_a_diff |= !view.has_diff();
     }
-    let sentence = |(standing, (ids, lacks_a_diff)): (Standing, (Vec<&str>, bool))| {
-        format!("For {}: {}", json!({"task_ids": ids}), standing.advice(!lacks_a_diff))
+    let sentence = |(standing, (ids, lacks_a_diff)): (Advice, (Vec<&str>, bool))| {
+        format!("For {}: {}", json!({"task_ids": ids}), in_words(standing, !lacks_a_diff))
     };
     groups.into_iter().map(sentence).collect()
 }

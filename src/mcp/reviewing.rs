@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::json;
 
-use super::advice::Standing;
+use super::advice::{about_files, in_words};
 use super::backend::Mcp;
 use super::tools::{ApplyArgs, DiffArgs};
 use super::turn_view::{NextCall, PAGE_BYTES, wait_call};
@@ -14,10 +14,12 @@ use crate::api::methods as m;
 use crate::api::params::Warned;
 use crate::api::*;
 use crate::core::gates::output::within;
+use crate::core::review::advice::advise;
 use crate::text::first_chars;
 
 const MOST_NAMES: usize = 20;
 const OUTPUT_BYTES: usize = 700;
+const LONGEST_REBASE_MS: f64 = 3_600_000.0;
 const ON_CONFLICT: &str = "To have DSH resolve a collision, call dsh_apply for that task with rebase: true.";
 
 /// What happened to a task, and any advice, which other tasks may share.
@@ -40,7 +42,8 @@ fn tasks_in(task_id: Option<String>, task_ids: Vec<String>) -> RpcResult<Watch> 
 }
 
 impl Mcp {
-    pub(super) async fn diff(&self, DiffArgs { task_id, task_ids, offset }: DiffArgs) -> RpcResult<String> {
+    pub(super) async fn diff(&self, args: DiffArgs) -> RpcResult<String> {
+        let DiffArgs { task_id, task_ids, paths, stat, only, offset } = args;
         let tasks = tasks_in(task_id, task_ids)?;
         let (mut patches, mut warnings, mut files) = (String::new(), String::new(), 0);
         let mut unread = 0;
@@ -48,10 +51,19 @@ impl Mcp {
             if tasks.is_a_list() {
                 patches += &format!("— {}\n", self.label(task_id).await);
             }
-            let params = DiffParams { task_id: task_id.clone(), ..DiffParams::default() };
+            let params = DiffParams {
+                task_id: task_id.clone(),
+                paths: paths.clone(),
+                stat,
+                only,
+                fold: true,
+                applied: false,
+            };
             match self.call_with_warnings::<m::DiffTask>(params).await {
                 Ok(diff) => {
-                    (patches, files) = (patches + &diff.result.patch, files + diff.result.files.len());
+                    patches += &diff.result.patch;
+                    patches.extend(diff.result.files.iter().filter(|_| stat).map(|file| format!("{file}\n")));
+                    files += diff.result.files.len();
                     warnings += &lines_of(&diff.warnings);
                 }
                 Err(error) if tasks.is_a_list() => {
@@ -77,6 +89,11 @@ impl Mcp {
         let room = PAGE_BYTES.saturating_sub(250 + warnings.len() + arguments.to_string().len());
         let page = &rest[..rest.floor_char_boundary(room.max(1000))];
         let next = if page.len() < rest.len() {
+            for (name, value) in [("paths", json!(paths)), ("stat", stat.into()), ("only", only.into())] {
+                if value != json!([]) && value != false {
+                    arguments[name] = value;
+                }
+            }
             arguments["offset"] = (offset + page.chars().count()).into();
             format!("The diff is cut here. Next, call dsh_diff with {arguments}")
         } else if tasks.is_a_list() {
@@ -111,9 +128,7 @@ impl Mcp {
         }
         self.memory.applies.set(&name, work);
         let next_call = NextCall { tool: "dsh_apply", arguments };
-        let text = format!(
-            "It is still at work, running the check, and goes on by itself. For its result, {next_call}"
-        );
+        let text = format!("It is still at work, and goes on by itself. For its result, {next_call}");
         let mut result = CallToolResult::success(vec![ContentBlock::text(&text)]);
         result.structured_content = Some(json!({"finished": false, "advice": text, "next_call": next_call}));
         Ok(result)
@@ -210,30 +225,7 @@ impl Mcp {
                 let undone = self.call::<m::UndoTask>(UndoParams { task_id, force: args.force }).await?;
                 (format!("Taken back out of the user's files: {}", names(&undone.files)), None)
             }
-            Action::Rebase => {
-                let params =
-                    RebaseParams { task_id: task_id.clone(), wait: Some(false), ..RebaseParams::default() };
-                let turn = self.call::<m::RebaseTask>(params).await?;
-                match turn.task_id.filter(|id| *id != task_id) {
-                    Some(new) => (
-                        format!(
-                            "A new task is resolving the collision, and takes this one's place. Next, {}",
-                            wait_call(&new)
-                        ),
-                        None,
-                    ),
-                    None => {
-                        let how = match turn.check.map(|check| check.is_accepted()) {
-                            None | Some(true) => "",
-                            Some(false) => " with recheck: true, since the check has yet to pass",
-                        };
-                        (
-                            "The copy now rests on the user's present files.".into(),
-                            Some(format!("Next, call dsh_apply{how}.")),
-                        )
-                    }
-                }
-            }
+            Action::Rebase => self.rebase(task_id).await?,
             Action::Recheck => {
                 let turn = self
                     .call::<m::CheckTask>(CheckParams { task_id, command: args.check_with.clone() })
@@ -242,10 +234,59 @@ impl Mcp {
                 let output = turn.failed_output().map(|output| format!("\n{}", within(output, OUTPUT_BYTES)));
                 (
                     verdict + &output.unwrap_or_default(),
-                    Standing::of(&turn).map(|standing| standing.advice(false)),
+                    advise(&turn).map(|standing| in_words(standing, false)),
                 )
             }
         })
+    }
+
+    /// It waits for the agent that resolves a collision, and shows only the files that collided.
+    async fn rebase(&self, task_id: String) -> RpcResult<Told> {
+        let rehearsal =
+            ApplyParams { task_id: task_id.clone(), dry_run: true, force: true, ..ApplyParams::default() };
+        let collided = self.call::<m::ApplyTask>(rehearsal).await.err().and_then(|error| error.data?.files);
+        let patience = WaitOptions { timeout_ms: Some(LONGEST_REBASE_MS), return_on_pending: true };
+        let turn = self
+            .call::<m::RebaseTask>(RebaseParams { task_id: task_id.clone(), wait: None, patience })
+            .await?;
+        let Some(new) = turn.task_id.clone().filter(|id| *id != task_id) else {
+            let how = match turn.check.map(|check| check.is_accepted()) {
+                None | Some(true) => "",
+                Some(false) => " with recheck: true, since the check has yet to pass",
+            };
+            return Ok((
+                "The copy now rests on the user's present files.".into(),
+                Some(format!("Next, call dsh_apply{how}.")),
+            ));
+        };
+        let Some(standing) = advise(&turn).filter(|standing| standing.trust.may_be_applied()) else {
+            let what = if turn.outcome.status.is_open() { "is resolving" } else { "has tried to resolve" };
+            return Ok((
+                format!(
+                    "A new task {what} the collision, and takes this one's place. Next, {}",
+                    wait_call(&new)
+                ),
+                None,
+            ));
+        };
+        let params = DiffParams {
+            task_id: new.clone(),
+            paths: collided.unwrap_or_default(),
+            fold: true,
+            ..DiffParams::default()
+        };
+        let diff =
+            self.call::<m::DiffTask>(params).await.ok().filter(|diff| diff.patch.len() <= PAGE_BYTES / 4);
+        let mut sentences = vec![format!(
+            "DSH has resolved the collision, and {} takes this task's place.",
+            json!({"task_id": new})
+        )];
+        sentences.extend(turn.verdict_line().map(|line| format!("Its {line}.")));
+        sentences.push(in_words(standing, diff.is_some()));
+        sentences.extend(diff.iter().flat_map(|diff| about_files(&turn, standing.trust, &diff.files)));
+        let patch =
+            diff.map(|diff| format!("\n\nThe files that collided:\n{}", diff.patch)).unwrap_or_default();
+        Ok((sentences.join(" ") + &patch, None))
     }
 
     async fn label(&self, task_id: &str) -> String {

@@ -23,6 +23,13 @@ pub struct AskArgs {
     /// Instead of prompt: up to 20 objects of these same arguments, run at once. The outer ones are their defaults.
     #[expect(dead_code, reason = "it is taken out before the rest is parsed")]
     pub tasks: Option<Vec<Object>>,
+    /// Instead of prompt: a plan of up to 200 {id, prompt, after: [ids]}. The check is for their one merged change.
+    #[expect(dead_code, reason = "it is taken out before the rest is parsed")]
+    pub steps: Option<Vec<Object>>,
+    /// How many steps run at once.
+    pub jobs: Option<u8>,
+    /// Instead of prompt: an ended isolated task, to have reviewed.
+    pub review_of: Option<String>,
     /// Absolute project directory for a new session.
     pub cwd: Option<String>,
     /// Continue this session, as for a follow-up.
@@ -113,6 +120,15 @@ pub struct DiffArgs {
     pub task_id: Option<String>,
     #[serde(default)]
     pub task_ids: Vec<String>,
+    /// Only these files or globs. A file that is named here is never folded to a line.
+    #[serde(default)]
+    pub paths: Vec<String>,
+    /// List only the files.
+    #[serde(default)]
+    pub stat: bool,
+    /// Without the work of the tasks before it.
+    #[serde(default)]
+    pub only: bool,
     /// Continue a cut diff from this character.
     #[serde(default)]
     pub offset: usize,

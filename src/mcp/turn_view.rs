@@ -1,22 +1,26 @@
 //! A turn result as a model should read it: the verdict, what needs a decision, and then the answer.
 
+use std::collections::HashMap;
+
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use super::advice::{DECLINED, Standing, particulars};
+use super::advice::{DECLINED, about_files, after_a_review, in_words, particulars};
 use crate::api::dialects::Dialect;
 use crate::api::*;
 use crate::clock::spoken;
 use crate::core::gates::output;
+use crate::core::review::advice::{Trust, advise};
 use crate::text::first_chars;
 
 /// Codex cuts the middle out of a result above about 40,000 bytes, and may count the answer twice.
 pub const PAGE_BYTES: usize = 16_000;
 const LONGEST_LIST: usize = 50;
 const SMALL_DIFF_BYTES: usize = 4000;
-const OUTPUT_BYTES: usize = 1500;
+const OUTPUT_BYTES: usize = 700;
+const MOST_REMARKS: usize = 12;
 const HOW_TO_FAN_OUT: &str = "It has started, so do not ask for it again. First start any other tasks that you have, \
     and then call dsh_wait once, with all their task_ids.";
 
@@ -43,6 +47,10 @@ pub struct TurnView {
     title: Option<String>,
     status: String,
     check: Option<String>,
+    review: Option<String>,
+    /// What the reviewer holds against the change.
+    #[serde(skip_serializing_if = "is_default")]
+    findings: Vec<String>,
     advice: Option<String>,
     check_output: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -66,7 +74,6 @@ pub struct TurnView {
     session_id: Option<String>,
     turn: u32,
     directory: Option<String>,
-    checkout: Option<Checkout>,
     queue_position: Option<usize>,
     /// This call's time.
     duration_ms: u64,
@@ -109,13 +116,16 @@ pub fn wait_call(task_id: &str) -> String {
 
 pub fn result(turn: &TurnResult, diff: Option<&TaskDiff>, reading: Reading) -> CallToolResult {
     let view = TurnView::of(turn, diff, reading);
-    let mut blocks = vec![view.first_block(turn), format!("— {}", turn.summary(turn.duration_ms))];
+    let mut blocks = vec![view.first_block(turn, true), format!("— {}", turn.summary(turn.duration_ms))];
     blocks.extend(view.reason.as_ref().map(|reason| format!("reason: {reason}")));
     blocks.extend(Some(view.footer()).filter(|footer| !footer.is_empty()));
     let blocks = blocks.into_iter().map(ContentBlock::text).collect();
     // A caller that saw an unfinished task as an error would send its prompt again.
     let failed = view.finished && !turn.outcome.status.is_success();
     let mut result = if failed { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) };
+    let mut view = view;
+    // `changes` says the same.
+    view.notes.retain(|note| !(note.starts_with("changed: ") && note.ends_with(')')));
     result.structured_content = Some(json!(view));
     result
 }
@@ -128,14 +138,22 @@ impl TurnView {
             .failed_output()
             .filter(|_| offset == 0)
             .map(|it| output::within(it, OUTPUT_BYTES.min(room / 4)));
-        // In a list, the diff of a failure would take room from those that may be applied.
-        let patch = diff.map(|diff| diff.patch.as_str()).filter(|patch| {
-            (1..=SMALL_DIFF_BYTES.min(room * 2 / 3)).contains(&patch.len())
-                && offset == 0
-                && (is_alone || check_output.is_none())
-        });
-        let room = room - patch.map_or(0, str::len) - check_output.as_ref().map_or(0, String::len);
-        let rest = &outcome.text[first_chars(&outcome.text, offset).len()..];
+        let standing = advise(turn);
+        let trust = standing.map(|standing| standing.trust);
+        let is_a_plan = !turn.steps.is_empty();
+        let largest = if is_a_plan && is_alone { PAGE_BYTES } else { SMALL_DIFF_BYTES.min(room * 2 / 3) };
+        // A change that is not to be applied is not worth reading, and a reviewer has read an approved one.
+        let is_to_be_read =
+            trust.is_some_and(|trust| trust.may_be_applied() && (is_a_plan || trust != Trust::Approved));
+        let patch = diff.map(|diff| diff.patch.as_str());
+        let patch =
+            patch.filter(|patch| (1..=largest).contains(&patch.len()) && offset == 0 && is_to_be_read);
+        let taken =
+            patch.filter(|_| !is_a_plan).map_or(0, str::len) + check_output.as_ref().map_or(0, String::len);
+        let room = room.saturating_sub(taken);
+        // A reviewer's answer is its findings.
+        let text = if turn.labels.review_of.is_some() { "" } else { &outcome.text };
+        let rest = &text[first_chars(text, offset).len()..];
         let page = &rest[..rest.floor_char_boundary(room)];
         let can_respond = approvals == ApprovalMode::Delegate && turn.task_id.is_some();
         let (finished, is_cut) = (!outcome.status.is_open(), page.len() < rest.len());
@@ -145,6 +163,12 @@ impl TurnView {
         };
         let mut notes = Vec::from_iter(warnings.iter().map(|warning| Dialect::Mcp.translate(warning)));
         notes.extend(turn.notes());
+        notes.extend(
+            turn.checkout
+                .iter()
+                .flat_map(|copy| &copy.ignored)
+                .map(|path| format!("ignored by git, so not applied: {path}")),
+        );
         if is_cut {
             let (end, total) = (offset + page.chars().count(), outcome.text.chars().count());
             arguments["offset"] = end.into();
@@ -175,8 +199,17 @@ impl TurnView {
         advice.extend(was_declined.then(|| DECLINED.into()));
         advice.extend(particulars(turn, can_respond));
         advice.extend((is_just_started && !finished).then(|| HOW_TO_FAN_OUT.into()));
-        advice
-            .extend(Standing::of(turn).filter(|_| is_alone).map(|standing| standing.advice(patch.is_some())));
+        advice.extend(standing.filter(|_| is_alone).map(|standing| in_words(standing, patch.is_some())));
+        advice.extend(
+            trust.zip(diff).into_iter().flat_map(|(trust, diff)| about_files(turn, trust, &diff.files)),
+        );
+        let reviewed = turn.review.as_ref().zip(turn.labels.review_of.as_deref());
+        advice.extend(reviewed.map(|(opinion, id)| after_a_review(opinion, id)));
+        let mut findings = turn.review.as_ref().map(Opinion::remarks).unwrap_or_default();
+        if findings.len() > MOST_REMARKS {
+            let more = findings.len() - MOST_REMARKS;
+            findings.splice(MOST_REMARKS.., [format!("{more} more, which `dsh-rpc tasks get` lists")]);
+        }
         advice.extend((is_cut && finished).then(|| "The answer is cut here.".into()));
         advice.extend(next_call.iter().map(|call| format!("Next, {call}")));
         let change =
@@ -185,16 +218,18 @@ impl TurnView {
             title: turn.labels.title.clone(),
             check: turn.verdict_line().filter(|_| finished),
             advice: Some(advice.join(" ")).filter(|advice| !advice.is_empty()),
+            review: turn.review.as_ref().map(ToString::to_string),
+            findings,
             check_output,
             diff: patch.map(Into::into),
             directory: turn.labels.directory.clone(),
-            checkout: turn.checkout.clone(),
             queue_position: turn.labels.queue_position,
             elapsed_ms: turn.labels.elapsed_ms,
             usage: Some(outcome.usage).filter(|usage| !is_default(usage)),
             pending_items: outcome.pending.iter().map(pending_item).collect(),
             refusals: outcome.refusals.iter().take(LONGEST_LIST).cloned().collect(),
             changes: match diff {
+                _ if is_a_plan && patch.is_some() => Vec::new(),
                 Some(diff) => diff.files.iter().take(LONGEST_LIST).map(change).collect(),
                 None => outcome.changes.iter().take(LONGEST_LIST).cloned().collect(),
             },
@@ -211,7 +246,7 @@ impl TurnView {
                 .reason
                 .as_ref()
                 .filter(|_| outcome.status != Status::Completed)
-                .map(|reason| json!(reason)),
+                .map(without_what_is_said_already),
             activity: (!finished).then(|| outcome.doing()),
             pending: outcome.pending.iter().map(ToString::to_string).collect(),
             notes,
@@ -236,7 +271,9 @@ impl TurnView {
                 note.starts_with("empty:") || note.starts_with("lost") || note.starts_with("half applied")
             });
             view.pending.clear();
-            (view.directory, view.checkout, view.usage) = (None, None, None);
+            view.directory = None;
+            view.usage = None;
+            view.findings.truncate(longest);
             // The advice says the same in words.
             view.reason =
                 turn.outcome.ending().filter(|_| view.reason.is_some()).map(|kind| json!({"kind": kind}));
@@ -266,24 +303,44 @@ impl TurnView {
         self.diff.is_some()
     }
 
-    /// Some clients show the model this block alone.
-    fn first_block(&self, turn: &TurnResult) -> String {
+    pub fn say_each_output_once(views: &mut [Self]) {
+        let mut firsts = HashMap::new();
+        for view in views {
+            let Some(output) = &mut view.check_output else { continue };
+            match firsts.get(output) {
+                Some(id) => *output = format!("The same as for {id}."),
+                None => _ = firsts.insert(output.clone(), view.task_id.clone().unwrap_or_default()),
+            }
+        }
+    }
+
+    /// Some clients show the model this block alone, so one that leads to another call `has_ids`.
+    fn first_block(&self, turn: &TurnResult, has_ids: bool) -> String {
         let nothing = match turn.outcome.text.is_empty() {
             true => "(the Harness returned no text)",
             false => "(no text after this offset)",
         };
-        let answer = if self.answer.is_empty() { nothing } else { &self.answer };
-        let advice = self.advice.as_deref().unwrap_or_default();
+        let answer = if self.answer.is_empty() && self.review.is_none() { nothing } else { &self.answer };
+        let mut advice = self.advice.clone().unwrap_or_default();
+        let verdicts: Vec<_> = self.check.iter().chain(&self.review).map(String::as_str).collect();
+        if has_ids && !(advice.is_empty() && verdicts.is_empty()) {
+            let ids = [("task_id", &self.task_id), ("session_id", &self.session_id)];
+            let ids: Vec<_> =
+                ids.iter().filter_map(|(name, id)| Some(format!("{name} {}", id.as_ref()?))).collect();
+            advice = format!("{advice} ({})", ids.join(", ")).trim_start().into();
+        }
         let output = self.check_output.as_ref().map(|output| format!("\n\nThe command's output:\n{output}"));
-        let (status, output) = (&self.status, output.unwrap_or_default());
-        let text = match (&self.check, turn.outcome.status.is_success()) {
-            (Some(check), _) => {
-                format!("{}{output}\n\n{answer}", format!("Status: {status}; {check}. {advice}").trim_end())
+        let findings: String = self.findings.iter().map(|finding| format!("\n- {finding}")).collect();
+        let (status, output) = (&self.status, findings + &output.unwrap_or_default());
+        let text = match (verdicts.join("; "), turn.outcome.status.is_success()) {
+            (verdicts, _) if !verdicts.is_empty() => {
+                let head = format!("Status: {status}; {verdicts}. {advice}");
+                format!("{}{output}\n\n{answer}", head.trim_end())
             }
-            (None, _) if advice.is_empty() => answer.into(),
-            (None, true) => format!("{answer}\n\n[{advice}]"),
-            (None, false) if self.answer.is_empty() => format!("Status: {status}. {advice}{output}"),
-            (None, false) => format!("Status: {status}. {advice}{output}\n\nIts text so far:\n{answer}"),
+            _ if advice.is_empty() => answer.into(),
+            (_, true) => format!("{answer}\n\n[{advice}]"),
+            (_, false) if self.answer.is_empty() => format!("Status: {status}. {advice}{output}"),
+            (_, false) => format!("Status: {status}. {advice}{output}\n\nIts text so far:\n{answer}"),
         };
         self.diff.iter().fold(text, |text, diff| format!("{text}\n\n{}", diff.trim_end_matches('\n')))
     }
@@ -296,7 +353,7 @@ impl TurnView {
         lines.extend(self.changes.iter().map(|change| format!("changed: {change}")));
         lines.extend(self.notes.iter().cloned());
         let has_more = self.finished || self.advice.is_some() || !self.answer.is_empty();
-        lines.extend(has_more.then(|| self.first_block(turn)));
+        lines.extend(has_more.then(|| self.first_block(turn, false)));
         lines.join("\n")
     }
 
@@ -317,4 +374,16 @@ impl TurnView {
         lines.extend(self.next_call.iter().map(|call| format!("next: {call}")));
         lines.join("\n")
     }
+}
+
+/// The advice has its message, and `check_output` its output.
+fn without_what_is_said_already(reason: &Reason) -> Value {
+    let mut reason = reason.clone();
+    if matches!(
+        reason.kind,
+        Ending::CheckFailed | Ending::CheckBlocked | Ending::SetupFailed | Ending::Incomplete
+    ) {
+        reason.detail.retain(|name, _| name != "message" && name != "output");
+    }
+    json!(reason)
 }

@@ -11,6 +11,7 @@ use crate::api::*;
 
 /// A diff of more lines cannot be small enough to come with a result.
 const MOST_LINES: u64 = 200;
+const MOST_LINES_OF_A_PLAN: u64 = 2000;
 
 impl Mcp {
     pub(super) async fn approval_mode(&self) -> ApprovalMode {
@@ -46,7 +47,17 @@ impl Mcp {
             .as_ref()
             .filter(|copy| copy.state == CheckoutState::Open && copy.unapplied.files > 0)?;
         let task_id = turn.task_id.clone().filter(|_| !turn.outcome.status.is_open())?;
-        let stat = copy.unapplied.added + copy.unapplied.deleted > MOST_LINES;
-        self.call::<m::DiffTask>(DiffParams { task_id, stat, only: false }).await.ok()
+        let most = if turn.steps.is_empty() { MOST_LINES } else { MOST_LINES_OF_A_PLAN };
+        let params =
+            |stat| DiffParams { task_id: task_id.clone(), stat, fold: true, ..DiffParams::default() };
+        if copy.unapplied.added + copy.unapplied.deleted > most {
+            // It may be large only by a lockfile, which takes one line.
+            let listed = self.call::<m::DiffTask>(params(true)).await.ok()?;
+            let shown = listed.files.iter().filter(|file| file.folded.is_none());
+            if shown.map(|file| file.added + file.deleted).sum::<u64>() > most {
+                return Some(listed);
+            }
+        }
+        self.call::<m::DiffTask>(params(false)).await.ok()
     }
 }

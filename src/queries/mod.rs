@@ -3,4 +3,6 @@
 pub mod offline;
 mod tasks;
 
-pub use tasks::{deciding_record, is_stale, list, lookup_of, missing, result_of, tasks_of_copy, usage};
+pub use tasks::{
+    deciding_record, discard_lost_steps, is_stale, list, lookup_of, missing, result_of, tasks_of_copy, usage,
+};

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::tasks::{deciding_record, is_stale, list, lookup_of, missing, result_of, usage};
+use super::tasks::{
+    deciding_record, discard_lost_steps, is_stale, list, lookup_of, missing, result_of, usage,
+};
 use crate::api::methods::MethodId;
 use crate::api::params::{self, Object, Warned};
 use crate::api::{
@@ -113,6 +115,7 @@ impl Closed<'_> {
                 let review = Review::of(&self.copies, &record)?;
                 self.check_has_ended(&record).await?;
                 review.check_may_discard()?;
+                discard_lost_steps(self.ledger, &self.copies, &record).await;
                 review.discard().await
             };
             results.set(id, discard.await.map(Warned::from));

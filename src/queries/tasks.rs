@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use crate::api::{
-    Check, Checkout, CheckoutState, Code, ErrorKind, RpcError, RpcResult, Since, Status, TASK_PREFIX,
-    TaskList, TaskListParams, TaskRef, TaskSummary, TurnResult, UsageParams, UsageReport, bad_params,
+    Check, Checkout, CheckoutState, Code, ErrorKind, Opinion, Outcome, RpcError, RpcResult, Since, Status,
+    TASK_PREFIX, TaskList, TaskListParams, TaskRef, TaskSummary, TurnResult, UsageParams, UsageReport,
+    bad_params,
 };
 use crate::checkouts::{Checkouts, Copies};
 use crate::clock::{iso, now_ms};
+use crate::core::opinions::{self, Reviewer};
 use crate::core::review::Standing;
-use crate::core::{Caller, Entry, Record, TaskId};
+use crate::core::{Caller, Entry, Record, TaskId, Whole};
 use crate::home::{Home, Presence};
 use crate::ledger::{Filter, Ledger, Lookup, TaskRow};
 use crate::paths::real;
@@ -40,11 +42,25 @@ fn has_no_bridge(home: &Home, record: &Record, status: &Status) -> bool {
 
 /// With the cause, if its end could not be recorded and has not been since.
 fn standing_of(checkouts: &Checkouts, record: &Record) -> Option<Standing> {
-    let step = record.step()?;
+    // A reviewer's copy is thrown away.
+    let step = record.step().filter(|_| record.options.review_of.is_none())?;
     let mut standing = checkouts.standing(&step);
     let problem = record.checkout.as_ref()?.problem.clone();
     standing.checkout.problem = problem.filter(|_| checkouts.is_unsealed(&step));
     Some(standing)
+}
+
+/// For a plan that is being discarded. A step in which someone has gone on since is theirs, and stays.
+pub async fn discard_lost_steps(ledger: &Ledger, copies: &Copies, plan: &Record) {
+    let Some(whole) = plan.whole.as_ref().filter(|whole| whole.plan.is_some()) else { return };
+    let ids = Some(whole.own_parts().map(|part| part.task_id.clone()).collect());
+    let parts = ledger.rows(Filter { ids, ..Filter::default() }, u32::MAX as usize).await.unwrap_or_default();
+    for step in parts.iter().filter(|part| !part.record.lingering).filter_map(|part| part.record.step()) {
+        let has_files = copies.checkouts.path_of(&step.copy).join(".git").exists();
+        if has_files && copies.checkouts.is_latest(&step) {
+            let _ = copies.run(move |checkouts| checkouts.discard(&step.copy)).await;
+        }
+    }
 }
 
 /// The stored ones among the tasks that a copy names, newest first. It may give only the start of an id.
@@ -98,6 +114,25 @@ async fn whole_ids(ledger: &Ledger, names: Vec<TaskId>) -> RpcResult<Vec<String>
     Ok(ids)
 }
 
+/// A plan is one entry. What its lost steps have left awaits a decision only once the plan no longer does.
+async fn without_parts(ledger: &Ledger, awaiting: Vec<String>) -> RpcResult<Vec<String>> {
+    let rows_of = |ids| ledger.rows(Filter { ids: Some(ids), ..Filter::default() }, u32::MAX as usize);
+    let mut rows = rows_of(awaiting.clone()).await?;
+    let wholes = rows_of(rows.iter().filter_map(|row| row.record.options.part_of.clone()).collect()).await?;
+    let speaks_for_its_parts = |whole: &TaskRow| {
+        whole.status.is_open()
+            || awaiting.contains(&whole.record.id)
+            || whole.record.options.part_of.is_some()
+    };
+    let speaking: Vec<_> =
+        wholes.into_iter().filter(speaks_for_its_parts).map(|whole| whole.record.id).collect();
+    rows.retain(|TaskRow { record, .. }| {
+        record.options.review_of.is_none()
+            && record.options.part_of.as_ref().is_none_or(|id| !speaking.contains(id))
+    });
+    Ok(rows.into_iter().map(|row| row.record.id).collect())
+}
+
 pub async fn list(
     home: &Home,
     ledger: &Ledger,
@@ -110,7 +145,7 @@ pub async fn list(
     if review {
         copies.catch_up(checkouts.ids()).await;
         let awaiting = checkouts.ids().iter().flat_map(|id| checkouts.awaiting_review(id)).collect();
-        filter.ids = Some(whole_ids(ledger, awaiting).await?);
+        filter.ids = Some(without_parts(ledger, whole_ids(ledger, awaiting).await?).await?);
     }
     let mut rows = ledger.rows(filter, limit + 1).await?;
     let has_more = rows.len() > limit;
@@ -144,7 +179,16 @@ async fn catch_up(copies: &Copies, record: &Record, status: &Status) {
 /// With the most tasks to list.
 fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usize)> {
     let TaskListParams {
-        status, session_id, limit, before, search, since, directory, client, id_prefix, ..
+        status,
+        session_id,
+        limit,
+        before,
+        search,
+        since,
+        directory,
+        client,
+        id_prefix,
+        review,
     } = params;
     if let Some(status @ (Status::Other(_) | Status::Idle | Status::Timeout)) = &status {
         return Err(bad_params(format!(
@@ -156,10 +200,21 @@ fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usiz
     let directory = directory.map(|given| real(&given).map_or(given, |path| path.to_string_lossy().into()));
     let since = since.as_ref().map(Since::epoch_ms).transpose()?;
     let scope = caller.scope().map(Into::into);
-    Ok((
-        Filter { scope, status, session_id, before, search, since, directory, client, id_prefix, ids: None },
-        limit,
-    ))
+    let has_no_parts = id_prefix.is_none() && session_id.is_none() && !review;
+    let filter = Filter {
+        scope,
+        status,
+        session_id,
+        before,
+        search,
+        since,
+        directory,
+        client,
+        id_prefix,
+        ids: None,
+        has_no_parts,
+    };
+    Ok((filter, limit))
 }
 
 pub async fn usage(
@@ -173,14 +228,44 @@ pub async fn usage(
         .await?)
 }
 
+/// It is derived from the reviewer's task at each look, so a review that fails alters nothing.
+async fn opinion_about(
+    ledger: &Ledger,
+    record: &Record,
+    outcome: &Outcome,
+    standing: Option<&Standing>,
+) -> Option<Opinion> {
+    if record.options.review_of.is_some() {
+        return Some(opinions::opinion_of(&record.id, outcome)).filter(|_| !outcome.status.is_open());
+    }
+    let none = |why: &str| Opinion { problem: Some(why.into()), ..Opinion::default() };
+    Some(match record.reviewer.as_ref()? {
+        Reviewer::Nobody(why) => none(why),
+        Reviewer::Task { id, files } => match ledger.find(Lookup::Id(id.clone())).await {
+            Ok(Some(reviewer)) => {
+                let stale =
+                    standing.and_then(|standing| standing.end.as_ref()).is_some_and(|end| end != files);
+                Opinion { stale, ..opinions::opinion_of(id, &reviewer.outcome) }
+            }
+            _ => none("the reviewer's task is no longer stored"),
+        },
+    })
+}
+
 /// All of a result that does not depend on the call.
 pub async fn result_of(ledger: &Ledger, copies: &Copies, Entry { record, outcome }: Entry) -> TurnResult {
     catch_up(copies, &record, &outcome.status).await;
     let standing = standing_of(&copies.checkouts, &record);
     let check = check_of(ledger, &copies.checkouts, &record, &outcome.status, standing.as_ref()).await;
+    let review = opinion_about(ledger, &record, &outcome, standing.as_ref()).await;
     let checkout = standing.map(|standing| standing.checkout);
+    let whole = record.whole.as_deref();
     TurnResult {
         check,
+        review,
+        steps: whole.map(Whole::steps).unwrap_or_default(),
+        joined: record.plan().map(|plan| plan.joined.clone()).unwrap_or_default(),
+        attempts: whole.map(|whole| whole.attempts.clone()).unwrap_or_default(),
         labels: record.labels(&outcome.status, now_ms()),
         checkout,
         session_id: record.session_id,

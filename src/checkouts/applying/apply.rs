@@ -278,12 +278,12 @@ fn bringing(stack: &Stack) -> impl Iterator<Item = (usize, &Layer)> {
 
 /// A snapshot knows only whether a file is executable, and a new key must not become readable by all.
 fn take_permissions_from_the_copy(candidate: &Candidate, write: &mut FileEdit) -> Result<()> {
-    if let (None, Some(new)) = (&write.old, &mut write.new)
-        && let Some(found) =
-            files::inspect(&candidate.folder.copy().join(&write.path))?.filter(|it| it.is_file())
-    {
+    let (None, Some(new)) = (&write.old, &mut write.new) else { return Ok(()) };
+    let in_the_copy = files::inspect(&candidate.folder.copy().join(&write.path))?.filter(|it| it.is_file());
+    let of_a_step = candidate.history.gathered.private_files.get(&write.path).copied();
+    for mode in in_the_copy.map(|found| platform::mode(&found)).into_iter().chain(of_a_step) {
         // For its owner it stays as it was checked.
-        new.mode &= platform::mode(&found) | 0o700;
+        new.mode &= mode | 0o700;
     }
     Ok(())
 }

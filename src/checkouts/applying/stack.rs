@@ -7,7 +7,6 @@ use super::candidate::Candidate;
 use crate::api::ApplyParams;
 use crate::checkouts::copies::{Outstanding, Reading};
 use crate::checkouts::error::{CheckoutError, Result};
-use crate::checkouts::git::fields;
 use crate::checkouts::merges::{Adjoining, Merge, Merged, OnConflict};
 use crate::checkouts::readiness::lockfiles;
 use crate::checkouts::repository::{Origin, Repository, UsersFiles};
@@ -144,7 +143,7 @@ impl Stacking<'_> {
         let strictly = Merge::without_markers(store, OnConflict::Refuse);
         let mut merged = strictly.run(from, &stack.after, to)?;
         if let Err(conflicts) = &merged {
-            let united = self.united_among(conflicts)?;
+            let united = self.origin.united_among(&self.repository.git, conflicts)?;
             let mut joinable = Vec::new();
             if self.may_join && stack.after != stack.before {
                 // What collides with the user's own edits is not joined.
@@ -173,15 +172,6 @@ impl Stacking<'_> {
             Err(conflicts) => layer.facts.conflicts.extend(conflicts),
         }
         Ok(())
-    }
-
-    /// Those of `paths` that the user's attributes give `merge=union`.
-    fn united_among(&self, paths: &[String]) -> Result<Vec<String>> {
-        let call = self.repository.git.at(&self.origin.root).args(["check-attr", "--stdin", "-z", "merge"]);
-        let printed = call.paths(paths).run()?;
-        let printed: Vec<_> = fields(&printed).map(String::from_utf8_lossy).collect();
-        let united = printed.as_chunks().0.iter().filter(|[_, _, value]| value == "union");
-        Ok(united.map(|[path, ..]| path.to_string()).collect())
     }
 }
 

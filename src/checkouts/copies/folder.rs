@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::history::History;
-use crate::checkouts::disk::{faults, files, locks};
+use crate::checkouts::disk::{faults, files, locks, stamps};
 use crate::checkouts::error::{CheckoutError, Context, Result};
-use crate::core::CopyId;
+use crate::core::{CopyId, TaskId};
 
 const HISTORY: &str = "copy.json";
 
@@ -59,6 +59,15 @@ impl Folder {
     /// Holds the `PATH` of the last caller that had one.
     pub fn callers_path(&self) -> PathBuf {
         self.path.join("path")
+    }
+
+    /// Holds a task's prompt, for a reviewer.
+    pub fn request_of(&self, task: &TaskId) -> PathBuf {
+        self.path.join("requests").join(stamps::digest(task.to_string()))
+    }
+
+    pub fn remove_requests(&self) -> Result<()> {
+        files::remove(&self.path.join("requests"))
     }
 
     /// `lib/host/commands.mjs` puts this file before each of the agent's commands.

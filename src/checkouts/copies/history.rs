@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::is_default;
 use crate::checkouts::disk::stamps::{self, Stamp};
 use crate::checkouts::repository::{Address, Identity};
 use crate::checkouts::snapshots::FileEdit;
@@ -51,6 +52,25 @@ pub struct History {
     /// The folders below its root that hold a Python project.
     pub python_projects: Vec<String>,
     pub leftovers: Leftovers,
+    /// Another task has gone on from this change, so it awaits no decision of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handed_on: Option<ChangeId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub gathered: Gathered,
+}
+
+/// What a plan's copy has from those of its steps. It has no files of its own.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Gathered {
+    /// What the store must keep until the plan ends.
+    pub snapshots: BTreeSet<Snapshot>,
+    /// The modes of the new files that not everyone may read.
+    pub private_files: BTreeMap<String, u32>,
+    /// The absolute paths of some of the files that the steps wrote, and that git ignores.
+    pub ignored: BTreeSet<String>,
+    /// The applied ancestors of the tasks that it was given.
+    pub already_applied: Vec<ChangeId>,
 }
 
 /// What the last look found in the copy that is in no snapshot.

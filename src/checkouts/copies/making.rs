@@ -6,14 +6,15 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::git_dirs;
-use super::history::{Files, Leftovers, SetUp};
+use super::history::{Files, History, Leftovers, SetUp};
 use super::open::OpenCopy;
+use crate::api::ChangeSize;
 use crate::checkouts::disk::{files, names, stamps};
 use crate::checkouts::error::{CheckoutError, Context, Result};
 use crate::checkouts::readiness::{self, Installs};
 use crate::checkouts::repository::{Identity, Origin};
 use crate::core::review::{Change, Changes};
-use crate::core::{ChangeId, StepRef, TaskId};
+use crate::core::{ChangeId, CopyId, Pinned, StepRef, TaskId};
 
 /// Reading this much again takes git about as long as waiting for the next second does.
 const WORTH_A_SECOND: u64 = 512 << 20;
@@ -41,6 +42,17 @@ pub enum Source<'a> {
     Directory(&'a Path),
     /// The unapplied result of a task in another copy.
     Task(&'a StepRef),
+    Files(&'a Pinned),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reserving {
+    /// For its first step, on the user's present files.
+    First,
+    /// For its first step, on exactly the files that this already has.
+    Pinned,
+    /// For a follow-up, after its files were cleared away.
+    Again,
 }
 
 /// What a new copy takes over from the task that it starts from.
@@ -71,11 +83,24 @@ impl OpenCopy {
         }))
     }
 
+    pub fn pinned_for(&self, copy: &CopyId, Pinned { base, files, .. }: &Pinned) -> Result<Inheritance> {
+        let size = if base == files {
+            ChangeSize::default()
+        } else {
+            ChangeSize::of(&self.repository.store.summary(base, files)?)
+        };
+        let mut history = History::default();
+        let change = history
+            .add_change(copy, Change { base: base.clone(), end: files.clone(), size, ..Change::default() });
+        Ok(Inheritance { changes: history.changes, change, ..Inheritance::default() })
+    }
+
     /// Takes the user's files as they stand, and lays out all of the copy but those files.
-    /// A new copy `is_first` reserved for its first step, and later again for a follow-up.
-    pub fn reserve(&mut self, origin: &Origin, is_first: bool) -> Result<()> {
+    pub fn reserve(&mut self, origin: &Origin, reserving: Reserving) -> Result<()> {
         let _exclusive = self.repository.lock_settled(origin)?;
-        origin.check_is_at_rest()?;
+        if reserving != Reserving::Pinned {
+            origin.check_is_at_rest()?;
+        }
         readiness::Siblings::check(&self.repository.git, &origin.root)?;
         self.folder.clear_copy()?;
         let copy = self.folder.copy();
@@ -92,10 +117,11 @@ impl OpenCopy {
         let current = self.history.last_step().change.clone();
         let change = match self.history.changes.get(&current) {
             None => self.history.add_change(&self.folder.id, Change::empty(users.snapshot.clone())),
+            Some(_) if reserving == Reserving::Pinned => current,
             Some(_) => self.moved_onto(&users.snapshot)?,
         };
         let end = self.history.change(&change).end;
-        if is_first {
+        if reserving != Reserving::Again {
             let step = self.history.last_step();
             step.change = change.clone();
             step.start = end.clone();
@@ -124,7 +150,7 @@ impl OpenCopy {
     pub fn enter(&mut self) -> Result<Reserved> {
         let is_new = self.history.files == Files::Absent;
         if is_new {
-            self.reserve(&self.origin()?, false)?;
+            self.reserve(&self.origin()?, Reserving::Again)?;
         } else if self.history.needs_a_new_git {
             self.mend_their_git()?;
         }

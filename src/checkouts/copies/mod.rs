@@ -1,6 +1,7 @@
 //! The directories in which agents work. Most files here add their methods to [`OpenCopy`].
 
 mod commits;
+mod diffs;
 mod dropped_work;
 mod folder;
 pub(super) mod git_dirs;
@@ -19,7 +20,7 @@ mod steps;
 pub use folder::Folder;
 pub use history::{Files, Given, History, Leftovers, Residue, SetUp, Step};
 pub use inspecting::{Inspection, inspect, stages_in};
-pub use making::{Inheritance, Reserved, Source};
+pub use making::{Inheritance, Reserved, Reserving, Source};
 pub use markers::still_marked;
 pub use open::OpenCopy;
 pub use reading::{Outstanding, Reading};

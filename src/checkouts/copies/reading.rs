@@ -126,7 +126,9 @@ impl<'a> Reading<'a> {
         };
         let copy = self.folder.copy();
         let results = self.history.leftovers.results.iter().filter(|_| !self.folder.is_discarded());
-        let ignored = results.map(|path| files::within(&copy, path).to_string_lossy().into()).collect();
+        let own = results.map(|path| files::within(&copy, path).to_string_lossy().into());
+        let ignored =
+            own.chain(self.history.gathered.ignored.iter().filter(|_| !is_discarded).cloned()).collect();
         let checkout =
             Checkout { path: copy.to_string_lossy().into(), state, unapplied, ignored, problem: None };
         Standing { checkout, end: (!is_discarded).then_some(change.end), applied_by }
@@ -153,7 +155,7 @@ impl<'a> Reading<'a> {
             // Its end is not known. If its task is over, that could not be recorded.
             if step.is_open {
                 awaiting.extend(step.tasks.last().cloned());
-            } else if !brought.contains(&step.change) && self.has_work(step) {
+            } else if !brought.contains(&step.change) && self.awaits_a_decision(step) {
                 awaiting.extend(step.tasks.last().cloned());
                 brought.extend(self.history.changes.lineage(&step.change, &self.log).unapplied);
             }
@@ -170,6 +172,10 @@ impl<'a> Reading<'a> {
             .tasks
             .last()
             .cloned()
+    }
+
+    pub fn awaits_a_decision(&self, step: &Step) -> bool {
+        self.history.handed_on.as_ref() != Some(&step.change) && self.has_work(step)
     }
 
     /// Whether applying it would bring anything. If that cannot be told, it may.

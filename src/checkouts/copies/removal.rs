@@ -12,6 +12,7 @@ use super::history::{Files, History, Leftovers, SetUp};
 use super::open::OpenCopy;
 use super::reading::Reading;
 use super::scan;
+use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::Result;
 use crate::core::review::copy_life::{self, Contents, Life, Occasion};
 
@@ -19,7 +20,7 @@ impl Reading<'_> {
     /// As of the last look at the copy.
     pub fn contents(&self) -> Result<Contents> {
         let History { steps, leftovers, set_up, changes, .. } = self.history;
-        let is_unapplied = |step| !self.is_discarded(step) && self.has_work(step);
+        let is_unapplied = |step| !self.is_discarded(step) && self.awaits_a_decision(step);
         Ok(Contents {
             has_unapplied_work: steps.last().is_some_and(is_unapplied),
             has_ignored_results: !leftovers.results.is_empty(),
@@ -33,7 +34,7 @@ impl Reading<'_> {
     /// Every id that the store must keep for this copy.
     pub fn needed_objects(&self) -> BTreeSet<String> {
         let History { steps, changes, files, .. } = self.history;
-        let mut snapshots = Vec::new();
+        let mut snapshots = Vec::from_iter(&self.history.gathered.snapshots);
         let has_files = *files != Files::Absent && !self.folder.is_discarded();
         let reserved = if let Files::Reserved { change, .. } = files { Some(change) } else { None };
         let kept = steps.iter().filter(|step| !self.is_discarded(step));
@@ -76,10 +77,25 @@ impl OpenCopy {
         Ok(true)
     }
 
+    /// For a copy that has to stay for what else it holds, and in which no agent is expected again.
+    pub fn remove_installs(&mut self) -> Result<()> {
+        let copy = self.folder.copy();
+        for root in std::mem::take(&mut self.history.installs) {
+            // The agent may have put a link in the way, which leads out of the copy.
+            if names::parents(&root).all(|parent| files::is_directory(&copy.join(parent))) {
+                files::remove(&copy.join(root))?;
+            }
+        }
+        self.history.set_up.command = None;
+        self.save()
+    }
+
     /// What has been applied can still be undone.
     pub fn discard(&mut self) -> Result<()> {
         self.folder.set_discarded(true)?;
         self.folder.remove_copy()?;
+        self.folder.remove_requests()?;
+        self.history.gathered.snapshots.clear();
         let log = self.repository.log()?;
         let History { steps, changes, .. } = &mut self.history;
         for step in steps {

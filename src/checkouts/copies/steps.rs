@@ -6,9 +6,9 @@ use super::history::{Files, Step};
 use super::markers::still_marked;
 use super::open::OpenCopy;
 use super::scan;
-use crate::api::{self, ChangeSize, DiffParams, TaskDiff};
+use crate::api::{self, ChangeSize};
 use crate::checkouts::error::{CheckoutError, Result};
-use crate::checkouts::snapshots::{FileEdit, Patch};
+use crate::checkouts::snapshots::FileEdit;
 use crate::core::globs;
 use crate::core::review::{Change, Refusal};
 use crate::core::{Snapshot, TaskId};
@@ -179,6 +179,9 @@ impl OpenCopy {
     /// Writes what a check made of some files into the copy, where they join the last step's change.
     /// A file that has been edited since the check began stays as it is.
     pub fn take_in(&mut self, rewritten: &[FileEdit]) -> Result<()> {
+        if self.history.files == Files::Absent && !rewritten.is_empty() {
+            return self.take_in_without_files(rewritten);
+        }
         if self.history.files != Files::Present {
             return Ok(());
         }
@@ -191,21 +194,9 @@ impl OpenCopy {
         Ok(())
     }
 
-    pub fn diff(&mut self, params: &DiffParams) -> Result<TaskDiff> {
-        let at = self.current_step(&TaskId::new(&params.task_id))?;
-        let step = &self.history.steps[at];
-        let outstanding = self.reading()?.outstanding(&step.change)?;
-        let from = if params.only { &step.start } else { &outstanding.from };
-        let store = &self.repository.store;
-        let mut patch = String::new();
-        if !params.stat {
-            let origin = match self.repository.origin() {
-                Err(CheckoutError::RepositoryGone(_)) => None,
-                found => Some(found?),
-            };
-            patch = Patch { store, origin: origin.as_ref(), changes: &store.edits(from, &outstanding.to)? }
-                .write()?;
-        }
-        Ok(TaskDiff { files: store.summary(from, &outstanding.to)?, patch, snapshot: outstanding.name() })
+    fn take_in_without_files(&mut self, rewritten: &[FileEdit]) -> Result<()> {
+        let end = self.repository.store.edited(Some(&self.history.current().end), rewritten)?;
+        self.go_on_to(end, Vec::new(), Vec::new())?;
+        self.save()
     }
 }

@@ -1,5 +1,6 @@
 //! One of the user's repositories, and what we keep about it: its snapshots, and the log of its applies.
 
+mod attributes;
 mod identity;
 mod journal;
 mod manifests;

@@ -9,6 +9,11 @@ use crate::checkouts::threads::Copies;
 use crate::core::{CheckoutRef, Record, StepRef, TaskId};
 
 pub fn checkout_of(record: &Record) -> RpcResult<&CheckoutRef> {
+    if let Some(reviewed) = &record.options.review_of {
+        let message =
+            format!("this task is a review, and has no change of its own; name the task {reviewed}");
+        return Err(bad_params(message).of_kind(ErrorKind::CheckoutNone));
+    }
     let message = "this task was not isolated, so its changes are already in its directory; next time pass `isolate: true`";
     record.checkout.as_ref().ok_or_else(|| bad_params(message).of_kind(ErrorKind::CheckoutNone))
 }

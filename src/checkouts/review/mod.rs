@@ -3,6 +3,7 @@
 mod applying;
 mod calls;
 mod halves;
+mod opinions;
 mod results;
 
 pub use applying::Applying;

@@ -51,7 +51,7 @@ fn a_step_is_still_its_own_after_a_rebase() {
     let world = with_two_steps();
     write(&world.repo, "a", "user");
     world.checkouts.rebase("t").unwrap();
-    let only = DiffParams { task_id: "next".into(), only: true, stat: true };
+    let only = DiffParams { task_id: "next".into(), only: true, stat: true, ..DiffParams::default() };
     assert_eq!(paths(world.checkouts.diff("t", &only).unwrap().files), ["two"]);
 }
 

@@ -120,7 +120,12 @@ fn each_step_is_applied_and_undone_by_itself() {
     checkouts.begin("t", "second", false).unwrap();
     write(&copy, "two", "2");
     let files = |task: &str, only| {
-        paths(checkouts.diff("t", &DiffParams { task_id: task.into(), only, stat: true }).unwrap().files)
+        paths(
+            checkouts
+                .diff("t", &DiffParams { task_id: task.into(), only, stat: true, ..DiffParams::default() })
+                .unwrap()
+                .files,
+        )
     };
     assert_eq!(
         [files("t", false), files("second", true), files("second", false)],

@@ -19,6 +19,7 @@ fn binary_and_gbk_files_give_a_utf8_patch() {
     let change = |path: &str, added, deleted, binary| FileChange {
         path: path.into(),
         from: None,
+        folded: None,
         added,
         deleted,
         binary,

@@ -65,7 +65,9 @@ impl Named {
     }
 
     pub fn changes(&self, id: &str) -> Result<Vec<FileChange>> {
-        Ok(self.diff(id, &DiffParams { task_id: self.latest(id), stat: true, only: false })?.files)
+        Ok(self
+            .diff(id, &DiffParams { task_id: self.latest(id), stat: true, ..DiffParams::default() })?
+            .files)
     }
 
     pub fn diff_all(&self, id: &str) -> Result<TaskDiff> {

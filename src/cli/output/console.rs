@@ -98,6 +98,29 @@ impl Console {
         }
     }
 
+    /// The same, with `lines` beneath it, as many as fit.
+    pub fn spin_over(&self, activity: &str, mut lines: Vec<String>) {
+        let (room, width) = (self.room_for_lines(), usize::from(console::Term::stderr().size().1));
+        if lines.len() > room {
+            let more = lines.len() - (room - 1);
+            lines.splice(room - 1.., [format!("  and {more} more")]);
+        }
+        let cut = |line: &String| {
+            format!("\n{}", console::truncate_str(&inert(line), width.saturating_sub(1), "…"))
+        };
+        self.spin("");
+        if let (Some(spinner), Ok(style)) =
+            (self.spinner.get(), ProgressStyle::with_template("{spinner} {elapsed} · {msg}"))
+        {
+            spinner.set_style(style);
+            spinner.set_message(inert(activity) + &lines.iter().map(cut).collect::<String>());
+        }
+    }
+
+    pub fn room_for_lines(&self) -> usize {
+        usize::from(console::Term::stderr().size().0).saturating_sub(3).max(2)
+    }
+
     /// Shows a progress bar, if stderr is a terminal.
     pub fn count_to(&self, total: usize) {
         if self.is_watched() {

@@ -101,11 +101,11 @@ impl App {
     }
 
     pub fn announce(&self, item: &Pending, session_id: Option<&str>) {
-        let (id, session) = (&item.id, session_id.unwrap_or_default());
+        const OF_A_STEP: &str = "the session of its step";
+        let (id, session) = (&item.id, session_id.unwrap_or(OF_A_STEP));
         if self.console.is_watched() {
-            return self
-                .console
-                .note(&format!("waiting for {}", in_words(item, &format!("session {}", short_id(session)))));
+            let place = session_id.map_or(OF_A_STEP.into(), |id| format!("session {}", short_id(id)));
+            return self.console.note(&format!("waiting for {}", in_words(item, &place)));
         }
         let commands = match item.kind {
             PendingKind::Approval => format!("dsh-rpc approve {id}, or dsh-rpc reject {id}"),

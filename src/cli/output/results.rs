@@ -5,11 +5,12 @@ use serde_json::json;
 use super::progress::Progress;
 use super::table::place_of;
 use crate::api::params::Warned;
-use crate::api::{CheckoutState, Ending, Pending, Status, TurnResult, short_id, tokens};
+use crate::api::{Opinion, Pending, Requirement, Status, TurnResult, short_id, tokens};
 use crate::cli::app::App;
 use crate::cli::exit::{Exit, Ran};
 use crate::cli::flags::AnswerFlags;
 use crate::clock::spoken;
+use crate::core::review::advice::{Trust, advise};
 
 impl App {
     pub fn report(&self, reply: &Warned<TurnResult>, shown: &Progress, answer: AnswerFlags) -> Ran {
@@ -23,6 +24,9 @@ impl App {
         match (shown.ends_a_line, &result.outcome.output) {
             _ if shown.echoes => Ok(Exit::Success),
             _ if self.json => self.console.json(reply),
+            _ if result.labels.review_of.is_some() => {
+                self.console.lines(result.review.iter().flat_map(review_in_full))
+            }
             (Some(ends_a_line), _) => self.console.text(if ends_a_line { "" } else { "\n" }),
             _ if shown.streams && shown.is_resumed => Ok(Exit::Success),
             (None, Some(output)) => self.console.json(output),
@@ -32,6 +36,14 @@ impl App {
         self.console.pass_on(&reply.warnings);
         self.summarise(result, &shown.announced);
         Ok(Exit::Success)
+    }
+
+    pub fn print_started(&self, result: TurnResult) -> Ran {
+        let id = result.task_id.unwrap_or_default();
+        match self.console.width() {
+            Some(_) => self.console.line(format!("started; see it with: dsh-rpc wait {}", short_id(&id))),
+            None => self.console.line(id),
+        }
     }
 
     pub fn print_status(&self, result: TurnResult) -> Ran {
@@ -78,15 +90,22 @@ impl App {
             copy.ignored
                 .iter()
                 .for_each(|path| note(&format!("ignored by git, so only in the copy: {path}")));
-            if copy.state == CheckoutState::Open && copy.unapplied.files > 0 {
-                let next = match outcome.ending() {
-                    Some(Ending::CheckFailed) if result.failed_output().is_some() => {
-                        format!("then discard it, or go on with: dsh-rpc ask --session {id} \"…\"")
+            if let Some(advice) = advise(result).filter(|advice| advice.is_in_a_copy) {
+                let flag = if advice.has_a_session { "--session" } else { "--from" };
+                let next = match advice.trust {
+                    Trust::Failed | Trust::Rejected | Trust::Unfinished => {
+                        format!("then discard it, or go on with: dsh-rpc ask {flag} {id} \"…\"")
                     }
+                    Trust::Unverified => format!("then run its check with: dsh-rpc tasks check {id}"),
+                    _ if !advice.has_a_session => format!("then: dsh-rpc tasks apply {id}"),
                     _ => "then apply or discard".into(),
                 };
                 note(&format!("your files are unchanged: dsh-rpc tasks diff {id}, {next}"));
             }
+        }
+        if let Some(opinion) = result.review.as_ref().filter(|_| result.labels.review_of.is_none()) {
+            opinion.remarks().iter().for_each(|remark| note(&format!("  {remark}")));
+            note(&opinion.to_string());
         }
         if let Some(line) = result.verdict_line().filter(|_| outcome.turn > 0 && !outcome.status.is_open()) {
             note(&line);
@@ -131,6 +150,17 @@ impl App {
         };
         parts.into_iter().flatten().collect()
     }
+}
+
+fn review_in_full(opinion: &Opinion) -> Vec<String> {
+    let met = |Requirement { text, path, line, .. }: &Requirement| {
+        Some(format!("met: {text} ({}:{})", path.as_ref()?, (*line)?))
+    };
+    let met = opinion.requirements.iter().filter_map(met);
+    [opinion.to_string()]
+        .into_iter()
+        .chain(met.chain(opinion.remarks()).map(|line| format!("  {line}")))
+        .collect()
 }
 
 /// The end of a command's output, set in from the notes around it.

@@ -186,7 +186,7 @@ fn name_of(path: &str) -> String {
     path.rsplit('/').next().unwrap_or(path).to_lowercase()
 }
 
-fn is_a_test(path: &str) -> bool {
+pub fn is_a_test(path: &str) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let is_a_test_word = |word: &str| ["test", "tests", "spec"].contains(&&*word.to_lowercase());

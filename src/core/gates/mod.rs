@@ -20,4 +20,4 @@ pub use blockage::{Blockage, sign_of_blockage};
 pub use progress::{Gates, Next};
 pub use requirements::{Command, Requirements};
 pub use run::{End, Order, Run, Stage};
-pub use wording::{briefing, failure, late_failure, request_to_repair, why_it_failed};
+pub use wording::{about_the_failure, briefing, failure, late_failure, request_to_repair, why_it_failed};

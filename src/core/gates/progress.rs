@@ -69,6 +69,14 @@ impl Gates {
         }
     }
 
+    /// For a plan, whose steps each have their own set-up.
+    pub fn next_of_the_first_run(&self) -> Next<'_> {
+        match &self.before {
+            Some(run) if run.rules_the_check_out() => Next::Fail(Stage::Before, run),
+            _ => Next::Pass,
+        }
+    }
+
     pub fn next_after_the_agent(&self) -> Next<'_> {
         match &self.after[..] {
             _ if !self.checks() => Next::Pass,

@@ -13,6 +13,7 @@ const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
 const LONGEST_TIMEOUT_MS: u64 = 24 * 60 * 60 * 1000;
 /// Windows takes no longer value of an environment variable, which is how a command reaches its shell.
 const LONGEST_COMMAND: usize = 16_000;
+const MOST_ATTEMPTS: u8 = 5;
 const MOST_PARALLEL: u64 = 64;
 const MOST_GLOBS: usize = 200;
 
@@ -67,6 +68,14 @@ impl Requirements {
         }
         if options.no_setup && requirements.setup.is_some() {
             return Err(bad_params("`noSetup` and `setup` exclude each other; pass one"));
+        }
+        if options.attempts.is_some_and(|attempts| !(1..=MOST_ATTEMPTS).contains(&attempts)) {
+            return Err(bad_params(format!("`attempts` is from 1 to {MOST_ATTEMPTS}")));
+        }
+        if (options.retry_model.is_some() || options.retry_effort.is_some()) && options.attempts < Some(2) {
+            return Err(bad_params(
+                "`retryModel` and `retryEffort` are for later attempts; pass `attempts: 2` too",
+            ));
         }
         if mode == Mode::Steer && !requirements.is_empty() {
             return Err(bad_params("a steer has no work of its own to check or set up; leave `mode` out"));

@@ -69,6 +69,15 @@ pub fn request_to_repair(gates: &Gates, run: &Run, has_a_schema: bool) -> String
     )
 }
 
+/// For an agent that has not seen the last run, which failed.
+pub fn about_the_failure(gates: &Gates) -> String {
+    let Some(run) = gates.after.last() else { return String::new() };
+    // Only the output is stored.
+    let output = if run.excerpt.is_empty() { &run.output } else { &run.excerpt };
+    let why = why_it_failed(&gates.requirements, Stage::After, run);
+    format!("{why}{}\n\n```\n{output}\n```", tests_to_mend(run, &gates.requirements))
+}
+
 /// The new failures come first. If old ones are allowed, they are not named.
 fn tests_to_mend(run: &Run, requirements: &Requirements) -> String {
     let Some(tests) = &run.findings.tests else { return String::new() };

@@ -100,8 +100,17 @@ impl Machine {
 
     /// Takes in what the ledger has of a scope's tasks of one day. Returns what all of them have spent.
     pub fn handle_spending(&mut self, day: &str, scope: &str, tasks: &[(String, Spent)]) -> Spent {
-        tasks.iter().for_each(|(task_id, spent)| self.meter.note(day, scope, task_id, *spent));
+        tasks.iter().for_each(|(task_id, spent)| self.meter.note_on_day(day, scope, task_id, *spent));
         self.meter.total(day, scope)
+    }
+
+    /// From now on, the tasks that draw on this pool are counted together. `earlier` is what the ledger has of them.
+    pub fn handle_open_pool(&mut self, id: &str, earlier: &[(String, Spent)]) {
+        self.meter.open_pool(id, earlier);
+    }
+
+    pub fn handle_close_pool(&mut self, id: &str) {
+        self.meter.close_pool(id);
     }
 
     /// The ask that was waiting for the task has left. Returns true if the task will never be sent.

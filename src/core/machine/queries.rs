@@ -3,7 +3,8 @@
 use super::state::Machine;
 use crate::api::TaskFrame;
 use crate::config::ApprovalMode;
-use crate::core::record::Entry;
+use crate::core::Pool;
+use crate::core::record::{Entry, Stop};
 use crate::core::turns::{Spans, Waiting};
 
 impl Machine {
@@ -23,6 +24,10 @@ impl Machine {
 
     pub fn queue_position(&self, task_id: &str) -> Option<usize> {
         self.scheduler.position(&self.tasks.get(task_id)?.ticket())
+    }
+
+    pub fn stop_for_pools(&self, pools: &[Pool]) -> Option<Stop> {
+        self.meter.stop_for_pools(pools)
     }
 
     pub fn open_tasks(&self) -> usize {

@@ -149,11 +149,13 @@ impl Machine {
     /// Notes what a task has spent, and returns the stop that its allowance calls for.
     fn read_meter(&mut self, id: &str) -> Option<Stop> {
         let record = &self.tasks.get(id)?.record;
-        let day = &record.options.allowance.as_ref()?.day;
+        if record.options.allowance.is_none() && record.options.pools.is_empty() {
+            return None;
+        }
         let account = self.task(id)?.1.and_then(|fold| fold.account(id));
         let spent = account.map(|account| Spent::in_all(&account.spending)).unwrap_or_default();
         let was_spent = self.meter.stop_for(record).is_some();
-        self.meter.note(day, &record.scope, id, spent);
+        self.meter.note(record, spent);
         let stop = self.meter.stop_for(record);
         if stop.is_some() && !was_spent {
             let fellows = self.tasks.iter().filter(|(_, task)| task.record.scope == record.scope);

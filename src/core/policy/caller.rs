@@ -52,7 +52,7 @@ impl std::fmt::Debug for Credential {
 }
 
 /// A session whose agent is delegating. What it starts gets no more than it has.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Parent {
     scope: String,
     pub(super) preset: String,

@@ -1,6 +1,7 @@
 //! Who may do what, and where. Each function takes a request and the facts that the engine has
 //! gathered about it, and gives a decision.
 
+mod asker;
 mod caller;
 pub mod clients;
 pub mod directories;
@@ -9,5 +10,6 @@ pub mod labels;
 pub mod limits;
 pub mod presets;
 
+pub use asker::Asker;
 pub use caller::{Caller, Credential, Parent, Role, scoped};
 pub use grant::{Grant, Target, grant};

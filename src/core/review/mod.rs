@@ -3,9 +3,11 @@
 //! [`apply::decide`] alone says whether a change may reach the user's files, and [`copy_life::decide`] alone
 //! says whether a copy may be removed. `checkouts` gathers the facts for both, and the doors only word them.
 
+pub mod advice;
 pub mod apply;
 mod changes;
 pub mod copy_life;
+pub mod folding;
 pub mod halving;
 mod log;
 mod refusal;

@@ -28,3 +28,5 @@ mod runs;
 mod scenario;
 mod tests;
 mod world;
+
+pub use random::{Random, seeds};

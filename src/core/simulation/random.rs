@@ -1,5 +1,16 @@
 //! SplitMix64, so that a seed means the same on every platform and in every release.
 
+use std::ops::Range;
+
+pub const DEFAULT_SEEDS: u64 = 3000;
+
+/// `SIMULATION_FIRST_SEED` and `SIMULATION_SEEDS` choose them.
+pub fn seeds() -> Range<u64> {
+    let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect("a whole number"));
+    let first = setting("SIMULATION_FIRST_SEED").unwrap_or(0);
+    first..first + setting("SIMULATION_SEEDS").unwrap_or(DEFAULT_SEEDS)
+}
+
 pub struct Random(pub u64);
 
 impl Random {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;
 
+use super::random::{DEFAULT_SEEDS, seeds};
 use super::run::run;
-
-const DEFAULT_SEEDS: u64 = 3000;
 
 /// A check proves nothing unless the seeds lead to the situation that it is about.
 const SITUATIONS: &[&str] = &[
@@ -82,16 +81,12 @@ const SITUATIONS: &[&str] = &[
     "the wall clock jumps",
 ];
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().expect("a whole number"))
-}
-
 #[test]
 fn every_promise_holds_in_seeded_histories() {
-    let (first, count) = (setting("SIMULATION_FIRST_SEED", 0), setting("SIMULATION_SEEDS", DEFAULT_SEEDS));
+    let count = seeds().end - seeds().start;
     let mut met = BTreeMap::<_, u64>::new();
     let mut failures = BTreeMap::<String, Vec<u64>>::new();
-    for seed in first..first + count {
+    for seed in seeds() {
         let Ok(journal) = catch_unwind(|| run(seed, count == 1)) else {
             failures.entry("a panic".into()).or_default().push(seed);
             continue;

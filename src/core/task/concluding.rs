@@ -11,7 +11,6 @@ use crate::core::turns::{Account, request_id};
 use serde_json::Value;
 use std::sync::Arc;
 
-const MOST_CHANGES: usize = 500;
 const CORRECTION: &str = "fix";
 
 impl Task {
@@ -21,7 +20,8 @@ impl Task {
         match schema.zip(session.watch.fold.account(&self.record.id)) {
             Some((schema, account)) => {
                 let message = account.transcript.final_message();
-                cx.emit(Effect::CheckOutput { task_id: self.record.id.clone(), schema, message });
+                let reviewed = self.record.options.review_of.as_ref().and(self.record.step());
+                cx.emit(Effect::CheckOutput { task_id: self.record.id.clone(), schema, message, reviewed });
                 self.phase = Phase::Validating(outcome.into());
             }
             None => self.conclude(outcome, session),
@@ -98,12 +98,11 @@ impl Task {
         let Phase::Sealing { outcome, .. } = &self.phase else { return };
         let mut outcome = Outcome::clone(outcome);
         match (changes, &mut self.record.checkout) {
-            (Ok(mut changes), _) => {
+            (Ok(_), _) if self.record.options.review_of.is_some() => outcome.list_changes(Vec::new()),
+            (Ok(changes), _) => {
                 let may_write = self.record.options.preset.as_deref() != Some(READ_ONLY);
                 outcome.unchanged = changes.is_empty() && may_write && outcome.turn > 0;
-                outcome.change_count = (changes.len() > MOST_CHANGES).then_some(changes.len());
-                changes.truncate(MOST_CHANGES);
-                outcome.changes = changes;
+                outcome.list_changes(changes);
             }
             (Err(error), Some(checkout)) => checkout.problem = Some(error.message),
             (Err(_), None) => {}

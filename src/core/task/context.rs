@@ -11,7 +11,7 @@ pub struct Context<'a> {
     pub effects: &'a mut VecDeque<Effect>,
     /// The earliest time at which the task wants to take another.
     pub wake_at: Option<u64>,
-    /// Present once its client has used up the day's tokens.
+    /// Present once its client has used up the day's tokens, or its plan the budget.
     pub spent_allowance: Option<Stop>,
 }
 

@@ -90,6 +90,7 @@ impl Task {
         if let Phase::Ended(outcome) = &mut self.phase {
             (*outcome, self.record.resolution) = (verdict.outcome, verdict.record.resolution);
             self.record.gates = verdict.record.gates;
+            self.record.reviewer = verdict.record.reviewer;
             self.saving.request();
         }
     }

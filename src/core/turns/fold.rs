@@ -321,7 +321,9 @@ impl Fold {
         let Some(turn) = &mut self.turn else { return };
         let actions = turn.calls.handle_event(event);
         match event.kind {
+            EventKind::Retried(ref retry) => turn.handle_retry(retry),
             EventKind::AssistantMessage(_) => {
+                turn.retrying = None;
                 turn.has_answered = true;
                 turn.members.iter_mut().for_each(|member| member.unanswered.clear());
             }

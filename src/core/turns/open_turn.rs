@@ -3,6 +3,8 @@
 use super::action::Action;
 use super::open_calls::OpenCalls;
 use crate::core::task_ids::have_one_caller;
+use crate::host::Retry;
+use crate::text::one_line;
 
 pub struct OpenTurn {
     pub number: u32,
@@ -15,6 +17,8 @@ pub struct OpenTurn {
     inputs: Vec<Input>,
     /// The last message called no tool, so the turn goes on only if there is new input.
     pub has_answered: bool,
+    /// In words, while the host repeats a request that the model has failed.
+    pub retrying: Option<String>,
 }
 
 pub struct Member {
@@ -42,7 +46,23 @@ impl OpenTurn {
     pub fn new(session_id: &str, number: u32, start_seq: i64, started_at: i64) -> Self {
         let (history, members, inputs) = Default::default();
         let calls = OpenCalls::new(session_id);
-        Self { number, start_seq, started_at, calls, history, members, inputs, has_answered: false }
+        Self {
+            number,
+            start_seq,
+            started_at,
+            calls,
+            history,
+            members,
+            inputs,
+            has_answered: false,
+            retrying: None,
+        }
+    }
+
+    pub fn handle_retry(&mut self, Retry { retry, max_retries, failure }: &Retry) {
+        let most = max_retries.map(|most| format!(" of {most}")).unwrap_or_default();
+        self.retrying =
+            Some(format!("the model failed ({}); retry {retry}{most}", one_line(&failure.code, 40)));
     }
 
     pub fn member(&self, task_id: &str) -> Option<&Member> {

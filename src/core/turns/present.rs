@@ -96,7 +96,8 @@ impl Fold {
             let background = self.account(task_id)?.background().into_iter();
             background.map(|item| item.kind.to_string()).find(|kind| turn.is_none() || kind == "subagent")
         };
-        turn.and_then(|turn| turn.calls.activity()).map(Into::into).or_else(awaited)
+        let own = turn.and_then(|turn| turn.calls.activity().or(turn.retrying.as_deref()));
+        own.map(Into::into).or_else(awaited)
     }
 
     pub fn waiting(&self, task_id: &str) -> Vec<Waiting> {

@@ -16,6 +16,8 @@ pub enum Defaults {
     None,
     /// It has a new copy of this repository, which may start from another task's result.
     Repository { root: PathBuf, from: Option<TaskId> },
+    /// It is a step of a plan, which runs this repository's check on all its steps together.
+    ForAStep { root: PathBuf },
     /// It follows the earlier tasks of this copy.
     Copy(CopyId),
 }
@@ -29,6 +31,8 @@ pub async fn give(
     may_write: bool,
 ) -> RpcResult<()> {
     let (options, asked) = (&work.options, Requirements::asked_for(&work.options, work.mode)?);
+    let wants_a_setup = asked.setup.is_none() && !options.no_setup;
+    let of_the_repository = |root: PathBuf| blocking(move || defaults::read(&root, wants_a_setup));
     let mut inherited = match defaults {
         Defaults::None if asked.setup.is_some() => {
             return Err(bad_params("`setup` readies a private copy; pass `isolate: true` too"));
@@ -37,10 +41,9 @@ pub async fn give(
         _ if work.mode == Mode::Steer => Requirements::default(),
         Defaults::Copy(id) => latest_requirements(cx, cx.copies.checkouts.tasks_of(&id)).await?,
         Defaults::Repository { root, from } => {
-            let wants_a_setup = asked.setup.is_none() && !options.no_setup;
-            let of_the_repository = blocking(move || defaults::read(&root, wants_a_setup)).await?;
-            latest_requirements(cx, Vec::from_iter(from)).await?.or(of_the_repository)
+            latest_requirements(cx, Vec::from_iter(from)).await?.or(of_the_repository(root).await?)
         }
+        Defaults::ForAStep { root } => Requirements { check: None, ..of_the_repository(root).await? },
     };
     // A task that cannot write can neither install anything nor mend a failure.
     inherited.setup.take_if(|_| options.no_setup || !may_write);

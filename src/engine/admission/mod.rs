@@ -8,9 +8,12 @@ mod empty_directory;
 mod gates;
 pub mod identity;
 mod labels;
+mod opinions;
 pub mod permissions;
-pub mod precheck;
+pub mod plans;
+mod preparing;
 pub mod request;
 mod state;
+mod wholes;
 
 pub use state::AdmissionState;

@@ -4,18 +4,17 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::attachments;
-use crate::api::{Place, RpcResult, Work, bad_params};
+use crate::api::{AskParams, LONGEST_LABEL, Place, RpcResult, StepParams, Work, bad_params};
 use crate::core::gates::Requirements;
-use crate::core::{Caller, DesktopRequest, Options};
+use crate::core::{Caller, DesktopRequest, Options, Pinned};
 use crate::engine::blocking::blocking;
 use crate::engine::output_schema;
 use crate::host::calls::Part;
 use crate::text::one_line;
 
-const LONGEST_LABEL: usize = 200;
 const LONGEST_TITLE: usize = 80;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     pub work: Work,
     pub place: Place,
@@ -33,13 +32,34 @@ pub struct Request {
     pub options: Options,
     /// Kept with the task, for its door to echo.
     pub desktop: Option<DesktopRequest>,
+    pub pinned: Option<Pinned>,
+    /// Present for a plan, whose `work` has its options and no text.
+    pub plan: Option<PlanRequest>,
+}
+
+#[derive(Clone, serde::Serialize)]
+pub struct PlanRequest {
+    pub steps: Vec<StepParams>,
+    pub jobs: Option<u8>,
 }
 
 impl Request {
+    pub fn of(AskParams { work, place, idempotency_key: key, queue, durable, .. }: AskParams) -> Self {
+        let options = Options { is_durable: durable, ..Options::default() };
+        Self { work, place, key, queue: Some(queue), options, ..Self::default() }
+    }
+
+    pub(super) fn is_a_whole(&self) -> bool {
+        self.plan.is_some() || self.work.options.has_parts()
+    }
+
     /// Fields that are absent or at their default are left out, so that a release that adds one
     /// still recognises the requests of the last.
     pub(super) fn digest(&self) -> String {
-        let mut request = json!([self.work, self.place]);
+        let mut request = match &self.plan {
+            Some(plan) => json!([self.work, self.place, plan]),
+            None => json!([self.work, self.place]),
+        };
         request.sort_all_objects();
         hex::encode(Sha256::digest(request.to_string()))
     }

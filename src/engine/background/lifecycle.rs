@@ -43,8 +43,7 @@ pub async fn exit_when_done(cx: &Context) {
         } else {
             Duration::from_millis(cx.around.config.background_idle_ms)
         };
-        if gate.close_if_idle(patience, || is_in_use || cx.runner.inspect(|machine| machine.open_tasks()) > 0)
-        {
+        if gate.close_if_idle(patience, || is_in_use || cx.runner.open_tasks() > 0) {
             break;
         }
     }
@@ -56,7 +55,7 @@ pub async fn exit_when_done(cx: &Context) {
 }
 
 pub fn stop(cx: &Context, StopParams { force }: StopParams) -> RpcResult<Stopping> {
-    gate(cx)?.close_unless(|| match cx.runner.inspect(|machine| machine.open_tasks()) {
+    gate(cx)?.close_unless(|| match cx.runner.open_tasks() {
         open @ 1.. if !force => Err(Code::BUSY.error(format!(
             "{open} task(s) have not ended; wait for them, cancel them, or pass `force: true` to interrupt them"
         ))),

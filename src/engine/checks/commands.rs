@@ -13,7 +13,7 @@ use super::isolated::Reuse;
 use super::runner::{Errand, Runner};
 use super::shell::Shell;
 use crate::api::{Code, RpcError, RpcResult};
-use crate::checkouts::{Copies, Subject};
+use crate::checkouts::{Copies, FileEdit, Subject};
 use crate::core::gates::{End, Order, Run, Stage};
 use crate::core::{StepRef, TaskId};
 use crate::home::Home;
@@ -88,15 +88,35 @@ impl Commands {
         self.for_a_caller(|stop| async move { commands.on_files(&order, subject, &stop, reuse).await }).await
     }
 
+    /// Runs the order's command on `subject`, and gives what it rewrote of those files. Dropping the future stops it.
+    pub async fn rewrite(
+        self: &Arc<Self>,
+        order: Order,
+        subject: Subject,
+    ) -> RpcResult<(Run, Vec<FileEdit>)> {
+        let commands = self.clone();
+        let rewrite = |stop| async move {
+            let project = subject.origin().to_owned();
+            commands
+                .runner
+                .evidence_for(Errand { order: &order, project: &project, stop: &stop }, subject, Reuse::None)
+                .await
+        };
+        self.for_a_caller(rewrite).await
+    }
+
     /// Lets the sandbox open a new copy to commands while that is still quick.
     pub async fn grant_while_empty(&self, copy: &Path) {
         self.runner.shell.grant_while_empty(copy, &self.lifetime.shutdown).await
     }
 
     /// The work has a task of its own, so that it ends in good order when its caller leaves.
-    async fn for_a_caller<F>(&self, work: impl FnOnce(CancellationToken) -> F) -> RpcResult<Run>
+    async fn for_a_caller<T: Send + 'static, F>(
+        &self,
+        work: impl FnOnce(CancellationToken) -> F,
+    ) -> RpcResult<T>
     where
-        F: Future<Output = RpcResult<Run>> + Send + 'static,
+        F: Future<Output = RpcResult<T>> + Send + 'static,
     {
         let stop = self.lifetime.shutdown.child_token();
         let _stop_on_leaving = stop.clone().drop_guard();

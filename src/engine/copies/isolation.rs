@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::api::{BackgroundKind, RpcResult, TaskSummary};
 use crate::checkouts::{Copies, Reserved, Source};
 use crate::core::review::apply::{Activity, refusal_while_in_use};
-use crate::core::{CheckoutRef, CopyId, Entry, StepRef, TaskId};
+use crate::core::{CheckoutRef, CopyId, Entry, Pinned, StepRef, TaskId};
 use crate::engine::context::Context;
 use crate::engine::keyed_lock::Guard;
 use crate::host::calls::RunningDirectories;
@@ -39,18 +39,24 @@ impl Drop for Entered {
     }
 }
 
-/// A new copy of `directory`, or of the result of the task `from` in its copy.
-pub async fn reserve(
-    cx: &Context,
-    task_id: &str,
-    directory: PathBuf,
-    from: Option<StepRef>,
-) -> RpcResult<Entered> {
+/// What a new copy starts from.
+pub enum Start {
+    Directory(PathBuf),
+    Task(StepRef),
+    Files(Pinned),
+}
+
+pub async fn reserve(cx: &Context, task_id: &str, start: Start) -> RpcResult<Entered> {
     let checkout = cx.copies.name_for(task_id);
     let _lock = cx.copy_locks.lock(&checkout.id).await;
     let step = StepRef { copy: checkout.id.clone(), task: TaskId::new(task_id) };
     let reserving = cx.copies.run_slow(move |checkouts| {
-        checkouts.reserve(&step, from.as_ref().map_or(Source::Directory(&directory), Source::Task))
+        let source = match &start {
+            Start::Directory(directory) => Source::Directory(directory),
+            Start::Task(from) => Source::Task(from),
+            Start::Files(pinned) => Source::Files(pinned),
+        };
+        checkouts.reserve(&step, source)
     });
     Ok(Entered { reserved: reserving.await?, checkout, unowned: Some(cx.copies.clone()), _lock })
 }

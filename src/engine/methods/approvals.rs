@@ -128,6 +128,8 @@ async fn respond(
 
 fn visible_tasks(cx: &Context, caller: &Caller) -> Vec<Arc<LiveTask>> {
     let mut tasks = cx.runner.all_live();
+    // A plan only repeats what its steps wait for.
+    tasks.retain(|task| !task.is_a_whole());
     if caller.scope().is_some() {
         tasks.retain(|task| cx.runner.entry(task).is_some_and(|entry| caller.may_see(&entry.record)));
     }
@@ -136,7 +138,7 @@ fn visible_tasks(cx: &Context, caller: &Caller) -> Vec<Arc<LiveTask>> {
 
 async fn visible_elsewhere(cx: &Context, caller: &Caller) -> Vec<Found> {
     let mut tasks = lookup::elsewhere(cx, None).await;
-    tasks.retain(|task| caller.may_see(&task.entry.record));
+    tasks.retain(|task| task.entry.record.whole.is_none() && caller.may_see(&task.entry.record));
     tasks
 }
 

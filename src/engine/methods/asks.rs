@@ -8,11 +8,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::params::Warned;
 use crate::api::{
-    AskParams, Code, Place, PromptParams, PromptResult, RpcError, RpcResult, TurnResult, WaitOptions,
+    AskParams, Code, Place, PlanParams, PromptParams, PromptResult, RpcError, RpcResult, TurnResult,
+    Validated, WaitOptions, Work,
 };
 use crate::core::{Caller, Options};
-use crate::engine::admission::admit::{Admitted, Application, admit};
-use crate::engine::admission::request::Request;
+use crate::engine::admission::admit::{Admitted, Application, admit, rehearse};
+use crate::engine::admission::plans;
+use crate::engine::admission::request::{PlanRequest, Request};
 use crate::engine::context::Context;
 use crate::engine::runtime::live_task::TaskState;
 use crate::engine::streams::follower::Mailbox;
@@ -26,11 +28,9 @@ pub fn ask<'a>(
     params: AskParams,
     follower: Option<Mailbox>,
 ) -> impl Future<Output = RpcResult<Warned<TurnResult>>> + 'a {
-    let AskParams { work, place, idempotency_key: key, queue, durable, wait: waits, patience } = params;
-    let (wait, stays) = (Wait::begin(cx, caller, patience), waits != Some(false));
-    let request =
-        Request { work, place, key, queue: Some(queue), options: options(durable), ..Request::default() };
-    let application = Arc::new(Application { caller: caller.clone(), request, follower, stays });
+    let (wait, stays) = (Wait::begin(cx, caller, params.patience), params.wait != Some(false));
+    let application =
+        Arc::new(Application { caller: caller.clone(), request: Request::of(params), follower, stays });
     async move {
         let session_id = application.request.place.session_id.as_deref();
         let waiter = stays.then(|| cx.waiters.begin(caller, true, session_id)).transpose()?;
@@ -38,13 +38,30 @@ pub fn ask<'a>(
     }
 }
 
-pub async fn validate(cx: &Context, caller: &Caller, params: AskParams) -> RpcResult<crate::api::Validated> {
-    let AskParams { work, place, idempotency_key: key, queue, .. } = params;
-    let request = Request { work, place, key, queue: Some(queue), ..Request::default() };
-    let application = Application { caller: caller.clone(), request, follower: None, stays: false };
-    Box::pin(crate::engine::admission::admit::rehearse(cx, &application))
+pub async fn plan(cx: &Arc<Context>, caller: &Caller, params: PlanParams) -> RpcResult<Warned<TurnResult>> {
+    let PlanParams { steps, title, jobs, attachments, location, settings, options, .. } = params;
+    let request = Request {
+        work: Work { title, attachments, settings, options, ..Work::default() },
+        place: Place { isolate: true, location, ..Place::default() },
+        key: params.idempotency_key,
+        options: self::options(true),
+        plan: Some(PlanRequest { steps, jobs }),
+        ..Request::default()
+    };
+    if params.dry_run {
+        let steps = Box::pin(plans::rehearse(cx, caller, &request)).await?;
+        return Ok(TurnResult { steps, ..TurnResult::default() }.into());
+    }
+    let (wait, stays) = (Wait::begin(cx, caller, params.patience), params.wait != Some(false));
+    let waiter = stays.then(|| cx.waiters.begin(caller, true, None)).transpose()?;
+    submit(cx, Application { caller: caller.clone(), request, follower: None, stays }.into(), wait, waiter)
         .await
-        .map(|()| crate::api::Validated { valid: true })
+}
+
+pub async fn validate(cx: &Context, caller: &Caller, params: AskParams) -> RpcResult<Validated> {
+    let application =
+        Application { caller: caller.clone(), request: Request::of(params), follower: None, stays: false };
+    Box::pin(rehearse(cx, &application)).await.map(|()| Validated { valid: true })
 }
 
 pub async fn prompt(cx: &Arc<Context>, caller: &Caller, params: PromptParams) -> RpcResult<PromptResult> {
@@ -79,8 +96,8 @@ async fn submit(
         let Ok(admitted) = timeout_at(wait.deadline, admit(cx, application.clone(), given_up.clone())).await
         else {
             given_up.cancel();
-            let Request { key, place, options, .. } = &application.request;
-            if options.is_durable && key.is_none() {
+            let Request { key, place, options, work, .. } = &application.request;
+            if (options.is_durable || work.options.has_parts()) && key.is_none() {
                 return Err(Code::HOST
                     .error("the request was not admitted in time, and may yet run; see `dsh.tasks.list`"));
             }

@@ -91,7 +91,7 @@ pub async fn tally(cx: &Context) -> TaskTally {
             .runner
             .all_live()
             .iter()
-            .filter(|task| task.look(|it| !it.pending().is_empty()))
+            .filter(|task| !task.is_a_whole() && task.look(|it| !it.pending().is_empty()))
             .count(),
         ledger_problem: cx.around.ledger.problem().map(|problem| problem.to_string()),
     }

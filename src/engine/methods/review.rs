@@ -13,6 +13,7 @@ use crate::core::{Caller, Record};
 use crate::engine::context::Context;
 use crate::engine::copies::isolation::{at_rest, live_tasks};
 use crate::engine::runtime::lookup::locate;
+use crate::queries::discard_lost_steps;
 
 pub async fn diff(cx: &Context, caller: &Caller, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
     Review::of(&cx.copies, &record_of(cx, caller, &params.task_id).await?)?.diff(params).await
@@ -44,6 +45,7 @@ async fn discard_one(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<
     for entry in live_tasks(cx, &review.step.copy) {
         cx.runner.cancel(&entry.record.id)?;
     }
+    discard_lost_steps(&cx.around.ledger, &cx.copies, &record).await;
     review.discard().await
 }
 
@@ -70,11 +72,13 @@ pub async fn rebase(
             archive: false,
             check: None,
             setup: None,
-            ..record.policy
+            ..record.policy.of_one_session()
         },
         ..Work::default()
     };
-    let place = Place { session_id: record.session_id, ..Place::default() };
+    // A plan has no session to go on in.
+    let from = record.session_id.is_none().then_some(record.id);
+    let place = Place { session_id: record.session_id, from, ..Place::default() };
     let RebaseParams { wait, patience, .. } = params;
     asks::ask(
         cx,

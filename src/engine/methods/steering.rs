@@ -21,6 +21,17 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcResult<TurnResult> {
     let wait = Wait::begin(cx, caller, WaitOptions::default());
     let SteerParams { task_id, text, idempotency_key } = params;
+    let whole = locate(cx, caller, &TaskRef::id(&task_id)).await?.entry;
+    if let Some(parts) = whole.record.whole.as_ref().filter(|_| whole.outcome.status.is_open()) {
+        let Some(attempt) = parts.latest_attempt().filter(|_| parts.plan.is_none()) else {
+            return Err(bad_params(
+                "no agent works for this task itself; steer one of its steps, by that step's id",
+            ));
+        };
+        let params = SteerParams { task_id: attempt.task_id.clone(), text, idempotency_key };
+        let replayed = Box::pin(steer(cx, caller, params)).await?.replayed;
+        return Ok(TurnResult { replayed, ..wait.task_result(whole, false).await });
+    }
     let digest = |text: &str| hex::encode(&Sha256::digest(text)[..12]);
     let request_id =
         request_id(&task_id, &digest(&idempotency_key.unwrap_or_else(|| Uuid::new_v4().to_string())));

@@ -50,7 +50,9 @@ pub async fn list(cx: &Context, caller: &Caller, params: TaskListParams) -> RpcR
     lookup::catch_up(cx).await;
     let mut list = queries::list(&cx.around.home, &cx.around.ledger, caller, params).await?;
     for item in list.items.iter_mut().filter(|item| item.status.is_open()) {
-        if let Some(Entry { record, outcome }) = cx.runner.inspect(|machine| machine.entry(&item.task_id)) {
+        if let Some(Entry { record, outcome }) =
+            cx.runner.live(&item.task_id).and_then(|task| cx.runner.entry(&task))
+        {
             let checkout = item.checkout.take();
             let check = record.check(None);
             *item = record.summary(outcome.status.clone(), outcome.turn, checkout, check, now_ms());
@@ -74,6 +76,9 @@ pub async fn request_cancel(cx: &Context, caller: &Caller, task_id: &str) -> Rpc
     let found = locate(cx, caller, &TaskRef::id(task_id)).await?;
     if let Some(task) = found.ours()?.filter(|_| found.entry.needs_an_owner()) {
         cx.runner.cancel(&task.id)?;
+    } else if found.entry.record.whole.is_some() {
+        // What it has left running belongs to its parts.
+        cx.runner.parts_of(task_id).iter().try_for_each(|part| cx.runner.cancel(&part.id))?;
     }
     Ok(found)
 }

@@ -53,14 +53,14 @@ pub fn check_or_correct(schema: &Value, message: &str) -> Result<Value, (Vec<Str
             .spawn_scoped(scope, || check(schema, message));
         thread.ok()?.join().ok()
     });
-    checked.unwrap_or_else(|| Err(vec!["the message could not be checked".into()])).map_err(|violations| {
-        let prompt = format!(
-            "Your last message was not accepted:\n- {}\n\n{}",
-            violations.join("\n- "),
-            instruction(schema)
-        );
-        (violations, prompt)
-    })
+    let checked = checked.unwrap_or_else(|| Err(vec!["the message could not be checked".into()]));
+    checked.map_err(|violations| with_a_correction(violations, schema))
+}
+
+pub fn with_a_correction(mut violations: Vec<String>, schema: &Value) -> (Vec<String>, String) {
+    violations.truncate(MOST_VIOLATIONS);
+    let listed = violations.join("\n- ");
+    (violations, format!("Your last message was not accepted:\n- {listed}\n\n{}", instruction(schema)))
 }
 
 /// The message as a value that satisfies `schema`, or what is wrong with it.

@@ -1,7 +1,9 @@
 //! Structured answers: asking for one, and checking what came back.
 
+mod answers;
 mod check;
 mod cost;
 mod javascript;
 
-pub use check::{check_or_correct, compile, instruction};
+pub use answers::check_answer;
+pub use check::{compile, instruction};

@@ -23,6 +23,10 @@ pub async fn archive(cx: &Context, entry: &Entry) {
 pub async fn run(cx: &Context, entry: &Entry) {
     archive(cx, entry).await;
     let Some(step) = entry.record.step() else { return };
+    if entry.record.options.review_of.is_some() {
+        let _ = cx.copies.run(move |checkouts| checkouts.discard(&step.copy)).await;
+        return;
+    }
     // A task that ended before its prompt was sent has not been through sealing.
     if cx.copies.checkouts.is_unsealed(&step) {
         let unsealed = step.clone();

@@ -12,7 +12,6 @@ use crate::config::Config;
 use crate::core::policy::presets;
 use crate::core::turns::{STOP_REASON, Stopper, Waiting};
 use crate::core::{Answer, CallFailure, Effect, Prompt, Reply, TaskId};
-use crate::engine::blocking::blocking;
 use crate::engine::checks::commands::Commands;
 use crate::engine::models;
 use crate::engine::output_schema;
@@ -96,11 +95,10 @@ impl EffectRunner {
                     declined.map(|reply| Answer::Declined { id: pending.id, reply: reply.ok() }).boxed(),
                 )
             }
-            Effect::CheckOutput { task_id, schema, message } => (
-                task_id,
-                blocking(move || Answer::OutputChecked(output_schema::check_or_correct(&schema, &message)))
-                    .boxed(),
-            ),
+            Effect::CheckOutput { task_id, schema, message, reviewed } => {
+                let checked = output_schema::check_answer(self.copies.clone(), schema, message, reviewed);
+                (task_id, checked.map(Answer::OutputChecked).boxed())
+            }
             Effect::Fetch { session_id, watch, fetch } => {
                 return Some(
                     fetching::begin(host, fetch)

@@ -59,6 +59,6 @@ pub async fn cancel_queued_of_removed(cx: &Context) {
         tasks
     });
     for task in tasks.await {
-        let _ = cx.runner.drive(|machine, now| machine.handle_cancel(&task.record.id, now));
+        let _ = cx.runner.cancel(&task.record.id);
     }
 }

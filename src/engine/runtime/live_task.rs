@@ -1,4 +1,4 @@
-//! A task that is in the machine, as the calls that wait for it see it.
+//! A task that this host is running, as the calls that wait for it see it.
 
 use std::sync::Arc;
 
@@ -23,6 +23,10 @@ pub struct TaskState {
     pub corrections_sent: Vec<String>,
     /// Nothing of it is left running.
     pub is_gone: bool,
+    /// For a task that is made of others, which the machine does not have: how it stands.
+    pub whole: Option<Entry>,
+    /// Of such a task.
+    pub is_cancel_asked: bool,
 }
 
 impl TaskState {
@@ -42,6 +46,10 @@ impl LiveTask {
             is_recovered,
             state: watch::Sender::new(TaskState { ending, ..TaskState::default() }),
         })
+    }
+
+    pub fn is_a_whole(&self) -> bool {
+        self.look(|state| state.whole.is_some())
     }
 
     pub fn look<T>(&self, read: impl FnOnce(&TaskState) -> T) -> T {

@@ -9,3 +9,4 @@ pub mod live_task;
 pub mod lookup;
 pub mod recovery;
 pub mod runner;
+pub mod wholes;

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::wholes::DueWhole;
 use crate::api::{ErrorKind, RpcResult};
 use crate::core::{Entry, Owner};
 use crate::engine::blocking::blocking;
@@ -32,7 +33,7 @@ pub async fn take_over_orphans(cx: &Context) -> RpcResult<()> {
     }
     if !unowned.is_empty() {
         // Read first: a task that was taken over without its spec would be lost.
-        let specs = ledger.specs(unowned.iter().map(|(id, _)| id.clone()).collect()).await?;
+        let mut specs = ledger.specs(unowned.iter().map(|(id, _)| id.clone()).collect()).await?;
         let entries = match ledger.take_over(unowned.clone(), us.clone()).await {
             Ok(taken) => taken,
             Err(_) => read_as_taken(cx, unowned).await?,
@@ -45,7 +46,17 @@ pub async fn take_over_orphans(cx: &Context) -> RpcResult<()> {
             let _ = read_meter(cx, day, scope).await;
         }
         tracing::info!(tasks = entries.len(), "recovering");
-        cx.runner.adopt(entries, specs);
+        let (wholes, tasks): (Vec<_>, Vec<_>) = entries.into_iter().partition(|it| it.record.whole.is_some());
+        let mut due = Vec::new();
+        for entry in wholes {
+            let id = entry.record.id.clone();
+            let earlier = ledger.spent_in_pool(id.clone()).await.unwrap_or_default();
+            cx.runner.drive(|machine, _| machine.handle_open_pool(&id, &earlier));
+            let brief = specs.remove(&id).and_then(|spec| spec.brief);
+            due.push(DueWhole { task: cx.runner.add_whole(entry, None), brief });
+        }
+        cx.runner.adopt(tasks, specs);
+        due.into_iter().for_each(|whole| _ = cx.due_wholes.send(whole));
     }
     *has_own = true;
     Ok(())

@@ -23,7 +23,7 @@ use crate::engine::streams::follower::{Mailbox, News};
 use crate::host::{Batch, Batches, Environment, Feed};
 
 pub struct Runner {
-    state: Mutex<State>,
+    pub(super) state: Mutex<State>,
     /// Held while tasks are taken over. It says whether this process's own earlier ones have been.
     pub(super) takeover: tokio::sync::Mutex<bool>,
     effects: EffectRunner,
@@ -35,10 +35,12 @@ pub struct Runner {
     epoch: (Instant, u64),
 }
 
-struct State {
-    machine: Machine,
+pub(super) struct State {
+    pub(super) machine: Machine,
     feed: Feed,
-    live: HashMap<String, Live>,
+    pub(super) live: HashMap<String, Live>,
+    /// How many of those are made of other tasks.
+    pub(super) wholes: usize,
     /// By session, the tasks with a follower that wants to see other people's turns too.
     onlookers: HashMap<String, HashSet<String>>,
     gone: mpsc::UnboundedSender<Entry>,
@@ -46,9 +48,9 @@ struct State {
     is_unloaded: bool,
 }
 
-struct Live {
-    task: Arc<LiveTask>,
-    followers: Vec<Mailbox>,
+pub(super) struct Live {
+    pub(super) task: Arc<LiveTask>,
+    pub(super) followers: Vec<Mailbox>,
 }
 
 impl Runner {
@@ -71,6 +73,7 @@ impl Runner {
                 machine,
                 feed,
                 live,
+                wholes: 0,
                 onlookers,
                 gone,
                 timeout: None,
@@ -130,6 +133,9 @@ impl Runner {
     }
 
     pub fn cancel(&self, task_id: &str) -> RpcResult<()> {
+        if let Some(whole) = self.live(task_id).filter(|task| task.is_a_whole()) {
+            whole.update(|state| state.is_cancel_asked = true);
+        }
         self.drive(|machine, now| machine.handle_cancel(task_id, now))
     }
 
@@ -143,13 +149,20 @@ impl Runner {
 
     /// `None` for one that was never recorded.
     pub fn entry(&self, task: &LiveTask) -> Option<Entry> {
-        self.inspect(|machine| machine.entry(&task.id))
-            .or_else(|| task.look(|task_state| task_state.ending.clone()))
+        self.inspect(|machine| machine.entry(&task.id)).or_else(|| {
+            task.look(|task_state| task_state.ending.clone().or_else(|| task_state.whole.clone()))
+        })
     }
 
     /// Adds a follower, who first catches up on what the fold has seen so far.
     pub fn attach(&self, task: &LiveTask, follower: Mailbox) {
         let mut state = self.state.lock();
+        if let Some(live) = state.live.get_mut(&task.id).filter(|_| task.is_a_whole()) {
+            task.look(|it| it.frame.clone())
+                .into_iter()
+                .for_each(|frame| _ = follower.send(News::Task(frame)));
+            return live.followers.push(follower);
+        }
         let (Some(frame), Some(spans)) = (state.machine.frame(&task.id), state.machine.spans(&task.id))
         else {
             return task.look(|task_state| {
@@ -237,7 +250,7 @@ impl Runner {
 }
 
 impl State {
-    fn report(&mut self, task_id: &str, event: TaskEvent) {
+    pub(super) fn report(&mut self, task_id: &str, event: TaskEvent) {
         let Some(live) = self.live.get_mut(task_id) else { return };
         match event {
             TaskEvent::SessionCreated(session) => {
@@ -264,7 +277,7 @@ impl State {
         }
     }
 
-    fn forget(&mut self, entry: Entry) {
+    pub(super) fn forget(&mut self, entry: Entry) {
         let session_id = entry.record.session_id.clone().unwrap_or_default();
         if self
             .onlookers

@@ -75,8 +75,9 @@ impl World {
             token_path: self.dir.path().into(),
         };
         runtime.block_on(async {
-            let engine =
-                Engine(Context::new(around, tokio::sync::mpsc::unbounded_channel().0), Caller::default());
+            let (gone, due) =
+                (tokio::sync::mpsc::unbounded_channel().0, tokio::sync::mpsc::unbounded_channel().0);
+            let engine = Engine(Context::new(around, gone, due), Caller::default());
             recovery::take_over_orphans(&engine.0).await.unwrap();
             life(&engine).await
         })

@@ -78,6 +78,7 @@ impl Args {
                 project,
                 isolate,
                 from,
+                review_of: None,
                 location: Location { cwd: location.cwd.filter(|_| !continues), ..location },
             },
             idempotency_key: flags.idempotency_key,
@@ -87,13 +88,7 @@ impl Args {
             patience: wait.patience(),
         };
         if detach {
-            let print = |result: TurnResult| match (result.task_id.unwrap_or_default(), app.console.width()) {
-                (id, Some(_)) => {
-                    app.console.line(format!("started; see it with: dsh-rpc wait {}", short_id(&id)))
-                }
-                (id, None) => app.console.line(id),
-            };
-            return app.show::<m::Ask>(ask, print).await;
+            return app.show::<m::Ask>(ask, |result| app.print_started(result)).await;
         }
         // Half an answer before the JSON would spoil it.
         let mut progress = Progress {

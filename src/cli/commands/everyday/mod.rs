@@ -4,6 +4,8 @@ mod ask;
 mod batch;
 mod cancel;
 mod history;
+mod plan;
+mod review;
 mod steer;
 mod tasks;
 mod usage;
@@ -13,6 +15,8 @@ use crate::cli::prelude::*;
 
 commands! {
     Ask => ask,
+    Plan => plan,
+    Review => review,
     Tasks => tasks,
     Batch => batch,
     Wait => wait,

@@ -11,21 +11,19 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 use uuid::Uuid;
 
-use super::file::{Item, PLACEHOLDER, Reader};
+use super::file::{Item, Reader};
 use crate::api::dialects::Dialect;
 use crate::api::flag_values::duration;
 use crate::api::params::Warned;
 use crate::cli::flags::WorkFlags;
-use crate::cli::input;
 use crate::cli::output::results::exit_for;
 use crate::cli::prelude::*;
+use crate::cli::{input, lines};
 use crate::client::{ClientError, ClientResult};
-use crate::engine::{Offer, precheck};
 
 /// Room for what a request holds besides its params.
 const ENVELOPE_BYTES: usize = 128;
 const MOST_LINES: usize = 10_000;
-const MOST_PROBLEMS_SHOWN: usize = 20;
 const LONGEST_WAIT_MS: u64 = 3_600_000;
 
 /// Run one task for each line of a file
@@ -96,12 +94,7 @@ impl LineResult {
 
 impl App {
     async fn batch(&self, args: Args) -> Ran {
-        if args.template.as_ref().is_some_and(|template| !template.contains(PLACEHOLDER)) {
-            return Err(Failure(
-                Exit::Usage,
-                format!("--template needs {PLACEHOLDER} where each line is to go"),
-            ));
-        }
+        lines::check_template(args.template.as_deref())?;
         let text = input::text(&args.file).await?;
         // A batch without a name gets one, so that it too can be picked up.
         let name = args
@@ -113,6 +106,7 @@ impl App {
         let mut place = Place {
             session_id: None,
             from: None,
+            review_of: None,
             project: args.project.clone(),
             isolate: args.isolate,
             location: args.work.location.location(),
@@ -218,22 +212,14 @@ impl App {
     }
 
     async fn checked(&self, text: &str, reader: Reader<'_>) -> Ran<Vec<Item>> {
-        let lines = reader.read(text);
-        if lines.len() > MOST_LINES {
+        let read_lines = reader.read(text);
+        if read_lines.len() > MOST_LINES {
             return Err(Failure(
                 Exit::Usage,
                 format!("a batch takes at most {MOST_LINES} lines; split the file"),
             ));
         }
-        let (client, all) = (&self.client, SessionListParams { limit: Some(NonZeroU64::MAX) });
-        let sessions = client.call::<m::ListSessions>(&all).await?.result.items;
-        let workspaces = client.call::<m::ListWorkspaces>(&NoParams {}).await?.result.items;
-        let offer = Offer {
-            models: client.call::<m::Models>(&NoParams {}).await?.result,
-            presets: client.call::<m::Permissions>(&NoParams {}).await?.result,
-            session_ids: sessions.into_iter().map(|it| it.session_id).collect(),
-            workspace_ids: workspaces.into_iter().map(|it| it.name.id).collect(),
-        };
+        let client = &self.client;
         let largest =
             client.call::<m::Ping>(&NoParams {}).await?.result.overview.config.max_body_bytes as usize;
         let is_too_large =
@@ -241,27 +227,33 @@ impl App {
         let too_large =
             format!("it is larger than `maxBodyBytes`, {largest}; put the text in a file, and name that");
         let (mut items, mut problems) = (Vec::new(), Vec::new());
-        for read in lines {
+        for read in read_lines {
             match read {
                 Ok(item) if is_too_large(&item) => problems.push((item.line, too_large.clone())),
-                Ok(item) => match precheck(&item.ask, &offer).await {
-                    Ok(()) => items.push(item),
-                    Err(error) => problems.push((item.line, error.message)),
-                },
+                Ok(item) => items.push(item),
                 Err(problem) => problems.push(problem),
             }
         }
-        let shown: String = problems
-            .iter()
-            .take(MOST_PROBLEMS_SHOWN)
-            .map(|(line, why)| format!("\n  line {line}: {why}"))
-            .collect();
+        // A line whose key has been used is settled when its turn comes.
+        let asks: Vec<_> =
+            items.iter().map(|item| AskParams { idempotency_key: None, ..item.ask.clone() }).collect();
+        let unreachable = Cell::new(None);
+        let validate = async |at: usize| match client.call::<m::Validate>(&asks[at]).await {
+            Ok(_) => Ok(()),
+            Err(ClientError::Rpc(error)) => Err(error),
+            Err(error) => {
+                unreachable.set(Some(error));
+                Ok(())
+            }
+        };
+        let refusals = refusals_among(&asks, &validate).await;
+        unreachable.take().map_or(Ok(()), Err)?;
+        problems.extend(refusals.into_iter().map(|(at, error)| (items[at].line, error.message)));
+        problems.sort();
         match problems.len() {
             0 if items.is_empty() => Err(Failure(Exit::Usage, "the batch has no lines".into())),
             0 => Ok(items),
-            count => {
-                Err(Failure(Exit::Usage, format!("nothing was run, because of {count} bad line(s):{shown}")))
-            }
+            _ => Err(lines::refusal(&problems)),
         }
     }
 

@@ -6,12 +6,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::api::AskParams;
 use crate::api::params::{self, Author, Object, Shape};
+use crate::api::{AskParams, LONGEST_LABEL};
 use crate::cli::flags::full_path;
-use crate::text::parse_written_json;
-
-pub const PLACEHOLDER: &str = "{}";
+use crate::cli::lines::{self, PLACEHOLDER};
 
 pub struct Item {
     pub line: usize,
@@ -49,20 +47,15 @@ impl Reader<'_> {
             let digest = hex::encode(&Sha256::digest(format!("{} {identity}", earlier.len()))[..12]);
             earlier.push(line);
             ask.idempotency_key = ask.idempotency_key.or_else(|| Some(format!("{}:{digest}", self.name)));
+            if ask.idempotency_key.as_ref().is_some_and(|key| key.chars().count() > LONGEST_LABEL) {
+                return Err(format!("`idempotencyKey` takes at most {LONGEST_LABEL} characters"));
+            }
             Ok(Item { line, id: id.unwrap_or_else(|| line.into()), ask })
         };
-        let lines = text.lines().flat_map(|line| line.trim_end().split('\r')).map(str::trim);
-        let mut entries: Vec<_> =
-            (1..).zip(lines.map(String::from)).filter(|(_, text)| !text.is_empty()).collect();
-        if self.template.is_none() {
-            entries.retain(|(_, text)| !["```", "//", "#"].iter().any(|start| text.starts_with(start)));
-            if entries.first().is_some_and(|(_, text)| text.starts_with('[')) {
-                match items_of_array(&entries) {
-                    Ok(items) => entries = items,
-                    Err(mistake) => return vec![Err(mistake)],
-                }
-            }
-        }
+        let entries = match lines::entries(text, self.template.is_some()) {
+            Ok(entries) => entries,
+            Err(mistake) => return vec![Err(mistake)],
+        };
         entries.into_iter().map(|(line, text)| item(line, &text).map_err(|why| (line, why))).collect()
     }
 
@@ -72,12 +65,7 @@ impl Reader<'_> {
             ask.work.text = template.replace(PLACEHOLDER, line);
             return Ok((Some(line.into()), ask));
         }
-        let advice = match line.starts_with(['{', '}', '"']) {
-            true => "put each object on one line, or make the file one JSON array",
-            false => "for plain text, pass --template",
-        };
-        let not_json = |error| format!("it is not a JSON object ({error}); {advice}");
-        let mut given: Object = parse_written_json(line).map_err(not_json)?;
+        let mut given = lines::object_in(line)?;
         let id = given.shift_remove("id").filter(|id| !id.is_null());
         if id.as_ref().is_some_and(|id| !id.is_string() && !id.is_number()) {
             return Err("`id` must be a string or a number".into());
@@ -97,17 +85,4 @@ impl Reader<'_> {
         paths.for_each(|path| *path = full_path(Path::new(path)));
         Ok((id, ask))
     }
-}
-
-/// The items of a file that is one JSON array, each as a line that is numbered by its place.
-fn items_of_array(lines: &[(usize, String)]) -> Result<Vec<(usize, String)>, (usize, String)> {
-    // The blank lines are put back, so that an error has the number that an editor shows.
-    let mut all = Vec::new();
-    for (number, line) in lines {
-        all.resize(number.saturating_sub(1), "");
-        all.push(line);
-    }
-    let items: Vec<Value> = parse_written_json(&all.join("\n"))
-        .map_err(|mistake| (mistake.line, format!("the file is no valid JSON array ({mistake})")))?;
-    Ok((1..).zip(items.iter().map(Value::to_string)).collect())
 }

@@ -7,6 +7,8 @@ use crate::cli::prelude::*;
 pub struct Args {
     /// The task's id, or the start of it
     task_id: String,
+    /// Only these files: paths from the root of the repository, or globs
+    paths: Vec<String>,
     /// List only the files, with their counts of lines
     #[arg(long)]
     stat: bool,
@@ -20,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, app: &App) -> Ran {
-        let Self { task_id, stat, only, no_pager } = self;
+        let Self { task_id, paths, stat, only, no_pager } = self;
         let (task_id, console) = (app.task_id(task_id).await?, &app.console);
         let print = |TaskDiff { files, patch, .. }| {
             if files.is_empty() {
@@ -44,6 +46,10 @@ impl Args {
             ));
             Ok(Exit::Success)
         };
-        app.show::<m::DiffTask>(DiffParams { task_id: task_id.clone(), only, stat }, print).await
+        app.show::<m::DiffTask>(
+            DiffParams { task_id: task_id.clone(), only, stat, paths, ..DiffParams::default() },
+            print,
+        )
+        .await
     }
 }

@@ -8,6 +8,7 @@ mod discard;
 mod follow;
 mod get;
 mod list;
+mod merge;
 mod rebase;
 mod resolve;
 mod undo;
@@ -24,6 +25,7 @@ commands! {
     Diff => diff,
     Check => check,
     Apply => apply,
+    Merge => merge,
     Undo => undo,
     Rebase => rebase,
     Discard => discard,
