@@ -100,6 +100,14 @@ export interface AskParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
+  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  attempts?: number | null;
+  /** The model of those later attempts. */
+  retryModel?: string | null;
+  /** Their reasoning effort. */
+  retryEffort?: string | null;
+  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  review?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
   /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
@@ -108,6 +116,8 @@ export interface AskParams {
   isolate?: boolean;
   /** The id of an isolated task. This one is isolated too, and starts from that task's unapplied result. */
   from?: string | null;
+  /** The id of an isolated task that has ended. This one reviews its change, and needs no `text`. */
+  reviewOf?: string | null;
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
   /** An existing absolute directory for a new session. */
@@ -176,6 +186,14 @@ export interface ValidateParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
+  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  attempts?: number | null;
+  /** The model of those later attempts. */
+  retryModel?: string | null;
+  /** Their reasoning effort. */
+  retryEffort?: string | null;
+  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  review?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
   /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
@@ -184,6 +202,8 @@ export interface ValidateParams {
   isolate?: boolean;
   /** The id of an isolated task. This one is isolated too, and starts from that task's unapplied result. */
   from?: string | null;
+  /** The id of an isolated task that has ended. This one reviews its change, and needs no `text`. */
+  reviewOf?: string | null;
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
   /** An existing absolute directory for a new session. */
@@ -253,6 +273,14 @@ export interface PromptParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
+  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  attempts?: number | null;
+  /** The model of those later attempts. */
+  retryModel?: string | null;
+  /** Their reasoning effort. */
+  retryEffort?: string | null;
+  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  review?: boolean;
   /** Up to 200 characters. The same key and request give the same task, also after a restart. */
   idempotencyKey?: string | null;
   /** Store the prompt, so that a task that is still waiting its turn outlasts its caller, a reload or a crash. */
@@ -287,6 +315,80 @@ export interface CleanSessionsParams {
   olderThanMs: number;
   /** List them, and archive nothing. */
   dryRun?: boolean;
+}
+
+/** The plan's `check`, `attempts` and `review` are for the merged result, and its budgets for all the steps together. Its other options are the steps' defaults. */
+export interface PlanParams {
+  /** At most 200. */
+  steps: Array<{ id?: string | null; after?: Array<string>; text?: string | null; taskId?: string | null; title?: string | null; attachments?: Array<{ path: string }>; model?: string | null; reasoningEffort?: string | null; permissionPreset?: string | null; until?: "turn" | "settled" | "all"; denyApprovals?: boolean; maxTokens?: number | null; maxCost?: number | null; maxDurationMs?: number | null; outputSchema?: unknown; archive?: boolean; check?: string | null; checkRounds?: number | null; checkTimeoutMs?: number | null; allowOldFailures?: boolean; noProof?: boolean; protect?: Array<string>; setup?: string | null; noCheck?: boolean; noSetup?: boolean; attempts?: number | null; retryModel?: string | null; retryEffort?: string | null; review?: boolean }>;
+  /** What lists call the plan. By default, the ids of its first steps. */
+  title?: string | null;
+  /** How many agents work at once: 8 by default. */
+  jobs?: number | null;
+  /** Files for every step that names none of its own. */
+  attachments?: Array<{ path: string }>;
+  /** The workspace to attach a new session to. Not with `cwd`. */
+  workspaceId?: string | null;
+  /** An existing absolute directory for a new session. */
+  cwd?: string | null;
+  /** The agent preset of a new session. */
+  agentPreset?: string | null;
+  /** `provider/model`, or a model id that only one provider has. */
+  model?: string | null;
+  /** Without `model`, it applies to the session's current one. */
+  reasoningEffort?: string | null;
+  /** A value from `dsh.permissions.catalog`. */
+  permissionPreset?: string | null;
+  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
+  until?: "turn" | "settled" | "all";
+  /** Reject approvals and decline questions at once. */
+  denyApprovals?: boolean;
+  /** Stop the task, and all that it set going, past this many tokens. */
+  maxTokens?: number | null;
+  /** Stop it past this estimated cost, in US dollars. */
+  maxCost?: number | null;
+  /** Stop the task this long after it was asked for. */
+  maxDurationMs?: number | null;
+  /** A JSON Schema that the answer must satisfy. An invalid answer gets one corrective turn. */
+  outputSchema?: unknown;
+  /** Archive the task's new session when the task has ended. */
+  archive?: boolean;
+  /** A shell command that must exit with 0 on the result, such as `npm test`. A failure goes back to the agent. */
+  check?: string | null;
+  /** How often a failed check goes back to the agent: 2 by default, and 0 only reports. */
+  checkRounds?: number | null;
+  /** The time limit of each run of the check or the set-up: 10 minutes by default. */
+  checkTimeoutMs?: number | null;
+  /** Accept a check that fails only by tests that already failed. */
+  allowOldFailures?: boolean;
+  /** Skip the two extra runs that show what a pass proves. */
+  noProof?: boolean;
+  /** Globs of files that the task may not change, add or delete. */
+  protect?: Array<string>;
+  /** A shell command that readies a new private copy before the agent starts. */
+  setup?: string | null;
+  /** Leave out the check of the repository or of the earlier task. */
+  noCheck?: boolean;
+  /** Leave out the repository's set-up command. */
+  noSetup?: boolean;
+  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  attempts?: number | null;
+  /** The model of those later attempts. */
+  retryModel?: string | null;
+  /** Their reasoning effort. */
+  retryEffort?: string | null;
+  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  review?: boolean;
+  /** Up to 200 characters. The same key and request give the same plan, also after a restart. */
+  idempotencyKey?: string | null;
+  /** Start nothing. The result has only `steps`, in the order in which they would be merged. */
+  dryRun?: boolean;
+  /** `false` returns once the plan is recorded. */
+  wait?: boolean | null;
+  /** Clamped to 1000..3600000. Expiry ends the wait, not the turn. */
+  timeoutMs?: number | null;
+  /** Return with status `running` once something is pending that no wait of this caller's has returned yet. */
+  returnOnPending?: boolean;
 }
 
 /** Names a task in exactly one of two ways. */
@@ -349,6 +451,12 @@ export interface DiffTaskParams {
   taskId: string;
   /** Only this task's own step, without the earlier ones that applying it would bring. */
   only?: boolean;
+  /** Only these files: paths from the root of the repository, or globs. */
+  paths?: Array<string>;
+  /** Give a binary file, a lockfile or a generated file one line, unless `paths` names it. Such a patch is only for reading. */
+  fold?: boolean;
+  /** If the task has been applied, show what it brought. */
+  applied?: boolean;
   /** Only the files, and an empty patch. */
   stat?: boolean;
 }
@@ -512,6 +620,14 @@ export interface StreamAskParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
+  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  attempts?: number | null;
+  /** The model of those later attempts. */
+  retryModel?: string | null;
+  /** Their reasoning effort. */
+  retryEffort?: string | null;
+  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  review?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
   /** A label for a lasting session, which the first ask creates. Not with `sessionId`. */
@@ -520,6 +636,8 @@ export interface StreamAskParams {
   isolate?: boolean;
   /** The id of an isolated task. This one is isolated too, and starts from that task's unapplied result. */
   from?: string | null;
+  /** The id of an isolated task that has ended. This one reviews its change, and needs no `text`. */
+  reviewOf?: string | null;
   /** The workspace to attach a new session to. Not with `cwd`. */
   workspaceId?: string | null;
   /** An existing absolute directory for a new session. */
@@ -885,8 +1003,21 @@ export interface TurnResult {
   queuePosition?: number | null;
   /** No bridge is running it now, so `status` is only the last one that was stored. */
   stale?: boolean;
+  /** The plan, or the task with `attempts` or `review`, that this one is part of. */
+  partOf?: string | null;
+  /** The task whose change this one reviews. */
+  reviewOf?: string | null;
+  /** Present for a plan. */
+  stepCount?: number | null;
   checkout?: Checkout | null;
   check?: Check | null;
+  review?: Opinion | null;
+  /** A plan's steps, in the order in which they are merged. */
+  steps?: Array<PlanStep>;
+  /** The files in which a plan has kept the lines that two steps added at the same place. */
+  joined?: Array<string>;
+  /** With `attempts`, each session that has tried. For a plan, those that repaired the merged result. */
+  attempts?: Array<Part>;
   /** The length of this call's wait. */
   durationMs: number;
   timedOut: boolean;
@@ -1075,6 +1206,61 @@ export interface CheckTests {
   gone?: Array<string>;
 }
 
+/** A model's opinion of a change, from a new session. It alters neither the change nor its verdict. */
+export interface Opinion {
+  /** The reviewer's own task. */
+  taskId?: string | null;
+  /** Absent if there is no opinion, and `problem` then says why. It is never true beside an unmet requirement. */
+  approved?: boolean | null;
+  requirements: Array<Requirement>;
+  findings: Array<Finding>;
+  /** The change is no longer the one that was reviewed. */
+  stale?: boolean;
+  problem?: string | null;
+}
+
+/** One thing that the prompt asked for. */
+export interface Requirement {
+  text: string;
+  met: boolean;
+  /** From the root of the repository. */
+  path?: string | null;
+  line?: number | null;
+}
+
+/** Something that is wrong, or deserves a look. */
+export interface Finding {
+  /** From the root of the repository. */
+  path: string;
+  line: number;
+  text: string;
+}
+
+/** How one step of a plan stands. */
+export interface PlanStep {
+  id: string;
+  title: string;
+  after?: Array<string>;
+  /** Absent until it is known. Only the end of the plan settles that a step is `merged` or `unchanged`. */
+  outcome?: StepOutcome | null;
+  /** Why it failed, was skipped or was left out. */
+  why?: string | null;
+  taskId?: string;
+  sessionId?: string | null;
+  status?: Status;
+  usage?: Usage;
+}
+
+export type StepOutcome = "failed" | "merged" | "unchanged" | "skipped" | "left-out";
+
+/** A task that is part of another. */
+export interface Part {
+  taskId: string;
+  sessionId: string | null;
+  status: Status;
+  usage?: Usage;
+}
+
 export interface Validated {
   valid: boolean;
 }
@@ -1158,6 +1344,12 @@ export interface TaskSummary {
   queuePosition?: number | null;
   /** No bridge is running it now, so `status` is only the last one that was stored. */
   stale?: boolean;
+  /** The plan, or the task with `attempts` or `review`, that this one is part of. */
+  partOf?: string | null;
+  /** The task whose change this one reviews. */
+  reviewOf?: string | null;
+  /** Present for a plan. */
+  stepCount?: number | null;
   checkout?: Checkout | null;
   check?: Check | null;
   project?: string | null;
@@ -1182,7 +1374,11 @@ export interface FileChange {
   added: number;
   deleted: number;
   binary?: boolean;
+  /** With `fold`, why the patch has only one line for it. */
+  folded?: Folded | null;
 }
+
+export type Folded = "binary" | "lockfile" | "generated";
 
 /** A call with `taskId` gives that task's result, and one with `taskIds` a list. */
 export type CheckoutResults = CheckoutResult | { items: Array<CheckoutItem>; joined?: Array<string> };
@@ -1448,8 +1644,21 @@ export interface Warned2 {
   queuePosition?: number | null;
   /** No bridge is running it now, so `status` is only the last one that was stored. */
   stale?: boolean;
+  /** The plan, or the task with `attempts` or `review`, that this one is part of. */
+  partOf?: string | null;
+  /** The task whose change this one reviews. */
+  reviewOf?: string | null;
+  /** Present for a plan. */
+  stepCount?: number | null;
   checkout?: Checkout | null;
   check?: Check | null;
+  review?: Opinion | null;
+  /** A plan's steps, in the order in which they are merged. */
+  steps?: Array<PlanStep>;
+  /** The files in which a plan has kept the lines that two steps added at the same place. */
+  joined?: Array<string>;
+  /** With `attempts`, each session that has tried. For a plan, those that repaired the merged result. */
+  attempts?: Array<Part>;
   /** The length of this call's wait. */
   durationMs: number;
   timedOut: boolean;
@@ -1529,6 +1738,8 @@ export interface Methods {
   "dsh.sessions.archive": { params: ArchiveSessionParams; result: SessionCancelResult };
   /** Archive the idle sessions that the bridge made and in which no person has typed. */
   "dsh.sessions.clean": { params: CleanSessionsParams; result: CleanResult };
+  /** Run steps that may depend on each other, and merge them into one checked change. */
+  "dsh.tasks.plan": { params: PlanParams; result: TurnResult };
   /** Return a task's result as it stands. */
   "dsh.tasks.get": { params: GetTaskParams; result: TurnResult };
   /** Wait for a task's result. */

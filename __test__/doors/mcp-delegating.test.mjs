@@ -7,7 +7,9 @@ import { after, before, test } from 'node:test';
 import { root } from '../../scripts/build/tools.mjs';
 import { doubtfulResults, fanOutOfFive } from '../support/fan-out.mjs';
 import { bash, useHost, write } from '../support/host.mjs';
+import { play } from '../support/jobs/caller.mjs';
 import { connect, texts, transports } from '../support/mcp.mjs';
+import { opinion, reviewing } from '../support/plans.mjs';
 import { buggyProject, useOperator } from '../support/projects.mjs';
 import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
 
@@ -20,22 +22,11 @@ after(() => mcp.close());
 const ask = async (args) => (await mcp.call('dsh_ask', args)).structuredContent;
 const textOf = async (name, args) => texts(await mcp.call(name, args))[0];
 
-/** Shows the script what Claude Code and Codex show their models. */
-async function play(script) {
-  let step = await script.next();
-  while (!step.done) {
-    const result = await mcp.call(...step.value[0]);
-    const fields = !result.isError && result.structuredContent;
-    step = await script.next([fields ? JSON.stringify(fields) : texts(result)[0]]);
-  }
-  return step.value;
-}
-
 test('five checked tasks take two calls and under 6 KB', async () => {
-  assert.equal((await play(fanOutOfFive(makeRepository()))).calls, 2);
+  assert.equal((await play(mcp, fanOutOfFive(makeRepository()))).calls, 2);
 });
 
-test('each doubtful result says what to do about it', () => play(doubtfulResults()));
+test('each doubtful result says what to do about it', () => play(mcp, doubtfulResults()));
 
 test('no task of a list starts unless all are in order', async () => {
   const [cwd, good, requests] = [makeRepository(), { prompt: 'say:x' }, host.requests.length];
@@ -148,19 +139,18 @@ test('a collision is rebased, a chain is built on a result, and applies are undo
   assert.match(await textOf('dsh_apply', { ...next, undo: true, discard: true }), /only one of/);
 });
 
-test("the skill's example and commands work", async () => {
+test("the skill's examples and commands work", async () => {
   const skill = readFileSync(join(root, 'src/setup/skill.md'), 'utf8');
-  const example = JSON.parse(skill.match(/```json\n(.*?)```/s)[1]);
-  const cwd = makeRepository();
-  for (const task of example.tasks) {
-    writeFiles(cwd, { [`test/${task.title}.js`]: `require('../${task.title}.js')` });
-    task.prompt += ` ${write(`${task.title}.js`, '// mended')}`;
-  }
-  const { tasks } = await ask({ ...example, cwd });
+  const [single, guarded, plan] = [...skill.matchAll(/```json\n(.*?)```/gs)].map(([, json]) => JSON.parse(json));
+  const fix = `${useOperator('+')} ${write('test/more.test.js', '')}`;
+  host.model.when(reviewing('Make it add'), opinion({ met: ['sum.js'] }));
+  for (const each of [single, guarded, plan.steps[0]]) each.prompt += ` ${fix}`;
+  const tasks = await Promise.all([single, guarded, plan].map((example) => ask({ ...example, cwd: buggyProject() })));
   assert.deepEqual(
     tasks.map(({ check }) => check),
-    Array(2).fill('check passed (failed before)'),
+    Array(3).fill('check passed (failed before)'),
   );
+  assert.deepEqual([tasks[0].diff, /No more reading/.test(tasks[0].advice)], [undefined, true]);
   const commands = [...skill.matchAll(/dsh-rpc ((?:tasks|wait) [^`\n]+)/g)].map(([, words]) => words);
   assert.equal(commands.length, 5);
   for (const words of commands) {

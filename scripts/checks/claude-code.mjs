@@ -6,6 +6,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { doubtfulResults, fanOutOfFive } from '../../__test__/support/fan-out.mjs';
 import { escalate, launch, TestHost, write } from '../../__test__/support/host.mjs';
+import { everyJob } from '../../__test__/support/jobs/caller.mjs';
 import { makeRepository } from '../../__test__/support/repositories.mjs';
 import { stage } from '../build/stage.mjs';
 import { installHost } from '../build/tools.mjs';
@@ -17,7 +18,7 @@ async function drive(host, cwd, script, setupFlags = []) {
   const chat = ['-p', 'Delegate to DSH.', '--permission-mode', 'default', '--allowedTools', 'mcp__dsh'];
   try {
     await setUp(host, env, ['--write', ...setupFlags]);
-    const { code, stdout, stderr } = await launch(claude, chat, { cwd, env, timeout: 90_000 }).done;
+    const { code, stdout, stderr } = await launch(claude, chat, { cwd, env, timeout: 300_000 }).done;
     assert.equal(code, 0, stdout + stderr);
     assert.ifError(model.failure());
     assert.ok((await script.next()).done, 'Claude Code stopped before the end of the script');
@@ -65,9 +66,10 @@ async function* confined() {
   assert.equal((yield* call('dsh_ask', { prompt: 'say:Narrow.', permission })).answer, 'Narrow.');
 }
 
-async function* reviewing(repo) {
+async function* reviewing(host, repo) {
   const { calls, bytes } = yield* fanOutOfFive(repo);
   yield* doubtfulResults();
+  yield* everyJob(host);
   console.log(`Five tasks took ${calls} calls, and ${bytes} bytes besides the diffs.`);
 }
 
@@ -82,7 +84,7 @@ try {
   await host.rpc('dsh.clients.add', { name: 'reader', anyDir: true, permissionPresets: ['read-only'] });
   await drive(host, project, confined(), ['--client', 'reader']);
   const repo = makeRepository();
-  await drive(host, repo, reviewing(repo));
+  await drive(host, repo, reviewing(host, repo));
   console.log(`Claude Code ${VERSION} went through every step.`);
 } finally {
   await host.dispose();

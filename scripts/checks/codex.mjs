@@ -6,6 +6,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { doubtfulResults, fanOutOfFive } from '../../__test__/support/fan-out.mjs';
 import { launch, TestHost } from '../../__test__/support/host.mjs';
+import { everyJob } from '../../__test__/support/jobs/caller.mjs';
 import { makeRepository } from '../../__test__/support/repositories.mjs';
 import { stage } from '../build/stage.mjs';
 import { installHost } from '../build/tools.mjs';
@@ -14,7 +15,7 @@ import { binDir, CODEX_VERSION, codexDir, installCodex, offlineConfig, startCode
 const ANSWER = 'DSH 的回答';
 
 async function succeed(program, args, options) {
-  const { code, stdout, stderr } = await launch(program, args, { timeout: 180_000, ...options }).done;
+  const { code, stdout, stderr } = await launch(program, args, { timeout: 300_000, ...options }).done;
   assert.equal(code, 0, stdout + stderr);
   return stdout;
 }
@@ -27,6 +28,7 @@ async function* delegating(host, cwd) {
   const { answer } = read(yield [[next_call.tool, next_call.arguments]]);
   const { calls, bytes } = yield* fanOutOfFive(makeRepository());
   yield* doubtfulResults();
+  yield* everyJob(host);
   console.log(`Five tasks took ${calls} calls, and ${bytes} bytes besides the diffs.`);
   return answer;
 }

@@ -17,9 +17,10 @@ pub fn in_words(Advice { trust, is_in_a_copy, has_a_session }: Advice, has_diff:
     let drop = "drop the changes with dsh_apply and discard: true";
     let apply = match has_diff {
         true => format!("{read}, then call dsh_apply."),
-        false => format!(
+        false => {
             "Have it reviewed, by dsh_ask with review_of, or read it with dsh_diff, then call dsh_apply."
-        ),
+                .into()
+        }
     };
     match (trust, is_in_a_copy) {
         (Trust::Failed, true) => format!(

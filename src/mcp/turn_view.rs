@@ -230,7 +230,11 @@ impl TurnView {
             refusals: outcome.refusals.iter().take(LONGEST_LIST).cloned().collect(),
             changes: match diff {
                 _ if is_a_plan && patch.is_some() => Vec::new(),
-                Some(diff) => diff.files.iter().take(LONGEST_LIST).map(change).collect(),
+                Some(diff) => {
+                    // A diff that is here has a line for each folded file.
+                    let files = diff.files.iter().filter(|file| patch.is_none() || file.folded.is_none());
+                    files.take(LONGEST_LIST).map(change).collect()
+                }
                 None => outcome.changes.iter().take(LONGEST_LIST).cloned().collect(),
             },
             artifacts: outcome.artifacts.iter().take(LONGEST_LIST).cloned().collect(),

@@ -18,7 +18,7 @@ mod set_up;
 mod steps;
 
 pub use folder::Folder;
-pub use history::{Files, Given, History, Leftovers, Residue, SetUp, Step};
+pub use history::{Files, Gathered, Given, History, Leftovers, Residue, SetUp, Step};
 pub use inspecting::{Inspection, inspect, stages_in};
 pub use making::{Inheritance, Reserved, Reserving, Source};
 pub use markers::still_marked;

@@ -18,6 +18,7 @@ pub fn file(root: &Path, name: &str) -> Result<(File, PathBuf)> {
 }
 
 /// A lock file cannot be removed safely, so the keys of one kind share a fixed number of them.
+/// So a thread must never hold two of one kind.
 pub fn exclusive(root: &Path, kind: &str, key: &str) -> Result<File> {
     let (file, path) = file(root, &format!("{kind}-{:02x}", Sha256::digest(key)[0]))?;
     file.lock().cannot("lock", &path)?;

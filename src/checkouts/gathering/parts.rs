@@ -1,12 +1,16 @@
 //! Takes the work of other copies in.
 
-use crate::checkouts::copies::{OpenCopy, Reading};
+use std::fs::File;
+use std::sync::Arc;
+
+use crate::checkouts::copies::{Gathered, OpenCopy, Reading, Step};
 use crate::checkouts::disk::{files, platform};
 use crate::checkouts::error::{CheckoutError, Result};
+use crate::checkouts::repository::Address;
 use crate::checkouts::root::Checkouts;
 use crate::core::plans::Delta;
 use crate::core::review::copy_life::Occasion;
-use crate::core::review::{Apply, Refusal};
+use crate::core::review::{Apply, Change, Lineage, Refusal};
 use crate::core::{ChangeId, CopyId, Snapshot, StepRef, TaskId};
 
 const MOST_IGNORED: usize = 20;
@@ -20,73 +24,65 @@ pub struct GivenWork {
     pub after: Vec<usize>,
 }
 
+/// What is read from one copy for another. Two copies can share a lock, so they are never open together.
+struct Haul {
+    repository: Address,
+    gathered: Gathered,
+    _hold: Arc<File>,
+}
+
 impl Checkouts {
     /// Returns the files that the part ended with.
     pub fn gather(&self, plan: &CopyId, part: &StepRef) -> Result<Snapshot> {
         let mut own = self.open(&part.copy)?;
-        let at = own.current_step(&part.task)?;
-        let change = own.history.change(&own.history.steps[at].change);
-        if !change.unresolved.is_empty() || !change.overwritten.is_empty() {
-            return Err(Refusal::Unresolved([change.unresolved, change.overwritten].concat()).into());
-        }
+        let step = own.finished_step(&part.task)?;
+        let Change { base, end, .. } = own.history.change(&step.change);
+        let haul = own.into_haul(&part.task, &Delta { from: base, to: end.clone() })?;
         let mut plan = self.open(plan)?;
-        plan.note_what_no_snapshot_has(
-            &own,
-            &part.task,
-            &Delta { from: change.base, to: change.end.clone() },
-        )?;
-        plan.save().map(|()| change.end)
+        plan.take(haul)?;
+        plan.save().map(|()| end)
     }
 
     /// One result for each of `tasks`. A task that went on from an earlier one gives only its own work.
     pub fn gather_given(&self, plan: &CopyId, tasks: &[StepRef]) -> Result<Vec<Result<GivenWork>>> {
-        // Nobody else knows of the plan's copy yet, so no other order of these locks can meet this one.
-        let mut plan = self.open(plan)?;
-        let real_log = plan.repository.log()?;
-        let (mut log, mut brought) = (real_log.clone(), Vec::<Vec<ChangeId>>::new());
-        let mut gather = |task: &StepRef, brought: &mut Vec<Vec<ChangeId>>| {
+        let real_log = self.open(plan)?.repository.log()?;
+        let mut supposed_log = real_log.clone();
+        let mut gather = |task: &StepRef, earlier: &[Result<GivenWork>]| {
             let mut own = self.open(&task.copy)?;
-            if own.history.repository != plan.history.repository {
-                return Err(CheckoutError::Unsupported(
-                    "that task is for another repository than the plan".into(),
-                ));
-            }
-            let at = own.current_step(&task.task)?;
-            let step = own.history.steps[at].clone();
-            let (change, protected) =
-                (own.history.change(&step.change), own.protected_files_changed_by(&step)?);
+            let step = own.finished_step(&task.task)?;
+            let protected = own.protected_files_changed_by(&step)?;
             if !protected.is_empty() {
                 return Err(Refusal::Protected(protected).into());
             }
-            if !change.unresolved.is_empty() || !change.overwritten.is_empty() {
-                return Err(Refusal::Unresolved([change.unresolved, change.overwritten].concat()).into());
-            }
-            let lineage = own.history.changes.lineage(&step.change, &real_log);
-            let went_on_from =
-                |changes: &Vec<ChangeId>| changes.iter().any(|it| lineage.unapplied.contains(it));
-            let after = (0..brought.len()).filter(|earlier| went_on_from(&brought[*earlier])).collect();
-            let reading =
-                Reading::supposing(log.clone(), &own.folder, &own.history, own.repository.git.clone());
+            let git = own.repository.git.clone();
+            let reading = Reading::supposing(supposed_log.clone(), &own.folder, &own.history, git);
             let outstanding = reading.outstanding(&step.change)?;
+            drop(reading);
             let delta = Delta { from: outstanding.from, to: outstanding.to };
+            let changes = own.history.changes.clone();
+            let haul = own.into_haul(&task.task, &delta)?;
 
-            plan.note_what_no_snapshot_has(&own, &task.task, &delta)?;
-            plan.history.changes.adopt(&own.history.changes, &step.change);
-            plan.history.gathered.already_applied.extend(lineage.applied);
-            log.add(Apply {
-                number: log.next_number(),
-                changes: lineage.unapplied.clone(),
+            let Lineage { unapplied, applied } = changes.lineage(&step.change, &real_log);
+            let mut plan = self.open(plan)?;
+            plan.take(haul)?;
+            plan.history.changes.adopt(&changes, &step.change);
+            plan.history.gathered.already_applied.extend(applied);
+            plan.save()?;
+            let went_on_from =
+                |at: &usize| earlier[*at].as_ref().is_ok_and(|it| unapplied.contains(&it.change));
+            let after = (0..earlier.len()).filter(went_on_from).collect();
+            supposed_log.add(Apply {
+                number: supposed_log.next_number(),
+                changes: unapplied,
                 ..Apply::default()
             });
-            brought.push(lineage.unapplied);
             Ok(GivenWork { delta, change: step.change, after })
         };
         let mut results = Vec::new();
         for task in tasks {
-            results.push(gather(task, &mut brought));
-            brought.resize(results.len(), Vec::new());
+            results.push(gather(task, &results));
         }
-        plan.save().map(|()| results)
+        Ok(results)
     }
 
     /// For a part that another task has gone on from. Only its snapshots stay, and what exists nowhere else.
@@ -115,22 +111,45 @@ impl Checkouts {
 }
 
 impl OpenCopy {
-    fn note_what_no_snapshot_has(&mut self, other: &OpenCopy, task: &TaskId, delta: &Delta) -> Result<()> {
-        let gathered = &mut self.history.gathered;
-        gathered.snapshots.extend([delta.from.clone(), delta.to.clone()]);
-        gathered.private_files.extend(other.history.gathered.private_files.clone());
-        let room = MOST_IGNORED.saturating_sub(gathered.ignored.len());
-        gathered.ignored.extend(other.reading()?.standing(task).checkout.ignored.into_iter().take(room));
-        for edit in
-            other.repository.store.edits(&delta.from, &delta.to)?.into_iter().filter(|it| it.old.is_none())
-        {
+    fn finished_step(&mut self, task: &TaskId) -> Result<Step> {
+        let at = self.current_step(task)?;
+        let step = self.history.steps[at].clone();
+        let Change { unresolved, overwritten, .. } = self.history.change(&step.change);
+        match [unresolved, overwritten].concat() {
+            paths if paths.is_empty() => Ok(step),
+            paths => Err(Refusal::Unresolved(paths).into()),
+        }
+    }
+
+    fn into_haul(self, task: &TaskId, Delta { from, to }: &Delta) -> Result<Haul> {
+        let mut gathered = Gathered {
+            snapshots: [from.clone(), to.clone()].into(),
+            private_files: self.history.gathered.private_files.clone(),
+            ignored: self.reading()?.standing(task).checkout.ignored.into_iter().collect(),
+            already_applied: Vec::new(),
+        };
+        for added in self.repository.store.edits(from, to)?.into_iter().filter(|edit| edit.old.is_none()) {
             let found =
-                files::inspect(&other.folder.copy().join(&edit.path))?.filter(|found| found.is_file());
+                files::inspect(&self.folder.copy().join(&added.path))?.filter(|found| found.is_file());
             let mode = found.map(|found| platform::mode(&found));
             if let Some(mode) = mode.filter(|mode| mode & READABLE_BY_ALL != READABLE_BY_ALL) {
-                gathered.private_files.insert(edit.path, mode);
+                gathered.private_files.insert(added.path, mode);
             }
         }
+        Ok(Haul { repository: self.history.repository.clone(), gathered, _hold: self.repository.hold() })
+    }
+
+    fn take(&mut self, haul: Haul) -> Result<()> {
+        if haul.repository != self.history.repository {
+            return Err(CheckoutError::Unsupported(
+                "that task is for another repository than the plan".into(),
+            ));
+        }
+        let own = &mut self.history.gathered;
+        own.snapshots.extend(haul.gathered.snapshots);
+        own.private_files.extend(haul.gathered.private_files);
+        let room = MOST_IGNORED.saturating_sub(own.ignored.len());
+        own.ignored.extend(haul.gathered.ignored.into_iter().take(room));
         Ok(())
     }
 }

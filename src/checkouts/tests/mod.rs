@@ -2,6 +2,7 @@ mod applying;
 mod awkward;
 mod copying;
 mod cuts;
+mod gathering;
 mod histories;
 mod lifecycle;
 mod planted;

@@ -6,7 +6,9 @@
 //! 4. If that fails, an agent has one go at repairing it.
 //! 5. If it still fails, and the base does not, halving finds a step to leave out, and it goes on from 3.
 
-use super::state::{Delta, FirstRun, Offered, Plan, StepState};
+use std::collections::BTreeSet;
+
+use super::state::{Delta, FirstRun, Offered, Plan, Step, StepState};
 use crate::core::ids::Snapshot;
 use crate::core::review::halving::{self, Halving};
 
@@ -37,18 +39,23 @@ pub enum Action {
     Try(Snapshot),
 }
 
+impl Action {
+    fn merged_step(&self) -> Option<usize> {
+        if let Self::Merge { step, .. } = self { Some(*step) } else { None }
+    }
+}
+
 /// One step, merged onto those before it.
 struct Layer {
     step: usize,
     files: Snapshot,
-    joined: Vec<String>,
 }
 
 enum Closing {
     Do(Action),
     LeaveOut(usize),
-    AwaitFirstRun,
-    Over,
+    /// It is over, or only waits for the first run.
+    Rest,
 }
 
 impl Plan {
@@ -60,7 +67,12 @@ impl Plan {
             if self.may_check() && matches!(self.first_run, Some(FirstRun::Due | FirstRun::Running)) {
                 actions.push(Action::RunFirst);
             }
-            // What lies before the first unsettled step can be merged already.
+            // What lies before the first unsettled step can be merged already. The merges that a step still
+            // waits for come first, so that this one reuses what an agent resolves for them.
+            let awaits_a_merge = |step: &Step| step.state == StepState::Waiting && !step.after.is_empty();
+            if self.steps.iter().any(awaits_a_merge) {
+                return actions;
+            }
             let settled = self.steps.iter().take_while(|step| step.state.is_settled()).count();
             let mut kept = self.kept();
             kept.retain(|step| *step < settled);
@@ -73,12 +85,7 @@ impl Plan {
                         self.steps[step].state = StepState::LeftOut(BREAKS_THE_CHECK.into());
                         continue;
                     }
-                    Closing::AwaitFirstRun => {}
-                    Closing::Over => {
-                        self.joined = layers.into_iter().flat_map(|layer| layer.joined).collect();
-                        self.joined.sort();
-                        self.joined.dedup();
-                    }
+                    Closing::Rest => {}
                 },
             }
             return actions;
@@ -88,6 +95,10 @@ impl Plan {
     /// Drops what only a plan that goes on needs.
     pub fn end(&mut self) {
         self.is_over = true;
+        let kept = self.kept();
+        let merges = kept.iter().flat_map(|at| self.steps[*at].merges.values());
+        self.joined =
+            Vec::from_iter(merges.flat_map(|merged| merged.joined.clone()).collect::<BTreeSet<_>>());
         self.trials.clear();
         self.steps.iter_mut().for_each(|step| step.merges.clear());
     }
@@ -117,6 +128,9 @@ impl Plan {
                 room -= 1;
                 match self.stack(&self.ancestors_of(at)) {
                     Ok(layers) => self.steps[at].state = StepState::Started(self.top_of(&layers)),
+                    // One step's merges take turns, so that a later one can reuse a resolution.
+                    Err(merge)
+                        if actions.iter().any(|it: &Action| it.merged_step() == merge.merged_step()) => {}
                     Err(merge) => actions.push(merge),
                 }
             }
@@ -145,8 +159,8 @@ impl Plan {
             }
             let onto = self.top_of(&layers);
             layers.push(match self.steps[step].merges.get(&onto) {
-                _ if work.from == onto => Layer { step, files: work.to.clone(), joined: Vec::new() },
-                Some(merged) => Layer { step, files: merged.files.clone(), joined: merged.joined.clone() },
+                _ if work.from == onto => Layer { step, files: work.to.clone() },
+                Some(merged) => Layer { step, files: merged.files.clone() },
                 None => {
                     let among = steps[..count].to_vec();
                     let versions = [self.resolutions_of(step, &among), vec![work.clone()]].concat();
@@ -173,13 +187,13 @@ impl Plan {
         let merged = self.top_of(layers);
         let checks = self.may_check() && merged != self.base;
         if checks && matches!(self.first_run, Some(FirstRun::Due | FirstRun::Running)) {
-            return Closing::AwaitFirstRun;
+            return Closing::Rest;
         }
         let repair = self.repair.as_ref().filter(|repair| repair.of == merged);
         let files = repair.and_then(|repair| repair.mended.clone()).unwrap_or_else(|| merged.clone());
         match &self.offer {
             Some((offered, Offered::Failed)) if *offered == files && checks => {}
-            Some((offered, _)) if *offered == files => return Closing::Over,
+            Some((offered, _)) if *offered == files => return Closing::Rest,
             _ => return Closing::Do(Action::Offer { files, checks }),
         }
         if self.may_repair && self.repair.is_none() && self.halt.is_none() {
@@ -187,7 +201,7 @@ impl Plan {
         }
         // No step is at fault for a check that fails without any.
         if self.first_run == Some(FirstRun::Failed) && !self.allows_old_failures {
-            return Closing::Over;
+            return Closing::Rest;
         }
         match halving::next(layers.len(), |count| self.trials.get(&layers[count - 1].files).copied()) {
             Halving::Try(count) => Closing::Do(Action::Try(layers[count - 1].files.clone())),

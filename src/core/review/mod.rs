@@ -13,7 +13,7 @@ mod log;
 mod refusal;
 mod verdict;
 
-pub use changes::{Change, Changes};
+pub use changes::{Change, Changes, Lineage};
 pub use log::{Apply, Checked, Log, Original};
 pub use refusal::Refusal;
 pub use verdict::{Standing, verdict};
