@@ -83,6 +83,8 @@ for (const page of ['README.md', 'README.zh.md']) {
   test(`${page} connects Claude Code, delegates and reviews`, async () => {
     const reader = new Reader(page);
     await getACheckedChange(reader);
+    writeFiles(reader.cwd, { 'steps.jsonl': blocks(page, 'jsonl')[0] });
+    assert.match(await reader.type('plan'), /^times unchanged/m);
     await reader.type('setup claude');
     assert.match(readFileSync(join(host.dir('user'), '.claude.json'), 'utf8'), /dsh-rpc-mcp\.mjs/);
     assert.deepEqual(reader.commands, []);
@@ -156,6 +158,10 @@ const RECIPES = {
     assert.deepEqual(readFiles(reader.cwd), { ...files, 'kept.txt': 'x' });
   },
 
+  async 'get one change from many steps'(reader) {
+    assert.match(await reader.type('plan -'), /^1 unchanged/m);
+  },
+
   async 'review many files'(reader) {
     await reader.type('batch');
     const reviews = readFileSync(join(reader.cwd, 'reviews.jsonl'), 'utf8').trim().split('\n').map(JSON.parse);
@@ -181,6 +187,7 @@ test('the shell examples of the reference run', async () => {
     tasks: /^rpc-\S+ +completed .*Summarise/m,
     unattended: /^\{\}$/m,
     'many-tasks': /^\{"id":"docs".*"status":"completed"/m,
+    plans: /^docs \(after sizes, times\).*^docs unchanged/ms,
     checkouts: /^discarded/m,
     checks: /^\{\}$/m,
     mcp: /^registered "dsh"/m,
