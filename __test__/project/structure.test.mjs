@@ -105,7 +105,7 @@ test('a door reaches only the service', () => {
 
 test('the CLI and MCP reach the engine only as clients do, and nothing below imports from above', () => {
   const above = {
-    cli: /^src\/(doors|ledger|host\/|engine\/(?!admission\/precheck))/,
+    cli: /^src\/(doors|ledger|host\/|engine)/,
     mcp: /^src\/(cli\/|doors|engine|ledger|checkouts|host\/|queries)/,
     queries: /^src\/(cli\/|mcp|doors|engine|host\/)/,
     checkouts: /^src\/(cli\/|mcp|doors|engine|queries|ledger|host\/)/,

@@ -5,26 +5,24 @@ import { join } from 'node:path';
 import { range } from '../../__test__/support/helpers.mjs';
 import { bash, write } from '../../__test__/support/host.mjs';
 import { git, makeRepository } from '../../__test__/support/repositories.mjs';
-import { median, sideBySide, succeeds, timed, timeIsolatedStart } from './measure.mjs';
+import { throughEachDoor } from './doors.mjs';
+import { median, megabytes, sideBySide, succeeds, timed, timeIsolatedStart } from './measure.mjs';
+import { largeRepository } from './repositories.mjs';
 import { atMostTimes } from './rows.mjs';
 
-const largeRepository = () =>
-  makeRepository(
-    Object.fromEntries(range(20_000).map((n) => [`d${n % 400}/f${n}.txt`, `line of file ${n}\n`.repeat(100)])),
-  );
-const megabytes = (...args) => Number.parseInt(execFileSync('du', ['-sk', ...args], { encoding: 'utf8' }), 10) / 1024;
-
-export async function privateCheckout(host) {
+export function privateCheckout(host) {
   const cwd = largeRepository();
-  const ours = () => timeIsolatedStart(host, cwd);
   async function worktree() {
     const path = join(host.dir(), 'worktree');
     const ms = await timed(() => git(cwd, ['worktree', 'add', '--detach', path]));
     git(cwd, ['worktree', 'remove', path]);
     return ms;
   }
-  const pair = await sideBySide(3, ours, worktree, { warmUp: 1 });
-  return [atMostTimes(1.2, 'Starting an isolated task in 20,000 files, against `git worktree add`', pair, 'ms')];
+  return throughEachDoor(host, async (door) => {
+    const ours = () => timeIsolatedStart(host, (prompt) => door.start(cwd, prompt));
+    const work = `Starting an isolated task in 20,000 files (${door.name}), against \`git worktree add\``;
+    return atMostTimes(1.2, work, await sideBySide(3, ours, worktree, { warmUp: 1 }), 'ms');
+  });
 }
 
 export async function tenCopies(host) {

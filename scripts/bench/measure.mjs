@@ -1,10 +1,12 @@
 // Sampling.
 
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
+import { launch } from '../../__test__/support/host.mjs';
 
 export const quantile = (samples, q) => samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * q) - 1];
 export const median = (samples) => quantile(samples, 0.5);
@@ -66,11 +68,18 @@ export function caller(url, token) {
   return { call: (method, params) => send('', { id: 1, method, params }), get: send, close: () => agent.destroy() };
 }
 
+export const shell = (cwd, command) => succeeds(launch('bash', ['-ec', command], { cwd }).done);
+
+export const megabytes = (...args) =>
+  Number.parseInt(execFileSync('du', ['-sk', ...args], { encoding: 'utf8' }), 10) / 1024;
+
 /** It includes making the session and handing the prompt over. The task and its copy are then removed. */
-export async function timeIsolatedStart(host, cwd) {
+export async function timeIsolatedStart(host, start) {
   const gate = host.model.gate();
   let taskId;
-  const ms = await timed(async () => ({ taskId } = await host.ask(`${gate}`, { cwd, isolate: true, wait: false })));
+  const ms = await timed(async () => {
+    taskId = await start(`${gate}`);
+  });
   await host.rpc('dsh.tasks.cancel', { taskId });
   await host.rpc('dsh.tasks.discard', { taskId });
   return ms;

@@ -6,18 +6,21 @@ import { TestHost } from '../../__test__/support/host.mjs';
 import { withProbe } from '../../__test__/support/probe.mjs';
 import { stage } from '../build/stage.mjs';
 import { installHost, installSystemPrograms } from '../build/tools.mjs';
+import * as caller from './caller.mjs';
 import * as checkout from './checkout.mjs';
 import * as checks from './checks.mjs';
 import * as commands from './commands.mjs';
 import * as inBareNode from './in-bare-node.mjs';
 import * as inHost from './in-host.mjs';
 import * as longQueue from './long-queue.mjs';
+import * as plans from './plans.mjs';
 import { cells, HEADINGS } from './rows.mjs';
+import * as scale from './scale.mjs';
 import * as verdicts from './verdicts.mjs';
 
 if (process.platform !== 'linux') throw new Error('the benchmark reads /proc, so it runs on Linux only');
 installHost();
-installSystemPrograms({ wrk: 'wrk', bwrap: 'bubblewrap' });
+installSystemPrograms({ wrk: 'wrk', bwrap: 'bubblewrap', go: 'golang-go' });
 stage('release');
 
 // Node reads these at each start, which would add the same long time to both sides of a ratio.
@@ -42,7 +45,8 @@ const onFreshHost = (benchmark) => async () => {
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
 show(HEADINGS);
 show(HEADINGS.map(() => '---'));
-const onHost = chosen({ ...commands, ...inHost, ...longQueue, ...checkout, ...checks, ...verdicts }).map(onFreshHost);
+const groups = [commands, inHost, longQueue, checkout, checks, scale, verdicts, plans, caller];
+const onHost = groups.flatMap(chosen).map(onFreshHost);
 for (const benchmark of [...onHost, ...chosen(inBareNode)]) {
   const runs = [];
   while (runs.length < Number(values.runs)) runs.push(await benchmark());

@@ -61,7 +61,7 @@ pub struct Work {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskOptions {
-    /// turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too).
+    /// turn; settled (subagents, goals and slow commands too; MCP's default); or all (background jobs too).
     #[serde(default, skip_serializing_if = "is_default")]
     #[arg(long, value_parser = by_name::<Until>, default_value = "turn", default_value_if("unattended", "true", "settled"))]
     pub until: Until,
@@ -118,7 +118,7 @@ pub struct TaskOptions {
     #[serde(default, skip_serializing_if = "is_default")]
     #[arg(long)]
     pub no_setup: bool,
-    /// Up to 5. If the check still fails, a new session takes over the best files so far.
+    /// Up to 5. If the check still fails, a new session takes over.
     #[arg(long, value_name = "N")]
     pub attempts: Option<u8>,
     /// The model of those later attempts.
@@ -127,7 +127,7 @@ pub struct TaskOptions {
     /// Their reasoning effort.
     #[arg(long, value_name = "EFFORT")]
     pub retry_effort: Option<String>,
-    /// Have a new session read the finished change against the prompt, and give its opinion.
+    /// Have a second model hold the finished change against the prompt.
     #[serde(default, skip_serializing_if = "is_default")]
     #[arg(long)]
     pub review: bool,

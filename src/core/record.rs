@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::gates::{Gates, Order, Requirements, Run, Stage};
 use super::ids::{CopyId, StepRef, TaskId};
 use super::opinions::Reviewer;
+use super::plans::Plan;
 use super::review::{self, Standing};
 use super::spent::Spent;
 use super::turns::{Spans, Spending};
@@ -161,6 +162,10 @@ impl Record {
             first_run: gates.before.clone().filter(Run::is_evidence),
             way_back: gates.way_back(),
         }
+    }
+
+    pub fn plan(&self) -> Option<&Plan> {
+        self.whole.as_ref()?.plan.as_ref()
     }
 
     pub fn step(&self) -> Option<StepRef> {

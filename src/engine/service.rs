@@ -6,7 +6,8 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::admission::admit::{Application, admit};
+use super::admission::admit::admit;
+use super::admission::application::Application;
 use super::admission::request::Request;
 use super::admission::{identity, permissions};
 use super::context::{Context, Surroundings};

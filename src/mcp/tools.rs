@@ -18,9 +18,9 @@ use crate::api::{Answer, Decision};
 #[derive(Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct AskArgs {
-    /// The whole task. DSH sees nothing else, so name the files, the goal and what to report.
+    /// DSH sees nothing else, so name the files, the goal and what to report.
     pub prompt: String,
-    /// Instead of prompt: up to 20 objects of these same arguments, run at once. The outer ones are their defaults.
+    /// Instead of prompt: up to 20 separate tasks, each with these same arguments. The outer ones are defaults.
     #[expect(dead_code, reason = "it is taken out before the rest is parsed")]
     pub tasks: Option<Vec<Object>>,
     /// Instead of prompt: a plan of up to 200 {id, prompt, after: [ids]}. The check is for their one merged change.
@@ -34,7 +34,7 @@ pub struct AskArgs {
     pub cwd: Option<String>,
     /// Continue this session, as for a follow-up.
     pub session_id: Option<String>,
-    /// A label for a lasting session: the first ask creates it, later ones continue it.
+    /// A label for a lasting session, which the first ask creates.
     pub project: Option<String>,
     /// From dsh_workspaces, instead of cwd.
     pub workspace_id: Option<String>,
@@ -50,7 +50,7 @@ pub struct AskArgs {
     /// How long to wait. Best left out: the default fits your time limit.
     #[schemars(range(min = 1000, max = 3_600_000))]
     pub timeout_ms: Option<u64>,
-    /// Any unique string. A repeat with the same key returns the first task and runs nothing.
+    /// A repeat with the same key returns the first task and runs nothing.
     pub idempotency_key: Option<String>,
     /// Images or files to hand over, at most 20.
     #[serde(default)]
@@ -120,7 +120,7 @@ pub struct DiffArgs {
     pub task_id: Option<String>,
     #[serde(default)]
     pub task_ids: Vec<String>,
-    /// Only these files or globs. A file that is named here is never folded to a line.
+    /// Only these files or globs. A named file is never folded.
     #[serde(default)]
     pub paths: Vec<String>,
     /// List only the files.
@@ -258,8 +258,8 @@ pub fn list() -> Vec<Tool> {
         tool::<AskArgs>(
             "dsh_ask",
             "Delegate a task to DSH",
-            "Hand a self-contained task to DeepSeek Harness (DSH), a coding agent on this computer that can read and \
-             edit files and run commands, and get its answer. Asking again does the work twice.",
+            "Hand a self-contained task or a plan to DeepSeek Harness (DSH), a coding agent on this computer. \
+             Asking again does the work twice.",
             acts(true, false, true),
         )
         .with_raw_output_schema(one_view_or_several()),
@@ -293,8 +293,7 @@ pub fn list() -> Vec<Tool> {
         tool::<RespondArgs>(
             "dsh_respond",
             "Respond to DSH",
-            "Decide an approval, or answer a question, that a task is waiting for. Allow only what the user would. \
-             It works only if the user has delegated this; otherwise they respond in DSH's own window.",
+            "Decide an approval, or answer a question, if a task's advice says so. Allow only what the user would.",
             acts(true, true, true),
         ),
         tool::<SessionsArgs>("dsh_sessions", "List DSH sessions", "List DSH's sessions (conversations), newest first.", reads())
@@ -303,7 +302,7 @@ pub fn list() -> Vec<Tool> {
         tool::<WorkspacesArgs>(
             "dsh_workspaces",
             "List or add DSH workspaces",
-            "List the project folders that DSH groups its sessions under or, given a path, register one.",
+            "List DSH's project folders or, given a path, register one.",
             acts(false, true, false),
         ),
         tool::<NoArgs>("dsh_models", "List DSH models", "List the models and efforts for dsh_ask; * marks the default.", reads()),
@@ -353,6 +352,12 @@ fn schema<T: JsonSchema>() -> Arc<JsonObject> {
     let simplify = |schema: &mut Schema| {
         for keyword in ["format", "default"] {
             schema.remove(keyword);
+        }
+        // The bounds of a Rust type tell a model nothing.
+        for (keyword, bounds) in [("minimum", [0, 1]), ("maximum", [255, 255])] {
+            if schema.get(keyword).and_then(Value::as_u64).is_some_and(|bound| bounds.contains(&bound)) {
+                schema.remove(keyword);
+            }
         }
         if let Some(Value::Array(values)) = schema.get_mut("enum") {
             values.retain(|value| !value.is_null());

@@ -33,7 +33,7 @@ export class History {
     this.setup = this.dice.chance(0.25) ? SET_UP : undefined;
     this.cwd = makeProject({ hasSetUp: Boolean(this.setup) });
     this.claims = new Claims({ host, cwd: this.cwd, setup: this.setup });
-    if (seed % KILL_EVERY === 0) this.killsDuring = this.dice.pick(['ask', 'apply', 'apply']);
+    if (seed % KILL_EVERY === 0) this.killsDuring = this.dice.pick(['ask', 'plan', 'apply', 'apply']);
     if (this.setup) this.lines.push(`every task has the set-up \`${this.setup}\``);
   }
 
@@ -105,9 +105,12 @@ export class History {
         return this.#ask(id, step, { sessionId });
       case 'chain':
         return this.#ask(id, step, { from: taskId });
+      case 'plan':
+        return this.#plan(id, step);
       case 'user':
         return launch('bash', ['-c', step.script], { cwd }).done;
       case 'apply':
+        if (step.first) return this.#applyTwo(step);
         return DOORS[step.door].apply(host, taskId, step.params);
       case 'recheck':
         return host.rpc('dsh.tasks.check', { taskId, ...step.params });
@@ -120,6 +123,18 @@ export class History {
     const text = `${bash(script)} say:done${repair ? ` endturn ${bash(repair)} say:mended` : ''}`;
     const noProof = Boolean(params.check) && this.seed % PROOF_EVERY !== 0;
     return this.host.ask(text, { title: `step ${id}`, setup: this.setup, noProof, ...place, ...params });
+  }
+
+  #plan(id, { steps, given, params }) {
+    const asks = steps.map(({ script, ...step }) => ({ ...step, title: step.id, text: `${bash(script)} say:done` }));
+    const all = given ? [{ id: 'given', taskId: given }, ...asks] : asks;
+    const { cwd, setup } = this;
+    return this.host.rpc('dsh.tasks.plan', { title: `step ${id}`, cwd, setup, steps: all, noProof: true, ...params });
+  }
+
+  async #applyTwo({ first, task, params }) {
+    const { items } = await this.host.rpc('dsh.tasks.apply', { taskIds: [first, task.taskId], ...params });
+    return items[1].check;
   }
 
   /** After a kill, recovery may still be ending a task or finishing an apply. */

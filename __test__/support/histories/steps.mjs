@@ -11,10 +11,13 @@ const isApplied = ({ checkout }) => checkout?.state === 'applied';
 export function drawStep({ id, dice, tasks, check }) {
   const open = tasks.filter(isOpen);
   const applied = tasks.filter(isApplied);
+  const sessions = tasks.filter(({ sessionId }) => sessionId);
   const weightIfAny = (choices, weight) => (choices.length > 0 ? weight : 0);
   const draw = dice.weighted([
     [open.length < 2 ? 6 : 1, () => ({ kind: 'ask', ...drawWork(id, dice, check) })],
-    [weightIfAny(tasks, 2), () => ({ kind: 'followUp', task: dice.pick(tasks), ...drawWork(id, dice, check) })],
+    [open.length < 2 ? 2 : 1, () => drawPlan(id, dice, check, open)],
+    [weightIfAny(open.slice(1), 4), () => ({ ...drawApply(dice, open[0]), door: 'rpc', first: open[1].taskId })],
+    [weightIfAny(sessions, 2), () => ({ kind: 'followUp', task: dice.pick(sessions), ...drawWork(id, dice, check) })],
     [weightIfAny(tasks, 2), () => ({ kind: 'chain', task: dice.pick(tasks), ...drawWork(id, dice, check) })],
     [open.length > 0 ? 5 : 1, () => ({ kind: 'user', script: drawUsersEdit(id, dice) })],
     [weightIfAny(open, 9), () => drawApply(dice, dice.pick(open))],
@@ -40,6 +43,16 @@ function drawWork(id, dice, usualCheck) {
   const script = dice.chance(0.05) ? 'true' : drawAgentsWork(id, dice);
   const repair = check && dice.chance(0.15) ? drawAgentsWork(id + 100, dice) : undefined;
   return { script, repair, params: { check, checkRounds: check && (repair ? 1 : 0) } };
+}
+
+function drawPlan(id, dice, check, open) {
+  const steps = [];
+  for (let at = 0, count = 2 + dice.below(2); at < count; at += 1) {
+    const after = steps.filter(() => dice.chance(0.4)).map((earlier) => earlier.id);
+    steps.push({ id: `s${at}`, after, script: drawAgentsWork(10 * id + at, dice) });
+  }
+  const given = open.length > 0 && dice.chance(0.4) ? dice.pick(open).taskId : undefined;
+  return { kind: 'plan', steps, given, params: { check, checkRounds: 0 } };
 }
 
 function drawApply(dice, task) {

@@ -4,47 +4,28 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::caller::{Caller, Credential, Parent, Role};
-use crate::api::NamedClient;
+use crate::api::TaskOptions;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Asker {
-    client: Option<String>,
-    is_the_person: bool,
-    name: Option<String>,
-    directory: Option<String>,
-    path: Option<String>,
-    is_elsewhere: bool,
-    parent: Option<Arc<Parent>>,
+    pub(super) client: Option<String>,
+    pub(super) is_the_person: bool,
+    pub(super) name: Option<String>,
+    pub(super) directory: Option<String>,
+    pub(super) path: Option<String>,
+    pub(super) is_elsewhere: bool,
+    pub(super) parent: Option<Arc<Parent>>,
 }
 
-impl Asker {
-    pub fn of(caller: &Caller) -> Self {
-        let Caller { role, name, directory, path, is_elsewhere, parent } = caller.clone();
-        let client = caller.client().map(|client| client.name.clone());
-        Self {
-            client,
-            is_the_person: matches!(role, Role::Person),
-            name,
-            directory,
-            path,
-            is_elsewhere,
-            parent,
-        }
-    }
-
-    /// `None` if it was a named client, which is no longer among `clients`.
-    pub fn caller(&self, clients: impl FnOnce() -> Vec<NamedClient>) -> Option<Caller> {
-        let Self { client, is_the_person, name, directory, path, is_elsewhere, parent } = self.clone();
-        let role = match client {
-            Some(own) => {
-                let client = clients().into_iter().find(|client| client.name == own)?;
-                Role::Named(Credential { client, token: String::new() }.into())
-            }
-            None if is_the_person => Role::Person,
-            None => Role::Main,
-        };
-        Some(Caller { role, name, directory, path, is_elsewhere, parent })
-    }
+/// A session whose agent is delegating. What it starts gets no more than it has.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Parent {
+    pub(super) scope: String,
+    pub(super) preset: String,
+    /// The root under which it may write.
+    pub(super) directory: Option<String>,
+    /// How many tasks lie above the ones that it starts.
+    pub(super) depth: u8,
+    pub(super) options: TaskOptions,
 }

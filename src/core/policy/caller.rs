@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::asker::{Asker, Parent};
 use crate::api::methods::{Audience, MethodId};
-use crate::api::{Code, ErrorKind, NamedClient, READ_ONLY, RpcError, RpcResult, TaskOptions};
+use crate::api::{Code, ErrorKind, NamedClient, READ_ONLY, RpcError, RpcResult};
 use crate::core::record::Record;
 use crate::text::one_line;
 
@@ -49,18 +50,6 @@ impl std::fmt::Debug for Credential {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.client.fmt(formatter)
     }
-}
-
-/// A session whose agent is delegating. What it starts gets no more than it has.
-#[derive(Debug, serde::Serialize, serde::Deserialize)]
-pub struct Parent {
-    scope: String,
-    pub(super) preset: String,
-    /// The root under which it may write.
-    pub(super) directory: Option<String>,
-    /// How many tasks lie above the ones that it starts.
-    pub(super) depth: u8,
-    pub(super) options: TaskOptions,
 }
 
 impl Parent {
@@ -169,6 +158,36 @@ impl Caller {
             (None, None) => "this caller".into(),
         };
         Code::FORBIDDEN.error(format!("{subject} {limit}")).of_kind(ErrorKind::ClientLimit)
+    }
+}
+
+impl Asker {
+    pub fn of(caller: &Caller) -> Self {
+        let Caller { role, name, directory, path, is_elsewhere, parent } = caller.clone();
+        let client = caller.client().map(|client| client.name.clone());
+        Self {
+            client,
+            is_the_person: matches!(role, Role::Person),
+            name,
+            directory,
+            path,
+            is_elsewhere,
+            parent,
+        }
+    }
+
+    /// `None` if it was a named client, which is no longer among `clients`.
+    pub fn caller(&self, clients: impl FnOnce() -> Vec<NamedClient>) -> Option<Caller> {
+        let Self { client, is_the_person, name, directory, path, is_elsewhere, parent } = self.clone();
+        let role = match client {
+            Some(own) => {
+                let client = clients().into_iter().find(|client| client.name == own)?;
+                Role::Named(Credential { client, token: String::new() }.into())
+            }
+            None if is_the_person => Role::Person,
+            None => Role::Main,
+        };
+        Some(Caller { role, name, directory, path, is_elsewhere, parent })
     }
 }
 

@@ -10,6 +10,6 @@ pub mod labels;
 pub mod limits;
 pub mod presets;
 
-pub use asker::Asker;
-pub use caller::{Caller, Credential, Parent, Role, scoped};
+pub use asker::{Asker, Parent};
+pub use caller::{Caller, Credential, Role, scoped};
 pub use grant::{Grant, Target, grant};

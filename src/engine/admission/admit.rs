@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::application::{Admitted, Application, Claim};
 use super::preparing::{Prepared, prepare};
 use super::request::Request;
 use super::{labels, opinions, wholes};
@@ -12,35 +13,7 @@ use crate::core::{Caller, policy};
 use crate::engine::context::Context;
 use crate::engine::runtime::live_task::TaskState;
 use crate::engine::runtime::lookup::{self, Found};
-use crate::engine::runtime::runner::Runner;
-use crate::engine::streams::follower::Mailbox;
 use crate::ledger::{Durability, Lookup};
-
-pub struct Application {
-    pub caller: Caller,
-    pub request: Request,
-    pub follower: Option<Mailbox>,
-    /// The call stays for the answer, and no longer wants an unsent task once it leaves.
-    pub stays: bool,
-}
-
-pub struct Admitted {
-    pub found: Found,
-    /// The task is an earlier request's.
-    pub replayed: bool,
-    pub claim: Option<Claim>,
-    pub warning: Option<String>,
-}
-
-/// A waiting call's hold on the task that it has made. Dropping it frees the session's slot, and
-/// gives up a task that has not been sent.
-pub struct Claim(Arc<Runner>, String);
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.0.drive(|machine, now| machine.handle_abandon(&self.1, now));
-    }
-}
 
 /// Runs to its end even if the caller leaves, so that no task is recorded and then forgotten.
 /// `given_up` is cancelled once the caller no longer wants a task that has not been sent.

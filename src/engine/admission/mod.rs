@@ -1,6 +1,7 @@
 //! From a request to a stored task: it gathers the facts, asks `core::policy`, and acts on the answer.
 
 pub mod admit;
+pub mod application;
 mod attachments;
 mod briefing;
 pub mod destination;
@@ -10,10 +11,11 @@ pub mod identity;
 mod labels;
 mod opinions;
 pub mod permissions;
-pub mod plans;
+mod plans;
 mod preparing;
 pub mod request;
 mod state;
-mod wholes;
+mod whole_options;
+pub mod wholes;
 
 pub use state::AdmissionState;

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::preparing::prepare;
 use super::request::{PlanRequest, Request};
-use super::wholes::{PreparedWhole, prepare_options};
+use super::whole_options::{PreparedWhole, prepare_options};
 use crate::api::params::with_defaults;
 use crate::api::{
-    AskParams, Code, ErrorKind, Part, PlanStep, RpcResult, StepParams, TaskOptions, TaskRef, Until, Work,
-    bad_params, refusals_among,
+    AskParams, Code, ErrorKind, Part, RpcResult, StepParams, TaskOptions, TaskRef, Until, Work, bad_params,
+    refusals_among,
 };
 use crate::checkouts::{GivenWork, Review};
 use crate::core::gates::{Command, Gates, Requirements};
@@ -19,12 +19,6 @@ use crate::engine::runtime::lookup::locate;
 
 const DEFAULT_JOBS: u8 = 8;
 const MOST_JOBS: u8 = 100;
-
-/// The steps as they would run.
-pub async fn rehearse(cx: &Context, caller: &Caller, request: &Request) -> RpcResult<Vec<PlanStep>> {
-    let record = super::wholes::prepare_whole(cx, caller, request).await?.record;
-    Ok(record.whole.map(|whole| whole.steps()).unwrap_or_default())
-}
 
 pub(super) async fn prepare_plan(
     cx: &Context,

@@ -12,9 +12,10 @@ use crate::api::{
     Validated, WaitOptions, Work,
 };
 use crate::core::{Caller, Options};
-use crate::engine::admission::admit::{Admitted, Application, admit, rehearse};
-use crate::engine::admission::plans;
+use crate::engine::admission::admit::{admit, rehearse};
+use crate::engine::admission::application::{Admitted, Application};
 use crate::engine::admission::request::{PlanRequest, Request};
+use crate::engine::admission::wholes;
 use crate::engine::context::Context;
 use crate::engine::runtime::live_task::TaskState;
 use crate::engine::streams::follower::Mailbox;
@@ -49,7 +50,7 @@ pub async fn plan(cx: &Arc<Context>, caller: &Caller, params: PlanParams) -> Rpc
         ..Request::default()
     };
     if params.dry_run {
-        let steps = Box::pin(plans::rehearse(cx, caller, &request)).await?;
+        let steps = Box::pin(wholes::steps_of(cx, caller, &request)).await?;
         return Ok(TurnResult { steps, ..TurnResult::default() }.into());
     }
     let (wait, stays) = (Wait::begin(cx, caller, params.patience), params.wait != Some(false));

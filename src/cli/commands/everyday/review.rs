@@ -5,7 +5,9 @@ use crate::cli::flags::{AnswerFlags, SettingFlags, WaitFlags};
 use crate::cli::output::progress::Progress;
 use crate::cli::prelude::*;
 
-/// Have a second model hold a task's change against its prompt; exits with 1 unless it approves
+/// Have a second model hold a task's change against its prompt
+///
+/// It exits with 1 unless that model approves.
 #[derive(clap::Args)]
 #[command(after_help = example("review 3f2a9c1d \"Look at the error handling\""))]
 pub struct Args {
