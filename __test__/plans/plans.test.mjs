@@ -7,7 +7,7 @@ import { describe, test } from 'node:test';
 import { failure, range } from '../support/helpers.mjs';
 import { bash, until, useHost } from '../support/host.mjs';
 import { outcomes, repairing, resolving, sentFor, step } from '../support/plans.mjs';
-import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
+import { git, makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
 import { useRunCounter } from '../support/run-counter.mjs';
 
 const host = useHost();
@@ -188,16 +188,59 @@ describe('plans', { concurrency: 3 }, () => {
   test('ended tasks are merged with their checks, and count as applied with the plan', async () => {
     const cwd = makeRepository({ a: 'old\n' });
     const ask = (script, more) => host.ask(bash(script), { cwd, isolate: true, noProof: true, ...more });
-    const [one, other] = await Promise.all([
-      ask('echo one > a', { check: 'true' }),
-      ask('touch b', { check: 'test -e a' }),
-    ]);
+    const [one, other] = await Promise.all([ask('echo one > a', { check: 'true' }), ask('touch b', { check: 'true' })]);
     const child = await ask('echo two > a', { from: one.taskId, cwd: undefined });
     const steps = [one, other, child].map(({ taskId }) => ({ taskId }));
     const done = await plan(undefined, steps);
-    assert.deepEqual([done.status, done.check.command], ['completed', '(true) && (test -e a)']);
+    assert.deepEqual([done.status, done.check.command], ['completed', 'true']);
     await call('apply', done);
     assert.deepEqual([readFiles(cwd), await awaiting(cwd)], [{ a: 'two\n', b: '' }, []]);
+  });
+
+  test('merging is no way round a collision with the user, another branch, another check or a parent', async () => {
+    const cwd = makeRepository({ a: 'old\n', 'sub/x': '' });
+    const ask = (script, more) => host.ask(bash(script), { cwd, isolate: true, noProof: true, ...more });
+    const merge = (tasks, more) =>
+      plan(
+        cwd,
+        tasks.map(({ taskId }) => ({ taskId })),
+        more,
+      );
+    const [parent, elsewhere, removal] = await Promise.all([
+      ask('touch parent', { check: 'true' }),
+      ask('touch y', { check: 'true', cwd: join(cwd, 'sub') }),
+      ask('rm a'),
+    ]);
+    assert.match((await failure(merge([parent, elsewhere]))).message, /different checks/);
+    writeFiles(cwd, { a: 'mine\n' });
+    assert.match((await failure(merge([parent, removal]))).message, /step "2": your changes .* collide in a;/);
+    const children = await Promise.all(['bad', 'good'].map((name) => ask(`touch ${name}`, { from: parent.taskId })));
+    const done = await merge(children, { check: 'test ! -e bad', checkRounds: 0 });
+    await call('apply', done);
+    assert.equal((await call('get', parent)).checkout.state === 'applied', existsSync(join(cwd, 'parent')));
+    git(cwd, ['switch', '--quiet', '--create', 'other']);
+    assert.match((await failure(merge([parent]))).message, /another branch/);
+  });
+
+  test("the plan's own agents may not drop a step, nor touch what one protects", async () => {
+    host.model.when(repairing('did dropped'), bash('rm dropped'));
+    host.model.when(repairing('did guarded'), bash('echo true > t.sh'));
+    host.model.when(resolving('- x.bin'), 'say:I cannot merge these.');
+    const files = { 't.sh': 'test ! -e dropped -a ! -e guarded\n' };
+    const run = (steps) => plan(makeRepository(files), steps, { check: 'sh t.sh', checkRounds: 1, noProof: true });
+    const plans = await Promise.all([
+      run([step('kept', 'touch kept'), step('dropped', 'touch dropped')]),
+      run([step('kept', 'touch kept'), step('guarded', 'touch guarded', { protect: ['t.sh'] })]),
+      run([step('kept', "printf '\\0a' > x.bin"), step('binary', "printf '\\0b' > x.bin")]),
+    ]);
+    for (const done of plans) assert.deepEqual(Object.values(outcomes(done)), ['merged', 'left-out']);
+  });
+
+  test('a step that fails until the next one completes it is not blamed', async () => {
+    const steps = [step('api', 'touch api'), step('uses', 'touch uses', { after: ['api'] }), step('bad', 'touch bad')];
+    const check = 'test ! -e bad && test ! -e api -o -e uses';
+    const done = await plan(makeRepository(), steps, { check, checkRounds: 0, noProof: true });
+    assert.deepEqual(outcomes(done), { api: 'merged', uses: 'merged', bad: 'left-out' });
   });
 
   test('a cancel stops the steps, and keeps what was done', async () => {

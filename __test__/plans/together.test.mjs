@@ -41,6 +41,14 @@ describe('applying several', { concurrency: 3 }, () => {
     assert.deepEqual([items[0].check.verdict, items[1].error.data.kind], ['passed', 'check/failed']);
   });
 
+  test("a check that the user's files break refuses only its own task", async () => {
+    const cwd = makeRepository({ setting: 'ok\n' });
+    const tasks = await Promise.all([ask(cwd, 'touch a', { check: 'grep ok setting' }), ask(cwd, 'touch b')]);
+    writeFiles(cwd, { setting: 'off\n' });
+    const { items } = await applyAll(tasks);
+    assert.deepEqual([items[0].error.data.kind, items[1].files.length], ['check/failed', 1]);
+  });
+
   test('additions at one place are joined only under a check or merge=union, and each can be undone', async () => {
     const cwd = makeRepository({ log: 'top\n' });
     const tasks = await Promise.all(['one', 'two', 'three'].map((line) => ask(cwd, `echo ${line} >> log`)));

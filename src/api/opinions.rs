@@ -1,4 +1,4 @@
-//! A second model's opinion of a change. It is never evidence.
+//! A second agent's opinion of a change. It is never evidence.
 
 use std::fmt::{Display, Formatter, Result};
 

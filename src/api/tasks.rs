@@ -127,7 +127,7 @@ pub struct TaskOptions {
     /// Their reasoning effort.
     #[arg(long, value_name = "EFFORT")]
     pub retry_effort: Option<String>,
-    /// Have a second model hold the finished change against the prompt.
+    /// Have a second agent hold the finished change against the prompt.
     #[serde(default, skip_serializing_if = "is_default")]
     #[arg(long)]
     pub review: bool,

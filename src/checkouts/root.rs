@@ -353,6 +353,11 @@ impl Checkouts {
         Some(self.folder(id).ok()?.history().ok()??.repository.origin)
     }
 
+    /// Where in the repository its tasks start.
+    pub fn subdirectory_of(&self, id: &CopyId) -> String {
+        self.read(id, |reading| reading.history.subdirectory.clone()).unwrap_or_default()
+    }
+
     /// Whether a turn has ended in the copy since the last look at it.
     pub fn is_unread(&self, id: &CopyId) -> bool {
         Folder::new(&self.root, id).is_ok_and(|folder| folder.mark_of_a_turn().exists())

@@ -1,4 +1,4 @@
-//! A review by a second model: what it is asked, and what its answer counts as.
+//! A review by a second agent: what it is asked, and what its answer counts as.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

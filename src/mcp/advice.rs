@@ -34,7 +34,7 @@ pub fn in_words(Advice { trust, is_in_a_copy, has_a_session }: Advice, has_diff:
             "No check has run on these changes as they are. Run it with dsh_apply and recheck: true.".into()
         }
         (Trust::Rejected, _) => format!(
-            "A second model has rejected the change. If you agree with its findings, {follow_up} what to mend, or {drop}."
+            "A second agent has rejected the change. If you agree with its findings, {follow_up} what to mend, or {drop}."
         ),
         (Trust::EditedTests, true) => format!(
             "The task edited what it is tested with, so the pass may be hollow. {read}. \
@@ -62,7 +62,7 @@ pub fn in_words(Advice { trust, is_in_a_copy, has_a_session }: Advice, has_diff:
         (Trust::NoWorse, _) => format!("Only tests that already failed are failing, in a private copy. {apply}"),
         (Trust::Passed, _) => format!("The check passed, in a private copy. {apply}"),
         (Trust::Approved, _) => {
-            "Tests show the change, and a second model finds the request met. No more reading is needed: call dsh_apply."
+            "Tests show the change, and a second agent finds the request met. No more reading is needed: call dsh_apply."
                 .into()
         }
     }
@@ -98,10 +98,10 @@ pub fn about_files(turn: &TurnResult, trust: Trust, files: &[FileChange]) -> Vec
 pub fn after_a_review(opinion: &Opinion, reviewed: &str) -> String {
     match opinion.approved {
         Some(true) => format!(
-            "A second model approves of {reviewed}. If its check passed too, call dsh_apply for that task."
+            "A second agent approves of {reviewed}. If its check passed too, call dsh_apply for that task."
         ),
         Some(false) => format!(
-            "A second model has rejected {reviewed}. If you agree with its findings, call dsh_ask with from set to that \
+            "A second agent has rejected {reviewed}. If you agree with its findings, call dsh_ask with from set to that \
              id and say what to mend, or drop it with dsh_apply and discard: true."
         ),
         None => format!("The change of {reviewed} and its verdict are as they were. Read it with dsh_diff."),

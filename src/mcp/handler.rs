@@ -17,7 +17,7 @@ and for edits isolate: true and a check such as npm test. Follow each result's a
 It pays when the work is large and its description small, and whenever the user asks for DSH or DeepSeek. Do small edits, \
 and work that rests on your conversation, yourself: DSH sees none of it. Give one large task, not many small ones. If parts \
 depend on each other or share files, give them as steps: they come back as one merged, checked change. When the behaviour \
-matters, write a failing test first. With review: true a second model holds the change against your prompt, so that you \
+matters, write a failing test first. With review: true a second agent holds the change against your prompt, so that you \
 need not read it. The bridge runs the check itself, so do not run it again. A task can take many minutes, and one that is \
 still going has not failed.";
 

@@ -44,6 +44,8 @@ pub struct DueCheck {
     pub name: String,
     /// The place of the first candidate that has it.
     pub owner: usize,
+    /// Those of all that have it.
+    pub sharers: Vec<usize>,
     pub subject: Subject,
     /// The place of each candidate that is in that result, with the files up to it.
     pub layers: Vec<(usize, Snapshot)>,
@@ -136,11 +138,15 @@ impl Stacking<'_> {
                     due.push(DueCheck {
                         name: check.name.clone(),
                         owner: at,
+                        sharers: vec![at],
                         subject,
                         layers: layers.clone(),
                     });
                 }
-                (Decision::CheckFirst, _) => {}
+                (Decision::CheckFirst, check) => {
+                    let shared = due.iter_mut().find(|due| check.is_some_and(|check| check.name == due.name));
+                    shared.into_iter().for_each(|due| due.sharers.push(at));
+                }
             }
         }
         if !due.is_empty() {

@@ -13,7 +13,7 @@ use crate::core::{CopyId, Snapshot};
 
 const LABELS: [&str; 2] = ["the earlier steps", "the later step"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Merging {
     pub files: Snapshot,
     pub joined: Vec<String>,
@@ -25,6 +25,7 @@ pub struct Merging {
 }
 
 /// One that both sides have changed.
+#[derive(Clone)]
 pub struct Lockfile {
     pub path: String,
     pub command_to_remake: &'static str,
@@ -55,7 +56,8 @@ impl Checkouts {
 
     /// The places of those of `deltas` that touch one of `paths`.
     pub fn touching(&self, plan: &CopyId, deltas: &[(usize, Delta)], paths: &[String]) -> Result<Vec<usize>> {
-        let store = self.open(plan)?.repository.store;
+        let repository = self.open(plan)?.repository;
+        let store = &repository.store;
         let mut places = Vec::new();
         for (at, Delta { from, to }) in deltas {
             if store.edits(from, to)?.iter().any(|edit| paths.contains(&edit.path)) {
@@ -65,13 +67,44 @@ impl Checkouts {
         Ok(places)
     }
 
+    /// The places of those of `deltas` whose work an agent has wholly taken back, on its way from `before` to `after`.
+    pub fn taken_back(
+        &self,
+        plan: &CopyId,
+        deltas: &[(usize, Delta)],
+        [before, after]: [&Snapshot; 2],
+    ) -> Result<Vec<usize>> {
+        let repository = self.open(plan)?.repository;
+        let store = &repository.store;
+        let paths: Vec<_> = store.edits(before, after)?.into_iter().map(|edit| edit.path).collect();
+        let touched = self.touching(plan, deltas, &paths)?;
+        let lacks = |files: &Snapshot, Delta { from, to }: &Delta| -> Result<bool> {
+            let undone = Merge::without_markers(store, OnConflict::Refuse).run(to, files, from)?;
+            Ok(undone.is_ok_and(|undone| undone.snapshot == *files))
+        };
+        let mut places = Vec::new();
+        for (at, delta) in deltas.iter().filter(|(at, _)| touched.contains(at)) {
+            if lacks(after, delta)? && !lacks(before, delta)? {
+                places.push(*at);
+            }
+        }
+        Ok(places)
+    }
+
+    /// Whether an agent has left one of the files that could hold no markers as it was given it.
+    pub fn ignores_a_yield(&self, plan: &CopyId, merging: &Merging, resolved: &Snapshot) -> Result<bool> {
+        let edits = self.open(plan)?.repository.store.edits(&merging.files, resolved)?;
+        Ok(merging.yielded.iter().any(|path| edits.iter().all(|edit| edit.path != *path)))
+    }
+
     /// The files in which `resolved` has markers of a merge, although `onto` has none.
     pub fn markers_left(&self, plan: &CopyId, onto: &Snapshot, resolved: &Snapshot) -> Result<Vec<String>> {
-        let store = self.open(plan)?.repository.store;
+        let repository = self.open(plan)?.repository;
+        let store = &repository.store;
         let mut marked = Vec::new();
         for FileEdit { path, new, .. } in store.edits(onto, resolved)? {
             if let Some(version) = new
-                && has_markers(&store, &version, LABELS)?
+                && has_markers(store, &version, LABELS)?
             {
                 marked.push(path);
             }

@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use crate::checkouts::copies::{Gathered, OpenCopy, Reading, Step};
+use crate::checkouts::copies::{Gathered, OpenCopy, Outstanding, Reading, Step};
 use crate::checkouts::disk::{files, platform};
 use crate::checkouts::error::{CheckoutError, Result};
+use crate::checkouts::merges::{Merge, OnConflict};
 use crate::checkouts::repository::Address;
 use crate::checkouts::root::Checkouts;
 use crate::core::plans::Delta;
@@ -20,13 +21,13 @@ const READABLE_BY_ALL: u32 = 0o044;
 pub struct GivenWork {
     pub delta: Delta,
     pub change: ChangeId,
-    /// The places, among the tasks before it, of those that it went on from.
+    /// The places, among the tasks before it, of those that bring work which it went on from.
     pub after: Vec<usize>,
+    lineage: Vec<ChangeId>,
 }
 
 /// What is read from one copy for another. Two copies can share a lock, so they are never open together.
 struct Haul {
-    repository: Address,
     gathered: Gathered,
     _hold: Arc<File>,
 }
@@ -39,44 +40,42 @@ impl Checkouts {
         let Change { base, end, .. } = own.history.change(&step.change);
         let haul = own.into_haul(&part.task, &Delta { from: base, to: end.clone() })?;
         let mut plan = self.open(plan)?;
-        plan.take(haul)?;
+        plan.take(haul);
         plan.save().map(|()| end)
     }
 
     /// One result for each of `tasks`. A task that went on from an earlier one gives only its own work.
     pub fn gather_given(&self, plan: &CopyId, tasks: &[StepRef]) -> Result<Vec<Result<GivenWork>>> {
-        let real_log = self.open(plan)?.repository.log()?;
+        let own = self.open(plan)?;
+        let (real_log, base, branch) =
+            (own.repository.log()?, own.history.current().base, own.history.branch.clone());
+        let repository = own.history.repository.clone();
+        drop(own);
         let mut supposed_log = real_log.clone();
         let mut gather = |task: &StepRef, earlier: &[Result<GivenWork>]| {
             let mut own = self.open(&task.copy)?;
             let step = own.finished_step(&task.task)?;
-            let protected = own.protected_files_changed_by(&step)?;
-            if !protected.is_empty() {
-                return Err(Refusal::Protected(protected).into());
-            }
             let git = own.repository.git.clone();
             let reading = Reading::supposing(supposed_log.clone(), &own.folder, &own.history, git);
             let outstanding = reading.outstanding(&step.change)?;
             drop(reading);
             let delta = Delta { from: outstanding.from, to: outstanding.to };
             let changes = own.history.changes.clone();
+            own.check_fits(&step, &repository, &base, branch.as_deref())?;
             let haul = own.into_haul(&task.task, &delta)?;
 
             let Lineage { unapplied, applied } = changes.lineage(&step.change, &real_log);
             let mut plan = self.open(plan)?;
-            plan.take(haul)?;
+            plan.take(haul);
             plan.history.changes.adopt(&changes, &step.change);
             plan.history.gathered.already_applied.extend(applied);
             plan.save()?;
-            let went_on_from =
-                |at: &usize| earlier[*at].as_ref().is_ok_and(|it| unapplied.contains(&it.change));
-            let after = (0..earlier.len()).filter(went_on_from).collect();
-            supposed_log.add(Apply {
-                number: supposed_log.next_number(),
-                changes: unapplied,
-                ..Apply::default()
-            });
-            Ok(GivenWork { delta, change: step.change, after })
+            let shares_work = |earlier: &GivenWork| earlier.lineage.iter().any(|it| unapplied.contains(it));
+            let after =
+                (0..earlier.len()).filter(|at| earlier[*at].as_ref().is_ok_and(shares_work)).collect();
+            let number = supposed_log.next_number();
+            supposed_log.add(Apply { number, changes: unapplied.clone(), ..Apply::default() });
+            Ok(GivenWork { delta, change: step.change, after, lineage: unapplied })
         };
         let mut results = Vec::new();
         for task in tasks {
@@ -121,6 +120,42 @@ impl OpenCopy {
         }
     }
 
+    /// A plan is no way round what an apply would refuse. Its agents resolve only what collides between its steps.
+    fn check_fits(
+        &self,
+        step: &Step,
+        repository: &Address,
+        users: &Snapshot,
+        branch: Option<&str>,
+    ) -> Result<()> {
+        let refuse = |why: String| Err(CheckoutError::Unsupported(why));
+        if self.history.repository != *repository {
+            return refuse("that task is for another repository than the plan".into());
+        }
+        self.origin()?;
+        if self.history.branch.as_deref().is_some_and(|own| Some(own) != branch) {
+            return refuse(
+                "that task is for another branch; go back there, or move it here with `dsh.tasks.rebase`"
+                    .into(),
+            );
+        }
+        let protected = self.protected_files_changed_by(step)?;
+        if !protected.is_empty() {
+            return refuse(format!(
+                "that task has changed protected files, {}; ask a follow-up to put them back",
+                protected.join(", ")
+            ));
+        }
+        let Outstanding { from, to, .. } = self.reading()?.outstanding(&step.change)?;
+        match Merge::without_markers(&self.repository.store, OnConflict::Refuse).run(&from, users, &to)? {
+            Ok(_) => Ok(()),
+            Err(paths) => refuse(format!(
+                "your changes and that task's collide in {}; have its agent resolve that with `dsh.tasks.rebase`",
+                paths.join(", ")
+            )),
+        }
+    }
+
     fn into_haul(self, task: &TaskId, Delta { from, to }: &Delta) -> Result<Haul> {
         let mut gathered = Gathered {
             snapshots: [from.clone(), to.clone()].into(),
@@ -136,20 +171,14 @@ impl OpenCopy {
                 gathered.private_files.insert(added.path, mode);
             }
         }
-        Ok(Haul { repository: self.history.repository.clone(), gathered, _hold: self.repository.hold() })
+        Ok(Haul { gathered, _hold: self.repository.hold() })
     }
 
-    fn take(&mut self, haul: Haul) -> Result<()> {
-        if haul.repository != self.history.repository {
-            return Err(CheckoutError::Unsupported(
-                "that task is for another repository than the plan".into(),
-            ));
-        }
+    fn take(&mut self, haul: Haul) {
         let own = &mut self.history.gathered;
         own.snapshots.extend(haul.gathered.snapshots);
         own.private_files.extend(haul.gathered.private_files);
         let room = MOST_IGNORED.saturating_sub(own.ignored.len());
         own.ignored.extend(haul.gathered.ignored.into_iter().take(room));
-        Ok(())
     }
 }

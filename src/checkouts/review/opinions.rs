@@ -1,4 +1,4 @@
-//! What a second model's review needs of the files.
+//! What a second agent's review needs of the files.
 
 use std::collections::BTreeMap;
 
@@ -22,6 +22,11 @@ pub struct Exhibit {
 impl Checkouts {
     pub fn keep_request(&self, step: &StepRef, text: &str) -> Result<()> {
         files::write(&self.folder(&step.copy)?.request_of(&step.task), text)
+    }
+
+    pub fn add_to_request(&self, step: &StepRef, correction: &str) -> Result<()> {
+        let request = self.request_of(step).unwrap_or_default();
+        self.keep_request(step, &format!("{request}\n\nA later correction:\n{correction}"))
     }
 
     pub fn request_of(&self, step: &StepRef) -> Option<String> {

@@ -205,7 +205,20 @@ impl Plan {
         }
         match halving::next(layers.len(), |count| self.trials.get(&layers[count - 1].files).copied()) {
             Halving::Try(count) => Closing::Do(Action::Try(layers[count - 1].files.clone())),
-            Halving::Blame(at) => Closing::LeaveOut(layers[at].step),
+            Halving::Blame(at) => match self.untried_sequel(layers, at) {
+                Some(files) => Closing::Do(Action::Try(files)),
+                None => Closing::LeaveOut(layers[at].step),
+            },
         }
+    }
+
+    /// A step may fail until those after it complete its work. So before it is blamed, the check is tried
+    /// with the first of them, and with the last that does not end the list.
+    fn untried_sequel(&self, layers: &[Layer], at: usize) -> Option<Snapshot> {
+        let later = &layers[at + 1..(layers.len() - 1).max(at + 1)];
+        let mut sequels =
+            later.iter().filter(|layer| self.ancestors_of(layer.step).contains(&layers[at].step));
+        let ends = [sequels.next(), sequels.next_back()].into_iter().flatten();
+        ends.map(|layer| layer.files.clone()).find(|files| !self.trials.contains_key(files))
     }
 }

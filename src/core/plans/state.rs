@@ -154,6 +154,14 @@ impl Plan {
         (0..step).filter(|at| is_needed[*at]).collect()
     }
 
+    pub fn deltas_of(&self, steps: &[usize]) -> Vec<(usize, Delta)> {
+        let delta_of = |at: &usize| match &self.steps[*at].state {
+            StepState::Done(delta) => Some((*at, delta.clone())),
+            _ => None,
+        };
+        steps.iter().filter_map(delta_of).collect()
+    }
+
     /// Those that are done and have not been left out, in order.
     pub fn kept(&self) -> Vec<usize> {
         (0..self.steps.len()).filter(|at| matches!(self.steps[*at].state, StepState::Done(_))).collect()

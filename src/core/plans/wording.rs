@@ -51,7 +51,7 @@ pub fn request_to_resolve(Conflict { later, earlier, marked, yielded, lockfiles 
          The later step was for:{}",
         section("Resolve the conflict markers in these files, keeping the intent of both sides:", marked),
         section(
-            "These have the later step's version, or are deleted. Redo the earlier change if it still applies:",
+            "These have the later step's version, or are deleted. Redo the earlier change in them, or leave them if you cannot:",
             yielded
         ),
         section("Leave these alone, since they are made again afterwards:", lockfiles),

@@ -11,7 +11,7 @@ use crate::api::{
     refusals_among,
 };
 use crate::checkouts::{GivenWork, Review};
-use crate::core::gates::{Command, Gates, Requirements};
+use crate::core::gates::{Gates, Requirements};
 use crate::core::plans::{self, FirstRun, Plan, Step, StepState};
 use crate::core::{Caller, Entry, Record, StepRef, TaskId, Whole};
 use crate::engine::context::Context;
@@ -43,7 +43,7 @@ pub(super) async fn prepare_plan(
     request.work.title.get_or_insert_with(|| format!("Plan: {}", ids.join(", ")));
     let PreparedWhole { mut record, mut brief, warning } = prepare_options(cx, caller, &request).await?;
     if request.work.options.check.is_none() && !request.work.options.no_check {
-        inherit_checks(&mut record, caller, given.iter().map(|(_, entry)| &*entry.record));
+        inherit_check(&mut record, caller, given.iter().map(|(_, entry)| &*entry.record))?;
     }
 
     brief.steps = listed.iter().map(|step| ask_of(step, &brief.ask)).collect();
@@ -54,6 +54,7 @@ pub(super) async fn prepare_plan(
     let mut whole = Whole { plan: Some(plan_of(steps, *jobs, &record)), ..Whole::default() };
     for (at, Entry { record, outcome }) in given {
         let text = record.step().and_then(|step| cx.copies.checkouts.request_of(&step));
+        brief.steps[at].work.options.protect.extend(record.requirements().unwrap_or_default().protect);
         let title = record.title.unwrap_or_default();
         brief.steps[at].work.text = text.unwrap_or_else(|| title.clone());
         whole
@@ -82,29 +83,32 @@ async fn ended_task(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<E
     Ok(entry)
 }
 
-/// Merging tasks must not shed their checks, so a plan that names none has all of theirs.
-fn inherit_checks<'a>(plan: &mut Record, caller: &Caller, tasks: impl Iterator<Item = &'a Record>) {
-    let checking = tasks.filter(|task| task.gates.as_ref().is_some_and(|gates| gates.checks()));
-    let theirs: Vec<_> = checking.filter_map(Record::requirements).filter(|it| it.check.is_some()).collect();
-    let mut commands = Vec::<&Command>::new();
-    for command in theirs.iter().flat_map(|requirements| &requirements.check) {
-        if commands.iter().all(|known| known.text != command.text) {
-            commands.push(command);
+/// Merging tasks must not shed their check, so a plan that names none has theirs.
+fn inherit_check<'a>(
+    plan: &mut Record,
+    caller: &Caller,
+    tasks: impl Iterator<Item = &'a Record>,
+) -> RpcResult<()> {
+    let mut inherited = None::<Requirements>;
+    for task in tasks.filter(|task| task.gates.as_ref().is_some_and(|gates| gates.checks())) {
+        let theirs = Requirements { protect: Vec::new(), ..task.requirements().unwrap_or_default() };
+        let Some(command) = &theirs.check else { continue };
+        let runs_elsewhere = !command.runs_at_the_root && task.made_for != plan.made_for;
+        if runs_elsewhere || inherited.as_ref().is_some_and(|earlier| earlier.check != theirs.check) {
+            return Err(bad_params(
+                "nothing was started, because these tasks have different checks, or run them in different directories; \
+                 pass a `check` that covers them all",
+            ));
         }
+        inherited = Some(inherited.unwrap_or_default().or(theirs));
     }
-    let check = match commands[..] {
-        [] => return,
-        [only] => only.clone(),
-        [first, ..] => {
-            let each: Vec<_> = commands.iter().map(|command| format!("({})", command.text)).collect();
-            Command { text: each.join(" && "), runs_at_the_root: first.runs_at_the_root }
-        }
-    };
-    let gates = plan.gates.get_or_insert_default();
-    let own =
-        Requirements { check: Some(check), callers_path: caller.path.clone(), ..gates.requirements.clone() };
-    let without_protection = theirs.into_iter().map(|it| Requirements { protect: Vec::new(), ..it });
-    gates.requirements = without_protection.fold(own, Requirements::or);
+    if let Some(inherited) = inherited {
+        let gates = plan.gates.get_or_insert_default();
+        let own =
+            Requirements { check: None, callers_path: caller.path.clone(), ..gates.requirements.clone() };
+        gates.requirements = own.or(inherited);
+    }
+    Ok(())
 }
 
 /// The plan's own check, attempts, review and time limit are not the step's.
@@ -175,7 +179,7 @@ pub(super) async fn begin(cx: &Context, caller: &Caller, record: &mut Record) ->
     plan.base = base;
     for (at, given) in places.iter().zip(given) {
         let step = &mut plan.steps[*at];
-        let GivenWork { delta, change, after } = given.map_err(|error| step.refusal(error.into()))?;
+        let GivenWork { delta, change, after, .. } = given.map_err(|error| step.refusal(error.into()))?;
         step.after.extend(after.into_iter().map(|earlier| places[earlier]));
         step.after.sort_unstable();
         step.after.dedup();

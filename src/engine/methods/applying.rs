@@ -118,14 +118,14 @@ async fn run_due_check(
         checks::run_as_a_first(cx, caller, owner, &mut gates, due.subject.without_the_change()).await?;
     }
     let evidence = evidence_of_a_failure(&gates);
-    // If the user's own files fail, so would every other part of the list.
+    // If the user's own files fail, so would every other task that has this check.
     let is_the_users = matches!(
         evidence,
         Evidence::Failed { fails_without_the_change: true } | Evidence::OldFailures { .. }
     );
-    let at_fault = if is_first && is_the_users { suspects } else { &suspects[blamed..=blamed] };
-    for (at, _) in at_fault {
-        applying.blame(*at, evidence, gates.report(None));
+    let at_fault = if is_first && is_the_users { due.sharers } else { vec![suspects[blamed].0] };
+    for at in at_fault {
+        applying.blame(at, evidence, gates.report(None));
     }
     Ok(false)
 }

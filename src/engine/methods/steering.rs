@@ -35,7 +35,8 @@ pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcRes
     let digest = |text: &str| hex::encode(&Sha256::digest(text)[..12]);
     let request_id =
         request_id(&task_id, &digest(&idempotency_key.unwrap_or_else(|| Uuid::new_v4().to_string())));
-    let correction = Correction { request_id: request_id.clone(), digest: digest(&text), text: Some(text) };
+    let correction =
+        Correction { request_id: request_id.clone(), digest: digest(&text), text: Some(text.clone()) };
     let found = locate(cx, caller, &TaskRef::id(&task_id)).await?;
     let record = &found.entry.record;
     let about = |error: RpcError| error.about_task(&task_id, record.session_id.as_deref());
@@ -56,6 +57,10 @@ pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcRes
     let take = || cx.runner.drive(|machine, now| machine.handle_correction(&task_id, correction, now));
     let too_late = about(ended(record.session_id.as_deref()));
     let Some(task) = found.ours()?.filter(|_| take()) else { return Err(too_late) };
+    if let Some(step) = record.step() {
+        // A reviewer would otherwise hold the change against a request that no longer stands.
+        let _ = cx.copies.run(move |checkouts| checkouts.add_to_request(&step, &text)).await;
+    }
     if found.entry.outcome.status == Status::Running {
         let sent = task.until(|state| state.ending.is_some() || state.corrections_sent.contains(&request_id));
         let _ = tokio::time::timeout(LONGEST_WAIT, sent).await;

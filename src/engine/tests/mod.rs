@@ -276,8 +276,12 @@ fn a_desktop_task_whose_stop_is_never_confirmed_is_unknown() {
     let options = Options { stop_timeout_ms: Some(30_000), ..Options::default() };
     let request = Request { id: Some("id".into()), options, ..Request::default() };
     let outcome = world.run(1, async |engine| {
-        let application =
-            admission::Application { caller: Caller::default(), request, follower: None, stays: false };
+        let application = crate::engine::admission::application::Application {
+            caller: Caller::default(),
+            request,
+            follower: None,
+            stays: false,
+        };
         let admitted = admission::admit(&engine.0, application.into(), Default::default()).await.unwrap();
         admitted.found.live.unwrap().until(|state| state.is_admitted()).await;
         engine.cancel("id").await.unwrap();

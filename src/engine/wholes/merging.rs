@@ -6,8 +6,8 @@ use crate::api::{RpcError, TaskOptions, Until};
 use crate::checkouts::{Lockfile, Merging};
 use crate::core::gates::{Command, Gates, Requirements, Stage, output};
 use crate::core::plans::wording::{self, Conflict};
-use crate::core::plans::{Delta, Merged, StepState};
-use crate::core::{Pinned, Snapshot};
+use crate::core::plans::{Delta, Merged};
+use crate::core::{Pinned, Snapshot, globs};
 use crate::text::{first_chars, one_line};
 
 /// Why the step is left out.
@@ -74,6 +74,11 @@ impl Conductor {
             yielded,
             lockfiles: &Vec::from_iter(lockfiles.iter().map(|lockfile| lockfile.path.clone())),
         });
+        // It has to edit the files that collide, whoever protects them.
+        let mut protect = self.protection_of(&[among, &[step]].concat());
+        let directory = self.cx.copies.checkouts.subdirectory_of(&self.copy());
+        let collided = || marked.iter().chain(yielded).map(String::as_str);
+        protect.retain(|glob| globs::matching(std::slice::from_ref(glob), &directory, collided()).is_empty());
         let shared = self.brief.ask.work.options.clone().of_one_session();
         let options = TaskOptions {
             check: None,
@@ -81,6 +86,7 @@ impl Conductor {
             setup: None,
             no_setup: true,
             until: Until::Settled,
+            protect,
             ..shared
         };
         let pinned =
@@ -100,27 +106,27 @@ impl Conductor {
             }
         };
         self.hand_on(&part).await;
-        let (plan, onto, resolved) = (self.copy(), onto.clone(), resolved?);
-        let looked = self
-            .cx
-            .copies
-            .run(move |checkouts| Ok((checkouts.markers_left(&plan, &onto, &resolved)?, resolved)));
-        match looked.await.map_err(in_words)? {
-            (marked, resolved) if marked.is_empty() => Ok(resolved),
-            _ => Err("the agent that was to resolve that left conflict markers".into()),
-        }
+        let (plan, onto, resolved, merging) = (self.copy(), onto.clone(), resolved?, merging.clone());
+        let deltas = self.look(|plan| plan.deltas_of(&rivals));
+        let judged = self.cx.copies.run(move |checkouts| {
+            if !checkouts.markers_left(&plan, &onto, &resolved)?.is_empty() {
+                return Ok(Err("the agent that was to resolve that left conflict markers".into()));
+            }
+            let drops_a_side = resolved == onto
+                || checkouts.ignores_a_yield(&plan, &merging, &resolved)?
+                || !checkouts.taken_back(&plan, &deltas, [&onto, &resolved])?.is_empty();
+            Ok(if drops_a_side {
+                Err("the agent that was to resolve that kept only one side".into())
+            } else {
+                Ok(resolved)
+            })
+        });
+        judged.await.map_err(in_words)?
     }
 
     /// Those of the steps that changed one of these files.
     async fn rivals(&self, among: &[usize], paths: Vec<String>) -> Result<Vec<usize>, Refused> {
-        let deltas: Vec<_> = self.look(|plan| {
-            let delta_of = |at: &usize| match &plan.steps[*at].state {
-                StepState::Done(delta) => Some((*at, delta.clone())),
-                _ => None,
-            };
-            among.iter().filter_map(delta_of).collect()
-        });
-        let plan = self.copy();
+        let (plan, deltas) = (self.copy(), self.look(|plan| plan.deltas_of(among)));
         self.cx
             .copies
             .run(move |checkouts| checkouts.touching(&plan, &deltas, &paths))

@@ -1,6 +1,6 @@
 //! Carries out the actions of `core::plans`, and notes what comes of each.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -150,6 +150,12 @@ impl Conductor {
         };
         let found = self.cx.around.ledger.find(Lookup::Id(id)).await.ok().flatten();
         found.map(|entry| entry.outcome.final_text().to_string()).unwrap_or_default()
+    }
+
+    /// What any of these steps protects, an agent that works on their merge may not touch either.
+    pub fn protection_of(&self, steps: &[usize]) -> Vec<String> {
+        let asks = steps.iter().filter_map(|at| self.brief.steps.get(*at));
+        Vec::from_iter(asks.flat_map(|ask| ask.work.options.protect.clone()).collect::<BTreeSet<_>>())
     }
 
     /// For an agent that works for the plan itself, with the plan's settings and limits.

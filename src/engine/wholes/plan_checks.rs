@@ -102,10 +102,15 @@ impl Conductor {
 
     pub async fn repair(&self, files: Snapshot) {
         let (gates, kept) = (self.gates(), self.look(Plan::kept));
-        let steps: Vec<_> = kept.into_iter().filter_map(|at| self.brief.steps.get(at)).collect();
+        let steps: Vec<_> = kept.iter().filter_map(|at| self.brief.steps.get(*at)).collect();
         // Its first turn is the first round.
         let check_rounds = Some(gates.requirements.most_rounds().saturating_sub(1));
-        let options = TaskOptions { check: None, check_rounds, ..self.brief.ask.work.options.clone() };
+        let options = TaskOptions {
+            check: None,
+            check_rounds,
+            protect: self.protection_of(&kept),
+            ..self.brief.ask.work.options.clone()
+        };
         let (base, commands_of) = (self.look(|plan| plan.base.clone()), Some(TaskId::new(self.id())));
         let pinned = Pinned { like: self.copy(), base, files: files.clone(), commands_of };
         let text = wording::request_to_repair(&steps, &gates);
@@ -113,13 +118,23 @@ impl Conductor {
         let mut mended = None;
         if let Ok(part) = self.run_part("repair", request).await {
             match part.outcome.status.is_success() {
-                true => mended = self.gather(&part).await.ok(),
+                true => mended = self.mended_by(&part, &files).await.ok().flatten(),
                 false => self.after_a_failure(&part).await,
             }
             self.hand_on(&part).await;
             self.note_rounds_of(&part);
         }
         self.note(|plan| plan.note_repair(files, mended));
+    }
+
+    /// To take a step back is no repair, since the plan would still call that step merged.
+    async fn mended_by(&self, repair: &Entry, merged: &Snapshot) -> RpcResult<Option<Snapshot>> {
+        let (plan, merged, mended) = (self.copy(), merged.clone(), self.gather(repair).await?);
+        let deltas = self.look(|plan| plan.deltas_of(&plan.kept()));
+        let judged = self.cx.copies.run(move |checkouts| {
+            Ok(checkouts.taken_back(&plan, &deltas, [&merged, &mended])?.is_empty().then_some(mended))
+        });
+        judged.await
     }
 
     fn note_rounds_of(&self, Entry { record: repair, outcome }: &Entry) {

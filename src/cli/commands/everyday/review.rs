@@ -5,7 +5,7 @@ use crate::cli::flags::{AnswerFlags, SettingFlags, WaitFlags};
 use crate::cli::output::progress::Progress;
 use crate::cli::prelude::*;
 
-/// Have a second model hold a task's change against its prompt
+/// Have a second agent hold a task's change against its prompt
 ///
 /// It exits with 1 unless that model approves.
 #[derive(clap::Args)]
