@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import { illegible, openTasks, screenshot, shows, tabTo, useGui } from '../support/browser.mjs';
 import { bash, until } from '../support/host.mjs';
+import { opinion, reviewing, step } from '../support/plans.mjs';
 import { buggyProject, useOperator } from '../support/projects.mjs';
 import { git, readFiles, writeFiles } from '../support/repositories.mjs';
 
@@ -126,6 +127,27 @@ describe('reviewing in the page', () => {
     await shows(region('Answer'), /Mended\./);
     await shows(region('Check'), /Check passed/);
     await shows(view.getByRole('figure', { name: 'Diff' }), /\+exports\.sum = \(a, b\) => a \+ b/);
+  });
+
+  test('a plan shows its steps and its review, folds a lockfile, and takes a follow-up', async () => {
+    const findings = [{ path: 'made', line: 1, text: 'It is only half.' }];
+    host.model.when(reviewing('did made'), opinion({ approved: false, unmet: ['the rest'], findings }));
+    const steps = [step('made', 'echo half > made; seq 6000 > a.lock'), { id: 'broken', text: 'fail:400' }];
+    await host.rpc('dsh.tasks.plan', { title: 'Two steps', cwd: buggyProject(), steps, review: true });
+    await page.keyboard.press('Escape');
+    await press(button('Two steps'));
+    await shows(region('Steps'), /made.*Merged.*Failed.*broken/s);
+    await shows(region('Second opinion'), /Rejected.*Not met: the rest.*made:1 It is only half/s);
+    const diff = view.getByRole('figure', { name: 'Diff' });
+    await shows(diff, /\+half\s*a\.lock\s*Lockfile · \+6000 −0\s*$/);
+    await button('Apply despite the review').waitFor();
+    await screenshot(page, 'review-plan');
+    await press(diff.locator('summary').last());
+    await shows(diff, /\+4000/);
+    await tabTo(view.getByRole('textbox', { name: 'Follow-up' }));
+    await page.keyboard.insertText(`${bash('echo whole > made')} say:Finished.`);
+    await press(button('Send'));
+    await shows(region('Answer'), /Finished\./);
   });
 
   for (const locale of ['en-US', 'zh-CN']) {

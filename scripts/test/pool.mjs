@@ -6,8 +6,8 @@ import { availableParallelism } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { PATH, root } from '../build/tools.mjs';
 
-/** A test file waits for its host about a third of the time, so one job more than there are cores keeps them busy. */
-const WORKERS = Math.min(availableParallelism() + 1, 8);
+/** A test file waits for its host much of the time, so it takes more jobs than cores to keep them busy. */
+const WORKERS = Math.min(availableParallelism() + 2, 8);
 const LONGEST_JOB_MS = 600_000;
 
 const secondsSince = (started) => Math.round((performance.now() - started) / 1000);

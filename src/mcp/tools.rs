@@ -23,12 +23,12 @@ pub struct AskArgs {
     /// Instead of prompt: up to 20 separate tasks, each with these same arguments. The outer ones are defaults.
     #[expect(dead_code, reason = "it is taken out before the rest is parsed")]
     pub tasks: Option<Vec<Object>>,
-    /// Instead of prompt: a plan of up to 200 {id, prompt, after: [ids]}. The check is for their one merged change.
+    /// A plan of up to 200 {id, prompt, after: [ids]}, merged into one checked change.
     #[expect(dead_code, reason = "it is taken out before the rest is parsed")]
     pub steps: Option<Vec<Object>>,
     /// How many steps run at once.
     pub jobs: Option<u8>,
-    /// Instead of prompt: an ended isolated task, to have reviewed.
+    /// Instead of prompt: an isolated task to review.
     pub review_of: Option<String>,
     /// Absolute project directory for a new session.
     pub cwd: Option<String>,
@@ -47,7 +47,7 @@ pub struct AskArgs {
     /// Wait in line if another caller holds the session.
     #[serde(default)]
     pub queue: bool,
-    /// How long to wait. Best left out: the default fits your time limit.
+    /// How long to wait. Best left out.
     #[schemars(range(min = 1000, max = 3_600_000))]
     pub timeout_ms: Option<u64>,
     /// A repeat with the same key returns the first task and runs nothing.
@@ -55,7 +55,7 @@ pub struct AskArgs {
     /// Images or files to hand over, at most 20.
     #[serde(default)]
     pub attachments: Vec<AttachmentArg>,
-    /// A few words by which the user will know the task.
+    /// A few words for the user's lists.
     pub title: Option<String>,
     /// Work in a private copy of cwd's git repository, which dsh_apply merges.
     #[serde(default)]
@@ -86,7 +86,7 @@ pub struct WaitArgs {
     /// With task_ids, return as soon as one has ended.
     #[serde(default)]
     pub any: bool,
-    /// Instead of task_id: the session's running or last turn, whoever started it.
+    /// Instead of task_id: its running or last turn, whoever's it is.
     pub session_id: Option<String>,
     #[schemars(range(min = 1000, max = 3_600_000))]
     pub timeout_ms: Option<u64>,
@@ -163,7 +163,7 @@ pub struct ApplyArgs {
     /// Instead, take an apply back.
     #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub undo: bool,
-    /// Instead, bring the user's present files into the copy. DSH resolves conflicts.
+    /// Instead, have DSH merge the user's present files into the copy.
     #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub rebase: bool,
     /// Instead, run its check again.
@@ -266,28 +266,28 @@ pub fn list() -> Vec<Tool> {
         tool::<WaitArgs>(
             "dsh_wait",
             "Wait for a DSH task",
-            "Wait for a task from dsh_ask, or read on in a cut answer. It runs nothing, so repeat it until the task ends.",
+            "Wait for a task, or read on in a cut answer. It runs nothing, so repeat it until the task ends.",
             reads(),
         )
         .with_raw_output_schema(one_view_or_several()),
-        tool::<DiffArgs>("dsh_diff", "Read a DSH task's diff", "Read what an isolated task has changed in its private copy.", reads()),
+        tool::<DiffArgs>("dsh_diff", "Read a DSH task's diff", "Read what an isolated task has changed.", reads()),
         tool::<ApplyArgs>(
             "dsh_apply",
             "Apply a DSH task's changes",
-            "Merge an isolated task's changes into the user's files, all or nothing, without committing.",
+            "Merge isolated tasks' changes into the user's files, without committing.",
             acts(true, true, false),
         ),
         tool::<SteerArgs>(
             "dsh_steer",
             "Correct a DSH task",
-            "Correct a task that is still going. It stays the same task, with its limits.",
+            "Correct a task that is still going.",
             acts(true, false, true),
         ),
-        tool::<TasksArgs>("dsh_tasks", "List DSH tasks", "Find earlier or running tasks, newest first. dsh_wait reads one's answer.", reads()),
+        tool::<TasksArgs>("dsh_tasks", "List DSH tasks", "Find tasks, newest first. dsh_wait reads one's answer.", reads()),
         tool::<CancelArgs>(
             "dsh_cancel",
             "Cancel a DSH task",
-            "Stop a task and all that it started. Changes that it has made stay.",
+            "Stop a task and all that it started. Its changes stay.",
             acts(true, true, false),
         ),
         tool::<RespondArgs>(
@@ -305,7 +305,7 @@ pub fn list() -> Vec<Tool> {
             "List DSH's project folders or, given a path, register one.",
             acts(false, true, false),
         ),
-        tool::<NoArgs>("dsh_models", "List DSH models", "List the models and efforts for dsh_ask; * marks the default.", reads()),
+        tool::<NoArgs>("dsh_models", "List DSH models", "List the models and efforts; * marks the default.", reads()),
         tool::<NoArgs>(
             "dsh_permissions",
             "List DSH permission presets",

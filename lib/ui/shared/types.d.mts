@@ -1,6 +1,6 @@
 // What src/doors/page sends.
 
-import type { Change, TaskSummary, TurnResult } from '../../../types/api.d.mts';
+import type { FileChange, TaskSummary, TurnResult } from '../../../types/api.d.mts';
 
 export type Translate = (key: string, values?: Record<string, unknown>) => string;
 
@@ -102,7 +102,7 @@ export interface Answers {
   chart: Chart;
   task: Detail;
   diff: {
-    files: Change[];
+    files: FileChange[];
     sections: { name: string; lines: [kind: string, text: string][] }[];
     snapshot: string;
     isCut: boolean;

@@ -5,6 +5,7 @@ import { ActFailure, Problem, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { Output } from './check.jsx';
 import { Diff } from './diff.jsx';
+import { isRejected } from './opinion.jsx';
 
 /** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void, onOpen: (taskId: string) => void }} Props */
 
@@ -32,10 +33,10 @@ function asOfAnUndo(failure) {
 }
 
 /** @param {Props} props */
-function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
+function Review({ task: { taskId, checkout, check, review }, refresh, onOpen }) {
   const { t } = useShell();
   // Not polled: it runs git, and must not change while it is being read.
-  const reading = usePoll(() => ask('diff', { taskId }), checkout?.state, Infinity);
+  const reading = usePoll(() => ask('diff', { taskId, fold: true }), checkout?.state, Infinity);
   const { run, isBusy, failure } = useAct(() => {
     refresh();
     reading.refresh();
@@ -67,7 +68,8 @@ function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
       <div className="actions">
         {hasChanges && hasNotPassed && confirm('applyAnyway', () => apply(true))}
         {hasChanges && isElsewhere && confirm('applyHere', () => apply(true))}
-        {hasChanges && !hasNotPassed && !isElsewhere && (
+        {hasChanges && !hasNotPassed && !isElsewhere && isRejected(review) && confirm('applyRejected', () => apply())}
+        {hasChanges && !hasNotPassed && !isElsewhere && !isRejected(review) && (
           <Button className="primary" isBusy={isBusy} onPress={() => apply()}>
             {t('apply')}
           </Button>
@@ -80,7 +82,7 @@ function Review({ task: { taskId, checkout, check }, refresh, onOpen }) {
       <ActFailure failure={failure} />
       {failedRun && <Output title={t('outputMerged')} text={failedRun} isOpen />}
       <ReadFailure failure={reading.failure} />
-      {diff && hasChanges && <Diff diff={diff} />}
+      {diff && hasChanges && <Diff taskId={taskId} diff={diff} />}
       {!hasChanges && !reading.failure && checkout?.state === 'open' && (
         <Hint>{t(diff ? 'noChanges' : 'loading')}</Hint>
       )}

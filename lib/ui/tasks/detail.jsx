@@ -8,9 +8,12 @@ import { useShell } from '../shared/shell.mjs';
 import { useInView } from '../watch.mjs';
 import { Check, Commands, Output } from './check.jsx';
 import { Checkout } from './checkout.jsx';
+import { activityInWords, phaseInWords } from './doing.mjs';
 import { FollowUp } from './follow-up.jsx';
 import { Markdown } from './markdown.jsx';
+import { Opinion } from './opinion.jsx';
 import { Files, OpenSession, StatusLight } from './parts.jsx';
+import { Steps } from './steps.jsx';
 import { Trust } from './trust.jsx';
 
 /** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void }} Props */
@@ -40,12 +43,17 @@ export function TaskDetail({ taskId, onBack, onOpen }) {
           {task.needsVerdict && <Verdict task={task} refresh={refresh} />}
           {task.unchanged && !task.check && <p className="meta">{t('line.unchanged')}</p>}
           {task.check && <Check task={task} check={task.check} refresh={refresh} />}
+          {task.review && <Opinion review={task.review} />}
+          {task.steps && <Steps steps={task.steps} onOpen={onOpen} />}
           <Outcome task={task} refresh={refresh} />
           {task.checkout && <Checkout task={task} refresh={refresh} onOpen={onOpen} />}
           {task.commands && <Commands commands={task.commands} />}
-          {task.hasEnded && task.sessionId && task.checkout?.state !== 'discarded' && (
-            <FollowUp sessionId={task.sessionId} onOpen={onOpen} />
-          )}
+          {task.hasEnded &&
+            (task.sessionId || task.steps) &&
+            !task.reviewOf &&
+            task.checkout?.state !== 'discarded' && (
+              <FollowUp place={task.sessionId ? { sessionId: task.sessionId } : { from: taskId }} onOpen={onOpen} />
+            )}
         </>
       )}
     </article>
@@ -63,12 +71,8 @@ function Summary({ task, refresh }) {
       <FocusedHeading>{task.title ?? t('untitled')}</FocusedHeading>
       <p className="meta">
         <StatusLight task={task} need={need} />
-        {task.phase && (
-          <span>
-            {t(task.phase === 'setting up' ? 'settingUp' : task.phase === 'checking' ? 'checking' : 'repairing')}
-          </span>
-        )}
-        {task.activity && !need && <span>{t('using', { tool: task.activity })}</span>}
+        {task.phase && <span>{phaseInWords(t, task.phase)}</span>}
+        {task.activity && !need && <span>{activityInWords(t, task.activity)}</span>}
         {task.queuePosition && <span>{t('inLine', { position: task.queuePosition })}</span>}
         <code>{task.taskId}</code>
       </p>
@@ -123,7 +127,7 @@ function Outcome({ task, refresh }) {
   const reason = /** @type {any} */ (task.reason);
   const isBlocked = reason?.kind === 'check-blocked';
   // A blocked check's own message leads to a terminal, where the page has a button.
-  const message = isBlocked ? undefined : (reason?.error?.message ?? reason?.message);
+  const message = isBlocked || reason?.kind === 'incomplete' ? undefined : (reason?.error?.message ?? reason?.message);
   const why = [reason && nameOf(t, 'reason', reason.kind, ''), message];
   return (
     <>
@@ -134,10 +138,12 @@ function Outcome({ task, refresh }) {
         </Section>
       )}
       {isBlocked && <Trust task={task} refresh={refresh} />}
-      <Section title={t('answer')}>
-        {answer.length > 0 ? <Markdown nodes={answer} /> : <Hint>{t(task.empty ? 'noAnswer' : 'noAnswerYet')}</Hint>}
-        {task.isCut && <Hint>{t('answerCut')}</Hint>}
-      </Section>
+      {!task.steps && (
+        <Section title={t('answer')}>
+          {answer.length > 0 ? <Markdown nodes={answer} /> : <Hint>{t(task.empty ? 'noAnswer' : 'noAnswerYet')}</Hint>}
+          {task.isCut && <Hint>{t('answerCut')}</Hint>}
+        </Section>
+      )}
       {refusals.length > 0 && (
         <Section title={t('refusals')}>
           {refusals.map(({ callId, name, cause }) => (

@@ -5,22 +5,23 @@ import { Button, Section } from '../shared/parts.jsx';
 import { ActFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 
-/** By session. What was typed outlasts a look at another task, and a failed read. */
+/** By session, or by plan. What was typed outlasts a look at another task, and a failed read. */
 const drafts = new Map();
 
-/** @param {{ sessionId: string, onOpen: (taskId: string) => void }} props */
-export function FollowUp({ sessionId, onOpen }) {
+/** @param {{ place: { sessionId?: string, from?: string }, onOpen: (taskId: string) => void }} props */
+export function FollowUp({ place, onOpen }) {
+  const name = place.sessionId ?? place.from;
   const { t } = useShell();
   const { run, isBusy, failure } = useAct();
-  const [draft, setDraft] = useState(drafts.get(sessionId) ?? { text: '', key: '' });
+  const [draft, setDraft] = useState(drafts.get(name) ?? { text: '', key: '' });
   /** @param {string} text */
   function type(text) {
     // With the key, sending the same text again after a lost reply runs nothing twice.
-    drafts.set(sessionId, { text, key: `page:${Date.now()}:${Math.random()}` });
-    setDraft(drafts.get(sessionId));
+    drafts.set(name, { text, key: `page:${Date.now()}:${Math.random()}` });
+    setDraft(drafts.get(name));
   }
   async function send() {
-    const taskId = await ask('followUp', { sessionId, ...draft });
+    const taskId = await ask('followUp', { ...place, ...draft });
     type('');
     onOpen(taskId);
   }

@@ -1,6 +1,7 @@
 import { count, duration, lastPart, moment, money } from '../shared/format.mjs';
 import { Button } from '../shared/parts.jsx';
 import { useShell } from '../shared/shell.mjs';
+import { activityInWords } from './doing.mjs';
 import { OpenSession, StatusLight, VerdictLight } from './parts.jsx';
 
 /** @param {{ task: import('../shared/types.mjs').Row, hasFocus: boolean, onChoose: (taskId: string) => void }} props */
@@ -18,8 +19,9 @@ export function TaskRow({ task, hasFocus, onChoose }) {
         <p className="meta">
           <StatusLight task={task} need={waitsFor?.kind} />
           {task.check?.verdict && <VerdictLight check={task.check} />}
+          {task.stepCount && <span>{t('stepCount', { count: task.stepCount })}</span>}
           {size && <span>{t(size.files === 1 ? 'sizeOfOne' : 'size', { ...size })}</span>}
-          {activity && <span>{waitsFor ? activity : t('using', { tool: activity })}</span>}
+          {activity && <span>{waitsFor ? activity : activityInWords(t, activity)}</span>}
           {queuePosition && <span>{t('inLine', { position: queuePosition })}</span>}
           <span>{client ?? t('unnamed')}</span>
           {directory && <span title={directory}>{lastPart(directory)}</span>}

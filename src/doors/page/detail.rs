@@ -106,6 +106,8 @@ fn classify(patch: &str) -> impl Iterator<Item = (LineKind, &str)> {
         }
         let kind = match part {
             Part::Binary => return None,
+            // The line of a folded file, which the page draws from `files`.
+            _ if starts(&["["]) => return None,
             Part::Header if starts(&["index ", "--- ", "+++ "]) => return None,
             Part::Hunks if starts(&["+"]) => LineKind::Added,
             Part::Hunks if starts(&["-"]) => LineKind::Deleted,

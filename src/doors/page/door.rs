@@ -44,7 +44,7 @@ enum Request {
     Undo(UndoParams),
     Rebase { task_id: String },
     Check { task_id: String },
-    FollowUp { session_id: String, text: String, key: String },
+    FollowUp { session_id: Option<String>, from: Option<String>, text: String, key: String },
     Discard(DiscardParams),
     Clients,
     AddClient(named_clients::Form),
@@ -104,8 +104,9 @@ impl Page {
             Request::Check { task_id } => {
                 json!(person.call::<m::CheckTask>(CheckParams { task_id, command: None }).await?.check)
             }
-            Request::FollowUp { session_id, text, key } => {
-                json!(person.call::<m::Ask>(follow_up(session_id, text, key)).await?.task_id)
+            Request::FollowUp { session_id, from, text, key } => {
+                let place = Place { session_id, from, ..Place::default() };
+                json!(person.call::<m::Ask>(follow_up(place, text, key)).await?.task_id)
             }
             Request::Discard(task) => json!(person.call::<m::DiscardTask>(task).await?),
             Request::Clients => json!(named_clients::list(person, config).await?),
@@ -122,14 +123,14 @@ impl Page {
     }
 }
 
-fn follow_up(session_id: String, text: String, key: String) -> AskParams {
+fn follow_up(place: Place, text: String, key: String) -> AskParams {
     AskParams {
         work: Work {
             text,
             options: TaskOptions { until: Until::Settled, ..TaskOptions::default() },
             ..Work::default()
         },
-        place: Place { session_id: Some(session_id), ..Place::default() },
+        place,
         idempotency_key: Some(key),
         queue: true,
         durable: true,
