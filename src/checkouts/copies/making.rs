@@ -17,7 +17,7 @@ use crate::core::review::{Change, Changes};
 use crate::core::{ChangeId, CopyId, Pinned, StepRef, TaskId};
 
 /// Reading this much again takes git about as long as waiting for the next second does.
-const WORTH_A_SECOND: u64 = 512 << 20;
+const WORTH_A_SECOND: u64 = 128 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reserved {

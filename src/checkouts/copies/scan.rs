@@ -13,7 +13,7 @@ use crate::checkouts::disk::{files, names, stamps};
 use crate::checkouts::error::{CheckoutError, Context, Result};
 use crate::checkouts::git::{Git, fields};
 use crate::checkouts::readiness::{is_a_cache, is_an_install};
-use crate::checkouts::snapshots::Listed;
+use crate::checkouts::snapshots::{LARGE_FILE, Listed};
 use crate::core::Snapshot;
 
 const MOST_RESULTS: usize = 20;
@@ -131,6 +131,12 @@ fn walk(OpenCopy { folder, history, repository, .. }: &OpenCopy, base: &Snapshot
             } else if kind.is_dir() {
                 level.push(path + "/");
             } else if kind.is_file() {
+                let is_large = |found: fs::Metadata| found.len() >= LARGE_FILE;
+                if !in_base.contains(path.as_str())
+                    && files::inspect(&copy.join(&path))?.is_some_and(is_large)
+                {
+                    found.listed.large.insert(path.clone());
+                }
                 found.listed.files.push(path);
             } else {
                 // A link to the user's own `node_modules` only borrows it, and if applied would lead to itself.

@@ -33,10 +33,12 @@ struct Haul {
 }
 
 impl Checkouts {
-    /// Returns the files that the part ended with.
-    pub fn gather(&self, plan: &CopyId, part: &StepRef) -> Result<Snapshot> {
+    /// Returns the files that the part ended with. They are read again only if something `has_run_since`.
+    pub fn gather(&self, plan: &CopyId, part: &StepRef, has_run_since: bool) -> Result<Snapshot> {
         let mut own = self.open(&part.copy)?;
-        let step = own.finished_step(&part.task)?;
+        let step = own.finished_step(&part.task, has_run_since)?;
+        own.history.handed_on = Some(step.change.clone());
+        own.save()?;
         let Change { base, end, .. } = own.history.change(&step.change);
         let haul = own.into_haul(&part.task, &Delta { from: base, to: end.clone() })?;
         let mut plan = self.open(plan)?;
@@ -54,7 +56,7 @@ impl Checkouts {
         let mut supposed_log = real_log.clone();
         let mut gather = |task: &StepRef, earlier: &[Result<GivenWork>]| {
             let mut own = self.open(&task.copy)?;
-            let step = own.finished_step(&task.task)?;
+            let step = own.finished_step(&task.task, true)?;
             let git = own.repository.git.clone();
             let reading = Reading::supposing(supposed_log.clone(), &own.folder, &own.history, git);
             let outstanding = reading.outstanding(&step.change)?;
@@ -88,8 +90,11 @@ impl Checkouts {
     pub fn hand_on(&self, part: &StepRef, is_in_use: bool) -> Result<()> {
         let mut copy = self.open(&part.copy)?;
         let at = copy.history.step_of(&part.copy, &part.task);
-        copy.history.handed_on = Some(copy.history.steps[at].change.clone());
-        copy.save()?;
+        let change = Some(copy.history.steps[at].change.clone());
+        if copy.history.handed_on != change {
+            copy.history.handed_on = change;
+            copy.save()?;
+        }
         if is_in_use || at != copy.history.last() {
             return Ok(());
         }
@@ -110,8 +115,11 @@ impl Checkouts {
 }
 
 impl OpenCopy {
-    fn finished_step(&mut self, task: &TaskId) -> Result<Step> {
-        let at = self.current_step(task)?;
+    fn finished_step(&mut self, task: &TaskId, may_have_changed: bool) -> Result<Step> {
+        let at = self.history.step_of(&self.folder.id, task);
+        if may_have_changed || self.history.steps[at].is_open || self.folder.is_discarded() {
+            self.current_step(task)?;
+        }
         let step = self.history.steps[at].clone();
         let Change { unresolved, overwritten, .. } = self.history.change(&step.change);
         match [unresolved, overwritten].concat() {

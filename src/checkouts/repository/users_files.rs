@@ -57,6 +57,7 @@ fn sort_out(root: &Path, users: &mut UsersFiles) -> Result<Listed> {
                 users.bytes += found.len().next_multiple_of(4096);
                 if found.len() >= LARGE_FILE {
                     users.large.insert(path.clone());
+                    listed.large.insert(path.clone());
                 }
                 listed.files.push(path.clone());
             }

@@ -36,6 +36,8 @@ impl FileEdit {
 #[derive(Default)]
 pub struct Listed {
     pub files: Vec<String>,
+    /// Those of them that are known to be large.
+    pub large: HashSet<String>,
     /// Each with its target.
     pub links: Vec<(String, String)>,
 }
@@ -56,7 +58,12 @@ impl Store {
         })
     }
 
-    fn record_once(&self, root: &Path, index: &Path, Listed { files, links }: Listed) -> Result<Snapshot> {
+    fn record_once(
+        &self,
+        root: &Path,
+        index: &Path,
+        Listed { files, large, links }: Listed,
+    ) -> Result<Snapshot> {
         let call = || self.in_directory(root, index);
         let mut unknown: HashSet<&str> = files.iter().map(String::as_str).collect();
         let mut gone = Vec::new();
@@ -73,11 +80,17 @@ impl Store {
             let measured = opened.filter_map(|file| file.metadata().ok().map(|found| (file, found.len())));
             self.put_all(measured.filter(|(_, length)| *length < LARGE_FILE))?;
         }
-        call()
-            .args(["-c", &format!("core.bigFileThreshold={LARGE_FILE}"), "-c", "pack.compression=0"])
-            .args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
-            .paths(&files)
-            .run()?;
+        let add = |settings: &[&str]| {
+            call()
+                .args(["-c", &format!("core.bigFileThreshold={LARGE_FILE}"), "-c", "pack.compression=0"])
+                .args(settings)
+                .args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+        };
+        if !large.is_empty() {
+            // Git loses the pack of a large file if it syncs it in one batch with small ones, and fails.
+            add(&["-c", "core.fsyncMethod=fsync"]).paths(&large).run()?;
+        }
+        add(&[]).paths(files.iter().filter(|path| !large.contains(*path))).run()?;
         if !links.is_empty() {
             let ids =
                 self.put_all(links.iter().map(|(_, target)| (target.as_bytes(), target.len() as u64)))?;

@@ -137,3 +137,16 @@ fn a_name_that_cannot_be_carried_is_refused_by_name() {
         assert_eq!(world.checkouts.ids(), [""; 0]);
     }
 }
+
+#[test]
+fn a_large_file_among_small_ones_is_stored_once() {
+    let world = World::with(&[("a", "a\n")]);
+    write(&world.repo, "large", "x".repeat(9 << 20));
+    world.checkouts.create("t", &world.repo).unwrap();
+    let copy = world.checkouts.path_of("t");
+    write(&copy, "b", "b\n");
+    write(&copy, "made", "y".repeat(9 << 20));
+    assert_eq!(world.checkouts.changes("t").unwrap().len(), 2);
+    // Each is in the store, and in the copy.
+    assert_eq!(world.checkouts.0.bytes_on_disk() / (9 << 20), 4);
+}

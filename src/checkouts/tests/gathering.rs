@@ -12,7 +12,7 @@ fn a_plan_takes_in_a_copy_that_shares_its_lock() {
 
     let (checkouts, plan) = (&world.checkouts.0, step("plan", "plan"));
     let base = checkouts.begin_gathering(&plan, &world.repo).unwrap();
-    let files = checkouts.gather(&plan.copy, &step(&id, &id)).unwrap();
+    let files = checkouts.gather(&plan.copy, &step(&id, &id), true).unwrap();
     let given = checkouts.gather_given(&plan.copy, &[step(&id, &id)]).unwrap().remove(0).unwrap();
     assert_eq!([given.delta.from, given.delta.to], [base, files]);
 }

@@ -16,15 +16,27 @@ use crate::ledger::Lookup;
 impl Conductor {
     pub async fn run_plan(&self) -> (Status, Option<Reason>) {
         let (mut under_way, mut work) = (HashSet::new(), FuturesUnordered::new());
+        let mut tidying = FuturesUnordered::new();
         while !self.look(|plan| plan.is_over) {
             let actions = self.advance();
             self.save().await;
             for action in actions.into_iter().filter(|action| under_way.insert(action.clone())) {
-                work.push(async move { (Box::pin(self.perform(action.clone())).await, action).1 });
+                work.push(async move { (Box::pin(self.perform(action.clone())).await, action) });
             }
-            let Some(done) = work.next().await else { break };
-            under_way.remove(&done);
+            let ended = loop {
+                tokio::select! {
+                    ended = work.next() => break ended,
+                    Some(()) = tidying.next() => {}
+                }
+            };
+            let Some((gathered, action)) = ended else { break };
+            under_way.remove(&action);
+            if let Some(part) = gathered {
+                // The steps after it do not wait for its copy to be cleared away.
+                tidying.push(async move { self.hand_on(&part).await });
+            }
         }
+        while tidying.next().await.is_some() {}
         self.forget_the_first_run().await;
         self.conclude().await;
         let stop = self.stop();
@@ -66,10 +78,11 @@ impl Conductor {
         })
     }
 
-    async fn perform(&self, action: Action) {
+    /// Returns the step whose work it has taken in, if any.
+    async fn perform(&self, action: Action) -> Option<Entry> {
         match action {
             Action::RunFirst => self.run_first().await,
-            Action::Run { step, from } => self.run_step(step, from).await,
+            Action::Run { step, from } => return self.run_step(step, from).await,
             Action::Merge { step, onto, among, versions } => {
                 let merged = self.merge(step, &onto, among, versions).await;
                 self.note(|plan| plan.note_merge(step, onto, merged));
@@ -78,11 +91,13 @@ impl Conductor {
             Action::Repair(files) => self.repair(files).await,
             Action::Try(files) => self.try_files(files).await,
         }
+        None
     }
 
-    async fn run_step(&self, at: usize, from: Snapshot) {
+    async fn run_step(&self, at: usize, from: Snapshot) -> Option<Entry> {
         let Some(ask) = self.brief.steps.get(at).cloned() else {
-            return self.note(|plan| plan.steps[at].state = StepState::Failed("its prompt is gone".into()));
+            self.note(|plan| plan.steps[at].state = StepState::Failed("its prompt is gone".into()));
+            return None;
         };
         let preamble = self.preamble_of(at, &ask).await;
         let pinned = Pinned { like: self.copy(), base: from.clone(), files: from.clone(), commands_of: None };
@@ -101,12 +116,11 @@ impl Conductor {
             Ok(part) => StepState::Failed(why_it_failed(&part.outcome)),
         };
         let is_done = matches!(state, StepState::Done(_));
-        match &part {
-            Ok(part) if is_done => self.hand_on(part).await,
-            Ok(part) => self.after_a_failure(part).await,
-            Err(_) => {}
+        if let (Ok(part), false) = (&part, is_done) {
+            self.after_a_failure(part).await;
         }
         self.note(|plan| plan.steps[at].state = state);
+        part.ok().filter(|_| is_done)
     }
 
     pub async fn after_a_failure(&self, part: &Entry) {
@@ -120,8 +134,9 @@ impl Conductor {
     /// The files that a part has ended with.
     pub async fn gather(&self, part: &Entry) -> RpcResult<Snapshot> {
         self.stop_leftovers(part).await;
+        let has_run_since = part.record.lingering || !part.outcome.background.is_empty();
         let (plan, step) = (self.copy(), part.record.step().unwrap_or_default());
-        self.cx.copies.run(move |checkouts| checkouts.gather(&plan, &step)).await
+        self.cx.copies.run(move |checkouts| checkouts.gather(&plan, &step, has_run_since)).await
     }
 
     async fn preamble_of(&self, at: usize, ask: &AskParams) -> String {
