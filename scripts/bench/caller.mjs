@@ -37,5 +37,6 @@ export async function callersCost(host) {
   } finally {
     await mcp.close();
   }
-  return rows;
+  // A job that fails leaves nothing to write.
+  return rows.filter(({ pair }) => pair[1] > 0);
 }

@@ -32,13 +32,14 @@ impl OpenCopy {
                 .for_each(|file| file.folded = None);
         }
         let patch = if params.stat { String::new() } else { self.patch(&from, &outstanding.to, &files)? };
+        let patch = if params.fold { without_hashes(&patch) } else { patch };
         Ok(TaskDiff { files, patch, snapshot: outstanding.name() })
     }
 
     pub fn brief_patch(&self, from: &Snapshot, to: &Snapshot, files: &[FileChange]) -> Result<String> {
         let mut files = files.to_vec();
         self.mark_folded(&mut files)?;
-        self.patch(from, to, &files)
+        Ok(without_hashes(&self.patch(from, to, &files)?))
     }
 
     /// A name is first taken as it is, since that of a file may look like a glob.
@@ -101,4 +102,9 @@ impl OpenCopy {
             found => found.map(Some),
         }
     }
+}
+
+/// They are a fifth of a small diff, and tell a reader nothing. Every line of a hunk has a prefix.
+fn without_hashes(patch: &str) -> String {
+    patch.split_inclusive('\n').filter(|line| !line.starts_with("index ")).collect()
 }

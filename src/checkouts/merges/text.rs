@@ -1,5 +1,7 @@
 //! Merges three versions of one file, line by line.
 
+use std::collections::BTreeSet;
+
 use similar::{MergeResolution, TextMerge};
 
 use crate::checkouts::error::Result;
@@ -105,12 +107,28 @@ fn keep_apart(adjoining: Adjoining, [ours, base, theirs]: [&[&[u8]]; 3], line_en
         }
         _ => return None,
     };
+    // In JSON or YAML, and in many programs, the second would replace the first without a word.
+    if !names_defined_by(ours).is_disjoint(&names_defined_by(theirs)) {
+        return None;
+    }
     let mut text = ours.concat();
     if !text.ends_with(b"\n") {
         text.extend(line_end.bytes());
     }
     text.extend(theirs.concat());
     Some(text)
+}
+
+/// What stands before a `:` or an `=` in the outermost of these lines, if that is one word.
+fn names_defined_by<'a>(lines: &[&'a [u8]]) -> BTreeSet<&'a [u8]> {
+    let written = || lines.iter().filter(|line| !line.trim_ascii().is_empty());
+    let depth_of = |line: &[u8]| line.len() - line.trim_ascii_start().len();
+    let outermost = written().map(|line| depth_of(line)).min();
+    let name_in = |line: &&'a [u8]| {
+        let name = line[..line.iter().position(|byte| b":=".contains(byte))?].trim_ascii();
+        Some(name).filter(|name| !name.is_empty() && !name.iter().any(u8::is_ascii_whitespace))
+    };
+    written().filter(|line| Some(depth_of(line)) == outermost).filter_map(name_in).collect()
 }
 
 /// Writes one conflict as git does. The lines with which both sides begin or end stay outside the markers.
@@ -156,4 +174,22 @@ fn with_endings(text: &[u8], crlf: bool) -> Vec<u8> {
         }
     }
     converted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn additions_that_define_one_name_are_not_joined() {
+        let is_joined = |ours: &str, theirs: &str| {
+            let texts = [ours, "", theirs].map(|added| format!("start\n{added}end\n").into_bytes());
+            !merge_lines(&texts, ["", ""], Some(Adjoining::Additions)).1
+        };
+        let section = |name: &str| format!("  }},\n  \"dependencies\": {{\n    \"{name}\": \"1\"\n");
+        assert!(!is_joined(&section("ms"), &section("bytes")));
+        assert!(!is_joined("limit = 1\n", "limit = 2\n"));
+        assert!(is_joined("    \"ms\": \"1\",\n", "    \"bytes\": \"1\",\n"));
+        assert!(is_joined("- fix: one\n", "- fix: two\n"));
+    }
 }
