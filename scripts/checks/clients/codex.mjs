@@ -44,10 +44,11 @@ export async function startCodexModel(script) {
   return { url: `http://127.0.0.1:${server.address().port}/v1`, close: () => server.close() };
 }
 
-/** Everything that would make Codex call out is off. */
+/** Everything that would make Codex call out is off. The limit on a result is the one that its own models have. */
 export const offlineConfig = (modelUrl) => `# The user's own settings
 model = "scripted"
 model_provider = "scripted"
+tool_output_token_limit = 10000
 check_for_update_on_startup = false
 web_search = "disabled"
 analytics.enabled = false
