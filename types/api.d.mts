@@ -68,7 +68,7 @@ export interface AskParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
+  /** turn; settled (subagents, goals and slow commands too; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
@@ -100,13 +100,13 @@ export interface AskParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
-  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  /** Up to 5. If the check still fails, a new session takes over. */
   attempts?: number | null;
   /** The model of those later attempts. */
   retryModel?: string | null;
   /** Their reasoning effort. */
   retryEffort?: string | null;
-  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  /** Have a second agent hold the finished change against the prompt. */
   review?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
@@ -154,7 +154,7 @@ export interface ValidateParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
+  /** turn; settled (subagents, goals and slow commands too; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
@@ -186,13 +186,13 @@ export interface ValidateParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
-  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  /** Up to 5. If the check still fails, a new session takes over. */
   attempts?: number | null;
   /** The model of those later attempts. */
   retryModel?: string | null;
   /** Their reasoning effort. */
   retryEffort?: string | null;
-  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  /** Have a second agent hold the finished change against the prompt. */
   review?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
@@ -241,7 +241,7 @@ export interface PromptParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
+  /** turn; settled (subagents, goals and slow commands too; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
@@ -273,13 +273,13 @@ export interface PromptParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
-  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  /** Up to 5. If the check still fails, a new session takes over. */
   attempts?: number | null;
   /** The model of those later attempts. */
   retryModel?: string | null;
   /** Their reasoning effort. */
   retryEffort?: string | null;
-  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  /** Have a second agent hold the finished change against the prompt. */
   review?: boolean;
   /** Up to 200 characters. The same key and request give the same task, also after a restart. */
   idempotencyKey?: string | null;
@@ -339,7 +339,7 @@ export interface PlanParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
+  /** turn; settled (subagents, goals and slow commands too; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
@@ -371,13 +371,13 @@ export interface PlanParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
-  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  /** Up to 5. If the check still fails, a new session takes over. */
   attempts?: number | null;
   /** The model of those later attempts. */
   retryModel?: string | null;
   /** Their reasoning effort. */
   retryEffort?: string | null;
-  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  /** Have a second agent hold the finished change against the prompt. */
   review?: boolean;
   /** Up to 200 characters. The same key and request give the same plan, also after a restart. */
   idempotencyKey?: string | null;
@@ -588,7 +588,7 @@ export interface StreamAskParams {
   reasoningEffort?: string | null;
   /** A value from `dsh.permissions.catalog`. */
   permissionPreset?: string | null;
-  /** turn; settled (also wait for subagents, goals and slow commands; MCP's default); or all (background jobs too). */
+  /** turn; settled (subagents, goals and slow commands too; MCP's default); or all (background jobs too). */
   until?: "turn" | "settled" | "all";
   /** Reject approvals and decline questions at once. */
   denyApprovals?: boolean;
@@ -620,13 +620,13 @@ export interface StreamAskParams {
   noCheck?: boolean;
   /** Leave out the repository's set-up command. */
   noSetup?: boolean;
-  /** Up to 5. If the check still fails, a new session takes over the best files so far. */
+  /** Up to 5. If the check still fails, a new session takes over. */
   attempts?: number | null;
   /** The model of those later attempts. */
   retryModel?: string | null;
   /** Their reasoning effort. */
   retryEffort?: string | null;
-  /** Have a new session read the finished change against the prompt, and give its opinion. */
+  /** Have a second agent hold the finished change against the prompt. */
   review?: boolean;
   /** An existing session. Without it or `project`, a new one is made. */
   sessionId?: string | null;
