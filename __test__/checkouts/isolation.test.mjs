@@ -191,7 +191,9 @@ test('an MCP client fans out, waits for several, reads a diff in pages and appli
     isCut = closing.includes('is cut');
     if (isCut) args = JSON.parse(closing.match(/\{.*\}/)[0]);
   }
-  assert.deepEqual([patch, args.offset > 30_000], [(await diff({ taskId: task_ids[1] })).patch, true]);
+  // A model is spared git's line of blob ids.
+  const toRead = (await diff({ taskId: task_ids[1] })).patch.replace(/^index .*\n/m, '');
+  assert.deepEqual([patch, args.offset > 30_000], [toRead, true]);
   assert.match(texts(await mcp.call('dsh_apply', { task_id: task_ids[1] }))[0], /^Applied.*long$/);
   assert.match(texts(await mcp.call('dsh_apply', { task_id: task_ids[0], discard: true }))[0], /discarded/);
 });
