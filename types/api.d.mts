@@ -416,7 +416,7 @@ export interface ListTasksParams {
   limit?: number | null;
   /** Only tasks older than the one with this id. */
   before?: string | null;
-  /** Part of a title, project or idempotency key, in any case. */
+  /** Words that must each be part of the title, project or idempotency key, in any case, or start the id. */
   search?: string | null;
   /** Only tasks from this time on: a duration such as `7d`, a local date, a timestamp, or epoch milliseconds. */
   since?: number | string | null;
@@ -449,7 +449,7 @@ export interface ResolveTaskParams {
 
 export interface DiffTaskParams {
   taskId: string;
-  /** Only this task's own step, without the earlier ones that applying it would bring. */
+  /** Only what this task itself changed, without the earlier tasks' work that applying it would bring. */
   only?: boolean;
   /** Only these files: paths from the root of the repository, or globs. */
   paths?: Array<string>;
@@ -1007,6 +1007,8 @@ export interface TurnResult {
   partOf?: string | null;
   /** The task whose change this one reviews. */
   reviewOf?: string | null;
+  /** The task whose result this one started from. */
+  from?: string | null;
   /** Present for a plan. */
   stepCount?: number | null;
   checkout?: Checkout | null;
@@ -1154,6 +1156,10 @@ export interface Check {
   command?: string | null;
   /** Of the last run. Absent if that was stopped. */
   exitCode?: number | null;
+  /** The time limit at which the last run was stopped, if it was. */
+  timedOutAfterMs?: number | null;
+  /** The protected files that the task changed. The command was then not run. */
+  protected?: Array<string>;
   /** How often a failure went back to the agent. */
   rounds: number;
   /** The last run's first failure and the end of its output, at most 4,000 bytes. Lists leave it out. */
@@ -1348,6 +1354,8 @@ export interface TaskSummary {
   partOf?: string | null;
   /** The task whose change this one reviews. */
   reviewOf?: string | null;
+  /** The task whose result this one started from. */
+  from?: string | null;
   /** Present for a plan. */
   stepCount?: number | null;
   checkout?: Checkout | null;
@@ -1399,7 +1407,7 @@ export interface CheckoutResult {
 }
 
 /** What became of one of several tasks. */
-export type CheckoutItem = { taskId: string; error: RpcError } | Warned;
+export type CheckoutItem = { taskId: string; error: RpcError } | { taskId: string; checkout: Checkout; files: Array<FileChange>; marked?: Array<string>; joined?: Array<string>; excluded?: Array<string>; check?: Check | null; warnings?: Array<string> };
 
 export interface RpcError {
   code: number;
@@ -1428,23 +1436,6 @@ export interface ErrorData {
 }
 
 export type NextStep = "wait" | "read-the-diff" | "check" | "follow-up" | "rebase" | "switch-branch" | "mend-your-files";
-
-export interface Warned {
-  taskId: string;
-  checkout: Checkout;
-  /** What this call changed in the user's files, or would have. */
-  files: Array<FileChange>;
-  /** The files that have conflict markers. */
-  marked?: Array<string>;
-  /** The files in which its added lines were kept beside others that were added at the same place. */
-  joined?: Array<string>;
-  /** The files that `exclude` left out. */
-  excluded?: Array<string>;
-  /** The verdict on the files that the apply left. Absent if it brought nothing. */
-  check?: Check | null;
-  /** What a caller would not expect, such as an ignored param, or work that fell to DSH's own directory. */
-  warnings?: Array<string>;
-}
 
 export interface UsageReport {
   total: UsageSum;
@@ -1558,7 +1549,7 @@ export interface Window {
   url: string;
 }
 
-export type StreamLine = (NewSession & { type: "session" }) | { type: "progress"; frame: Frame; own?: boolean } | (Warned2 & { type: "result" }) | { type: "error"; error: StreamError };
+export type StreamLine = (NewSession & { type: "session" }) | { type: "progress"; frame: Frame; own?: boolean } | (Warned & { type: "result" }) | { type: "error"; error: StreamError };
 
 export interface NewSession {
   sessionId: string;
@@ -1581,7 +1572,7 @@ export interface TaskFrame {
 }
 
 /** What results and lists both say about a task. */
-export interface Warned2 {
+export interface Warned {
   /** Null only for a task that ended before it had a session. */
   sessionId: string | null;
   /** Null for `dsh.sessions.wait`. */
@@ -1648,6 +1639,8 @@ export interface Warned2 {
   partOf?: string | null;
   /** The task whose change this one reviews. */
   reviewOf?: string | null;
+  /** The task whose result this one started from. */
+  from?: string | null;
   /** Present for a plan. */
   stepCount?: number | null;
   checkout?: Checkout | null;

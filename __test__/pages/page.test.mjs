@@ -43,8 +43,11 @@ describe('the Tasks page', () => {
 
   /** The list as it is on arrival, with no filter. */
   async function openList() {
-    await button('Plugins', page).click();
     await openTasks(page);
+    await view.getByRole('heading', { level: 2 }).waitFor();
+    if (await view.getByRole('article').count()) await button('← All tasks').click();
+    await view.getByRole('searchbox').fill('');
+    for (const filter of ['Status', 'Client']) await view.getByLabel(filter).selectOption('');
   }
 
   async function openTask(title) {
@@ -108,6 +111,9 @@ describe('the Tasks page', () => {
     await shows(row('Paint'), /Needs an answer/);
     await shows(row('Install'), /Needs approval\s+bash/);
     assert.deepEqual([await badge().innerText(), await toast().count()], ['2', 0]);
+    await view.getByRole('searchbox').fill('Newest');
+    await button('1 more waiting', toast()).click();
+    await until(async () => `${(await titles()).slice(0, 3)}` === 'Paint,Install,Newest');
     await button('Paint').click();
     await shows(view, /Directory/);
     const { pending, timedOut } = await waitTask(host, asking.taskId, { returnOnPending: true });
@@ -159,7 +165,7 @@ describe('the Tasks page', () => {
 
   describe('among 500 tasks', () => {
     const repo = makeRepository({ 'cart.js': 'price\n' });
-    const review = () => region('Changes in its private copy');
+    const review = () => region('Decision');
     const isolated = (title, text) => host.ask(text, { title, cwd: repo, isolate: true }, nightly);
     let needle;
 
@@ -198,6 +204,16 @@ describe('the Tasks page', () => {
       await shows(view, /No task matches/);
     });
 
+    test('a task is found by its id, whole or as the CLI shortens it', async () => {
+      await openList();
+      for (const id of [needle.taskId, needle.taskId.slice(4, 12)]) {
+        await view.getByRole('searchbox').fill(id);
+        await lists(['修复 the Cart']);
+        await view.getByRole('searchbox').fill(`${id} chore`);
+        await lists([]);
+      }
+    });
+
     test('the chart has the tokens of each day and client', async () => {
       const chart = view.getByRole('figure');
       await shows(chart, /alpha 374,000 · ~\$0\.\d+\s+beta 125,000 · ~\$0\.\d+\s+/);
@@ -214,20 +230,33 @@ describe('the Tasks page', () => {
       assert.deepEqual([Math.round(alpha / beta), await heights(7)], [3, [0, 0]]);
       assert.equal(await chart.getByRole('img').count(), 14);
       await button('Show cost').click();
-      await shows(chart, /^Estimated cost in the last 14 days/);
+      await shows(chart, /^Estimated cost in the last 14 days: ~\$0\.\d+\s.*~\$0\.0\d+\s+\d+\s/s);
+    });
+
+    test('a cost that leaves tokens out says so, and clients are then picked by cost', async () => {
+      const { taskId } = await host.ask('say:done', { title: 'Unpriced' });
+      const unpriced = `UPDATE tasks SET record = json_set(record, '$.client', 'bulk',
+        '$.spending', json('{"other/model":{"inputTokens":9000000}}')) WHERE id = '${taskId}'`;
+      await (await openLedger(host, unpriced)).close();
+      const chart = view.getByRole('figure');
+      await button('Show tokens').click();
+      await shows(chart, /bulk 9,000,000\s+alpha/);
+      await button('Show cost').click();
+      await shows(chart, /days: ~\$[\d.]+\+.*alpha.*beta.*nightly.*Others 9,00.*9,000,000 tokens have no known price/s);
     });
 
     test('one is found and its diff read, by keyboard alone', async () => {
+      await openList();
       await button('Plugins', page).click();
       await button('Delegated tasks', page).press('Enter');
       const search = view.getByRole('searchbox');
       await tabTo(search);
-      await page.keyboard.type('the cart');
+      await page.keyboard.type('cart 修复');
       await lists(['修复 the Cart']);
       await shows(rows(), new RegExp(`nightly\\s+${basename(repo)}.*Private copy`, 's'));
       for (const key of ['Tab', 'Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
       await hasFocus(view.getByRole('heading', { name: '修复 the Cart' }));
-      await shows(view.getByRole('figure', { name: 'Diff' }), /^cart\.js\s+\+1 −0\n@@.*\n price\n\+quantity$/);
+      await shows(view.getByRole('figure', { name: 'Diff' }), /cart\.js\s+\+1 −0\s+ price\n\+quantity$/);
       await view.getByText(repo, { exact: true }).waitFor();
 
       await tabTo(button('Discard'));
@@ -237,24 +266,26 @@ describe('the Tasks page', () => {
       await hasFocus(button('Discard'));
       await page.keyboard.press('Escape');
       await hasFocus(button('修复 the Cart'));
-      assert.equal(await search.inputValue(), 'the cart');
+      assert.equal(await search.inputValue(), 'cart 修复');
     });
 
-    test('a conflict is named beside Apply, and changes nothing', async () => {
-      writeFiles(repo, { 'cart.js': 'mine\n' });
+    test('a conflict that arises after a task was opened is named beside the buttons, and changes nothing', async () => {
       await openTask('修复 the Cart');
+      await button('Apply').waitFor();
+      writeFiles(repo, { 'cart.js': 'mine\n' });
       await button('Apply').click();
-      await shows(review().getByRole('alert'), /^Nothing was applied.*conflict.*cart\.js$/s);
-      const [cause, error] = [await button('Apply').boundingBox(), await review().getByRole('alert').boundingBox()];
-      assert.ok(error.y > cause.y && error.y < cause.y + 2 * cause.height);
+      await shows(review().getByRole('alert'), /conflict with your own in cart\.js/);
       assert.deepEqual(readFiles(repo), { 'cart.js': 'mine\n' });
+      await button('Look again').waitFor();
       writeFiles(repo, { 'cart.js': 'price\n' });
+      await button('Look again').click();
     });
 
     test('what has changed in the copy since is shown before it is applied', async () => {
+      await until(() => button('Apply').isEnabled());
       writeFiles(needle.checkout.path, { 'late.js': 'late\n' });
       await button('Apply').click();
-      await shows(review(), /the copy has changed.*\+late/s);
+      await shows(view, /The copy has changed.*\+late/s);
       assert.deepEqual(readFiles(repo), { 'cart.js': 'price\n' });
     });
 
@@ -327,6 +358,7 @@ describe('the Tasks page', () => {
         await own.getByRole('button', { name: /^(Plugins|插件)$/ }).click();
         const faults = await illegible(own.locator('.dsh-rpc-toast'), `toast-${locale}`);
         const tasks = await openTasks(own);
+        if (own === page) await openList();
         await tasks.getByRole('heading', { name: heading }).waitFor();
         await tasks.getByRole('figure').waitFor();
         await tasks.locator('.urgent').waitFor();

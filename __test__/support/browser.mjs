@@ -82,6 +82,13 @@ export const tabTo = (locator) =>
     return locator.evaluate((element) => element === document.activeElement);
   });
 
+/** Presses a control by keyboard alone, once it takes a press. */
+export async function press(locator) {
+  await tabTo(locator);
+  await until(() => locator.isEnabled());
+  await locator.page().keyboard.press('Enter');
+}
+
 /** Opens the plugin's page in DSH's settings, in either language. */
 export async function openSettings(page) {
   await page.getByRole('button', { name: /^(Account menu|账[号户]菜单)$/ }).click();

@@ -22,8 +22,20 @@ export function apply(ctx) {
     return () => sheet.remove();
   });
   const t = ctx.locale.bind(ID);
+  /** @param {string} sessionId */
+  const isArchived = (sessionId) =>
+    Boolean(ctx.get('workspaces')?.list?.getSnapshot().archivedSessionIds?.includes(sessionId));
+  /** DSH neither shows an archived session nor runs its prompts. */
+  async function restoreSession(/** @type {string} */ sessionId) {
+    if (isArchived(sessionId)) await ctx.get('uiWorkspace').unarchiveSession(sessionId);
+  }
   const navigation = {
-    openSession: async (/** @type {string} */ sessionId) => ctx.get('uiWorkspace').openSession(sessionId),
+    isArchived,
+    restoreSession,
+    async openSession(/** @type {string} */ sessionId) {
+      await restoreSession(sessionId);
+      ctx.get('uiWorkspace').openSession(sessionId);
+    },
     openTasks: () => ctx.get('layout')?.selectPanel(ID),
   };
 

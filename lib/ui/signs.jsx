@@ -4,11 +4,13 @@ import { useState } from 'react';
 import { Button, Icon } from './shared/parts.jsx';
 import { useShell } from './shared/shell.mjs';
 import { OpenSession } from './tasks/parts.jsx';
+import { goToTheStart, useReturnAfterReload } from './tasks/place.mjs';
 import { useFailedToStart, useInView, useSender, useWaiting, useWaitingOutOfView } from './watch.mjs';
 
 /** @param {{ size?: number }} props */
 export function SidebarIcon({ size }) {
-  const { t } = useShell();
+  const { t, openTasks } = useShell();
+  useReturnAfterReload(openTasks);
   const { length } = useWaiting();
   const failedToStart = useFailedToStart();
   return (
@@ -31,6 +33,10 @@ export function Toast() {
   const waiting = useWaitingOutOfView();
   const [task, ...others] = waiting.filter(({ waitsFor }) => !seen.includes(waitsFor?.id));
   const dismiss = () => setSeen(waiting.map(({ waitsFor }) => waitsFor?.id));
+  function showAll() {
+    goToTheStart();
+    openTasks();
+  }
   return (
     <div aria-live="polite">
       {task && (
@@ -39,7 +45,7 @@ export function Toast() {
           <p className="clipped">{task.title ?? t('untitled')}</p>
           <div className="actions">
             <OpenSession key={task.taskId} task={task} isUrgent onOpen={() => setSeen([...seen, task.waitsFor?.id])} />
-            {others.length > 0 && <Button onPress={openTasks}>{t('moreWaiting', { count: others.length })}</Button>}
+            {others.length > 0 && <Button onPress={showAll}>{t('moreWaiting', { count: others.length })}</Button>}
             <Button onPress={dismiss}>{t('dismiss')}</Button>
           </div>
         </aside>

@@ -32,6 +32,7 @@ const SLOWEST = [
   'plans/doors',
   'checks/ecosystems',
   'pages/page-review',
+  'pages/page-files',
   'install/instances',
   'pages/panel',
   'pages/connect',

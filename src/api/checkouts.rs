@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::params::Warned;
-use super::{Check, RpcError, WaitOptions, is_default};
+use super::{Check, Obstacle, RpcError, WaitOptions, is_default};
 
 /// Of a plan, and of the tasks that one call applies or discards.
 pub const MOST_STEPS: usize = 200;
@@ -90,7 +90,7 @@ pub struct DiscardParams {
 #[serde(rename_all = "camelCase")]
 pub struct DiffParams {
     pub task_id: String,
-    /// Only this task's own step, without the earlier ones that applying it would bring.
+    /// Only what this task itself changed, without the earlier tasks' work that applying it would bring.
     #[serde(default, skip_serializing_if = "is_default")]
     pub only: bool,
     /// Only these files: paths from the root of the repository, or globs.
@@ -141,6 +141,18 @@ pub struct ApplyParams {
     /// Apply even if the task's check has not passed, on another branch, or while a job of the task's is running.
     #[serde(default, skip_serializing_if = "is_default")]
     pub force: bool,
+    #[serde(skip)]
+    pub choices: Choices,
+}
+
+/// What a person has chosen in the page, which is finer than `force` and `exclude`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Choices {
+    /// The obstacles that they have been shown and have accepted. Any other still refuses.
+    pub despite: Vec<Obstacle>,
+    /// Exact paths, from the root of the repository.
+    pub left_out: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -212,7 +224,8 @@ pub enum CheckoutResults {
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub enum CheckoutItem {
     Refused { task_id: String, error: RpcError },
-    Done(Box<Warned<CheckoutResult>>),
+    // Spelled out, because the published name `Warned` belongs to a stream's result.
+    Done(#[schemars(schema_with = "Warned::<CheckoutResult>::json_schema")] Box<Warned<CheckoutResult>>),
 }
 
 impl Warned<CheckoutResults> {

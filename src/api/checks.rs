@@ -81,6 +81,11 @@ pub struct Check {
     pub command: Option<String>,
     /// Of the last run. Absent if that was stopped.
     pub exit_code: Option<i32>,
+    /// The time limit at which the last run was stopped, if it was.
+    pub timed_out_after_ms: Option<u64>,
+    /// The protected files that the task changed. The command was then not run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protected: Vec<String>,
     /// How often a failure went back to the agent.
     pub rounds: u8,
     /// The last run's first failure and the end of its output, at most 4,000 bytes. Lists leave it out.

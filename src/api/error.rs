@@ -5,6 +5,7 @@ use serde_with::skip_serializing_none;
 
 use super::checks::Check;
 use super::error_kind::ErrorKind;
+use super::obstacle::Obstacle;
 
 pub type RpcResult<T> = Result<T, RpcError>;
 
@@ -79,6 +80,9 @@ pub struct ErrorData {
     pub next: Option<NextStep>,
     /// The cursor from which a dropped follower resumes.
     pub after: Option<i64>,
+    /// For the page, which has its own words for each.
+    #[serde(skip)]
+    pub obstacle: Option<Obstacle>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -120,6 +124,10 @@ impl RpcError {
 
     pub fn kind(&self) -> Option<&ErrorKind> {
         self.data.as_ref()?.kind.as_ref()
+    }
+
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.data.as_ref()?.obstacle
     }
 
     pub fn is(&self, kind: ErrorKind) -> bool {

@@ -315,6 +315,9 @@ pub struct TaskLabels {
     /// The task whose change this one reviews.
     #[serde(skip_serializing_if = "is_default")]
     pub review_of: Option<String>,
+    /// The task whose result this one started from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub from: Option<String>,
     /// Present for a plan.
     #[serde(skip_serializing_if = "is_default")]
     pub step_count: Option<usize>,
@@ -354,7 +357,7 @@ pub struct TaskListParams {
     pub limit: Option<NonZeroU64>,
     /// Only tasks older than the one with this id.
     pub before: Option<String>,
-    /// Part of a title, project or idempotency key, in any case.
+    /// Words that must each be part of the title, project or idempotency key, in any case, or start the id.
     pub search: Option<String>,
     /// Only tasks from this time on: a duration such as `7d`, a local date, a timestamp, or epoch milliseconds.
     pub since: Option<Since>,

@@ -14,7 +14,7 @@ pub enum CheckoutError {
     NotARepository(String),
     #[error("git is not on DSH's PATH; install git, then restart DSH")]
     GitMissing,
-    #[error("git {found} is too old for private checkouts; install git {needed} or later")]
+    #[error("git {found} is too old for private copies; install git {needed} or later")]
     GitTooOld { found: String, needed: String },
     #[error("{0}")]
     Unsupported(String),

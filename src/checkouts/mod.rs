@@ -30,7 +30,7 @@ mod upkeep;
 
 pub use applying::DueCheck;
 pub use check_directories::{CheckDirectory, Evidence, Preparation, Recipe, Subject, Surroundings};
-pub use copies::{Conflicts, Inspection, Reserved, SetUpPlace, Source};
+pub use copies::{Conflicts, FileRequest, Inspection, Outline, Reserved, SetUpPlace, Side, Sides, Source};
 pub use error::CheckoutError;
 pub use gathering::{GivenWork, Lockfile, Merging};
 pub use review::{Applying, Results, Review, checkout_of};

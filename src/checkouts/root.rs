@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use super::applying::{Attempt, Candidate, Checking, Progress};
 use super::check_directories::{self, CheckDirectory, Recipe, Subject, Surroundings};
 use super::copies::{
-    self, Conflicts, Folder, History, Inheritance, Inspection, OpenCopy, Reading, Reserved, Reserving,
-    SetUpPlace, Source, Step,
+    self, Conflicts, FileRequest, Folder, History, Inheritance, Inspection, OpenCopy, Outline, Reading,
+    Reserved, Reserving, SetUpPlace, Sides, Source, Step,
 };
 use super::disk::files;
 use super::error::{CheckoutError, Context, Result};
@@ -260,6 +260,14 @@ impl Checkouts {
         self.open(id)?.diff(params)
     }
 
+    pub fn outline(&self, step: &StepRef) -> Result<Outline> {
+        self.open(&step.copy)?.outline(&step.task)
+    }
+
+    pub fn sides(&self, id: &CopyId, file: &FileRequest) -> Result<Sides> {
+        self.open(id)?.sides(file)
+    }
+
     pub fn candidate(&self, step: &StepRef, params: &ApplyParams, checking: Checking) -> Result<Candidate> {
         self.open(&step.copy)?.into_candidate(&step.task, params, checking)
     }
@@ -277,6 +285,10 @@ impl Checkouts {
 
     pub fn undo(&self, id: &CopyId, params: &UndoParams) -> Result<Vec<FileChange>> {
         self.open(id)?.undo(params)
+    }
+
+    pub fn try_undo(&self, step: &StepRef) -> Result<()> {
+        self.open(&step.copy)?.try_undo(&step.task)
     }
 
     pub fn rebase(&self, id: &CopyId) -> Result<Conflicts> {

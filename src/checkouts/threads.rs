@@ -62,7 +62,7 @@ impl Copies {
             .spawn(move || drop((reply.send(work(&checkouts)), permit)));
         Ok(result
             .await
-            .map_err(|_| Code::INTERNAL.error("the work on the private checkout failed; try again"))??)
+            .map_err(|_| Code::INTERNAL.error("the work on the private copy failed; try again"))??)
     }
 
     /// The copy whose root is `directory`, whether or not its files are there.

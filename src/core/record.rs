@@ -61,6 +61,9 @@ pub struct Record {
     /// The directory that its session was made for. The work may have moved from there.
     pub made_for: Option<String>,
     pub checkout: Option<CheckoutRef>,
+    /// The task whose result its copy started from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     pub owner: Owner,
     /// An earlier owner died, and recovery has not yet cleared up after it.
     pub crashed: bool,
@@ -189,6 +192,7 @@ impl Record {
             stale: false,
             part_of: self.options.part_of.clone(),
             review_of: self.options.review_of.clone(),
+            from: self.from.clone(),
             step_count: self.plan().map(|plan| plan.steps.len()),
             title: self.title.clone(),
             client: self.client.clone(),

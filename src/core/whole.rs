@@ -33,8 +33,12 @@ impl Whole {
         format!("attempt-{number}")
     }
 
+    pub fn attempts_so_far(&self) -> impl Iterator<Item = &Part> {
+        (1..).map_while(|number| self.parts.get(&Self::name_of_attempt(number)))
+    }
+
     pub fn latest_attempt(&self) -> Option<&Part> {
-        (1..).map_while(|number| self.parts.get(&Self::name_of_attempt(number))).last()
+        self.attempts_so_far().last()
     }
 
     /// Not those that a plan was given, which stay their callers' own.

@@ -13,7 +13,7 @@ use super::admission::{identity, permissions};
 use super::context::{Context, Surroundings};
 use super::methods::reports::{self, TaskTally};
 use super::methods::{
-    applying, approvals, archiving, asks, checks, clients, review, sessions, steering, tasks,
+    applying, approvals, archiving, asks, checks, clients, offers, review, sessions, steering, tasks,
 };
 use super::runtime::housekeeping::keep_house;
 use super::runtime::{cleanup, lookup};
@@ -23,7 +23,9 @@ use super::{background, paths, wholes};
 use crate::api::methods::{self as m, Method, MethodId};
 use crate::api::params::{self, Author, Object, Shape, Warned};
 use crate::api::{self, Code, FollowParams, PingResult, RpcResult, StreamAskParams, TaskRef, TurnResult};
+use crate::checkouts::{FileRequest, Outline, Review, Sides};
 use crate::core::policy::Parent;
+use crate::core::review::offers::Offers;
 use crate::core::{Caller, Entry, Role};
 use crate::host::calls;
 use crate::queries;
@@ -263,5 +265,42 @@ impl Service {
         let result = handling.await?.into();
         serde_json::to_string(&result.after(warnings))
             .map_err(|error| Code::INTERNAL.error(error.to_string()))
+    }
+}
+
+/// For the page, where a person reads a change file by file and decides about it.
+impl Service {
+    pub async fn outline(&self, caller: &Caller, task_id: &str) -> RpcResult<Outline> {
+        self.review(caller, task_id).await?.outline().await
+    }
+
+    pub async fn sides(&self, caller: &Caller, task_id: &str, file: FileRequest) -> RpcResult<Sides> {
+        self.review(caller, task_id).await?.sides(file).await
+    }
+
+    pub async fn offers(&self, caller: &Caller, task_id: &str, choices: api::Choices) -> RpcResult<Offers> {
+        let _pass = background::enter(&self.cx)?;
+        offers::offers(&self.cx, caller, task_id, choices).await
+    }
+
+    pub async fn apply(
+        &self,
+        caller: &Caller,
+        task_id: &str,
+        snapshot: String,
+        choices: api::Choices,
+    ) -> RpcResult<()> {
+        let _pass = background::enter(&self.cx)?;
+        offers::apply(&self.cx, caller, task_id, snapshot, choices).await
+    }
+
+    /// The task and those that are one piece of work with it, oldest first.
+    pub async fn thread(&self, caller: &Caller, task_id: &str) -> RpcResult<Vec<queries::Post>> {
+        let record = review::record_of(&self.cx, caller, task_id).await?;
+        queries::thread(&self.cx.around.ledger, &self.cx.copies, caller, &record).await
+    }
+
+    async fn review(&self, caller: &Caller, task_id: &str) -> RpcResult<Review<'_>> {
+        Review::of(&self.cx.copies, &review::record_of(&self.cx, caller, task_id).await?)
     }
 }

@@ -14,6 +14,11 @@ use crate::core::Record;
 use crate::core::Spent;
 use crate::core::turns::Spending;
 
+/// SQLite refuses a query with a thousand conditions. No title has this many words.
+const MOST_WORDS: usize = 100;
+/// A shorter word, such as "add", would start the ids of unrelated tasks.
+const SHORTEST_ID: usize = 6;
+
 #[derive(Clone, Default)]
 pub struct Filter {
     pub scope: Option<String>,
@@ -26,7 +31,9 @@ pub struct Filter {
     pub client: Option<String>,
     pub id_prefix: Option<String>,
     pub ids: Option<Vec<String>>,
-    /// Leave out the tasks that are part of another.
+    /// Only the tasks that started from one of these.
+    pub started_from: Option<Vec<String>>,
+    /// Leave out the tasks that are part of another, unless `search` has the id of one.
     pub has_no_parts: bool,
 }
 
@@ -62,26 +69,45 @@ impl Filter {
             "position IN (SELECT position FROM tasks, (SELECT ? AS given) JOIN (SELECT '' AS start UNION SELECT '{TASK_PREFIX}')
              WHERE id >= start || given AND id < start || given || char(1114111))"
         );
+        let as_json = |ids: Vec<String>| Value::from(serde_json::json!(ids).to_string());
         let conditions = [
             ("scope = ?", self.scope.map(Value::from)),
             ("status = ?", self.status.map(|status| status.to_string().into())),
             ("session_id = ?", self.session_id.map(Value::from)),
             ("position < (SELECT position FROM tasks WHERE id = ?)", self.before.map(Value::from)),
-            ("instr(search, ?)", self.search.map(|text| text.to_lowercase().into())),
             ("created_at >= ?", self.since.map(Value::from)),
             ("directory = ?", self.directory.map(Value::from)),
             ("client = ?", self.client.map(Value::from)),
-            (
-                "id IN (SELECT value FROM json_each(?))",
-                self.ids.map(|ids| serde_json::json!(ids).to_string().into()),
-            ),
+            ("id IN (SELECT value FROM json_each(?))", self.ids.map(as_json)),
+            ("record ->> '$.from' IN (SELECT value FROM json_each(?))", self.started_from.map(as_json)),
             (&prefix, self.id_prefix.map(Value::from)),
         ];
-        let given =
-            conditions.into_iter().filter_map(|(clause, value)| Some((format!(" AND {clause}"), value?)));
-        let (clauses, values): (String, _) = given.unzip();
-        let parts = if self.has_no_parts { " AND record ->> '$.options.partOf' IS NULL" } else { "" };
-        (format!("FROM tasks {index} WHERE 1{clauses}{parts}"), values)
+        let mut sql = format!("FROM tasks {index} WHERE 1");
+        let mut values = Vec::new();
+        for (clause, value) in conditions {
+            if let Some(value) = value {
+                sql += &format!(" AND {clause}");
+                values.push(value);
+            }
+        }
+
+        let search = self.search.unwrap_or_default();
+        let is_listed = if self.has_no_parts { "record ->> '$.options.partOf' IS NULL" } else { "1" };
+        let mut tests_for_parts = true;
+        for word in search.split_whitespace().take(MOST_WORDS) {
+            values.push(word.to_lowercase().into());
+            if word.len() >= SHORTEST_ID && word.is_ascii() {
+                sql += &format!(" AND (instr(search, ?) AND {is_listed} OR {prefix})");
+                values.push(word.to_owned().into());
+                tests_for_parts = false;
+            } else {
+                sql += " AND instr(search, ?)";
+            }
+        }
+        if tests_for_parts {
+            sql += &format!(" AND {is_listed}");
+        }
+        (sql, values)
     }
 }
 

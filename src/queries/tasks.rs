@@ -152,20 +152,28 @@ pub async fn list(
     rows.truncate(limit);
     rows.retain(|row| !(review && row.status.is_open()));
     let mut items = Vec::new();
-    for TaskRow { record, status, turn } in rows {
-        catch_up(&copies, &record, &status).await;
-        let standing = standing_of(checkouts, &record);
-        let check = check_of(ledger, checkouts, &record, &status, standing.as_ref()).await;
-        let checkout = standing.map(|standing| standing.checkout);
-        if review && checkout.as_ref().is_some_and(|it| it.unapplied.files == 0 && it.problem.is_none()) {
+    for row in rows {
+        let stale = has_no_bridge(home, &row.record, &row.status);
+        let mut summary = summary_of(ledger, &copies, row).await;
+        let has_no_work = |it: &Checkout| it.unapplied.files == 0 && it.problem.is_none();
+        if review && summary.checkout.as_ref().is_some_and(has_no_work) {
             continue;
         }
-        let stale = has_no_bridge(home, &record, &status);
-        let mut summary = record.summary(status, turn, checkout, check, now_ms());
         summary.labels.stale = stale;
         items.push(summary);
     }
     Ok(TaskList { items, has_more })
+}
+
+pub(super) async fn summary_of(
+    ledger: &Ledger,
+    copies: &Copies,
+    TaskRow { record, status, turn }: TaskRow,
+) -> TaskSummary {
+    catch_up(copies, &record, &status).await;
+    let standing = standing_of(&copies.checkouts, &record);
+    let check = check_of(ledger, &copies.checkouts, &record, &status, standing.as_ref()).await;
+    record.summary(status, turn, standing.map(|standing| standing.checkout), check, now_ms())
 }
 
 /// Takes in what a person has had the agent write since the task ended.
@@ -211,8 +219,8 @@ fn filter_of(caller: &Caller, params: TaskListParams) -> RpcResult<(Filter, usiz
         directory,
         client,
         id_prefix,
-        ids: None,
         has_no_parts,
+        ..Filter::default()
     };
     Ok((filter, limit))
 }

@@ -4,7 +4,7 @@
 
 const READ_PATIENCE_MS = 10_000;
 /** These run git or a check, which may be slow in a large repository. */
-const SLOW = ['diff', 'apply', 'undo', 'rebase', 'discard', 'check', 'followUp'];
+const SLOW = ['outline', 'file', 'buttons', 'apply', 'undo', 'rebase', 'discard', 'check', 'followUp'];
 const SLOW_PATIENCE_MS = 3_600_000;
 
 /**

@@ -41,6 +41,24 @@ export function moment(time) {
 /** @param {number} number */
 export const count = (number) => number.toLocaleString('en-US');
 
+/** @param {number} bytes */
+export function fileSize(bytes) {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KB` : `${(bytes / 1024 ** 2).toFixed(1)} MB`;
+}
+
+const MOST_NAMED = 5;
+
+/**
+ * The first of some names, and how many more there are.
+ * @param {Translate} t
+ * @param {string[]} all
+ */
+export function firstFew(t, all) {
+  const names = all.slice(0, MOST_NAMED).join(', ');
+  return all.length > MOST_NAMED ? t('line.more', { names, count: all.length - MOST_NAMED }) : names;
+}
+
 /** @param {string} path */
 export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
 

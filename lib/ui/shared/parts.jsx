@@ -133,3 +133,29 @@ export const Icon = ({ size = 16 }) => (
     <path d="M4 9h16l-4.5-4.5M20 15H4l4.5 4.5" />
   </svg>
 );
+
+/**
+ * A button without a handler is at the end of the range.
+ * @param {{ label: string, back: string, onward: string, onBack?: () => void, onOnward?: () => void }} props
+ */
+export const Paging = ({ label, back, onward, onBack, onOnward }) => (
+  <nav className="row" aria-label={label}>
+    <Button isBusy={!onBack} onPress={() => onBack?.()}>
+      {back}
+    </Button>
+    <Hint>{label}</Hint>
+    <Button isBusy={!onOnward} onPress={() => onOnward?.()}>
+      {onward}
+    </Button>
+  </nav>
+);
+
+/**
+ * A button that shows or hides what follows it.
+ * @param {{ isOpen: boolean, onToggle: (isOpen: boolean) => void, children: ReactNode }} props
+ */
+export const Disclosure = ({ isOpen, onToggle, children }) => (
+  <button type="button" className="disclosure" aria-expanded={isOpen} onClick={() => onToggle(!isOpen)}>
+    {children}
+  </button>
+);

@@ -1,6 +1,6 @@
 // Says what went wrong in the person's language, with the bridge's own English beneath.
 
-import { nameOf } from './format.mjs';
+import { firstFew, nameOf } from './format.mjs';
 import { useShell } from './shell.mjs';
 
 /** @import { Failure } from './types.mjs' */
@@ -45,8 +45,30 @@ export function ActFailure({ failure, isSaidInFull }) {
   if (!failure) return null;
   const { code, data, message, isSignedOut } = failure;
   if (!code) return <Problem summary={t(isSignedOut ? 'signedOutHelp' : 'error.unreachable')} />;
-  if (data?.kind === 'ledger/unavailable') return <Problem summary={t('ledgerProblem')} message={message} />;
-  const ofTheKind = nameOf(t, 'error', data?.kind ?? code, nameOf(t, 'error', code));
-  const summary = nameOf(t, 'error', `${data?.kind}.${data?.next}`, ofTheKind);
-  return <Problem summary={summary} message={isSaidInFull ? undefined : (data?.files?.join('\n') ?? message)} />;
+  if (failure.obstacle) return <Problem summary={`${t('nothingChanged')}${obstacleInWords(t, failure)}`} />;
+  const summary = nameOf(t, 'error', data?.kind ?? code, nameOf(t, 'error', code));
+  return <Problem summary={summary} message={isSaidInFull ? undefined : message} />;
+}
+
+/**
+ * What stands in the way of a call on a change, with the files concerned.
+ * @param {import('./types.mjs').Translate} t
+ * @param {Failure} failure
+ */
+export const obstacleInWords = (t, { obstacle, data }) =>
+  t(`obstacle.${obstacle}`, { files: firstFew(t, data?.files ?? []) });
+
+/**
+ * A failed read of a whole view. It floats above what was last read, so that the person keeps their place.
+ * @param {{ failure?: Failure, hasOldContent: boolean }} props
+ */
+export function Outage({ failure, hasOldContent }) {
+  const { t } = useShell();
+  if (!failure) return null;
+  return (
+    <div className={hasOldContent ? 'outage floating' : 'outage'}>
+      <ReadFailure failure={failure} />
+      {hasOldContent && <p className="hint">{t('notCurrent')}</p>}
+    </div>
+  );
 }

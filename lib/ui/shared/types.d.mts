@@ -1,6 +1,6 @@
 // What src/doors/page sends.
 
-import type { FileChange, TaskSummary, TurnResult } from '../../../types/api.d.mts';
+import type { Check, FileChange, TaskSummary, TurnResult } from '../../../types/api.d.mts';
 
 export type Translate = (key: string, values?: Record<string, unknown>) => string;
 
@@ -8,7 +8,9 @@ export interface Failure {
   message: string;
   /** Absent if the bridge did not answer. */
   code?: number;
-  data?: { kind?: string; files?: string[]; details?: unknown; next?: string; check?: { output?: string } };
+  data?: { kind?: string; files?: string[]; details?: unknown; check?: Check };
+  /** Which refusal of a call on a change it is. */
+  obstacle?: string | null;
   isSignedOut?: boolean;
   /** Why the bridge did not start. */
   startFailure?: string;
@@ -26,7 +28,12 @@ interface Extras {
 export type MarkdownNode = string | { tag: string; start?: number; children: MarkdownNode[] };
 
 export type Row = TaskSummary &
-  Extras & { activity: string | null; waitsFor: { id: string; kind: string; isElsewhere: boolean } | null };
+  Extras & {
+    activity: string | null;
+    waitsFor: { id: string; kind: string; isElsewhere: boolean } | null;
+    earlier: Row[];
+  };
+export type Post = TaskSummary & { attempt?: number | null };
 export type Detail = TurnResult &
   Extras & {
     taskId: string;
@@ -41,8 +48,47 @@ export type Senders = Record<string, string | null>;
 
 export interface Chart {
   days: string[];
-  series: { client: string | null; tokens: number[]; dollars: number[] }[];
+  series: { client: string | null; tokens: number[]; dollars: number[]; unpriced: number[] }[];
   clients: string[];
+}
+
+export type Finding = { path: string; line: number; text: string };
+export type IndexedFile = FileChange & { kind: 'added' | 'deleted' | 'renamed' | 'edited' | 'unchanged' };
+
+export interface Outline {
+  files: IndexedFile[];
+  before: string;
+  after: string;
+  snapshot: string;
+}
+
+interface Version {
+  size: number;
+  form: 'utf8' | 'utf8-with-mark' | 'utf16' | 'other-text' | 'link' | 'binary' | 'too-large';
+  isExecutable: boolean;
+  lineEnds: 'lf' | 'crlf' | 'mixed' | null;
+  picture: string | null;
+}
+
+export interface FileView {
+  old: Version | null;
+  new: Version | null;
+  rows: {
+    old: number | null;
+    new: number | null;
+    parts: ({ text: string } | { differs: string } | { omitted: number })[];
+  }[];
+  skipped: number;
+  rowCount: number;
+  /** How many rows come at a time. */
+  window: number;
+}
+
+export interface Buttons extends Record<'apply' | 'undo' | 'rebase' | 'check' | 'discard', boolean> {
+  followUp: { sessionId?: string; from?: string } | null;
+  doubt: 'rejected' | 'unfinished' | null;
+  warnings: Failure[];
+  refusal: Failure | null;
 }
 
 export interface Client {
@@ -101,12 +147,10 @@ export interface Answers {
   tasks: { rows: Row[]; next: string | null };
   chart: Chart;
   task: Detail;
-  diff: {
-    files: FileChange[];
-    sections: { name: string; lines: [kind: string, text: string][] }[];
-    snapshot: string;
-    isCut: boolean;
-  };
+  thread: Post[];
+  outline: Outline;
+  file: FileView;
+  buttons: Buttons;
   clients: { items: Client[]; presets: string[]; usualPresets: string[] };
   addClient: Client & { token: string };
   clientToken: string;

@@ -1,6 +1,7 @@
 // What the bridge's own check found, and what the agent ran.
 
 import { ask } from '../shared/door.mjs';
+import { duration, firstFew } from '../shared/format.mjs';
 import { useAct } from '../shared/hooks.mjs';
 import { Button, Hint, Section } from '../shared/parts.jsx';
 import { ActFailure, Problem } from '../shared/problems.jsx';
@@ -10,11 +11,16 @@ import { verdictLine } from './verdict-line.mjs';
 
 /** @import { Detail } from '../shared/types.mjs' */
 
-/** @param {{ task: Detail, check: NonNullable<Detail['check']>, refresh: () => void }} props */
-export function Check({ task, check, refresh }) {
+/** @typedef {NonNullable<Detail['check']>} Run */
+
+/** @type {('broken' | 'newFailures' | 'stillFailing' | 'gone')[]} */
+const FAILURES = ['broken', 'newFailures', 'stillFailing', 'gone'];
+
+/** @param {{ task: Detail, check: Run, mayRun: boolean, refresh: () => void }} props */
+export function Check({ task, check, mayRun, refresh }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct(refresh);
-  const { command, verdict, edited = [], output, outputBefore } = check;
+  const { command, verdict, edited = [], output, outputBefore, tests } = check;
   return (
     <Section title={t('check')}>
       <div className="row">
@@ -22,19 +28,59 @@ export function Check({ task, check, refresh }) {
           <VerdictLight check={check} />
           <code>{command}</code>
         </p>
-        {task.hasEnded && (task.checkout?.state ?? 'open') === 'open' && (
+        {(mayRun || isBusy) && (
           <Button isBusy={isBusy} onPress={() => run(() => ask('check', { taskId: task.taskId }))}>
             {t(isBusy ? 'checking' : 'checkAgain')}
           </Button>
         )}
       </div>
-      <Hint>{verdictLine(t, task)}</Hint>
+      <p className="verdict">{verdictLine(t, task)}</p>
       <ActFailure failure={failure} />
-      {edited.length > 0 && <Problem summary={t('editedTests')} message={edited.join('\n')} />}
+      <Cause check={check} />
+      {edited.length > 0 && <Problem summary={t('editedTests')} message={firstFew(t, edited)} />}
       {outputBefore && <Output title={t('outputBefore')} text={outputBefore} />}
-      {output && <Output title={t('outputAfter')} text={output} isOpen={verdict === 'failed'} />}
+      {output && <Output title={t('outputAfter')} text={output} isOpen={verdict === 'failed' && !tests?.failed} />}
     </Section>
   );
+}
+
+/**
+ * How a run that did not pass ended, and its failing tests by name.
+ * @param {{ check: Run }} props
+ */
+export function Cause({ check }) {
+  const { t } = useShell();
+  const { verdict, tests } = check;
+  if (verdict !== 'failed' && verdict !== 'no-worse') return null;
+  return (
+    <>
+      {verdict === 'failed' && <p>{endInWords(t, check)}</p>}
+      {FAILURES.map(
+        (kind) =>
+          tests?.[kind] && (
+            <div key={kind}>
+              <Hint>{t(`tests.${kind}`)}</Hint>
+              <ul className="names">
+                {tests[kind].map((name, at) => (
+                  <li key={at}>{name}</li>
+                ))}
+              </ul>
+            </div>
+          ),
+      )}
+    </>
+  );
+}
+
+/**
+ * @param {import('../shared/types.mjs').Translate} t
+ * @param {Run} check
+ */
+function endInWords(t, { protected: paths, timedOutAfterMs, exitCode, output, tests }) {
+  if (paths) return t('end.protected', { files: firstFew(t, paths) });
+  if (timedOutAfterMs) return t('end.timedOut', { limit: duration(t, timedOutAfterMs) });
+  if (tests?.failed) return t('end.tests', { code: exitCode, count: tests.failed });
+  return t(output?.trim() ? 'end.exited' : 'end.silent', { code: exitCode });
 }
 
 /**

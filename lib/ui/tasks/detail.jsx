@@ -1,62 +1,101 @@
-import { useEffect, useRef } from 'react';
+import { useEffect, useRef, useState } from 'react';
+import { Changes } from '../review/changes.jsx';
+import { Decision } from '../review/decision.jsx';
+import { useReview } from '../review/use-review.mjs';
 import { ask } from '../shared/door.mjs';
-import { count, duration, moment, money, nameOf } from '../shared/format.mjs';
-import { useAct, usePoll } from '../shared/hooks.mjs';
+import { count, duration, moment, money } from '../shared/format.mjs';
+import { useAct, useLastKnown, usePoll } from '../shared/hooks.mjs';
 import { Button, Definitions, FocusedHeading, Hint, Section } from '../shared/parts.jsx';
-import { ActFailure, ReadFailure } from '../shared/problems.jsx';
+import { ActFailure, Outage } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { useInView } from '../watch.mjs';
-import { Check, Commands, Output } from './check.jsx';
-import { Checkout } from './checkout.jsx';
+import { Check, Commands } from './check.jsx';
 import { activityInWords, phaseInWords } from './doing.mjs';
 import { FollowUp } from './follow-up.jsx';
-import { Markdown } from './markdown.jsx';
 import { Opinion } from './opinion.jsx';
-import { Files, OpenSession, StatusLight } from './parts.jsx';
+import { Outcome, Reason } from './outcome.jsx';
+import { OpenSession, StatusLight } from './parts.jsx';
+import { goBack, openTask } from './place.mjs';
 import { Steps } from './steps.jsx';
-import { Trust } from './trust.jsx';
+import { Thread } from './thread.jsx';
 
 /** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void }} Props */
 
-/** @param {{ taskId: string, onBack: () => void, onOpen: (taskId: string) => void }} props */
-export function TaskDetail({ taskId, onBack, onOpen }) {
+/** It reads every task of the thread, so it is read less often than the task. */
+const THREAD_POLL_MS = 5000;
+
+/** @param {{ taskId: string }} props */
+export function TaskDetail({ taskId }) {
   const { t } = useShell();
-  const { value: task, failure, refresh } = usePoll(() => ask('task', { taskId }), taskId);
+  const { value, failure, refresh } = usePoll(() => ask('task', { taskId }), taskId);
+  const task = useLastKnown(value);
   useInView(task?.pending?.length ? task.sessionId : null);
   const article = useRef(/** @type {HTMLElement | null} */ (null));
   useEffect(() => {
     /** The focus falls to the body when a button goes away, as Apply and Cancel do once pressed. */
     function leave(/** @type {KeyboardEvent} */ { key, target, isComposing }) {
       const isHere = target === document.body || article.current?.contains(/** @type {Node} */ (target));
-      if (key === 'Escape' && isHere && !isComposing) onBack();
+      // In a search field, Escape empties the field.
+      const clearsAField = target instanceof HTMLInputElement && target.type === 'search' && target.value;
+      if (key === 'Escape' && isHere && !isComposing && !clearsAField) goBack();
     }
     document.addEventListener('keydown', leave);
     return () => document.removeEventListener('keydown', leave);
-  }, [onBack]);
+  }, []);
   return (
     <article ref={article} aria-label={t('detail')}>
-      <Button onPress={onBack}>← {t('back')}</Button>
-      <ReadFailure failure={failure} />
-      {task && (
-        <>
-          <Summary task={task} refresh={refresh} />
-          {task.needsVerdict && <Verdict task={task} refresh={refresh} />}
-          {task.unchanged && !task.check && <p className="meta">{t('line.unchanged')}</p>}
-          {task.check && <Check task={task} check={task.check} refresh={refresh} />}
-          {task.review && <Opinion review={task.review} />}
-          {task.steps && <Steps steps={task.steps} onOpen={onOpen} />}
-          <Outcome task={task} refresh={refresh} />
-          {task.checkout && <Checkout task={task} refresh={refresh} onOpen={onOpen} />}
-          {task.commands && <Commands commands={task.commands} />}
-          {task.hasEnded &&
-            (task.sessionId || task.steps) &&
-            !task.reviewOf &&
-            task.checkout?.state !== 'discarded' && (
-              <FollowUp place={task.sessionId ? { sessionId: task.sessionId } : { from: taskId }} onOpen={onOpen} />
-            )}
-        </>
-      )}
+      <Outage failure={failure} hasOldContent={Boolean(task)} />
+      <Button onPress={goBack}>← {t('back')}</Button>
+      {task && <Sections task={task} refresh={refresh} />}
     </article>
+  );
+}
+
+/**
+ * What decides about a change comes first, and then the change.
+ * @param {Props} props
+ */
+function Sections({ task, refresh: readTask }) {
+  const { taskId, checkout, hasEnded } = task;
+  const threadReading = usePoll(() => ask('thread', { taskId }), `${task.status} ${checkout?.state}`, THREAD_POLL_MS);
+  const thread = useLastKnown(threadReading.value) ?? [];
+  const review = useReview(task, thread);
+  const [target, setTarget] = useState(/** @type {import('../shared/types.mjs').Finding | undefined} */ (undefined));
+  const followUpField = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
+  function refresh() {
+    readTask();
+    review.readAgain();
+  }
+  const latest = thread.findLast((post) => !post.attempt && post.checkout?.state !== 'discarded');
+  const isEarlier = latest && latest.createdAt > (task.createdAt ?? '');
+  return (
+    <>
+      <Summary task={task} refresh={refresh} />
+      {checkout && hasEnded && (
+        <Decision
+          task={task}
+          review={review}
+          laterTask={isEarlier ? latest.taskId : undefined}
+          refresh={refresh}
+          onFollowUp={() => followUpField.current?.focus()}
+        />
+      )}
+      {task.needsVerdict && <Verdict task={task} refresh={refresh} />}
+      {task.check && <Check task={task} check={task.check} mayRun={Boolean(review.buttons?.check)} refresh={refresh} />}
+      {task.review && (
+        <Opinion
+          review={task.review}
+          onFinding={review.outline?.files.length ? (finding) => setTarget({ ...finding }) : undefined}
+        />
+      )}
+      <Reason task={task} refresh={refresh} />
+      {task.steps && <Steps taskId={taskId} steps={task.steps} hasEnded={hasEnded} />}
+      <Thread posts={thread} taskId={taskId} />
+      <Outcome task={task} />
+      {checkout && checkout.state !== 'discarded' && <Changes task={task} review={review} target={target} />}
+      {task.commands && <Commands commands={task.commands} />}
+      {review.buttons?.followUp && <FollowUp place={review.buttons.followUp} field={followUpField} />}
+    </>
   );
 }
 
@@ -64,6 +103,7 @@ export function TaskDetail({ taskId, onBack, onOpen }) {
 function Summary({ task, refresh }) {
   const { t } = useShell();
   const { run, isBusy, failure } = useAct(refresh);
+  const { partOf, reviewOf } = task;
   const need = task.pending?.[0]?.kind;
   const cancelLabel = ['queued', 'running'].includes(task.status ?? '') ? 'cancel' : 'stopLeftovers';
   return (
@@ -89,6 +129,8 @@ function Summary({ task, refresh }) {
       />
       <div className="actions">
         <OpenSession task={task} isUrgent={Boolean(need)} />
+        {partOf && <Button onPress={() => openTask(partOf)}>{t('goToWhole')}</Button>}
+        {reviewOf && <Button onPress={() => openTask(reviewOf)}>{t('goToReviewed')}</Button>}
         {task.canCancel && (
           <Button isBusy={isBusy} onPress={() => run(() => ask('cancel', { taskId: task.taskId }))}>
             {t(task.cancelRequested ? 'cancelling' : cancelLabel)}
@@ -116,58 +158,5 @@ function Verdict({ task: { taskId }, refresh }) {
       </div>
       <ActFailure failure={failure} />
     </Section>
-  );
-}
-
-/** @param {Props} props */
-function Outcome({ task, refresh }) {
-  const { t } = useShell();
-  const { answer, tools, refusals = [], changes = [], background = [] } = task;
-  /** The host's own reasons have no fixed shape. */
-  const reason = /** @type {any} */ (task.reason);
-  const isBlocked = reason?.kind === 'check-blocked';
-  // A blocked check's own message leads to a terminal, where the page has a button.
-  const message = isBlocked || reason?.kind === 'incomplete' ? undefined : (reason?.error?.message ?? reason?.message);
-  const why = [reason && nameOf(t, 'reason', reason.kind, ''), message];
-  return (
-    <>
-      {why.some(Boolean) && !(reason.kind === 'check-failed' && task.check?.verdict) && (
-        <Section title={t('reason')}>
-          {why.join(' ')}
-          {reason.output && <Output title={t('output')} text={reason.output} isOpen={!isBlocked} />}
-        </Section>
-      )}
-      {isBlocked && <Trust task={task} refresh={refresh} />}
-      {!task.steps && (
-        <Section title={t('answer')}>
-          {answer.length > 0 ? <Markdown nodes={answer} /> : <Hint>{t(task.empty ? 'noAnswer' : 'noAnswerYet')}</Hint>}
-          {task.isCut && <Hint>{t('answerCut')}</Hint>}
-        </Section>
-      )}
-      {refusals.length > 0 && (
-        <Section title={t('refusals')}>
-          {refusals.map(({ callId, name, cause }) => (
-            <div key={callId} className="stack">
-              <p>
-                <code>{name}</code> · {nameOf(t, 'refusal', cause)}
-              </p>
-              <pre>{tools?.find((call) => call.callId === callId)?.arguments}</pre>
-            </div>
-          ))}
-        </Section>
-      )}
-      {background.length > 0 && (
-        <Section title={t('leftovers')}>
-          {background.map(({ id, label }) => (
-            <p key={id}>{label}</p>
-          ))}
-        </Section>
-      )}
-      {changes.length > 0 && task.checkout?.state !== 'open' && (
-        <Section title={t('changes')}>
-          <Files files={changes} />
-        </Section>
-      )}
-    </>
   );
 }

@@ -1,29 +1,28 @@
-import { useState } from 'react';
 import { ask } from '../shared/door.mjs';
 import { useAct } from '../shared/hooks.mjs';
+import { useKept } from '../shared/kept.mjs';
 import { Button, Section } from '../shared/parts.jsx';
 import { ActFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
+import { openTask } from './place.mjs';
 
-/** By session, or by plan. What was typed outlasts a look at another task, and a failed read. */
-const drafts = new Map();
+const NO_DRAFT = { text: '', key: '' };
 
-/** @param {{ place: { sessionId?: string, from?: string }, onOpen: (taskId: string) => void }} props */
-export function FollowUp({ place, onOpen }) {
-  const name = place.sessionId ?? place.from;
-  const { t } = useShell();
+/** @param {{ place: { sessionId?: string, from?: string }, field: import('react').Ref<HTMLTextAreaElement> }} props */
+export function FollowUp({ place, field }) {
+  const { t, restoreSession } = useShell();
   const { run, isBusy, failure } = useAct();
-  const [draft, setDraft] = useState(drafts.get(name) ?? { text: '', key: '' });
+  const [draft, setDraft] = useKept(`draft:${place.sessionId ?? place.from}`, NO_DRAFT);
   /** @param {string} text */
   function type(text) {
     // With the key, sending the same text again after a lost reply runs nothing twice.
-    drafts.set(name, { text, key: `page:${Date.now()}:${Math.random()}` });
-    setDraft(drafts.get(name));
+    setDraft({ text, key: `page:${Date.now()}:${Math.random()}` });
   }
   async function send() {
+    if (place.sessionId) await restoreSession(place.sessionId);
     const taskId = await ask('followUp', { ...place, ...draft });
     type('');
-    onOpen(taskId);
+    openTask(taskId);
   }
   const isBlank = !draft.text.trim();
   /** @param {import('react').KeyboardEvent} event */
@@ -33,9 +32,10 @@ export function FollowUp({ place, onOpen }) {
   return (
     <Section title={t('followUp')}>
       <textarea
+        ref={field}
         rows={3}
         aria-label={t('followUp')}
-        placeholder={t('followUpHelp')}
+        placeholder={t(place.sessionId ? 'followUpHelp' : 'followUpOfAPlan')}
         value={draft.text}
         onChange={({ target }) => type(target.value)}
         onKeyDown={sendOnControlEnter}

@@ -1,8 +1,9 @@
 import { useEffect, useRef } from 'react';
 import { ask } from '../shared/door.mjs';
-import { usePoll } from '../shared/hooks.mjs';
-import { Button, Hint } from '../shared/parts.jsx';
-import { ReadFailure } from '../shared/problems.jsx';
+import { useLastKnown, usePoll } from '../shared/hooks.mjs';
+import { useKept } from '../shared/kept.mjs';
+import { Button, Hint, Paging } from '../shared/parts.jsx';
+import { Outage } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { ALL_SESSIONS, useInView } from '../watch.mjs';
 import { TokenChart } from './chart.jsx';
@@ -10,12 +11,10 @@ import { FirstTask } from './first-task.jsx';
 import { TaskRow } from './row.jsx';
 
 /**
- * @typedef {{ search: string, status: string, client: string, review: boolean, cursors: string[] }} Query
+ * @typedef {import('./place.mjs').Query} Query
  * @typedef {{ query: Query, onQuery: (query: Query) => void }} QueryProps
  */
 
-/** @type {Query} */
-export const NO_QUERY = { search: '', status: '', client: '', review: false, cursors: [] };
 const STATUSES = 'running queued completed error aborted interrupted unknown blocked max-tokens forked'.split(' ');
 /** The chart passes over every task, so it is read less often than the list. */
 const CHART_POLL_MS = 15_000;
@@ -29,15 +28,17 @@ const paramsOf = ({ search, status, client, review, cursors }) => ({
   before: cursors.at(-1),
 });
 
-/** @param {QueryProps & { lastChosen: string, onChoose: (taskId: string) => void }} props */
-export function TaskList({ query, onQuery, lastChosen, onChoose }) {
+/** @param {QueryProps & { lastChosen: string }} props */
+export function TaskList({ query, onQuery, lastChosen }) {
   const { t } = useShell();
   const params = paramsOf(query);
   const wanted = JSON.stringify(params);
-  const { value: page, failure, key } = usePoll(() => ask('tasks', params), wanted);
+  const { value, failure, key } = usePoll(() => ask('tasks', params), wanted);
+  const page = useLastKnown(value);
+  const [inMoney, setInMoney] = useKept('inMoney', false);
   const nothing = wanted === '{"review":true}' ? 'nothingToReview' : 'noMatch';
-  const hasNoTasks = key === '{}' && page?.rows.length === 0;
-  const { value: chart } = usePoll(() => ask('chart'), `${hasNoTasks}`, CHART_POLL_MS);
+  const hasNoTasks = key === '{}' && value?.rows.length === 0;
+  const chart = useLastKnown(usePoll(() => ask('chart', { inMoney }), `${hasNoTasks} ${inMoney}`, CHART_POLL_MS).value);
   useInView(wanted === '{}' ? ALL_SESSIONS : null);
   // Only the first list after coming back from a task gives that task the focus.
   const toFocus = useRef(lastChosen);
@@ -50,18 +51,18 @@ export function TaskList({ query, onQuery, lastChosen, onChoose }) {
         <h2>{t('page')}</h2>
         <Hint>{t('pageSummary')}</Hint>
       </header>
+      <Outage failure={failure} hasOldContent={Boolean(page)} />
       {hasNoTasks ? (
         <FirstTask />
       ) : (
         <>
-          {chart && !failure && <TokenChart chart={chart} />}
+          {chart && <TokenChart chart={chart} inMoney={inMoney} onUnit={setInMoney} />}
           <Views query={query} onQuery={onQuery} />
           <Filters query={query} onQuery={onQuery} clients={chart?.clients ?? []} />
-          <ReadFailure failure={failure} />
           {!failure && !page?.rows.length && <Hint>{t(page ? nothing : 'loading')}</Hint>}
           <ul className="tasks" aria-busy={key !== wanted}>
             {page?.rows.map((task) => (
-              <TaskRow key={task.taskId} task={task} hasFocus={task.taskId === toFocus.current} onChoose={onChoose} />
+              <TaskRow key={task.taskId} task={task} toFocus={toFocus.current} />
             ))}
           </ul>
           <Pager query={query} onQuery={onQuery} next={page?.next} isBusy={key !== wanted} />
@@ -128,14 +129,12 @@ function Pager({ query, onQuery, next, isBusy }) {
   const { cursors } = query;
   if (!next && cursors.length === 0) return null;
   return (
-    <nav className="row" aria-label={t('pages')}>
-      <Button isBusy={cursors.length === 0} onPress={() => onQuery({ ...query, cursors: cursors.slice(0, -1) })}>
-        {t('newer')}
-      </Button>
-      <Hint>{t('pageNumber', { number: cursors.length + 1 })}</Hint>
-      <Button isBusy={isBusy || !next} onPress={() => next && onQuery({ ...query, cursors: [...cursors, next] })}>
-        {t('older')}
-      </Button>
-    </nav>
+    <Paging
+      label={t('pageNumber', { number: cursors.length + 1 })}
+      back={t('newer')}
+      onward={t('older')}
+      onBack={cursors.length > 0 ? () => onQuery({ ...query, cursors: cursors.slice(0, -1) }) : undefined}
+      onOnward={next && !isBusy ? () => onQuery({ ...query, cursors: [...cursors, next] }) : undefined}
+    />
   );
 }

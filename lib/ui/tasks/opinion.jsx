@@ -1,13 +1,10 @@
-import { Hint, Section } from '../shared/parts.jsx';
+import { Button, Hint, Section } from '../shared/parts.jsx';
 import { useShell } from '../shared/shell.mjs';
 
 /** @typedef {NonNullable<import('../shared/types.mjs').Detail['review']>} Review */
 
-/** @param {Review | null | undefined} review */
-export const isRejected = (review) => review?.approved === false && !review.stale;
-
-/** @param {{ review: Review }} props */
-export function Opinion({ review }) {
+/** @param {{ review: Review, onFinding?: (finding: import('../shared/types.mjs').Finding) => void }} props */
+export function Opinion({ review, onFinding }) {
   const { t } = useShell();
   const { approved, stale, problem, requirements = [], findings = [] } = review;
   const isCurrent = typeof approved === 'boolean' && !stale;
@@ -21,9 +18,16 @@ export function Opinion({ review }) {
             </span>
           </p>
           {requirements.map(({ text, met }, at) => !met && <p key={at}>{t('opinion.unmet', { text })}</p>)}
-          {findings.map(({ path, line, text }, at) => (
+          {findings.map((finding, at) => (
             <p key={at}>
-              <code>{`${path}:${line}`}</code> {text}
+              {onFinding ? (
+                <Button className="link" onPress={() => onFinding(finding)}>
+                  <code>{`${finding.path}:${finding.line}`}</code>
+                </Button>
+              ) : (
+                <code>{`${finding.path}:${finding.line}`}</code>
+              )}{' '}
+              {finding.text}
             </p>
           ))}
         </>

@@ -1,38 +1,52 @@
-import { count, duration, lastPart, moment, money } from '../shared/format.mjs';
-import { Button } from '../shared/parts.jsx';
+import { ask } from '../shared/door.mjs';
+import { useLastKnown, usePoll } from '../shared/hooks.mjs';
+import { useKept } from '../shared/kept.mjs';
+import { Button, Disclosure, Hint } from '../shared/parts.jsx';
 import { useShell } from '../shared/shell.mjs';
-import { activityInWords } from './doing.mjs';
-import { OpenSession, StatusLight, VerdictLight } from './parts.jsx';
+import { OpenSession, TaskFacts } from './parts.jsx';
+import { openTask } from './place.mjs';
+import { StepList } from './steps.jsx';
+import { ThreadList } from './thread.jsx';
 
-/** @param {{ task: import('../shared/types.mjs').Row, hasFocus: boolean, onChoose: (taskId: string) => void }} props */
-export function TaskRow({ task, hasFocus, onChoose }) {
+/** @param {{ task: import('../shared/types.mjs').Row, toFocus: string }} props */
+export function TaskRow({ task, toFocus }) {
   const { t } = useShell();
-  const { taskId, title, client, waitsFor, activity, queuePosition, checkout, elapsedMs } = task;
-  const directory = task.copyOf ?? task.directory;
-  const size = checkout?.state === 'open' && checkout.unapplied?.files ? checkout.unapplied : null;
+  const { taskId, title, waitsFor, stepCount, earlier } = task;
+  const [showsSteps, setShowsSteps] = useKept(`steps:${taskId}`, false);
+  const [showsEarlier, setShowsEarlier] = useKept(`earlier:${taskId}`, false);
+  const hasFocus = [task, ...earlier].some((it) => it.taskId === toFocus);
   return (
     <li className={waitsFor ? 'urgent' : undefined}>
       <div>
-        <Button className="title clipped" autoFocus={hasFocus} onPress={() => onChoose(taskId)}>
+        <Button className="title clipped" autoFocus={hasFocus} onPress={() => openTask(taskId)}>
           {title ?? t('untitled')}
         </Button>
-        <p className="meta">
-          <StatusLight task={task} need={waitsFor?.kind} />
-          {task.check?.verdict && <VerdictLight check={task.check} />}
-          {task.stepCount && <span>{t('stepCount', { count: task.stepCount })}</span>}
-          {size && <span>{t(size.files === 1 ? 'sizeOfOne' : 'size', { ...size })}</span>}
-          {activity && <span>{waitsFor ? activity : activityInWords(t, activity)}</span>}
-          {queuePosition && <span>{t('inLine', { position: queuePosition })}</span>}
-          <span>{client ?? t('unnamed')}</span>
-          {directory && <span title={directory}>{lastPart(directory)}</span>}
-          <span>{moment(task.createdAt)}</span>
-          {elapsedMs ? <span>{duration(t, elapsedMs)}</span> : null}
-          {task.tokens > 0 && <span>{t('tokenCount', { count: count(task.tokens) })}</span>}
-          {task.usage?.cost && <span title={t('estimate')}>{money(task.usage.cost)}</span>}
-          {checkout && <span className="tag">{t(`checkout.${checkout.state}`)}</span>}
-        </p>
+        <TaskFacts task={task} isInFull />
       </div>
       <OpenSession task={task} isUrgent={Boolean(waitsFor)} />
+      {stepCount && (
+        <div className="nested">
+          <Disclosure isOpen={showsSteps} onToggle={setShowsSteps}>
+            {t('stepCount', { count: stepCount })}
+          </Disclosure>
+          {showsSteps && <StepsOf taskId={taskId} />}
+        </div>
+      )}
+      {earlier.length > 0 && (
+        <div className="nested">
+          <Disclosure isOpen={showsEarlier} onToggle={setShowsEarlier}>
+            {t('earlierCount', { count: earlier.length })}
+          </Disclosure>
+          {showsEarlier && <ThreadList posts={earlier.toReversed()} />}
+        </div>
+      )}
     </li>
   );
+}
+
+/** @param {{ taskId: string }} props */
+function StepsOf({ taskId }) {
+  const { t } = useShell();
+  const plan = useLastKnown(usePoll(() => ask('task', { taskId }), taskId).value);
+  return plan ? <StepList steps={plan.steps ?? []} /> : <Hint>{t('loading')}</Hint>;
 }

@@ -1,10 +1,9 @@
 // A verdict in one line. In English it is, word for word, that of `src/api/verdict_line.rs`.
 
-/** @import { Detail } from '../shared/types.mjs' */
-/** @typedef {NonNullable<Detail['check']>} Check */
-/** @typedef {(key: string, values?: Record<string, string | number>) => string} Translate */
+import { firstFew } from '../shared/format.mjs';
 
-const MOST_NAMED = 5;
+/** @import { Detail, Translate } from '../shared/types.mjs' */
+/** @typedef {NonNullable<Detail['check']>} Check */
 
 /**
  * @param {Translate} t
@@ -62,8 +61,5 @@ function proofOf(t, { verdict, proof, newTests, tests, inseparable }) {
 
 /** @param {Translate} t @param {string} key @param {string[]} all */
 function listed(t, key, all = []) {
-  if (all.length === 0) return '';
-  const names = all.slice(0, MOST_NAMED).join(', ');
-  const count = all.length - MOST_NAMED;
-  return t(`line.${key}`, { names: count > 0 ? t('line.more', { names, count }) : names });
+  return all.length === 0 ? '' : t(`line.${key}`, { names: firstFew(t, all) });
 }

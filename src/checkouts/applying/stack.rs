@@ -1,6 +1,6 @@
 //! Merges the candidates onto the user's files, one on top of another, and writes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::candidate::Candidate;
@@ -105,13 +105,16 @@ impl Stacking<'_> {
             self.params.snapshot.as_ref().is_some_and(|read| *read != outstanding.name());
         let Outstanding { from, mut to, .. } = outstanding;
         let mut excluded = Vec::new();
-        if !self.params.exclude.is_empty() {
+        let ApplyParams { exclude, choices, .. } = self.params;
+        if !exclude.is_empty() || !choices.left_out.is_empty() {
             let mut way_back = store.edits(&to, &from)?;
-            excluded = matching(&self.params.exclude, candidate, &way_back);
-            way_back.retain(|edit| excluded.contains(&edit.path));
+            let mut left_out: HashSet<_> = matching(exclude, candidate, &way_back).into_iter().collect();
+            left_out.extend(choices.left_out.iter().cloned());
+            way_back.retain(|edit| left_out.contains(&edit.path));
+            excluded = way_back.iter().map(|edit| edit.path.clone()).collect();
             to = store.edited(Some(&to), &way_back)?;
             for paths in [&mut facts.protected, &mut facts.unresolved, &mut facts.conflicts] {
-                paths.retain(|path| !excluded.contains(path));
+                paths.retain(|path| !left_out.contains(path));
             }
         }
         facts.brings_nothing = from == to;

@@ -15,12 +15,13 @@ impl OpenCopy {
         let at = self.current_step(&TaskId::new(&params.task_id))?;
         let step = &self.history.steps[at];
         let outstanding = self.reading()?.outstanding(&step.change)?;
-        let from = match (params.only, params.applied) {
-            (true, _) => step.start.clone(),
-            (false, true) => self.reading()?.base_of(step)?,
-            (false, false) => outstanding.from.clone(),
+        let brought = if params.applied { self.reading()?.brought_by(step) } else { None };
+        let (from, to) = match brought {
+            _ if params.only => (step.start.clone(), outstanding.to.clone()),
+            Some(brought) => brought,
+            None => (outstanding.from.clone(), outstanding.to.clone()),
         };
-        let mut files = self.repository.store.summary(&from, &outstanding.to)?;
+        let mut files = self.repository.store.summary(&from, &to)?;
         if !params.paths.is_empty() {
             files = self.named_among(files, &params.paths)?;
         }
@@ -31,7 +32,7 @@ impl OpenCopy {
                 .filter(|file| params.paths.contains(&file.path))
                 .for_each(|file| file.folded = None);
         }
-        let patch = if params.stat { String::new() } else { self.patch(&from, &outstanding.to, &files)? };
+        let patch = if params.stat { String::new() } else { self.patch(&from, &to, &files)? };
         let patch = if params.fold { without_hashes(&patch) } else { patch };
         Ok(TaskDiff { files, patch, snapshot: outstanding.name() })
     }
@@ -63,7 +64,7 @@ impl OpenCopy {
         Ok(files)
     }
 
-    fn mark_folded(&self, files: &mut [FileChange]) -> Result<()> {
+    pub(super) fn mark_folded(&self, files: &mut [FileChange]) -> Result<()> {
         let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
         let declared = match self.origin_if_there()?.filter(|_| !paths.is_empty()) {
             Some(origin) => origin.generated_among(&self.repository.git, &paths)?,

@@ -105,6 +105,17 @@ impl<'a> Reading<'a> {
         }
     }
 
+    /// The files before and after what the step has brought, if it has been applied.
+    pub fn brought_by(&self, step: &Step) -> Option<(Snapshot, Snapshot)> {
+        let apply = self.applied_by(&step.change)?;
+        if apply.changes.first() == Some(&step.change) && !apply.after.is_empty() {
+            return Some((apply.before.clone(), apply.after.clone()));
+        }
+        // It came along with a later task's change, and that apply wrote more than this one.
+        let change = self.history.change(&step.change);
+        Some((change.base, change.end))
+    }
+
     pub fn standing(&self, task: &TaskId) -> Standing {
         let step = self.step(task);
         let change = self.history.change(&step.change);

@@ -144,7 +144,11 @@ impl Member<'_> {
                 let own = own.filter(|own| own.command == command).unwrap_or_default();
                 let has_failed = verdict == CheckVerdict::Stale && own.verdict == Some(CheckVerdict::Failed);
                 let is_of_other_files = verdict == CheckVerdict::Stale || !result.excluded.is_empty();
-                let own = if is_of_other_files { own.without_findings() } else { own };
+                let mut own = if is_of_other_files { own.without_findings() } else { own };
+                if run.is_some() {
+                    own.timed_out_after_ms = None;
+                    own.protected.clear();
+                }
                 Some(Check {
                     verdict: Some(if has_failed { CheckVerdict::Failed } else { verdict }),
                     exit_code: run.as_deref().map_or(own.exit_code, Run::exit_code),

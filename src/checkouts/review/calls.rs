@@ -2,10 +2,11 @@
 
 use crate::api::params::Warned;
 use crate::api::{
-    Checkout, CheckoutResult, Code, DiffParams, ErrorKind, FileChange, RpcResult, TaskDiff, UndoParams,
-    bad_params,
+    Checkout, CheckoutResult, DiffParams, ErrorKind, FileChange, RpcResult, TaskDiff, UndoParams, bad_params,
 };
+use crate::checkouts::copies::{FileRequest, Outline, Sides};
 use crate::checkouts::threads::Copies;
+use crate::core::review::Refusal;
 use crate::core::{CheckoutRef, Record, StepRef, TaskId};
 
 pub fn checkout_of(record: &Record) -> RpcResult<&CheckoutRef> {
@@ -37,29 +38,42 @@ impl<'a> Review<'a> {
     }
 
     /// For what needs the copy's files themselves. `verb` says what that is.
-    pub fn check_is_latest(&self, verb: &str) -> RpcResult<()> {
+    pub fn check_is_latest(&self, verb: &'static str) -> RpcResult<()> {
         if self.reads_the_copy() {
             return Ok(());
         }
         let latest = self.copies.checkouts.tasks_of(&self.step.copy).pop().unwrap_or_default();
-        let message = format!("a later task has gone on in this copy; {verb} that one, {latest}");
-        Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutNotLatest))
+        Err(Refusal::NotLatest { verb, latest }.into())
     }
 
     /// A discard takes the whole copy, and whoever names an earlier task may not know of the later one.
     pub fn check_may_discard(&self) -> RpcResult<()> {
-        let Some(later) = self.copies.checkouts.later_work(&self.step) else { return Ok(()) };
-        let message = format!(
-            "nothing was discarded, because a later task has unapplied changes in this copy; \
-             apply or discard that one, {later}"
-        );
-        Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutNotLatest))
+        match self.copies.checkouts.later_work(&self.step) {
+            Some(later) => Err(Refusal::LaterWork(later).into()),
+            None => Ok(()),
+        }
     }
 
     pub async fn diff(&self, params: DiffParams) -> RpcResult<Warned<TaskDiff>> {
         let id = self.step.copy.clone();
         let result = self.copies.run(move |checkouts| checkouts.diff(&id, &params)).await?;
         Ok(Warned { result, warnings: warnings(&self.checkout()) })
+    }
+
+    pub async fn outline(&self) -> RpcResult<Outline> {
+        let step = self.step.clone();
+        self.copies.run(move |checkouts| checkouts.outline(&step)).await
+    }
+
+    pub async fn sides(&self, file: FileRequest) -> RpcResult<Sides> {
+        let id = self.step.copy.clone();
+        self.copies.run(move |checkouts| checkouts.sides(&id, &file)).await
+    }
+
+    /// Gives the refusal that an undo would now meet, and changes nothing.
+    pub async fn try_undo(&self) -> RpcResult<()> {
+        let step = self.step.clone();
+        self.copies.run(move |checkouts| checkouts.try_undo(&step)).await
     }
 
     pub async fn undo(&self, params: UndoParams) -> RpcResult<CheckoutResult> {

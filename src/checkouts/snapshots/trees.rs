@@ -152,6 +152,23 @@ impl Store {
         Ok(fields(&printed).filter_map(entry).collect())
     }
 
+    /// The file or link at `path`, with its size. `None` if there is a directory, or nothing.
+    pub fn file_in(&self, snapshot: &Snapshot, path: &str) -> Result<Option<(Version, u64)>> {
+        if path.split('/').any(|part| ["", ".", ".."].contains(&part)) {
+            return Ok(None);
+        }
+        let call = self.call().env("GIT_LITERAL_PATHSPECS", "1");
+        let printed = call.args(["ls-tree", "--long", "-z", snapshot, "--", path]).run()?;
+        let file = |field| {
+            let (about, _) = str::from_utf8(field).ok()?.split_once('\t')?;
+            let [mode, "blob", id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some((version(mode, id)?, size.parse().ok()?))
+        };
+        Ok(fields(&printed).find_map(file))
+    }
+
     /// A rename is here a deletion and an addition.
     pub fn edits(&self, from: &Snapshot, to: &Snapshot) -> Result<Vec<FileEdit>> {
         let printed = self.compare(from, to, &["--no-renames"])?;

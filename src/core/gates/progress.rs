@@ -196,11 +196,18 @@ impl Gates {
             |best: &&Round| self.goes_back && last.is_some_and(|run| run.files.as_ref() == Some(&best.files));
         let before =
             self.before.as_ref().filter(|run| run.is_evidence() && self.requirements.check.is_some());
+        let timed_out = last.is_some_and(|run| run.end == End::TimedOut);
+        let protected = match last.map(|run| &run.end) {
+            Some(End::Protected(paths)) => paths.clone(),
+            _ => Vec::new(),
+        };
         self.checks().then(|| Check {
             verdict,
             before: before.map(verdict_of),
             command: self.requirements.check.as_ref().map(|command| command.text.clone()),
             exit_code: last.and_then(Run::exit_code),
+            timed_out_after_ms: timed_out.then(|| self.requirements.timeout_ms()),
+            protected,
             rounds: self.rounds,
             output: last.map(|run| run.output.clone()),
             output_before: before.filter(|run| !run.has_passed()).map(|run| run.output.clone()),

@@ -11,20 +11,24 @@
 //! 7. The check fails on the merged result. With `allowOldFailures`: it is worse than on the user's files.
 //! 8. The user's files have changed under each of three runs of that check.
 //!
+//! A person can also accept just one of the obstacles that `force` lifts.
+//!
 //! The check runs first, unless it has passed on exactly those files. If the caller has it skipped, or DSH
 //! is closed, the change is written without a pass.
 
 use super::refusal::Refusal;
-use crate::api::{ApplyParams, BackgroundKind, CheckVerdict};
+use crate::api::{ApplyParams, BackgroundKind, CheckVerdict, Obstacle};
 use crate::core::ids::TaskId;
 
 /// The user's files may change under every run, as when a server writes its log among them.
 pub const MOST_CHECKS: usize = 3;
 
 /// What the caller has asked for.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Wish {
     pub force: bool,
+    /// The obstacles that a person has accepted.
+    pub despite: Vec<Obstacle>,
     pub markers: bool,
     pub dry_run: bool,
     /// `check` or `checkWith`.
@@ -37,7 +41,17 @@ impl Wish {
     pub fn of(params: &ApplyParams) -> Self {
         let ApplyParams { force, markers, dry_run, no_check, allow_old_failures, .. } = *params;
         let check = params.check || params.check_with.is_some();
-        Self { force, markers, dry_run, no_check, allow_old_failures, check }
+        let despite = params.choices.despite.clone();
+        Self { force, despite, markers, dry_run, no_check, allow_old_failures, check }
+    }
+
+    fn lifts(&self, obstacle: Obstacle) -> bool {
+        self.force || self.despite.contains(&obstacle)
+    }
+
+    /// Whoever accepts a change that has no pass does not want to wait for one.
+    fn does_without_a_pass(&self) -> bool {
+        self.lifts(Obstacle::CheckFailed) || self.lifts(Obstacle::CheckNotRun)
     }
 }
 
@@ -129,8 +143,8 @@ pub fn decide(facts: &Facts) -> Decision {
     if let Some(refusal) = refusal_of_the_change(facts) {
         return Decision::Refuse(refusal);
     }
-    let Wish { force, dry_run, check, no_check, .. } = facts.wish;
-    let runs_by_default = !force && !dry_run && !facts.is_marked;
+    let Wish { dry_run, check, no_check, .. } = facts.wish;
+    let runs_by_default = !facts.wish.does_without_a_pass() && !dry_run && !facts.is_marked;
     let may_run = facts.can_run_checks && !no_check && (check || runs_by_default);
     let check_first =
         if facts.checks < MOST_CHECKS { Decision::CheckFirst } else { Decision::Refuse(Refusal::Outrun) };
@@ -155,7 +169,7 @@ pub fn refusal_at_sight(facts: &Facts) -> Option<Refusal> {
     if facts.is_discarded {
         return Some(Refusal::Discarded);
     }
-    if let Some(refusal) = refusal_while_in_use(&facts.activity, facts.wish.force) {
+    if let Some(refusal) = refusal_while_in_use(&facts.activity, facts.wish.lifts(Obstacle::Leftover)) {
         return Some(refusal);
     }
     facts.differs_from_what_was_read.then_some(Refusal::Changed)
@@ -171,21 +185,17 @@ pub fn refusal_while_in_use(activity: &Activity, despite_leftovers: bool) -> Opt
 }
 
 fn refusal_of_the_change(facts: &Facts) -> Option<Refusal> {
-    if !facts.wish.force {
-        match facts.own_check {
-            OwnCheck::Failed => return Some(Refusal::CheckFailed),
-            OwnCheck::NotRun => return Some(Refusal::CheckNotRun),
-            OwnCheck::OldFailures if !facts.wish.allow_old_failures => {
-                return Some(Refusal::CheckFailedAsBefore);
-            }
-            OwnCheck::None | OwnCheck::Passed | OwnCheck::OldFailures => {}
-        }
-        if !facts.protected.is_empty() {
-            return Some(Refusal::Protected(facts.protected.clone()));
-        }
-        if let Some((then, now)) = facts.moved.clone() {
-            return Some(Refusal::Moved { then, now });
-        }
+    let of_the_check = match facts.own_check {
+        OwnCheck::Failed => Some(Refusal::CheckFailed),
+        OwnCheck::NotRun => Some(Refusal::CheckNotRun),
+        OwnCheck::OldFailures if !facts.wish.allow_old_failures => Some(Refusal::CheckFailedAsBefore),
+        OwnCheck::None | OwnCheck::Passed | OwnCheck::OldFailures => None,
+    };
+    let protected = (!facts.protected.is_empty()).then(|| Refusal::Protected(facts.protected.clone()));
+    let moved = facts.moved.clone().map(|(then, now)| Refusal::Moved { then, now });
+    let mut guards = [of_the_check, protected, moved].into_iter().flatten();
+    if let Some(refusal) = guards.find(|refusal| !facts.wish.lifts(refusal.obstacle())) {
+        return Some(refusal);
     }
     if !facts.unresolved.is_empty() && !facts.wish.markers {
         return Some(Refusal::Unresolved(facts.unresolved.clone()));

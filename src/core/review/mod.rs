@@ -10,6 +10,7 @@ pub mod copy_life;
 pub mod folding;
 pub mod halving;
 mod log;
+pub mod offers;
 mod refusal;
 mod verdict;
 

@@ -1,6 +1,6 @@
-//! Why an apply or an undo changes nothing, and what to do next.
+//! Why a call on a change, such as an apply or an undo, changes nothing, and what to do next.
 
-use crate::api::{BackgroundKind, Code, ErrorKind, NextStep, RpcError};
+use crate::api::{BackgroundKind, Code, ErrorKind, NextStep, Obstacle, RpcError};
 use crate::core::ids::TaskId;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -83,6 +83,48 @@ pub enum Refusal {
         .0.join(", ")
     )]
     EditedSince(Vec<String>),
+    #[error(
+        "the task's changes were applied on {}, and you are now on {}; go back there, or pass `force`",
+        branch(then),
+        branch(now)
+    )]
+    AppliedElsewhere { then: String, now: String },
+    #[error("a later task has gone on in this copy; {verb} that one, {latest}")]
+    NotLatest { verb: &'static str, latest: TaskId },
+    #[error(
+        "nothing was discarded, because a later task has unapplied changes in this copy; \
+         apply or discard that one, {0}"
+    )]
+    LaterWork(TaskId),
+}
+
+impl Refusal {
+    pub fn obstacle(&self) -> Obstacle {
+        match self {
+            Self::Discarded => Obstacle::Discarded,
+            Self::AgentAtWork => Obstacle::AgentAtWork,
+            Self::Leftover(..) => Obstacle::Leftover,
+            Self::Changed => Obstacle::Changed,
+            Self::CheckFailed => Obstacle::CheckFailed,
+            Self::CheckFailedAsBefore => Obstacle::CheckFailedAsBefore,
+            Self::CheckNotRun => Obstacle::CheckNotRun,
+            Self::Protected(_) => Obstacle::Protected,
+            Self::Moved { .. } => Obstacle::Moved,
+            Self::Unresolved(_) => Obstacle::Unresolved,
+            Self::Conflict(_) => Obstacle::Conflict,
+            Self::FailsWhenMerged { fails_without_the_change: false } => Obstacle::FailsWhenMerged,
+            Self::FailsWhenMerged { fails_without_the_change: true } => Obstacle::FailsWithoutTheChange,
+            Self::OldFailures => Obstacle::OldFailures,
+            Self::WorseWhenMerged => Obstacle::WorseWhenMerged,
+            Self::Outrun => Obstacle::Outrun,
+            Self::NotApplied => Obstacle::NotApplied,
+            Self::AppliedWith(_) => Obstacle::AppliedWith,
+            Self::EditedSince(_) => Obstacle::EditedSince,
+            Self::AppliedElsewhere { .. } => Obstacle::AppliedElsewhere,
+            Self::NotLatest { .. } => Obstacle::NotLatest,
+            Self::LaterWork(_) => Obstacle::LaterWork,
+        }
+    }
 }
 
 fn branch(name: &str) -> String {
@@ -113,7 +155,12 @@ impl From<Refusal> for RpcError {
                 (Code::BUSY, ErrorKind::CheckFailed, Some(NextStep::FollowUp))
             }
             Refusal::CheckNotRun => (Code::BUSY, ErrorKind::CheckFailed, Some(NextStep::Check)),
-            Refusal::Moved { .. } => (Code::BUSY, ErrorKind::CheckoutMoved, Some(NextStep::SwitchBranch)),
+            Refusal::Moved { .. } | Refusal::AppliedElsewhere { .. } => {
+                (Code::BUSY, ErrorKind::CheckoutMoved, Some(NextStep::SwitchBranch))
+            }
+            Refusal::NotLatest { .. } | Refusal::LaterWork(_) => {
+                (Code::BUSY, ErrorKind::CheckoutNotLatest, None)
+            }
             Refusal::Unresolved(_) => (Code::BUSY, ErrorKind::CheckoutUnresolved, Some(NextStep::Rebase)),
             Refusal::Conflict(_) => (Code::BUSY, ErrorKind::CheckoutConflict, Some(NextStep::Rebase)),
             Refusal::FailsWhenMerged { fails_without_the_change: true } | Refusal::OldFailures => {
@@ -130,7 +177,10 @@ impl From<Refusal> for RpcError {
                 (Code::BUSY, ErrorKind::CheckoutConflict, Some(NextStep::MendYourFiles))
             }
         };
-        let error = code.error(refusal.to_string()).of_kind(kind).with(|data| data.next = next);
+        let error = code.error(refusal.to_string()).of_kind(kind).with(|data| {
+            data.next = next;
+            data.obstacle = Some(refusal.obstacle());
+        });
         match refusal {
             Refusal::Conflict(files)
             | Refusal::EditedSince(files)

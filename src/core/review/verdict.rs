@@ -31,6 +31,8 @@ pub fn verdict(gates: &Gates, standing: Option<&Standing>) -> Option<Check> {
             verdict: Some(checked.verdict),
             rests_on: checked.rests_on.clone(),
             exit_code: if checked.verdict == CheckVerdict::NoWorse { own.exit_code } else { Some(0) },
+            timed_out_after_ms: None,
+            protected: Vec::new(),
             output: None,
             tests: own.tests.clone().filter(|_| ran_on_those_files),
             ..own

@@ -94,7 +94,7 @@ impl World {
                 _ => Evidence::Missing,
             };
             let facts = Facts {
-                wish,
+                wish: wish.clone(),
                 own_check,
                 evidence,
                 brings_nothing: from == to,

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::as_person::AsPerson;
 use super::connections::Connections;
 use super::listing::{self, Query};
-use super::{chart, detail, named_clients, settings_panel, trust};
+use super::review::Failure;
+use super::{chart, detail, file_view, named_clients, review, settings_panel, trust};
 use crate::api::methods as m;
 use crate::api::*;
 use crate::config::Config;
@@ -35,12 +36,15 @@ enum Request {
     Watch,
     Senders { session_ids: Vec<String> },
     Tasks(Query),
-    Chart,
+    Chart { in_money: bool },
     Task { task_id: String },
-    Diff(DiffParams),
+    Thread { task_id: String },
+    Outline { task_id: String },
+    File(file_view::Request),
+    Buttons { task_id: String, choices: Choices },
     Cancel { task_id: String },
     Resolve(TaskResolveParams),
-    Apply(ApplyParams),
+    Apply { task_id: String, snapshot: String, choices: Choices },
     Undo(UndoParams),
     Rebase { task_id: String },
     Check { task_id: String },
@@ -74,7 +78,7 @@ impl Page {
     pub async fn answer(&self, request: &str) -> String {
         match self.serve(request).await {
             Ok(result) => json!({"result": result}),
-            Err(error) => json!({"error": error}),
+            Err(error) => json!({"error": Failure::from(error)}),
         }
         .to_string()
     }
@@ -87,15 +91,21 @@ impl Page {
             Request::Watch => json!(listing::watch(person).await?),
             Request::Senders { session_ids } => json!(listing::senders(person, session_ids).await?),
             Request::Tasks(query) => json!(listing::page(person, &query).await?),
-            Request::Chart => json!(chart::read(person).await?),
+            Request::Chart { in_money } => json!(chart::read(person, in_money).await?),
             Request::Task { task_id } => json!(detail::task(person, home(), &task_id).await?),
-            Request::Diff(task) => json!(detail::diff(person.call::<m::DiffTask>(task).await?)),
+            Request::Thread { task_id } => json!(person.service.thread(&person.caller, &task_id).await?),
+            Request::Outline { task_id } => json!(review::outline(person, &task_id).await?),
+            Request::File(file) => json!(file_view::read(person, file).await?),
+            Request::Buttons { task_id, choices } => json!(review::buttons(person, &task_id, choices).await?),
             Request::Cancel { task_id } => {
                 crate::doors::other_hosts::cancel(&person.service, &person.caller, &task_id).await?;
                 json!({})
             }
             Request::Resolve(verdict) => json!(person.call::<m::ResolveTask>(verdict).await?.task_id),
-            Request::Apply(task) => json!(person.call::<m::ApplyTask>(task).await?),
+            Request::Apply { task_id, snapshot, choices } => {
+                person.service.apply(&person.caller, &task_id, snapshot, choices).await?;
+                json!({})
+            }
             Request::Undo(task) => json!(person.call::<m::UndoTask>(task).await?),
             Request::Rebase { task_id } => {
                 let params = RebaseParams { task_id, wait: Some(false), ..RebaseParams::default() };

@@ -47,6 +47,8 @@ struct Row {
     tokens: u64,
     activity: Option<String>,
     waits_for: Option<Need>,
+    /// The older tasks of its thread that the page would otherwise list, newest first.
+    earlier: Vec<Row>,
 }
 
 #[derive(Serialize)]
@@ -60,7 +62,15 @@ struct Need {
 
 impl Row {
     fn of(task: TaskSummary) -> Self {
-        Self { tokens: task.usage.total(), task, activity: None, waits_for: None }
+        Self { tokens: task.usage.total(), task, activity: None, waits_for: None, earlier: Vec::new() }
+    }
+
+    /// Whether this task, or an earlier one of its row, went on from `older`: in its copy, or in a new one.
+    fn went_on_from(&self, older: &TaskSummary) -> bool {
+        let copy_of = |task: &TaskSummary| task.checkout.as_ref().map(|copy| copy.path.clone());
+        let shares_a_copy = older.checkout.is_some() && copy_of(&self.task) == copy_of(older);
+        let started_from_it = self.task.labels.from.as_ref() == Some(&older.task_id);
+        shares_a_copy || started_from_it || self.earlier.iter().any(|row| row.went_on_from(older))
     }
 }
 
@@ -91,7 +101,11 @@ pub async fn page(person: &AsPerson, query: &Query) -> RpcResult<TaskPage> {
             let entry = person.service.task(&person.caller, &row.task.task_id).await;
             row.activity = entry.ok().and_then(|entry| entry.outcome.activity.clone());
         }
-        rows.push(row);
+        // One that is still at work is never folded away.
+        match rows.iter_mut().find(|later| later.went_on_from(&row.task)) {
+            Some(later) if !row.task.status.is_open() => later.earlier.push(row),
+            _ => rows.push(row),
+        }
     }
     Ok(TaskPage { rows, next })
 }

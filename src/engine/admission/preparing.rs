@@ -86,6 +86,7 @@ async fn prepare_as_asked(
         client: caller.name.clone(),
         title: Some(request.title()),
         project: place.project.clone(),
+        from: from.as_ref().map(|step| step.task.to_string()),
         owner: cx.around.owner.clone(),
         session_id,
         mode: work.mode,

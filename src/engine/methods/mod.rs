@@ -6,6 +6,7 @@ pub mod archiving;
 pub mod asks;
 pub mod checks;
 pub mod clients;
+pub mod offers;
 pub mod reports;
 pub mod review;
 pub mod sessions;

@@ -12,7 +12,7 @@ pub struct Args {
     /// List only the files, with their counts of lines
     #[arg(long)]
     stat: bool,
-    /// Show only this task's own step, without the earlier ones
+    /// Show only what this task itself changed, without earlier tasks' work
     #[arg(long)]
     only: bool,
     /// Print to the terminal directly
