@@ -1,5 +1,5 @@
 // The manual's examples, run as they stand. Only the ids in them are replaced, and a prompt may have
-// a script for the model added to it.
+// a script for the model added to it. The manual's links and its length are held here too.
 
 import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
@@ -8,13 +8,16 @@ import { before, test } from 'node:test';
 import { root } from '../../scripts/build/tools.mjs';
 import { backgroundHosts, killBackgroundHosts } from '../support/background.mjs';
 import { bash, launch, until, useHost, write } from '../support/host.mjs';
+import { buggyProject, useOperator } from '../support/projects.mjs';
 import { git, makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
 
 const host = useHost({ model: { fallback: '{}' } });
 const read = (page) => readFileSync(join(root, page), 'utf8');
 const blocks = (page, language) =>
   [...read(page).matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'))].map((match) => match[1]);
-const commandsOf = (page) => blocks(page, 'sh').flatMap((block) => block.trim().split('\n'));
+/** A command is one line, or a line with its here-document. */
+const commandsOf = (page) => blocks(page, 'sh').flatMap((block) => block.match(/^.*<<'END'\n(?:.*\n)*?END$|^.+$/gm));
+const asALine = (text) => new RegExp(`^${text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&')}$`, 'm');
 
 const GUIDES = ['docs/guide.md', 'docs/guide.zh.md'];
 const FILES = {
@@ -38,9 +41,12 @@ class Reader {
   cwd = makeRepository(FILES);
   /** The tasks that the page's two sample ids stand for. */
   ids = [];
+  /** What the last command wrote to stderr. */
+  notes = '';
 
-  constructor(page, commands = commandsOf(page)) {
-    Object.assign(this, { page, commands });
+  constructor(page) {
+    this.page = page;
+    this.commands = commandsOf(page);
   }
 
   /** Runs the next command, which must hold `expected`, and resolves to its stdout. */
@@ -52,6 +58,7 @@ class Reader {
     if (script) line = line.replace(/(?<!--check )(?<= )"([^" ][^"]*)"/, '"$1 $SCRIPT chunks:1"');
     const { code, stdout, stderr } = await shell(line, this.cwd, { SCRIPT: script });
     assert.equal(code, 0, `${this.page}: ${command}\n${stdout}${stderr}`);
+    this.notes = stderr;
     return stdout.trim();
   }
 
@@ -68,56 +75,88 @@ before(() => {
   symlinkSync(join(host.packageDir, 'bin', 'dsh-rpc.cjs'), join(host.dir('bin'), 'dsh-rpc'));
 });
 
-async function getACheckedChange(reader) {
-  await reader.type('--check', write('fixed.txt', 'tested\n'));
-  const { check } = await reader.latestTask();
-  assert.deepEqual([check.before, check.verdict], ['failed', 'passed']);
-  reader.ids = [await reader.latestId()];
-  assert.match(await reader.type('tasks diff'), /^\+tested$/m);
-  assert.deepEqual(readFiles(reader.cwd), FILES);
-  await reader.type('tasks apply');
-  assert.deepEqual(readFiles(reader.cwd), { ...FILES, 'fixed.txt': 'tested\n' });
-}
-
 for (const page of ['README.md', 'README.zh.md']) {
-  test(`${page} connects Claude Code, delegates and reviews`, async () => {
+  test(`${page} applies a checked task, and runs a plan`, async () => {
     const reader = new Reader(page);
-    await getACheckedChange(reader);
-    writeFiles(reader.cwd, { 'steps.jsonl': blocks(page, 'jsonl')[0] });
+    await reader.type('--check', write('fixed.txt', 'tested\n'));
+    const { check } = await reader.latestTask();
+    assert.deepEqual([check.before, check.verdict], ['failed', 'passed']);
+    reader.ids = [await reader.latestId()];
+    assert.match(await reader.type('tasks diff'), /^\+tested$/m);
+    assert.deepEqual(readFiles(reader.cwd), FILES);
+    await reader.type('tasks apply');
+    assert.deepEqual(readFiles(reader.cwd), { ...FILES, 'fixed.txt': 'tested\n' });
     assert.match(await reader.type('plan'), /^times unchanged/m);
-    await reader.type('setup claude');
-    assert.match(readFileSync(join(host.dir('user'), '.claude.json'), 'utf8'), /dsh-rpc-mcp\.mjs/);
     assert.deepEqual(reader.commands, []);
   });
 }
 
-const whileClosed = (page) => commandsOf(page).slice(-3);
+/** The agent adds the function `name`, in a module of that name, and a test that it gives 6 for `list`. */
+function addFunction(name, source, list) {
+  const assertion = `require('assert').equal(require('./${name}.js').${name}(${list}), 6);\n`;
+  return `${write(`${name}.js`, `exports.${name} = ${source};\n`)} ${write(`${name}.test.js`, assertion)}`;
+}
 
-const RECIPES = {
-  async 'a first question'(reader) {
-    assert.equal(await reader.type('ask', 'say:It parses.'), 'It parses.');
-    assert.equal((await reader.latestTask()).directory, reader.cwd);
+const GUIDES_STEPS = {
+  total: addFunction('total', "(list) => list.reduce(require('./sum.js').sum)", '[1, 2, 3]'),
+  mean: addFunction('mean', "(list) => require('./total.js').total(list) / list.length", '[4, 8]'),
+  docs: write('README.md', 'sum() and total() add.\n'),
+};
+
+/** The way from an installed plugin to an applied plan. */
+const LESSONS = {
+  async 'find the command, and examine the installation'(reader) {
+    const script = reader.commands.splice(0, 2).join('\n');
+    const { code, stdout, stderr } = await shell(script, reader.cwd, { PATH: host.env.PATH });
+    assert.equal(code, 0, stdout + stderr);
+    assert.match(stdout, /^ok +token/m);
   },
 
-  'get a checked change': getACheckedChange,
+  async 'connect Claude Code'(reader) {
+    await reader.type('setup claude');
+    assert.match(readFileSync(join(host.dir('user'), '.claude.json'), 'utf8'), /dsh-rpc-mcp\.mjs/);
+  },
 
+  async 'make the project'(reader) {
+    reader.cwd = host.dir();
+    await reader.type('cd practice');
+    reader.cwd = join(reader.cwd, 'practice');
+    for (const file of ['package.json', 'sum.js', 'sum.test.js']) await reader.type(`> ${file}`);
+  },
+
+  async 'get a checked change'(reader) {
+    await reader.type('--check', useOperator('+'));
+    const { taskId } = await reader.latestTask();
+    // The last line that the guide shows is a terminal's, and has a time and a cost in it.
+    const shown = blocks(reader.page, 'text')[1].trim().split('\n').slice(0, -1).join('\n');
+    assert.ok(reader.notes.includes(shown.replace('3f2a9c1d', taskId)), reader.notes);
+    reader.ids = [await reader.latestId()];
+    assert.match(await reader.type('tasks diff'), /^\+.* a \+ b;$/m);
+    await reader.type('tasks apply');
+    await reader.type('npm test');
+  },
+
+  async 'run a plan'(reader) {
+    const steps = reader.commands[0].match(/^\{.*/gm).map((line) => JSON.parse(line));
+    for (const { id, text } of steps) host.model.when(asALine(text), GUIDES_STEPS[id]);
+    assert.deepEqual((await reader.type('plan')).match(/^\w+(?= merged)/gm), ['total', 'mean', 'docs']);
+    const [, verdict] = read(reader.page).match(/`(check passed; .*?)`/);
+    assert.match(reader.notes, asALine(verdict));
+    reader.ids.push(await reader.latestId());
+    assert.match(await reader.type('--stat'), /^mean\.test\.js /m);
+    await reader.type('tasks apply');
+    assert.equal(readFiles(reader.cwd)['README.md'], 'sum() and total() add.\n');
+  },
+};
+
+const RECIPES = {
   async 'review a diff'(reader) {
+    reader.cwd = makeRepository(FILES);
     writeFiles(reader.cwd, { 'parser.py': 'new\n' });
     assert.equal(await reader.type('git diff |', `${write('edit.txt')} say:Two problems`), 'Two problems');
     assert.match(host.requests.at(-1).prompt, /\n\ndiff --git .*\n-old\n\+new/s);
     assert.ok(!existsSync(join(reader.cwd, 'edit.txt')));
     reader.ids = [await reader.latestId()];
-  },
-
-  async 'write a commit message'(reader) {
-    await reader.type('git add');
-    await reader.type('--final', `say:Let me look. ${bash('true')} say:Renew the parser`);
-    assert.equal(git(reader.cwd, ['log', '-1', '--format=%B']).trim(), 'Renew the parser');
-  },
-
-  async 'find a task'(reader) {
-    assert.match(await reader.type('--search'), new RegExp(`^rpc-${reader.ids[0]}.*$`));
-    assert.match(await reader.type('history'), /^> \+new$.*^Two problems$/ms);
   },
 
   async 'continue it'(reader) {
@@ -126,6 +165,12 @@ const RECIPES = {
       assert.equal(await reader.type(`ask ${flag}`, `say:after${flag}`), `after${flag}`);
       assert.equal((await reader.latestTask()).sessionId, sessionId);
     }
+  },
+
+  async 'write a commit message'(reader) {
+    await reader.type('git add');
+    await reader.type('--final', `say:Let me look. ${bash('true')} say:Renew the parser`);
+    assert.equal(git(reader.cwd, ['log', '-1', '--format=%B']).trim(), 'Renew the parser');
   },
 
   async 'correct a task'(reader) {
@@ -138,46 +183,48 @@ const RECIPES = {
     assert.equal(await reader.type('wait'), 'Tests kept');
   },
 
-  async 'read the usage'(reader) {
-    assert.match(await reader.type('usage'), /^\d{4}-\d\d-\d\d +[1-9]/m);
+  async 'look back, and clean up, which spares the sessions of today'(reader) {
+    const [found] = (await reader.type('--search')).split('\n');
+    reader.ids = [found.slice(4, 12)];
+    assert.match(await reader.type('history'), /^> \+new$.*^Two problems$/ms);
     assert.ok((await reader.type('--by directory')).includes(reader.cwd));
-  },
-
-  async 'clean up, which spares the sessions of today'(reader) {
-    assert.deepEqual([await reader.type('--dry-run'), await reader.type('clean')], ['', '']);
-  },
-
-  async 'edit in parallel'(reader) {
-    const start = async (file) => (await reader.type('--isolate', `${write(file)} say:${file}`)).slice(4, 12);
-    const files = readFiles(reader.cwd);
-    reader.ids = [await start('kept.txt'), await start('dropped.txt')];
-    assert.deepEqual((await reader.type('tasks wait')).split('\n').sort(), ['dropped.txt', 'kept.txt']);
-    assert.deepEqual((await reader.type('tasks diff')).match(/^\+\+\+ .*/gm), ['+++ b/kept.txt']);
-    await reader.type('tasks apply');
-    await reader.type('tasks discard');
-    assert.deepEqual(readFiles(reader.cwd), { ...files, 'kept.txt': 'x' });
-  },
-
-  async 'get one change from many steps'(reader) {
-    assert.match(await reader.type('plan -'), /^1 unchanged/m);
-  },
-
-  async 'review many files'(reader) {
-    await reader.type('batch');
-    const reviews = readFileSync(join(reader.cwd, 'reviews.jsonl'), 'utf8').trim().split('\n').map(JSON.parse);
-    assert.deepEqual(reviews.map(({ id, finalText }) => `${id} ${finalText}`).sort(), ['parser.py {}', '日志.py {}']);
+    assert.equal(await reader.type('clean'), '');
   },
 };
 
-for (const [index, page] of GUIDES.entries()) {
-  test(`the recipes of ${page} work`, async (t) => {
-    // Both guides give their batch one name, and a name is good for one batch.
-    const commands = commandsOf(page).map((command) => command.replace('review-1', `review-${index + 1}`));
-    const reader = new Reader(page, commands);
-    for (const [name, recipe] of Object.entries(RECIPES)) await t.test(name, () => recipe(reader));
-    assert.deepEqual(reader.commands, whileClosed(page));
+for (const page of GUIDES) {
+  test(`a reader can follow ${page}`, async (t) => {
+    const reader = new Reader(page);
+    for (const [name, part] of Object.entries({ ...LESSONS, ...RECIPES })) await t.test(name, () => part(reader));
+    assert.deepEqual(reader.commands, []);
   });
 }
+
+test('the task that checks.md follows is repaired once, and ends with the line that is shown', async () => {
+  const reader = new Reader('docs/checks.md');
+  reader.cwd = buggyProject();
+  await reader.type('--protect', `${useOperator('*')} say:All tests pass. endturn ${useOperator('+')}`);
+  assert.match(reader.notes, asALine(blocks(reader.page, 'text')[0].trim()));
+});
+
+test('the task that checkouts.md follows is applied, undone and discarded', async () => {
+  const cwd = makeRepository(FILES);
+  host.model.when(asALine('Add total(), on top of sum()'), write('fixed.txt'));
+  const { code, stdout, stderr } = await shell(blocks('docs/checkouts.md', 'sh')[0], cwd);
+  assert.equal(code, 0, stdout + stderr);
+  assert.match(stderr, /^applied the changes to 1 file/m);
+  assert.match(stdout, /^discarded/m);
+  assert.deepEqual(readFiles(cwd), FILES);
+});
+
+test('the batches of many-tasks.md give a result for each line', async () => {
+  const reader = new Reader('docs/many-tasks.md');
+  await reader.type('batch');
+  const reviews = readFileSync(join(reader.cwd, 'reviews.jsonl'), 'utf8').trim().split('\n').map(JSON.parse);
+  assert.deepEqual(reviews.map(({ id, finalText }) => `${id} ${finalText}`).sort(), ['parser.py {}', '日志.py {}']);
+  await reader.type('tasks.jsonl');
+  assert.match(await reader.type('batch'), /^\{"id":"docs".*"status":"completed"/m);
+});
 
 test('the shell examples of the reference run', async () => {
   const cwd = makeRepository(FILES);
@@ -186,10 +233,7 @@ test('the shell examples of the reference run', async () => {
     cli: /^\{\}$/m,
     tasks: /^rpc-\S+ +completed .*Summarise/m,
     unattended: /^\{\}$/m,
-    'many-tasks': /^\{"id":"docs".*"status":"completed"/m,
-    plans: /^docs \(after sizes, times\).*^docs unchanged/ms,
-    checkouts: /^discarded/m,
-    checks: /^\{\}$/m,
+    plans: /^docs \(after sizes, times\).*^docs unchanged.*^1 unchanged/ms,
     mcp: /^registered "dsh"/m,
     security: /^registered "dsh"/m,
     troubleshooting: /^ok /m,
@@ -229,16 +273,15 @@ test('the configuration example is accepted whole', async () => {
   assert.deepEqual((await host.rpc('dsh.diagnose')).unknownConfigKeys, []);
 });
 
-test("the guides' last recipe works while DSH is closed", async (t) => {
+test('the example of closed.md works while DSH is closed', async (t) => {
   await host.stop();
   t.after(() => killBackgroundHosts(host));
-  // Side by side, so that one boot serves both.
-  const readers = GUIDES.map((page) => new Reader(page, whileClosed(page)));
-  for (const reader of readers) assert.match(await reader.type('tasks list'), /^rpc-\S+ +completed /m);
-  for (const reader of readers) assert.equal(await reader.type('--start', 'say:Summarised'), 'Summarised');
-  assert.match(await readers[0].type('stop'), /^stopped/);
+  const reader = new Reader('docs/closed.md');
+  assert.match(await reader.type('tasks list'), /^rpc-\S+ +completed /m);
+  assert.equal(await reader.type('--start', 'say:Summarised'), 'Summarised');
+  assert.match(await reader.type('stop'), /^stopped/);
   await until(() => backgroundHosts(host).length === 0);
-  assert.match(await readers[1].type('stop'), /^no DSH is running/);
+  assert.match((await host.cli(['stop'])).stdout, /^no DSH is running/);
 });
 
 const manual = readdirSync(join(root, 'docs'), { recursive: true })
@@ -272,4 +315,10 @@ test('the reference names every method and every command', async () => {
   const missing = (page, names) => names.filter((name) => !new RegExp(`\`${name}[\` ]`).test(read(page)));
   const names = methods.map(({ name }) => name);
   assert.deepEqual([...missing('docs/api.md', names), ...missing('docs/cli.md', commands)], []);
+});
+
+test('the user manual has fewer than 21,000 words, as wc counts them', () => {
+  const isForUsers = (page) => dirname(page) === 'docs' && !page.endsWith('.zh.md');
+  const words = ['README.md', ...manual.filter(isForUsers)].flatMap((page) => read(page).match(/\S+/g));
+  assert.ok(words.length < 21_000, `it has ${words.length}; look for something that is said twice`);
 });
