@@ -102,6 +102,9 @@ describe('the files of a change', () => {
 
   test('an archived session is restored when it is opened', async () => {
     await host.rpc('dsh.sessions.archive', { sessionId: large.sessionId });
+    // DSH leaves for its start screen when the session that it showed last is archived.
+    await view.waitFor({ state: 'detached' });
+    await openTasks(page);
     await button('Restore session: Two thousand files').click();
     await page
       .getByRole('banner')

@@ -102,7 +102,7 @@ describe('reviewing in the page', () => {
   test('an apply whose merged result fails is refused, with that run', async () => {
     writeFiles(cwd, { 'test/mine.test.js': "require('assert').equal(require('../sum').sum(1, 1), 0);" });
     await press(button('Apply'));
-    await shows(view.getByRole('alert'), /fails on these changes together with your present files/);
+    await shows(view.getByRole('alert'), /^Nothing was changed\. More tests fail on the merged result/);
     await shows(region('Decision'), /had not run before.*mine\.test\.js.*Output on the merged result/s);
     rmSync(join(cwd, 'test/mine.test.js'));
   });

@@ -76,11 +76,13 @@ export async function shows(locator, pattern) {
 
 export const hasFocus = (locator) => until(() => locator.evaluate((element) => element === document.activeElement));
 
-export const tabTo = (locator) =>
-  until(async () => {
+export async function tabTo(locator) {
+  const deadline = Date.now() + PATIENCE_MS;
+  do {
+    if (Date.now() > deadline) throw new Error(`Tab never reached ${locator}`);
     await locator.page().keyboard.press('Tab');
-    return locator.evaluate((element) => element === document.activeElement);
-  });
+  } while (!(await locator.evaluate((element) => element === document.activeElement)));
+}
 
 /** Presses a control by keyboard alone, once it takes a press. */
 export async function press(locator) {

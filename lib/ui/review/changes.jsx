@@ -90,7 +90,10 @@ function Index({ task, outline, review: { leftOut, setLeftOut }, target }) {
   return (
     <figure className="stack" aria-label={t('diff')}>
       <div ref={top} className="row">
-        <p className="meta">{sizeInWords(t, outline.files)}</p>
+        <p className="meta">
+          <span>{sizeInWords(t, outline.files)}</span>
+          {mayLeaveOut && <span>{t('leaveOutHelp')}</span>}
+        </p>
         {!isSmall && (
           <input
             type="search"

@@ -53,9 +53,8 @@ export function useKeptScroll(scroller, place) {
       if (isRestoring) element?.scrollTo(0, kept(name, 0));
     }
     function remember() {
-      // A view that is drawn or taken away in parts is too short for a moment, which is no choice of the person's.
-      const isCutShort = isRestoring && element && element.scrollHeight - element.clientHeight < wanted;
-      if (element?.isConnected && !isCutShort) keep(name, element.scrollTop);
+      // A view that is still being drawn is too short for a moment, which is no choice of the person's.
+      if (!isRestoring && element?.isConnected) keep(name, element.scrollTop);
     }
     element.scrollTo(0, wanted);
     const resizes = new ResizeObserver(restore);

@@ -408,11 +408,12 @@ export const en = {
   'doubt.rejected': 'The reviewer has rejected this change.',
   'doubt.unfinished': 'The task did not finish, so this may be half of its work.',
   openHelp:
-    'Apply merges the ticked files into your own, and commits nothing. Rebase first brings your present files into the copy.',
+    'Apply merges these into your own files, and commits nothing. Rebase first brings your present files into the copy.',
   brought: 'What it brought',
   ignored: 'It also wrote files that git ignores. An apply does not bring them, so fetch them yourself.',
   onlyIgnored: 'It wrote only files that git ignores. An apply does not bring them, so fetch them yourself.',
   moreFiles: 'And {count} more',
+  leaveOutHelp: 'Untick a file to leave it out.',
   findFile: 'Find a file',
   noFileMatches: 'No file matches.',
   openAll: 'Open all',
