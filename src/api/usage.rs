@@ -44,10 +44,12 @@ impl AddAssign for Usage {
             unpriced_tokens: earlier.unpriced_tokens.saturating_add(added.unpriced_tokens),
             ..cost
         });
+        // One model may report a total, and another only its parts.
+        self.total_tokens =
+            self.total_tokens.or(step.total_tokens).map(|_| self.total().saturating_add(step.total()));
         for (sum, count) in [
             (&mut self.input_tokens, step.input_tokens),
             (&mut self.output_tokens, step.output_tokens),
-            (&mut self.total_tokens, step.total_tokens),
             (&mut self.cache_read_tokens, step.cache_read_tokens),
             (&mut self.cache_write_tokens, step.cache_write_tokens),
             (&mut self.reasoning_tokens, step.reasoning_tokens),
