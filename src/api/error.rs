@@ -98,6 +98,12 @@ impl RpcError {
         Code::ABORTED.error("the bridge is unloading; a task that DSH has already accepted goes on")
     }
 
+    /// For a call that needs the finished work of `task`, which is named as the caller knows it.
+    pub fn not_ended(task: &str) -> Self {
+        let message = format!("{task} has not ended; use `dsh.tasks.wait` first");
+        Code::BUSY.error(message).of_kind(ErrorKind::CheckoutInUse)
+    }
+
     pub fn with(mut self, fill: impl FnOnce(&mut ErrorData)) -> Self {
         fill(self.data.get_or_insert_default());
         self

@@ -1,7 +1,7 @@
 //! Checks a model, an effort and a preset against the host's catalogs, before anything is created or changed.
 
 use crate::api::{ModelCatalog, PermissionCatalog, RpcResult, Selection, Settings, bad_params};
-use crate::core::Record;
+use crate::core::{Prices, Record};
 use crate::host::{Host, calls};
 
 pub fn check_preset_exists(catalog: &PermissionCatalog, preset: &str) -> RpcResult<()> {
@@ -29,8 +29,17 @@ pub async fn select_model(
     select(&catalog, &name, settings.reasoning_effort.as_deref()).map(Some)
 }
 
+/// A limit on cost can be kept only for a model whose price is known.
+pub async fn check_price_is_known(host: &Host, prices: &Prices, record: &Record) -> RpcResult<()> {
+    if !record.has_a_limit_on_cost() {
+        return Ok(());
+    }
+    let model = model_in_use(host, record).await?;
+    prices.check_is_known(model.as_deref())
+}
+
 /// The model that a task will start with.
-pub async fn model_in_use(host: &Host, record: &Record) -> RpcResult<Option<String>> {
+async fn model_in_use(host: &Host, record: &Record) -> RpcResult<Option<String>> {
     let mut selection = record.applied.selected.clone();
     if let (None, Some(id)) = (&selection, &record.session_id) {
         selection = host.call(&calls::CurrentModel(id)).await?;

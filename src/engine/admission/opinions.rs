@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::request::Request;
 use crate::api::{
-    Code, ErrorKind, Location, Place, RpcResult, TaskOptions, TaskRef, Until, Work, bad_params, short_id,
+    Location, Place, RpcError, RpcResult, TaskOptions, TaskRef, Until, Work, bad_params, short_id,
 };
 use crate::checkouts::Review;
 use crate::core::opinions::{self, Dossier, Reviewer};
@@ -25,8 +25,7 @@ pub async fn request_to_review(
     let entry = lookup::locate(cx, caller, &TaskRef::id(&id)).await?.entry;
     let step = Review::of(&cx.copies, &entry.record)?.step;
     if entry.outcome.status.is_open() && asked.options.part_of.as_ref() != Some(&id) {
-        let message = "the task in `reviewOf` has not ended; use `dsh.tasks.wait` first";
-        return Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutInUse));
+        return Err(RpcError::not_ended("the task in `reviewOf`"));
     }
     let reviewed = step.clone();
     let exhibit = cx.copies.run(move |checkouts| checkouts.exhibit(&reviewed)).await?;

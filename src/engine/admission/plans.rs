@@ -7,7 +7,7 @@ use super::request::{PlanRequest, Request};
 use super::whole_options::{PreparedWhole, prepare_options};
 use crate::api::params::with_defaults;
 use crate::api::{
-    AskParams, Code, ErrorKind, Part, RpcResult, StepParams, TaskOptions, TaskRef, Until, Work, bad_params,
+    AskParams, Part, RpcError, RpcResult, StepParams, TaskOptions, TaskRef, Until, Work, bad_params,
     refusals_among,
 };
 use crate::checkouts::{GivenWork, Review};
@@ -29,7 +29,7 @@ pub(super) async fn prepare_plan(
     if jobs.is_some_and(|jobs| !(1..=MOST_JOBS).contains(&jobs)) {
         return Err(bad_params(format!("`jobs` is from 1 to {MOST_JOBS}")));
     }
-    let (listed, steps): (Vec<_>, Vec<_>) =
+    let (listed, mut steps): (Vec<_>, Vec<_>) =
         plans::in_order(listed)?.into_iter().map(|(at, step)| (&listed[at], step)).unzip();
     let mut given = Vec::new();
     for (at, id) in listed.iter().enumerate().filter_map(|(at, step)| Some((at, step.task_id.as_ref()?))) {
@@ -51,16 +51,15 @@ pub(super) async fn prepare_plan(
     if let Some((at, error)) = refusals_among(&brief.steps, validate).await.into_iter().next() {
         return Err(steps[at].refusal(error));
     }
+    for (at, task) in &given {
+        steps[*at].title =
+            listed[*at].title.clone().or_else(|| task.record.title.clone()).unwrap_or_default();
+    }
     let mut whole = Whole { plan: Some(plan_of(steps, *jobs, &record)), ..Whole::default() };
     for (at, Entry { record, outcome }) in given {
         let text = record.step().and_then(|step| cx.copies.checkouts.request_of(&step));
         brief.steps[at].work.options.protect.extend(record.requirements().unwrap_or_default().protect);
-        let title = record.title.unwrap_or_default();
-        brief.steps[at].work.text = text.unwrap_or_else(|| title.clone());
-        whole
-            .plan
-            .iter_mut()
-            .for_each(|plan| plan.steps[at].title = listed[at].title.clone().unwrap_or(title.clone()));
+        brief.steps[at].work.text = text.or(record.title).unwrap_or_default();
         let part = Part {
             task_id: record.id,
             session_id: record.session_id,
@@ -77,8 +76,7 @@ async fn ended_task(cx: &Context, caller: &Caller, task_id: &str) -> RpcResult<E
     let entry = locate(cx, caller, &TaskRef::id(task_id.trim())).await?.entry;
     Review::of(&cx.copies, &entry.record)?;
     if entry.outcome.status.is_open() {
-        let message = "that task has not ended; use `dsh.tasks.wait` first";
-        return Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutInUse));
+        return Err(RpcError::not_ended("that task"));
     }
     Ok(entry)
 }

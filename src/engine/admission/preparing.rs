@@ -9,7 +9,9 @@ use super::gates::{self, Defaults};
 use super::permissions::{self, Granted};
 use super::request::Request;
 use super::{briefing, opinions};
-use crate::api::{Applied, Code, ErrorKind, Location, RpcResult, Settings, TASK_PREFIX, TaskRef, bad_params};
+use crate::api::{
+    Applied, Code, ErrorKind, Location, RpcError, RpcResult, Settings, TASK_PREFIX, TaskRef, bad_params,
+};
 use crate::checkouts::checkout_of;
 use crate::clock::{local_day, now_ms};
 use crate::core::policy::directories::check_clients_reach;
@@ -103,10 +105,7 @@ async fn prepare_as_asked(
         desktop: request.desktop.clone(),
         ..Record::default()
     };
-    if record.has_a_limit_on_cost() {
-        let model = models::model_in_use(&cx.around.host, &record).await?;
-        cx.around.config.prices.check_is_known(model.as_deref())?;
-    }
+    models::check_price_is_known(&cx.around.host, &cx.around.config.prices, &record).await?;
     let (mut session_is_running, mut copy, mut binding, mut location) =
         (false, None, None, Location::default());
     match destination {
@@ -201,8 +200,7 @@ async fn start_from(
     let Entry { record, outcome } = lookup::locate(cx, caller, &TaskRef::id(from)).await?.entry;
     let copy_id = checkout_of(&record)?.id.clone();
     if outcome.status.is_open() {
-        let message = "the task in `from` has not ended; use `dsh.tasks.wait` first";
-        return Err(Code::BUSY.error(message).of_kind(ErrorKind::CheckoutInUse));
+        return Err(RpcError::not_ended("the task in `from`"));
     }
     if location.workspace_id.is_some()
         || location.cwd.as_ref().is_some_and(|cwd| Some(cwd) != record.made_for.as_ref())

@@ -66,9 +66,5 @@ pub async fn prepare_options(cx: &Context, caller: &Caller, request: &Request) -
 async fn check_later_settings(cx: &Context, record: &Record, settings: &Settings) -> RpcResult<()> {
     let mut later = Record { session_id: None, ..record.clone() };
     later.applied.selected = models::select_model(&cx.around.host, settings, None).await?;
-    if later.has_a_limit_on_cost() {
-        let model = models::model_in_use(&cx.around.host, &later).await?;
-        cx.around.config.prices.check_is_known(model.as_deref())?;
-    }
-    Ok(())
+    models::check_price_is_known(&cx.around.host, &cx.around.config.prices, &later).await
 }

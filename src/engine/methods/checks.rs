@@ -19,9 +19,7 @@ pub async fn check(cx: &Context, caller: &Caller, params: CheckParams) -> RpcRes
     found.ours()?;
     let Entry { record, outcome } = found.entry;
     if outcome.status.is_open() {
-        return Err(Code::BUSY
-            .error("this task has not ended; use `dsh.tasks.wait` first")
-            .of_kind(ErrorKind::CheckoutInUse));
+        return Err(RpcError::not_ended("this task"));
     }
     let mut gates = gates_for(&record, caller, params.command)?;
     let mut _rest = None;

@@ -21,8 +21,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcResult<TurnResult> {
     let wait = Wait::begin(cx, caller, WaitOptions::default());
     let SteerParams { task_id, text, idempotency_key } = params;
-    let whole = locate(cx, caller, &TaskRef::id(&task_id)).await?.entry;
-    if let Some(parts) = whole.record.whole.as_ref().filter(|_| whole.outcome.status.is_open()) {
+    let found = locate(cx, caller, &TaskRef::id(&task_id)).await?;
+    let record = &found.entry.record;
+    if let Some(parts) = record.whole.as_ref().filter(|_| found.entry.outcome.status.is_open()) {
         let Some(attempt) = parts.latest_attempt().filter(|_| parts.plan.is_none()) else {
             return Err(bad_params(
                 "no agent works for this task itself; steer one of its steps, by that step's id",
@@ -30,15 +31,13 @@ pub async fn steer(cx: &Context, caller: &Caller, params: SteerParams) -> RpcRes
         };
         let params = SteerParams { task_id: attempt.task_id.clone(), text, idempotency_key };
         let replayed = Box::pin(steer(cx, caller, params)).await?.replayed;
-        return Ok(TurnResult { replayed, ..wait.task_result(whole, false).await });
+        return Ok(TurnResult { replayed, ..wait.task_result(found.entry, false).await });
     }
     let digest = |text: &str| hex::encode(&Sha256::digest(text)[..12]);
     let request_id =
         request_id(&task_id, &digest(&idempotency_key.unwrap_or_else(|| Uuid::new_v4().to_string())));
     let correction =
         Correction { request_id: request_id.clone(), digest: digest(&text), text: Some(text.clone()) };
-    let found = locate(cx, caller, &TaskRef::id(&task_id)).await?;
-    let record = &found.entry.record;
     let about = |error: RpcError| error.about_task(&task_id, record.session_id.as_deref());
     match record.corrections.iter().find(|earlier| earlier.request_id == request_id) {
         Some(earlier) if earlier.digest != correction.digest => {
