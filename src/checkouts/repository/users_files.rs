@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
+use std::time::SystemTime;
 
 use super::open::Repository;
 use super::origin::{Listing, Origin};
@@ -27,7 +28,8 @@ impl Repository {
         let mut users = UsersFiles::default();
         let list = || {
             users = UsersFiles { listing: origin.list(&self.git, &self.root)?, ..UsersFiles::default() };
-            let listed = sort_out(&origin.root, &mut users)?;
+            let recorded_at = files::inspect(&index)?.and_then(|found| found.modified().ok());
+            let listed = sort_out(&origin.root, &mut users, recorded_at)?;
             // After the first snapshot, the store takes only what has changed.
             if !index.exists() {
                 files::check_room(&self.root, users.bytes)?;
@@ -40,7 +42,10 @@ impl Repository {
 }
 
 /// Leaves in the listing only the paths that are files or links, and measures them.
-fn sort_out(root: &Path, users: &mut UsersFiles) -> Result<Listed> {
+fn sort_out(root: &Path, users: &mut UsersFiles, recorded_at: Option<SystemTime>) -> Result<Listed> {
+    // A file with a time in the future would otherwise count as edited at every snapshot.
+    let since_then = recorded_at.map(|then| then..SystemTime::now());
+    let is_recent = |time| since_then.as_ref().is_some_and(|span| span.contains(&time));
     let mut listed = Listed::default();
     let mut directories = HashMap::new();
     let mut missing = Vec::new();
@@ -58,6 +63,9 @@ fn sort_out(root: &Path, users: &mut UsersFiles) -> Result<Listed> {
                 if found.len() >= LARGE_FILE {
                     users.large.insert(path.clone());
                     listed.large.insert(path.clone());
+                }
+                if found.modified().is_ok_and(is_recent) {
+                    listed.edited.push(path.clone());
                 }
                 listed.files.push(path.clone());
             }

@@ -13,7 +13,7 @@ use crate::checkouts::error::{Context, Result};
 use crate::checkouts::git::{Call, despite_rewrites, fields};
 use crate::core::Snapshot;
 
-/// With more new files than this, one pack is far quicker to write than an object for each.
+/// With more new or edited files than this, one pack is far quicker to write than an object for each.
 const MOST_LOOSE: usize = 200;
 /// From this size on, a file is stored as it is. Compressing it would take many times as long as copying it.
 pub const LARGE_FILE: u64 = 8 << 20;
@@ -38,6 +38,8 @@ pub struct Listed {
     pub files: Vec<String>,
     /// Those of them that are known to be large.
     pub large: HashSet<String>,
+    /// Those of them that are known to have been written since the last snapshot. It only makes storing them quicker.
+    pub edited: Vec<String>,
     /// Each with its target.
     pub links: Vec<(String, String)>,
 }
@@ -62,7 +64,7 @@ impl Store {
         &self,
         root: &Path,
         index: &Path,
-        Listed { files, large, links }: Listed,
+        Listed { files, large, edited, links }: Listed,
     ) -> Result<Snapshot> {
         let call = || self.in_directory(root, index);
         let mut unknown: HashSet<&str> = files.iter().map(String::as_str).collect();
@@ -75,6 +77,7 @@ impl Store {
         if !gone.is_empty() {
             call().args(["update-index", "--force-remove", "-z", "--stdin"]).paths(&gone).run()?;
         }
+        unknown.extend(edited.iter().map(String::as_str));
         if unknown.len() > MOST_LOOSE {
             let opened = unknown.iter().filter_map(|path| File::open(root.join(path)).ok());
             let measured = opened.filter_map(|file| file.metadata().ok().map(|found| (file, found.len())));

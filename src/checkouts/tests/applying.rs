@@ -27,6 +27,19 @@ fn the_users_work_from_before_and_since_is_kept() {
 }
 
 #[test]
+fn many_edits_of_the_users_are_stored_in_one_pack() {
+    let world = World::with(&[("a", "1")]);
+    let write_all =
+        |text: &str| (0..250).for_each(|n| write(&world.repo, &n.to_string(), format!("{text} {n}")));
+    write_all("before");
+    write(&world.copy(), "a", "2");
+    write_all("since");
+    assert_eq!(world.apply(), ["a"]);
+    let stored = tree(&world.top.join("主目录/checkouts/.stores"));
+    assert!(stored.len() < 50, "{} files", stored.len());
+}
+
+#[test]
 fn other_line_endings_do_not_collide() {
     let world = World::with(&[("a", &LINES.replace('\n', "\r\n"))]);
     write(&world.copy(), "a", LINES.replace('1', "task"));
