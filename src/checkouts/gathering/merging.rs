@@ -130,7 +130,7 @@ impl OpenCopy {
     fn merge_delta(&self, onto: &Snapshot, Delta { from, to }: &Delta, may_join: bool) -> Result<Merging> {
         let store = &self.repository.store;
         let strictly = Merge::without_markers(store, OnConflict::Refuse).run(from, onto, to)?;
-        let mut way_back = store.edits(to, from)?;
+        let mut way_back: Vec<_> = store.edits(from, to)?.iter().map(FileEdit::reversed).collect();
         way_back.retain(|edit| edit.old.is_some() && lockfiles::command_to_remake(&edit.path).is_some());
         let mut conflicts = strictly.as_ref().err().cloned().unwrap_or_default();
         let lockfiles = self.changed_by_both(&way_back, from, onto, &conflicts)?;

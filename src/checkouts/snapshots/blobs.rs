@@ -8,6 +8,7 @@ use std::process::{Child, ChildStdin, ChildStdout};
 
 use serde::{Deserialize, Serialize};
 
+use super::comparisons::Comparisons;
 use crate::checkouts::disk::{faults, files, names, platform};
 use crate::checkouts::error::{CheckoutError, Context, Result};
 use crate::checkouts::git::{Call, Git, config_for};
@@ -41,6 +42,7 @@ pub struct Store {
     pub git: Git,
     pub path: PathBuf,
     reader: RefCell<Option<Reader>>,
+    pub(super) comparisons: RefCell<Comparisons>,
 }
 
 /// One `git cat-file` serves every read, since a process for each would be slow.
@@ -58,7 +60,7 @@ impl Drop for Reader {
 
 impl Store {
     pub fn at(git: Git, path: PathBuf) -> Self {
-        Self { git, path, reader: RefCell::default() }
+        Self { git, path, reader: RefCell::default(), comparisons: RefCell::default() }
     }
 
     /// Makes the store if it is not there.

@@ -1,6 +1,7 @@
 //! The bare repository that holds the snapshots of one repository's copies. They share its objects.
 
 mod blobs;
+mod comparisons;
 mod garbage;
 mod patch;
 mod trees;

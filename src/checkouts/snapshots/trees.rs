@@ -227,10 +227,17 @@ impl Store {
         if from == to {
             return Ok(Vec::new());
         }
+        let arguments = format!("{} {from} {to}", options.join(" "));
+        if let Some(printed) = self.comparisons.borrow().find(&arguments) {
+            return Ok(printed);
+        }
         // Git takes a file above this size for binary, and does not read it to count its lines.
         let call = self.call().args(["-c", "core.bigFileThreshold=64m"]);
         let printed = call.args(["diff-tree", "-r", "-z"]).args(options).args([from, to]).run()?;
-        fields(&printed).map(|field| names::decode(field).map(Into::into)).collect()
+        let printed: Vec<String> =
+            fields(&printed).map(|field| names::decode(field).map(Into::into)).collect::<Result<_>>()?;
+        self.comparisons.borrow_mut().keep(arguments, printed.clone());
+        Ok(printed)
     }
 }
 
