@@ -1,6 +1,12 @@
 // Calls the bridge from Node. It needs no addon and no dependency, and never goes through a proxy.
 
-import { connectionAvoiding, mayBeLive, otherConnections, resolveConnection } from './http-client/discovery.mjs';
+import {
+  connectionAvoiding,
+  givenUrl,
+  mayBeLive,
+  otherConnections,
+  resolveConnection,
+} from './http-client/discovery.mjs';
 import { env } from './http-client/homes.mjs';
 import { codeFor, confirmHost, notTheBridge, parseLine, resultOf, send } from './http-client/transport.mjs';
 
@@ -127,14 +133,15 @@ function timedOut(error, signal) {
  * @param {AbortSignal} [signal]
  */
 async function* post(route, body, options, signal) {
-  const isDiscovered = !options.url && !env('DSH_RPC_URL');
+  const isDiscovered = !givenUrl(options);
+  const { searchPath = env('PATH') } = options;
   const dead = /** @type {number[]} */ ([]);
   /** @param {any} error */
   const isRefusal = (error) => error?.code === 'ECONNREFUSED' && isDiscovered;
   /** @param {Connection} connection */
   async function sendTo({ url, token, endpoint }) {
     if (isDiscovered && endpoint?.pid) await confirmHost(url, endpoint.pid, mayBeLive(endpoint, dead), signal);
-    return send(url + route, token, JSON.stringify(body), signal);
+    return send(url + route, { token, searchPath, body: JSON.stringify(body) }, signal);
   }
   let connection = resolveConnection(options);
   for (let refusals = 0; ; ) {
@@ -154,5 +161,12 @@ async function* post(route, body, options, signal) {
       throw Object.assign(new Error(message, { cause: error }), { code: 'ECONNREFUSED' });
     }
   }
-  for (const other of otherConnections(connection, options)) yield await sendTo(other);
+  for (const other of otherConnections(connection, options)) {
+    // A host that has gone, or that does not know the token, says less than the first one's refusal.
+    const response = await sendTo(other).catch((error) => {
+      if (!isRefusal(error)) throw error;
+    });
+    if (response?.statusCode === 401) response.destroy();
+    else if (response) yield response;
+  }
 }

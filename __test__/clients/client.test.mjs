@@ -5,13 +5,14 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
 import { resolveConnection, rpcCall, rpcStream } from '../../lib/client.mjs';
 import { clientDeclarations, manifestFiles } from '../../scripts/build/generate.mjs';
 import { root } from '../../scripts/build/tools.mjs';
 import { collect, failure } from '../support/helpers.mjs';
 import { launch, useHost } from '../support/host.mjs';
+import { makeRepository } from '../support/repositories.mjs';
 
 const host = useHost();
 
@@ -45,10 +46,48 @@ test('it finds the bridge through DSH_HOME, calls it and streams', async () => {
   });
 });
 
+test("a check finds the programs on the caller's PATH, unless it sends none", async (t) => {
+  const [cwd, { PATH }] = [makeRepository(), process.env];
+  const programs = join(cwd, 'my 100% 程序');
+  mkdirSync(programs);
+  writeFileSync(join(programs, 'only-mine'), '#!/bin/sh\necho found\n', { mode: 0o755 });
+  process.env.PATH = programs + delimiter + PATH;
+  t.after(() => Object.assign(process.env, { PATH }));
+  const ask = (options) =>
+    rpcCall('ask', { text: 'say:x', cwd, check: 'only-mine' }, { url: host.url, token: host.token, ...options });
+  assert.equal((await ask()).check.output, 'found');
+  assert.match((await ask({ searchPath: null })).reason.message, /cannot be found or run, on DSH's PATH/);
+});
+
+test('a host that has gone, or does not know the token, is passed over for the one that has the session', async (t) => {
+  const publish = fakeHome();
+  const instances = join(process.env.DSH_HOME, 'dsh-rpc', 'instances');
+  mkdirSync(instances);
+  t.mock.method(process, 'kill', () => true);
+  async function hostThatSays(pid, status, reply) {
+    const { server, url } = await serve(t, (request, response) => {
+      if (request.method === 'GET') response.end(JSON.stringify({ pid }));
+      else response.writeHead(status).end(JSON.stringify(reply));
+    });
+    writeFileSync(join(instances, `${pid}.json`), JSON.stringify({ url, pid }));
+    return { server, url, pid };
+  }
+  const held = { code: -32004, message: 'held', data: { kind: 'session/writer-held' } };
+  const { url, pid } = await hostThatSays(1, 200, { error: held });
+  publish({ url, pid });
+  const gone = await hostThatSays(2);
+  await hostThatSays(3, 401, { error: { code: -32001, message: 'wrong token' } });
+  await new Promise((resolve) => gone.server.close(resolve));
+  await assert.rejects(rpcCall('ping'), held);
+  await hostThatSays(4, 200, { result: 'here' });
+  assert.equal(await rpcCall('ping'), 'here');
+});
+
 test('it says what is missing, and falls back to the origin', () => {
   const publish = fakeHome();
   assert.throws(resolveConnection, /no bridge has published/);
   assert.throws(() => resolveConnection({ url: 'file:///x' }), /not an http/);
+  assert.throws(() => resolveConnection({ url: '' }), /`url` is empty/);
   publish({ origin: 'http://127.0.0.1:1' });
   assert.equal(resolveConnection().url, 'http://127.0.0.1:1/dsh-rpc');
 });

@@ -183,8 +183,13 @@ export class TestHost {
     return join(this.root, name);
   }
 
+  /** As a plain HTTP caller, which sends no `PATH`. */
+  get #connection() {
+    return { url: this.url, token: this.token, searchPath: null };
+  }
+
   async rpc(method, params, options) {
-    return rpcCall(method, params, { url: this.url, token: this.token, ...options });
+    return rpcCall(method, params, { ...this.#connection, ...options });
   }
 
   ask(text, params, options) {
@@ -192,7 +197,7 @@ export class TestHost {
   }
 
   stream(params, options) {
-    return rpcStream(params, { url: this.url, token: this.token, ...options });
+    return rpcStream(params, { ...this.#connection, ...options });
   }
 
   async session(params) {

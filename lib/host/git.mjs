@@ -1,7 +1,7 @@
 // Keeps DSH's own git from obeying what a task wrote, and a copy's sandbox from moving.
 
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 import { ifPossible } from './calling.mjs';
 import { wrap } from './wrapping.mjs';
@@ -49,25 +49,65 @@ function disarmed(command) {
   // The change summary is the one user of an index of its own. Other commands are the person's.
   if (command.env?.GIT_INDEX_FILE) {
     settings.push('core.hooksPath=/dev/null');
-    for (const filter of repositorysFilters(git, command.cwd)) {
-      settings.push(`${filter}.clean=`, `${filter}.process=`, `${filter}.required=false`);
+    for (const [key, value] of filterOverrides(listSettings(git, command.cwd), isOnThePath)) {
+      // `-c` would take such a name apart at the wrong place, and leave the filter armed.
+      if (key.includes('=')) throw new Error('a git filter has an equals sign in its name');
+      settings.push(`${key}=${value}`);
     }
   }
   return { ...command, argv: [git, ...settings.flatMap((setting) => ['-c', setting]), ...args] };
 }
 
 /**
- * The filters that the repository's own settings define. Reading settings runs no program.
+ * Reading settings runs no program.
  * @param {string} git
  * @param {string | undefined} cwd
  */
-function repositorysFilters(git, cwd) {
-  const args = ['config', '--list', '--name-only', '--show-scope', '-z'];
-  const fields = execFileSync(git, args, { cwd, encoding: 'utf8', timeout: 2000, windowsHide: true }).split('\0');
-  const names = fields.filter((name, at) => name.startsWith('filter.') && /^(local|worktree)$/.test(fields[at - 1]));
-  // `-c` would take such a name apart at the wrong place, and leave the filter armed.
-  if (names.some((name) => name.includes('='))) throw new Error('a git filter has an equals sign in its name');
-  return new Set(names.map((name) => name.slice(0, name.lastIndexOf('.'))));
+function listSettings(git, cwd) {
+  const args = ['config', '--list', '--show-scope', '-z'];
+  return execFileSync(git, args, { cwd, encoding: 'utf8', timeout: 2000, windowsHide: true });
+}
+
+/**
+ * The settings that give each filter which the repository touches the user's own definition, or none.
+ * `__test__/twins/filters.json` holds this and `src/checkouts/repository/filters.rs` to the same answers.
+ * @param {string} listing What `git config --list --show-scope -z` prints.
+ * @param {(command: string) => boolean} canBeStarted
+ * @returns {Map<string, string>}
+ */
+export function filterOverrides(listing, canBeStarted) {
+  const fields = listing.split('\0');
+  const [users, overridden, missing] = [new Map(), new Set(), new Set()];
+  for (let at = 0; at + 1 < fields.length; at += 2) {
+    const scope = fields[at];
+    const [key, ...lines] = fields[at + 1].split('\n');
+    if (!key.startsWith('filter.')) continue;
+    const filter = key.slice(0, key.lastIndexOf('.'));
+    const keys = ['clean', 'smudge', 'process', 'required'].map((name) => `${filter}.${name}`);
+    if (scope !== 'global' && scope !== 'system') {
+      for (const each of keys) overridden.add(each);
+      continue;
+    }
+    const value = lines.length > 0 ? lines.join('\n') : 'true';
+    users.set(key, value);
+    // A desktop app's `PATH` often lacks `git-lfs`, without which git would fail.
+    if (/\.(clean|process)$/.test(key) && !canBeStarted(value)) {
+      for (const each of keys) missing.add(each);
+    }
+  }
+  for (const key of missing) users.delete(key);
+  return new Map([...overridden, ...missing].map((key) => [key, users.get(key) ?? '']));
+}
+
+/**
+ * Whether the program that a filter's `command` starts is there. One that only a shell could name is taken to be.
+ * @param {string} command
+ */
+function isOnThePath(command) {
+  const [program] = command.trim().split(/\s/);
+  if (!/^[\w.-]+$/.test(program)) return true;
+  const isIn = (/** @type {string} */ dir) => [program, `${program}.exe`].some((name) => existsSync(join(dir, name)));
+  return (process.env.PATH ?? '').split(delimiter).some(isIn);
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 
 /**
  * @typedef {object} Endpoint
@@ -30,12 +30,22 @@ export function env(name) {
  * @param {number[]} [dead] The pids of hosts that have turned out to be gone.
  */
 export function stateDir(dead = []) {
-  const custom = env('DSH_HOME')?.replace(/^~(?=$|[\\/])/, homedir());
-  if (custom) return resolve(custom, 'dsh-rpc');
-  const [usual, desktop] = [join(homedir(), '.dsh', 'dsh-rpc'), join(appData(), 'dsh-desktop', 'harness', 'dsh-rpc')];
+  const custom = env('DSH_HOME');
+  if (custom) return join(absolute(custom), 'dsh-rpc');
+  const usual = join(homedir(), '.dsh', 'dsh-rpc');
+  const desktop = join(absolute(appData()), 'dsh-desktop', 'harness', 'dsh-rpc');
   const lastUsed = (/** @type {string} */ dir) => readEndpoint(join(dir, 'endpoint.json'))?.updatedAt ?? '';
   const live = [usual, desktop].find((dir) => liveInstances(dir, dead).length > 0);
   return live ?? (lastUsed(desktop) > lastUsed(usual) ? desktop : usual);
+}
+
+/**
+ * Expands a leading `~`, which not every shell does, and resolves against the current directory.
+ * @param {string} path
+ */
+function absolute(path) {
+  const isFromHome = path === '~' || path.startsWith('~/') || path.startsWith(`~${sep}`);
+  return resolve(isFromHome ? homedir() + path.slice(1) : path);
 }
 
 function appData() {
@@ -64,7 +74,8 @@ export function liveInstances(state, dead = []) {
     }
   };
   try {
-    return readdirSync(dir).flatMap(ifLive);
+    const instances = readdirSync(dir).flatMap(ifLive);
+    return instances.sort((one, other) => Number(one.pid) - Number(other.pid));
   } catch {
     return [];
   }

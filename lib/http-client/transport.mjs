@@ -8,23 +8,35 @@ import { connect } from 'node:net';
 /** A bridge that is waiting for a task sends something every 20 s, however long the wait. */
 const LONGEST_SILENCE_MS = 90_000;
 
+/** @typedef {{ token: string, searchPath?: string | null, body: string }} Post */
+
+/**
+ * It encodes little more than it must, since a long `PATH` has to fit the bridge's limit on headers.
+ * @param {string} text
+ */
+const forAHeader = (text) => text.replace(/[^!-$&-~]+/g, encodeURIComponent);
+
+/** @param {Post} post */
+function headersOf({ token, searchPath }) {
+  const parent = process.env.DSH_SESSION_ID?.trim();
+  return {
+    authorization: `Bearer ${token}`,
+    'content-type': 'application/json',
+    ...(searchPath && { 'x-dsh-rpc-path': forAHeader(searchPath) }),
+    ...(parent && { 'x-dsh-rpc-parent': forAHeader(parent) }),
+  };
+}
+
 /**
  * @param {string} url
- * @param {string | null} token Null for a GET.
- * @param {string} body
+ * @param {Post | null} post Null for a GET.
  * @param {AbortSignal} [signal]
  * @returns {Promise<http.IncomingMessage>}
  */
-export function send(url, token, body, signal) {
+export function send(url, post, signal) {
   const transport = /^https/i.test(url) ? https : http;
-  const parent = process.env.DSH_SESSION_ID?.trim();
-  const headers = {
-    authorization: `Bearer ${token}`,
-    'content-type': 'application/json',
-    ...(parent && { 'x-dsh-rpc-parent': encodeURIComponent(parent) }),
-  };
   // An agent of its own: the global one may use a proxy, or a kept socket that has gone stale.
-  const options = { ...(token && { method: 'POST', headers }), signal, agent: new transport.Agent() };
+  const options = { ...(post && { method: 'POST', headers: headersOf(post) }), signal, agent: new transport.Agent() };
   return new Promise((resolve, reject) => {
     const request = transport.request(url, options, resolve).on('error', reject);
     let response = /** @type {http.IncomingMessage | undefined} */ (undefined);
@@ -37,7 +49,7 @@ export function send(url, token, body, signal) {
       const silence = new Error('the bridge has gone silent; the request may have arrived');
       (response ?? request).destroy(Object.assign(silence, { code: 'ETIMEDOUT' }));
     });
-    request.end(body);
+    request.end(post?.body);
   });
 }
 
@@ -51,7 +63,7 @@ export function send(url, token, body, signal) {
  */
 export async function confirmHost(url, pid, mayBeLive, signal) {
   if (mayBeLive) {
-    const status = await send(`${url}/status`, null, '', signal);
+    const status = await send(`${url}/status`, null, signal);
     if (parseLine(Buffer.concat(await status.toArray()).toString())?.pid === pid) return;
   } else {
     // Only to say whether the port is closed or taken.

@@ -115,7 +115,9 @@ impl Display for Dollars {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let dollars = f64::from(*self);
         let digits = if self.0 == 0 { 2 } else { (1.0 - dollars.log10().floor()).max(2.0) as usize };
-        write!(out, "${dollars:.digits$}")
+        // Formatting alone would take a half to the even digit, where the page's JavaScript takes it up.
+        let scale = 10_f64.powi(digits as i32);
+        write!(out, "${:.digits$}", (dollars * scale).round() / scale)
     }
 }
 
@@ -144,9 +146,15 @@ impl Display for Cost {
 
 #[test]
 fn an_amount_is_shown_with_the_digits_that_matter() {
-    let shown =
-        [0.0, 0.000_019_26, 0.0123, 0.5, 12.345_1].map(|it| Dollars::try_from(it).unwrap().to_string());
-    assert_eq!(shown, ["$0.00", "$0.000019", "$0.012", "$0.50", "$12.35"]);
+    let cases: Vec<(Dollars, u64, String)> =
+        serde_json::from_str(include_str!("../../__test__/twins/money.json")).unwrap();
+    for (amount, unpriced_tokens, shown) in cases {
+        assert_eq!(Cost { amount, unpriced_tokens, ..Cost::default() }.in_a_word(), shown);
+    }
+}
+
+#[test]
+fn a_limit_is_an_amount_above_zero() {
     assert!(["0", "-1", "nan", "inf", "cheap"].iter().all(|text| text.parse::<CostLimit>().is_err()));
     assert_eq!("$0.5".parse::<CostLimit>().unwrap().0, Dollars::thousandths(500));
 }

@@ -120,3 +120,17 @@ impl Display for Check {
         out.write_str(&self.clauses().concat())
     }
 }
+
+#[test]
+fn a_line_has_the_words_that_the_page_has() {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        check: Check,
+        line: String,
+    }
+    let cases: Vec<Case> =
+        serde_json::from_str(include_str!("../../__test__/twins/verdict-lines.json")).unwrap();
+    for Case { check, line } in cases {
+        assert_eq!(check.to_string(), line);
+    }
+}

@@ -1,4 +1,5 @@
 //! Works out which bridge to call. It looks afresh each time, since DSH may have restarted.
+//! `__test__/twins/hosts.json` holds this and `lib/http-client/discovery.mjs` to the same answers.
 
 use std::path::PathBuf;
 
@@ -53,7 +54,7 @@ impl From<Endpoint> for Target {
                 format!("{origin}{}", if path.is_empty() { DEFAULT_PATH } else { path })
             }
         };
-        Self { url, endpoint: Some(endpoint) }
+        Self { url: url.trim_end_matches('/').into(), endpoint: Some(endpoint) }
     }
 }
 
@@ -141,9 +142,10 @@ impl Client {
         };
         // Inside DSH's sandbox the token file is hidden, and the session has a credential of its own.
         let of_session = || env(SESSION_CREDENTIAL).filter(|_| self.named.is_none());
-        let from_file = || {
-            read_token_file(&self.token_path(target))
-                .or_else(|error| of_session().ok_or_else(|| unusable(error)))
+        let from_file = || match read_token_file(&self.token_path(target)) {
+            Ok(token) if token.is_empty() => Ok(of_session().unwrap_or_default()),
+            Ok(token) => Ok(token),
+            Err(error) => of_session().ok_or_else(|| unusable(error)),
         };
         let token = self
             .token

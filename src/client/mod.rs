@@ -8,6 +8,8 @@ mod host_choice;
 mod job;
 mod relay;
 mod starting;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 mod transport;
 mod waiting;
 

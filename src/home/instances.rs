@@ -75,7 +75,8 @@ impl Drop for Registration {
 }
 
 fn read_endpoint(path: &Path) -> Option<Endpoint> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    let bytes = fs::read(path).ok()?;
+    serde_json::from_str(&crate::text::decode(&bytes).ok()?).ok()
 }
 
 impl Home {

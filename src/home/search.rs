@@ -14,7 +14,7 @@ impl Home {
         }
         let [usual, desktop] = [Path::new("~/.dsh"), &desktop_root()].map(Self::at);
         let is_live = |home: &Self| !home.live_instances().is_empty();
-        let last_used = |home: &Self| home.endpoint().map(|endpoint| endpoint.updated_at);
+        let last_used = |home: &Self| home.endpoint().unwrap_or_default().updated_at;
         let is_desktops = desktop.dir().exists()
             && !is_live(&usual)
             && (is_live(&desktop) || last_used(&desktop) > last_used(&usual));

@@ -6,9 +6,14 @@ export type Options = {
      */
     url?: string;
     /**
-     * By default `DSH_RPC_TOKEN`, then the token file.
+     * By default `DSH_RPC_TOKEN`, then the token file, which `DSH_RPC_TOKEN_FILE` can name.
      */
     token?: string;
+    /**
+     * Where a task's commands look for programs before DSH's `PATH`. By default this
+     * process's `PATH`. Null sends none.
+     */
+    searchPath?: string | null;
     /**
      * The JSON-RPC id, 1 by default.
      */
@@ -31,7 +36,9 @@ export type Connection = {
 /**
  * @typedef {object} Options
  * @property {string} [url] The full RPC URL. By default `DSH_RPC_URL`, then `endpoint.json`.
- * @property {string} [token] By default `DSH_RPC_TOKEN`, then the token file.
+ * @property {string} [token] By default `DSH_RPC_TOKEN`, then the token file, which `DSH_RPC_TOKEN_FILE` can name.
+ * @property {string | null} [searchPath] Where a task's commands look for programs before DSH's `PATH`. By default this
+ *   process's `PATH`. Null sends none.
  * @property {string | number | null} [id] The JSON-RPC id, 1 by default.
  * @property {number} [timeoutMs] For the whole call. By default it gives up only after 90 s of silence.
  * @property {AbortSignal} [signal] Replaces the timeout.
@@ -49,6 +56,8 @@ export declare function resolveConnection(options?: Options): Connection;
  * @param {Options} options
  */
 export declare function connectionAvoiding(dead: number[], options: Options): Connection;
+/** @param {Options} options */
+export declare function givenUrl({ url }: Options): string | undefined;
 /**
  * The other hosts of this home. Once the caller has chosen one, only its background stand-in counts.
  * @param {Connection} tried
@@ -60,4 +69,4 @@ export declare function otherConnections(tried: Connection, options: Options): C
  * @param {Endpoint} endpoint
  * @param {number[]} dead
  */
-export declare function mayBeLive({ pid }: Endpoint, dead: number[]): boolean;
+export declare function mayBeLive(endpoint: Endpoint, dead: number[]): boolean;

@@ -48,5 +48,8 @@ export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
  * An estimate, in cents or with two digits that are not zero. A plus means that some tokens have no price.
  * @param {{ amount: number, unpricedTokens?: number }} cost
  */
-export const money = ({ amount, unpricedTokens }) =>
-  `~$${amount && amount < 0.1 ? amount.toFixed(1 - Math.floor(Math.log10(amount))) : amount.toFixed(2)}${unpricedTokens ? '+' : ''}`;
+export function money({ amount, unpricedTokens }) {
+  const digits = amount === 0 ? 2 : Math.max(2, 1 - Math.floor(Math.log10(amount)));
+  const scale = 10 ** digits;
+  return `~$${(Math.round(amount * scale) / scale).toFixed(digits)}${unpricedTokens ? '+' : ''}`;
+}

@@ -1,6 +1,7 @@
 //! One of the user's repositories, and what we keep about it: its snapshots, and the log of its applies.
 
 mod attributes;
+mod filters;
 mod identity;
 mod journal;
 mod manifests;

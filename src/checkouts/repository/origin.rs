@@ -1,11 +1,12 @@
 //! The user's repository: where it is, and which files a copy of it holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::filters;
 use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::{CheckoutError, Context, Result};
-use crate::checkouts::git::{Call, Git, fields, variable};
+use crate::checkouts::git::{Call, Git, fields};
 
 /// Coding agents read their instructions from these, which people often keep out of git.
 const INSTRUCTIONS: [&str; 5] =
@@ -136,31 +137,10 @@ impl Origin {
         directory: &'a Path,
     ) -> Result<impl Fn() -> Call + use<'a>> {
         let printed = git.at(&self.root).args(["config", "--list", "--show-scope", "-z"]).run()?;
-        let printed: Vec<_> = fields(&printed).map(String::from_utf8_lossy).collect();
-        let (mut users, mut overridden) = (BTreeMap::new(), BTreeSet::new());
-        let mut missing = BTreeSet::new();
-        for [scope, setting] in printed.as_chunks().0 {
-            let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
-            let Some((filter, _)) = key.rsplit_once('.').filter(|_| key.starts_with("filter.")) else {
-                continue;
-            };
-            let keys = ["clean", "smudge", "process", "required"].map(|name| format!("{filter}.{name}"));
-            if scope != "global" && scope != "system" {
-                overridden.extend(keys);
-                continue;
-            }
-            users.insert(key.to_owned(), value.to_owned());
-            // A desktop app's `PATH` often lacks `git-lfs`. A snapshot takes the files as they are, and needs none.
-            if (key.ends_with(".clean") || key.ends_with(".process")) && !can_be_started(value, git) {
-                missing.extend(keys);
-            }
-        }
-        users.retain(|key, _| !missing.contains(key));
-        overridden.extend(missing);
+        let overrides = filters::overrides(&printed, |command| filters::can_be_started(command, git));
         Ok(move || {
-            let call = git.at(directory).env("GIT_CONFIG_COUNT", overridden.len().to_string());
-            overridden.iter().enumerate().fold(call, |call, (number, key)| {
-                let value = users.get(key).map_or("", String::as_str);
+            let call = git.at(directory).env("GIT_CONFIG_COUNT", overrides.len().to_string());
+            overrides.iter().enumerate().fold(call, |call, (number, (key, value))| {
                 call.env(&format!("GIT_CONFIG_KEY_{number}"), key)
                     .env(&format!("GIT_CONFIG_VALUE_{number}"), value)
             })
@@ -286,14 +266,6 @@ fn text_of(path: &Path) -> Result<Option<String>> {
     let text = crate::text::decode(&bytes)
         .map_err(|why| CheckoutError::Unsupported(format!("{}: {why}", path.display())))?;
     Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
-}
-
-/// Whether the program that a filter's `command` starts is there. One that only a shell could name is taken to be.
-fn can_be_started(command: &str, git: &Git) -> bool {
-    let program = command.split_whitespace().next().unwrap_or_default();
-    let is_a_plain_name = program.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    let found = which::which_in_global(program, variable(&git.environment, "PATH"));
-    !is_a_plain_name || found.is_ok_and(|mut programs| programs.next().is_some())
 }
 
 fn checked(path: String) -> Result<String> {
