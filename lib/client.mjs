@@ -1,5 +1,6 @@
 // Calls the bridge from Node. It needs no addon and no dependency, and never goes through a proxy.
 
+import { setTimeout as delay } from 'node:timers/promises';
 import {
   connectionAvoiding,
   givenUrl,
@@ -7,13 +8,18 @@ import {
   otherConnections,
   resolveConnection,
 } from './http-client/discovery.mjs';
-import { env } from './http-client/homes.mjs';
+import { env, liveInstances, stateDir } from './http-client/homes.mjs';
 import { codeFor, confirmHost, notTheBridge, parseLine, resultOf, send } from './http-client/transport.mjs';
 
 export { resolveConnection };
 
 /** Enough to pass over a dead host in each home. */
 const MOST_REFUSALS = 4;
+/** How long a request waits for a background host to exit, and free its sessions. */
+const LONGEST_HANDOVER_MS = 15_000;
+/** An exiting host can hold its sessions for a moment after its record has gone. */
+const LONGEST_RELEASE_MS = 2000;
+const RETRY_AFTER_MS = 100;
 
 /** @typedef {import('../types/api.mjs').Methods} Methods */
 /** @typedef {import('../types/api.mjs').StreamLine | { type: 'malformed', line: string }} StreamFrame */
@@ -123,6 +129,25 @@ function timedOut(error, signal) {
 }
 
 /**
+ * Yields responses for as long as each says that the request belongs elsewhere. A host that is exiting is waited for.
+ * @param {string} route
+ * @param {unknown} body
+ * @param {Options} options
+ * @param {AbortSignal} [signal]
+ */
+async function* post(route, body, options, signal) {
+  yield* postToEachHost(route, body, options, signal);
+  if (givenUrl(options)) return;
+  const deadline = Date.now() + LONGEST_HANDOVER_MS;
+  let releasedBy = Date.now() + LONGEST_RELEASE_MS;
+  while (Date.now() < Math.min(deadline, releasedBy)) {
+    if (liveInstances(stateDir()).some((host) => host.leaving)) releasedBy = Date.now() + LONGEST_RELEASE_MS;
+    await delay(RETRY_AFTER_MS, undefined, { signal });
+    yield* postToEachHost(route, body, options, signal);
+  }
+}
+
+/**
  * Yields the usual host's response and then, for as long as more are asked for, the other hosts'.
  *
  * Only a refused connection is tried again, and only if another address is published.
@@ -132,7 +157,7 @@ function timedOut(error, signal) {
  * @param {Options} options
  * @param {AbortSignal} [signal]
  */
-async function* post(route, body, options, signal) {
+async function* postToEachHost(route, body, options, signal) {
   const isDiscovered = !givenUrl(options);
   const { searchPath = env('PATH') } = options;
   const dead = /** @type {number[]} */ ([]);

@@ -83,6 +83,15 @@ test('a host that has gone, or does not know the token, is passed over for the o
   assert.equal(await rpcCall('ping'), 'here');
 });
 
+test('a request waits for an exiting host to let go of its session', async (t) => {
+  const publish = fakeHome();
+  const held = { error: { code: -32004, message: 'held', data: { kind: 'session/writer-held' } } };
+  const replies = [held, held, { result: 'free' }];
+  const { url } = await serve(t, (_, response) => response.end(JSON.stringify(replies.shift())));
+  publish({ url });
+  assert.equal(await rpcCall('ping'), 'free');
+});
+
 test('it says what is missing, and falls back to the origin', () => {
   const publish = fakeHome();
   assert.throws(resolveConnection, /no bridge has published/);
