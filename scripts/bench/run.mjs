@@ -13,6 +13,7 @@ import * as commands from './commands.mjs';
 import * as inBareNode from './in-bare-node.mjs';
 import * as inHost from './in-host.mjs';
 import * as longQueue from './long-queue.mjs';
+import * as page from './page.mjs';
 import * as plans from './plans.mjs';
 import { cells, HEADINGS } from './rows.mjs';
 import * as scale from './scale.mjs';
@@ -45,7 +46,7 @@ const onFreshHost = (benchmark) => async () => {
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
 show(HEADINGS);
 show(HEADINGS.map(() => '---'));
-const groups = [commands, inHost, longQueue, checkout, checks, scale, verdicts, plans, caller];
+const groups = [commands, inHost, longQueue, checkout, checks, scale, verdicts, plans, page, caller];
 const onHost = groups.flatMap(chosen).map(onFreshHost);
 for (const benchmark of [...onHost, ...chosen(inBareNode)]) {
   const runs = [];
