@@ -95,3 +95,21 @@ test('PowerShell hands cmd.exe the line and passes its exit code on, also in Con
   const [found, missing] = await Promise.all([run(join(dir, 'cmd')), run(join(dir, 'none'))]);
   assert.deepEqual([found.stdout, found.code, missing.code], ['/d /s /c "a && $b; %PATH% 检查"\n', 3, 126]);
 });
+
+test('a suite that `head` cuts off has not passed, and the output says why', async () => {
+  const cwd = makeRepository({
+    Makefile: 'test:\n\t@seq 100000\n\tfalse\n',
+    'suite.sh': 'seq 100000 || exit; false\n',
+  });
+  const { taskId } = await host.ask('say:x', { cwd });
+  const checkOf = async (command) => (await host.rpc('dsh.tasks.check', { taskId, command })).check;
+  for (const command of ['make test 2>&1 | head -20', 'sh suite.sh | head', 'sh suite.sh | cat | head -n 3 && true']) {
+    const { verdict, output } = await checkOf(command);
+    assert.equal(verdict, 'failed', command);
+    assert.match(output, /was cut off by `head`/, command);
+  }
+  // These ask only about what it prints.
+  for (const command of ['sh suite.sh | grep -q 7', 'sh suite.sh | head -1 | grep -x 1']) {
+    assert.equal((await checkOf(command)).verdict, 'passed', command);
+  }
+});

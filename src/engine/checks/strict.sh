@@ -33,6 +33,9 @@ guard_each_semicolon() {
   DSH_RPC_COMMAND=$done$rest
 }
 
+ends_in_head=$'[|]&?[[:space:]]*head([[:blank:]][^|;&)\n]*)?($|[;&\n]|[|][|])'
+may_run_a_suite='*test*|*.sh|sh|bash|dash|zsh|make|gmake|just|go|cargo|npm|npx|pnpm|yarn|bun'
+
 # A program whose reader has seen enough, as in `yes | head`, dies with 141. That is no failure.
 forgive_broken_pipes() {
   local word words wrappers=''
@@ -41,8 +44,14 @@ forgive_broken_pipes() {
     [[ $word =~ ^[[:alnum:]_./][[:alnum:]_./+-]*$ ]] && wrappers+=" $word"
   done
   DSH_RPC_PRELUDE+='for dsh_rpc_word in'$wrappers'; do [[ $(type -t $dsh_rpc_word) != file ]] ||'
-  DSH_RPC_PRELUDE+=' eval "$dsh_rpc_word() { command $dsh_rpc_word \"\$@\" || dsh_rpc_unless_broken \$?; }"; done; '
-  DSH_RPC_PRELUDE+='exec 9>&1; dsh_rpc_unless_broken() { [[ $1 == 141 && ! /dev/fd/1 -ef /dev/fd/9 ]] || return $1; }; '
+  DSH_RPC_PRELUDE+=' eval "$dsh_rpc_word() { command $dsh_rpc_word \"\$@\" || dsh_rpc_unless_broken \$? $dsh_rpc_word; }"; done; '
+  DSH_RPC_PRELUDE+='exec 9>&1; dsh_rpc_unless_broken() { [[ $1 == 141 && ! /dev/fd/1 -ef /dev/fd/9 ]] || return $1; '
+  # In `make test | head`, the reader asks nothing of the output, and the suite dies before it has said how it went.
+  if [[ $DSH_RPC_COMMAND =~ $ends_in_head ]]; then
+    DSH_RPC_PRELUDE+='case ${2##*/} in '$may_run_a_suite') '
+    DSH_RPC_PRELUDE+='echo "dsh-rpc: $2 was cut off by \`head\` before it ended; use \`tail\`" >&9; return $1;; esac; '
+  fi
+  DSH_RPC_PRELUDE+='}; '
 }
 
 [[ $DSH_RPC_COMMAND =~ (^|[^|])\|([^|]|$) ]] && forgive_broken_pipes
