@@ -214,3 +214,19 @@ test('an apply is refused if your files change under every run of its check', as
   const { data } = await failure(call('apply', task));
   assert.deepEqual([data.kind, runs.count, existsSync(join(cwd, 'a'))], ['check/outrun', 2 + 3, false]);
 });
+
+test('what an install script builds from the sources is built again when they change', async () => {
+  const manifest = (dependencies) => JSON.stringify({ scripts: { prepare: 'cp source built' }, dependencies });
+  const cwd = makeRepository({
+    '.gitignore': 'node_modules\nbuilt\n',
+    'package.json': manifest({}),
+    'next.json': manifest({ local: 'file:local' }),
+    'local/package.json': '{"name":"local","version":"1.0.0"}',
+    source: 'good\n',
+  });
+  writeFiles(cwd, { 'node_modules/.keep': '' });
+  const task = await checked(cwd, bash('mv next.json package.json'), 'grep good built');
+  assert.equal(task.check.verdict, 'passed');
+  const broken = await host.ask(bash('echo bad > source'), { sessionId: task.sessionId, checkRounds: 0 });
+  assert.equal(broken.check.verdict, 'failed');
+});

@@ -147,7 +147,9 @@ impl CheckDirectory {
         let is_installed =
             |root: &String| surroundings.installs.roots.contains(root) || subject.copy.join(root).exists();
         updates.retain(|update| update.installs.iter().any(is_installed));
-        self.purpose = stamps::digest(format!("{} {updates:?}", surroundings.name_of_the_rest));
+        // An install runs the project's own scripts, such as `prepare`, which may build from any of its files.
+        let sources = (!updates.is_empty()).then_some(&subject.end);
+        self.purpose = stamps::digest(format!("{} {updates:?} {sources:?}", surroundings.name_of_the_rest));
         self.changed = edits.into_iter().map(|edit| edit.path).collect();
 
         // What is borrowed is another task's by the next run, and the package manager may work again.
