@@ -161,3 +161,11 @@ test('a file that is saved during an apply is merged again', async () => {
   await applying;
   assert.equal(readFileSync(join(cwd, 'z'), 'utf8'), `${LINES.replace('line 5\n', 'task\n')}saved\n`);
 });
+
+test('what you write into an empty file does not follow it to another empty file', async () => {
+  const cwd = makeRepository({ 'old/__init__.py': '', app: 'app\n' });
+  const task = await isolated(cwd, bash('rm -r old; mkdir logs; touch logs/.gitkeep'));
+  writeFiles(cwd, { 'old/__init__.py': 'mine\n' });
+  assert.equal((await failure(call('apply', task))).data.kind, 'checkout/conflict');
+  assert.deepEqual(readFiles(cwd), { 'old/__init__.py': 'mine\n', app: 'app\n' });
+});

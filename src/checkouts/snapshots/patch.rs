@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::blobs::{Store, Version};
-use super::trees::FileEdit;
+use super::trees::{FileEdit, NOT_OF_EMPTY_FILES};
 use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::{CheckoutError, Context, Result};
 use crate::checkouts::git::{Call, Git, fields};
@@ -40,7 +40,11 @@ impl Patch<'_> {
             paths.iter().flat_map(|path| names::parents(path)).any(|parent| paths.contains(parent));
         let renames = if has_a_swap { "--no-renames" } else { "--find-renames" };
         let print = |attributes, renames| {
-            scratch.diff(&old, attributes)?.args(["--binary", "--full-index", renames]).limit(LIMIT).run()
+            scratch
+                .diff(&old, attributes)?
+                .args(["--binary", "--full-index", renames, NOT_OF_EMPTY_FILES])
+                .limit(LIMIT)
+                .run()
         };
         if let Ok(patch) = String::from_utf8(print("", renames)?) {
             return Ok(patch);

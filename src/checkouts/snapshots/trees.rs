@@ -18,6 +18,9 @@ const MOST_LOOSE: usize = 200;
 /// From this size on, a file is stored as it is. Compressing it would take many times as long as copying it.
 pub const LARGE_FILE: u64 = 8 << 20;
 
+/// Any two empty files are alike, and a merge would carry an edit of the one into the other.
+pub(super) const NOT_OF_EMPTY_FILES: &str = "--no-rename-empty";
+
 /// What becomes of one path. `None` is no file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileEdit {
@@ -170,7 +173,8 @@ impl Store {
 
     /// The changed files, with renames found, and no counts of lines.
     pub fn changed_files(&self, from: &Snapshot, to: &Snapshot) -> Result<Vec<FileChange>> {
-        let mut printed = self.compare(from, to, &["--find-renames", "--name-status"])?.into_iter();
+        let mut printed =
+            self.compare(from, to, &["--find-renames", NOT_OF_EMPTY_FILES, "--name-status"])?.into_iter();
         let mut files = Vec::new();
         while let Some(status) = printed.next() {
             let from = if status.starts_with('R') { printed.next() } else { None };
@@ -189,8 +193,9 @@ impl Store {
     }
 
     pub fn summary(&self, from: &Snapshot, to: &Snapshot) -> Result<Vec<FileChange>> {
-        let mut printed =
-            self.compare(from, to, &["--find-renames", "--numstat", "--ignore-cr-at-eol"])?.into_iter();
+        let mut printed = self
+            .compare(from, to, &["--find-renames", NOT_OF_EMPTY_FILES, "--numstat", "--ignore-cr-at-eol"])?
+            .into_iter();
         let mut counts = HashMap::new();
         while let Some(line) = printed.next() {
             let [added, deleted, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else { continue };
