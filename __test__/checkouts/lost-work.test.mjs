@@ -169,3 +169,12 @@ test('what you write into an empty file does not follow it to another empty file
   assert.equal((await failure(call('apply', task))).data.kind, 'checkout/conflict');
   assert.deepEqual(readFiles(cwd), { 'old/__init__.py': 'mine\n', app: 'app\n' });
 });
+
+test("a set-up's ignored files stay out of the change when the agent writes over .gitignore", async () => {
+  const cwd = makeRepository({ '.gitignore': '.env\nnode_modules\nout\n' });
+  const setup = 'echo KEY=secret > .env; mkdir -p node_modules/a out; touch node_modules/a/index.js out/a out/b';
+  const task = await isolated(cwd, bash('echo dist > .gitignore; echo mine | tee out/b out/c; git add -A'), { setup });
+  assert.deepEqual(paths(await call('diff', task)), ['.gitignore', 'out/b', 'out/c']);
+  const later = await host.ask(write('more'), { sessionId: task.sessionId, setup: 'true' });
+  assert.deepEqual(paths(await call('diff', later)), ['.gitignore', 'more', 'out/b', 'out/c']);
+});

@@ -127,7 +127,7 @@ pub struct SetUp {
     /// One has begun, and no agent has been at work since. So whatever is new is its doing, even after a kill.
     pub has_the_copy: bool,
     pub residue: Option<Residue>,
-    /// The ignored files that it has made.
+    /// The ignored files that it has made. An install or a cache is named as a whole.
     pub ignored: BTreeSet<String>,
 }
 

@@ -109,6 +109,13 @@ fn walk(OpenCopy { folder, history, repository, .. }: &OpenCopy, base: &Snapshot
     let is_given = |path: &str| {
         !recorded.contains(path) && names::parents(path).chain([path]).any(|place| history.was_given(place))
     };
+    let of_the_task = match history.set_up.ignored.is_empty() {
+        true => HashSet::new(),
+        false => store.edits(base, &history.current().end)?.into_iter().map(|edit| edit.path).collect(),
+    };
+    let is_the_set_ups = |path: &str| {
+        !recorded.contains(path) && !of_the_task.contains(path) && history.is_as_the_set_up_made(&copy, path)
+    };
 
     let (mut found, mut left_out) = (Found::default(), Vec::new());
     let mut level = vec![String::new()];
@@ -122,10 +129,14 @@ fn walk(OpenCopy { folder, history, repository, .. }: &OpenCopy, base: &Snapshot
             entries.extend(inside);
         }
         entries.retain(|entry| !is_given(&entry.path));
-        let ignored = ignored(git, folder, entries.iter().filter(|entry| !is_known(&entry.path)))?;
+        let may_be_ignored = |entry: &&Entry| !is_known(&entry.path) || is_the_set_ups(&entry.path);
+        let ignored = ignored(git, folder, entries.iter().filter(may_be_ignored))?;
         for Entry { path, kind, unicode } in entries {
-            if ignored.contains(&path) {
+            if ignored.contains(&path) && !is_known(&path) {
                 left_out.push(path);
+            } else if !ignored.contains(&path) && is_the_set_ups(&path) {
+                // The task has only stopped git from ignoring it, and it may be a secret.
+                continue;
             } else if !unicode {
                 return Err(names::not_unicode(&copy.join(path).to_string_lossy()));
             } else if kind.is_dir() {
@@ -148,6 +159,11 @@ fn walk(OpenCopy { folder, history, repository, .. }: &OpenCopy, base: &Snapshot
     }
     let has_installs = left_out.iter().any(|path| is_an_install(&copy.join(path)));
     Ok(Found { left_out, has_installs, ..found })
+}
+
+/// Whether the ignored `path` is an install or a cache.
+pub(super) fn is_a_tools(copy: &Path, path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(is_a_cache) || is_an_install(&copy.join(path))
 }
 
 /// The files at or under the ignored `path` that are not installs or caches.

@@ -1,11 +1,12 @@
 //! Keeps what a set-up command wrote in a copy out of the task's changes, until the task edits it.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::history::Residue;
+use super::history::{History, Residue};
 use super::open::OpenCopy;
-use super::scan::Found;
+use super::scan::{Found, is_a_tools};
+use crate::checkouts::disk::{files, names, platform};
 use crate::checkouts::error::Result;
 use crate::checkouts::readiness::Relocation;
 use crate::checkouts::snapshots::FileEdit;
@@ -23,6 +24,17 @@ pub struct SetUpPlace {
     pub prelude: String,
 }
 
+impl History {
+    /// Whether `path` in `copy` is an ignored file that a set-up wrote, and that no agent has written since.
+    pub(super) fn is_as_the_set_up_made(&self, copy: &Path, path: &str) -> bool {
+        if !names::parents(path).chain([path]).any(|place| self.set_up.ignored.contains(place)) {
+            return false;
+        }
+        let found = files::inspect(&copy.join(path)).ok().flatten();
+        found.is_some_and(|found| !found.is_dir() && platform::changed_at(&found) <= self.ready_at)
+    }
+}
+
 impl OpenCopy {
     /// `None` if `command` has already succeeded in these files. With `is_alone`, nothing else is writing to them.
     pub fn begin_set_up(
@@ -36,8 +48,7 @@ impl OpenCopy {
         }
         self.history.set_up.has_the_copy = is_alone;
         self.save()?;
-        let directory =
-            crate::checkouts::disk::files::within(&self.folder.copy(), &self.history.subdirectory);
+        let directory = files::within(&self.folder.copy(), &self.history.subdirectory);
         Ok(Some(SetUpPlace { relocation: self.relocation(), directory, prelude: self.prelude(callers_path) }))
     }
 
@@ -61,6 +72,9 @@ impl OpenCopy {
             self.ignored_results_among(found).filter(|path| !self.history.leftovers.results.contains(path));
         let made: Vec<_> = made.take(MOST_NOTED).collect();
         self.history.set_up.ignored.extend(made);
+        let copy = self.folder.copy();
+        let of_tools = found.left_out.iter().filter(|path| is_a_tools(&copy, path));
+        self.history.set_up.ignored.extend(of_tools.take(MOST_NOTED).cloned());
         self.history.leftovers.has_installs |= found.has_installs;
         self.save()
     }
