@@ -9,6 +9,7 @@ import { en } from '../../lib/ui/words/en.mjs';
 import { failure } from '../support/helpers.mjs';
 import { bash, useHost, write } from '../support/host.mjs';
 import { appendTest, BREAK, FIX, OUTCOMES, projectWithAHiddenBug, testFile } from '../support/outcomes.mjs';
+import { buggyProject } from '../support/projects.mjs';
 import { makeRepository, writeFiles } from '../support/repositories.mjs';
 
 const host = useHost();
@@ -150,4 +151,10 @@ test('a failure in the middle of a flood reaches the agent and the caller', asyn
     assert.match(task.check.output.slice(0, 1000), /the needle/);
     assert.ok(task.check.output.length <= 4000);
   }
+});
+
+test('a failing test that only stops running proves nothing', async () => {
+  const task = await checked(buggyProject(), bash('echo "process.exit(0);" >> sum.js'));
+  assert.equal(task.check.proof, 'none');
+  assert.equal(await lineOf(task), 'check passed (failed before), but nothing tests this change; no longer run: adds');
 });

@@ -150,7 +150,17 @@ impl Case<'_> {
         let holds_under_the_old_tests =
             !self.makeup.touches_tests || self.original_tests() == Some(CheckVerdict::Passed);
         let may_hide_edits = self.makeup.inseparable.iter().any(|path| self.makeup.edited.contains(path));
-        self.has_mended_the_base() && holds_under_the_old_tests && !may_hide_edits
+        self.has_mended_the_base()
+            && holds_under_the_old_tests
+            && !may_hide_edits
+            && !self.has_only_silenced()
+    }
+
+    /// Whether the tests that failed have only stopped running, as when the code now exits as it is imported.
+    fn has_only_silenced(&self) -> bool {
+        let under_the_old_tests = self.others.old_tests.as_ref().unwrap_or(self.run);
+        let comparison = self.others.base.as_ref().and_then(|base| compare(base, under_the_old_tests));
+        comparison.is_some_and(|it| it.has_only_silenced())
     }
 
     fn original_tests(&self) -> Option<CheckVerdict> {

@@ -78,6 +78,12 @@ impl<'a> Comparison<'a> {
         if self.after.is_uncounted { 0 } else { ran(self.before).saturating_sub(ran(self.after)) }
     }
 
+    /// Tests failed before, none of them is seen to pass, and some no longer run.
+    pub fn has_only_silenced(&self) -> bool {
+        let has_lost_tests = !self.gone.is_empty() || self.fewer_tests() > 0;
+        !self.before.failing.is_empty() && self.fixed.is_empty() && has_lost_tests
+    }
+
     pub fn shows_harm(&self) -> bool {
         !self.newly_failing.is_empty() || !self.gone.is_empty()
     }
