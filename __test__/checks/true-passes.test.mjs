@@ -230,3 +230,14 @@ test('what an install script builds from the sources is built again when they ch
   const broken = await host.ask(bash('echo bad > source'), { sessionId: task.sessionId, checkRounds: 0 });
   assert.equal(broken.check.verdict, 'failed');
 });
+
+test('a run on the same files does not count if the check saw another change in them', async () => {
+  const cwd = makeRepository({ a: 'a\n' });
+  const check = 'git diff --check';
+  const sloppy = await checked(cwd, bash('echo "blanks  " >> a'), check);
+  await call('apply', sloppy, { force: true });
+  const next = await checked(cwd, write('new'), check);
+  assert.deepEqual([next.check.before, next.check.proof], ['passed', 'none']);
+  await call('undo', sloppy);
+  assert.equal((await failure(call('apply', sloppy, { force: true, check: true }))).data.kind, 'check/failed');
+});

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::checkouts::disk::files;
 use crate::clock::{now_ms, since};
+use crate::core::Snapshot;
 use crate::core::gates::Run;
 use crate::core::reports::Report;
 
@@ -26,13 +27,21 @@ pub struct Evidence {
     pub is_flaky: bool,
     /// It rewrote files of the snapshot.
     pub has_rewritten: bool,
+    /// What git had as `HEAD` during the run.
+    base: Snapshot,
     /// In epoch milliseconds.
     at: i64,
 }
 
 impl Evidence {
-    pub fn new(run: Run, is_flaky: bool, has_rewritten: bool) -> Self {
-        Self { report: run.report.clone(), run, is_flaky, has_rewritten, at: now_ms() }
+    pub fn new(run: Run, base: Snapshot, is_flaky: bool, has_rewritten: bool) -> Self {
+        Self { report: run.report.clone(), run, is_flaky, has_rewritten, base, at: now_ms() }
+    }
+
+    /// A check such as `git diff --check` looks only at the change. So on the same files with another base, its
+    /// failure says nothing, and nor does a pass for which it had no change to look at.
+    pub(super) fn speaks_for(&self, base: &Snapshot, end: &Snapshot) -> bool {
+        self.base == *base || (self.run.has_passed() && self.base != *end)
     }
 
     /// With its report, which a stored run does not hold itself.

@@ -121,7 +121,8 @@ impl Surroundings {
 
     /// That of the last run. One that cannot be read is as good as none.
     pub fn evidence(&self) -> Option<Evidence> {
-        files::load(&self.evidence_path).ok().flatten()
+        let stored: Option<Evidence> = files::load(&self.evidence_path).ok().flatten();
+        stored.filter(|evidence| evidence.speaks_for(&self.subject.base, &self.subject.end))
     }
 
     pub fn keep(&self, evidence: &Evidence) -> Result<()> {

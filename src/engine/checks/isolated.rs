@@ -123,8 +123,12 @@ impl Runner {
         let (run, rewritten) = self.among_others(errand, attempt).await?;
         let run = Run { files, ..run };
         if run.is_evidence() && !run.lacks_its_program() {
-            let evidence =
-                Evidence::new(run.clone(), order.is_a_repeat && run.has_passed(), !rewritten.is_empty());
+            let evidence = Evidence::new(
+                run.clone(),
+                surroundings.subject.base.clone(),
+                order.is_a_repeat && run.has_passed(),
+                !rewritten.is_empty(),
+            );
             self.copies.run(move |_| surroundings.keep(&evidence)).await?;
         }
         Ok((run, rewritten))
