@@ -178,3 +178,9 @@ test("a set-up's ignored files stay out of the change when the agent writes over
   const later = await host.ask(write('more'), { sessionId: task.sessionId, setup: 'true' });
   assert.deepEqual(paths(await call('diff', later)), ['.gitignore', 'more', 'out/b', 'out/c']);
 });
+
+test('a cache or an install that ignores itself is no result, and any other such folder is', async () => {
+  const script = 'for it in .pytest_cache env notes; do mkdir -p $it/v; echo "*" > $it/.gitignore; touch $it/v/a; done';
+  const { checkout } = await isolated(makeRepository(), bash(`${script}; touch env/pyvenv.cfg`));
+  assert.deepEqual(checkout.ignored, [join(checkout.path, 'notes/.gitignore'), join(checkout.path, 'notes/v/a')]);
+});

@@ -1,7 +1,7 @@
 //! Finds what a task changed. We walk the copy ourselves, since git would stop at a nested
 //! repository, and on Windows may walk through a junction.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
@@ -157,8 +157,19 @@ fn walk(OpenCopy { folder, history, repository, .. }: &OpenCopy, base: &Snapshot
             }
         }
     }
+    let left_out = with_whole_caches(&copy, left_out, is_known);
     let has_installs = left_out.iter().any(|path| is_an_install(&copy.join(path)));
     Ok(Found { left_out, has_installs, ..found })
+}
+
+/// pytest, ruff, mypy and uv ignore their folders from within, so git names what is in one, and not the folder.
+fn with_whole_caches(copy: &Path, mut left_out: Vec<String>, is_known: impl Fn(&str) -> bool) -> Vec<String> {
+    let ignoring_themselves = left_out.iter().filter_map(|path| path.strip_suffix("/.gitignore"));
+    let of_tools = ignoring_themselves.filter(|folder| !is_known(folder) && is_a_tools(copy, folder));
+    let folders: BTreeSet<String> = of_tools.map(Into::into).collect();
+    left_out.retain(|path| !names::parents(path).any(|parent| folders.contains(parent)));
+    left_out.extend(folders);
+    left_out
 }
 
 /// Whether the ignored `path` is an install or a cache.
