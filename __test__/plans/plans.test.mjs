@@ -236,6 +236,16 @@ describe('plans', { concurrency: 3 }, () => {
     for (const done of plans) assert.deepEqual(Object.values(outcomes(done)), ['merged', 'left-out']);
   });
 
+  test('a step that is left out has what the check printed with it', async () => {
+    const steps = ['bad-1', 'good', 'bad-2'].map((id) => step(id, `touch ${id}`));
+    const check = 'for it in bad-*; do test ! -e $it || { echo "Error: found $it"; exit 1; }; done';
+    const done = await plan(makeRepository(), steps, { check, checkRounds: 0, noProof: true });
+    assert.deepEqual(
+      done.steps.map(({ why }) => why?.split('before it: ')[1]),
+      ['Error: found bad-1', undefined, 'Error: found bad-2'],
+    );
+  });
+
   test('a step that fails until the next one completes it is not blamed', async () => {
     const steps = [step('api', 'touch api'), step('uses', 'touch uses', { after: ['api'] }), step('bad', 'touch bad')];
     const check = 'test ! -e bad && test ! -e api -o -e uses';

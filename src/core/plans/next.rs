@@ -82,7 +82,7 @@ impl Plan {
                 Ok(layers) => match self.close(&layers) {
                     Closing::Do(action) => actions.push(action),
                     Closing::LeaveOut(step) => {
-                        self.steps[step].state = StepState::LeftOut(BREAKS_THE_CHECK.into());
+                        self.steps[step].state = StepState::LeftOut(self.why_it_is_blamed(step, &layers));
                         continue;
                     }
                     Closing::Rest => {}
@@ -100,7 +100,17 @@ impl Plan {
         self.joined =
             Vec::from_iter(merges.flat_map(|merged| merged.joined.clone()).collect::<BTreeSet<_>>());
         self.trials.clear();
+        self.failures.clear();
         self.steps.iter_mut().for_each(|step| step.merges.clear());
+    }
+
+    /// The plan's own check ends up as that of the other steps, so only this says what failed.
+    fn why_it_is_blamed(&self, step: usize, layers: &[Layer]) -> String {
+        let layer = layers.iter().find(|layer| layer.step == step);
+        match layer.and_then(|layer| self.failures.get(&layer.files)) {
+            Some(printed) if !printed.is_empty() => format!("{BREAKS_THE_CHECK}: {printed}"),
+            _ => BREAKS_THE_CHECK.into(),
+        }
     }
 
     fn pass_losses_on(&mut self) {

@@ -24,6 +24,9 @@ pub struct Plan {
     pub repair: Option<Repair>,
     /// Whether the check accepts each beginning of the list that has been tried.
     pub trials: BTreeMap<Snapshot, bool>,
+    /// In a line, what the check printed on the files that it did not accept.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failures: BTreeMap<Snapshot, String>,
     /// The files that its change now ends with.
     pub offer: Option<(Snapshot, Offered)>,
     pub joined: Vec<String>,

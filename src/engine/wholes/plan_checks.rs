@@ -2,10 +2,14 @@
 
 use super::conductor::Conductor;
 use crate::api::{Code, RpcResult, TaskOptions};
-use crate::core::gates::{End, Gates, Next, Order, Run, Stage};
+use crate::core::gates::{End, Gates, Next, Order, Run, Stage, output};
 use crate::core::plans::{FirstRun, Halt, Offered, Plan, wording};
 use crate::core::{Entry, Pinned, Record, Snapshot, Stop, TaskId};
 use crate::engine::methods::checks::order_for;
+use crate::text::one_line;
+
+/// Of the output that has a step left out, this much goes into that step's line.
+const FAILURE_BYTES: usize = 500;
 
 impl Conductor {
     pub async fn order(&self, gates: &Gates, stage: Stage) -> RpcResult<Order> {
@@ -93,7 +97,10 @@ impl Conductor {
         }
         let offered = match gates.after.last() {
             Some(run) if gates.accepts(run) => Offered::Accepted,
-            Some(run) if run.is_evidence() => Offered::Failed,
+            Some(run) if run.is_evidence() => {
+                self.note_failure(&files, run);
+                Offered::Failed
+            }
             _ => Offered::Unchecked,
         };
         self.change(|record, _| record.gates.iter_mut().for_each(|own| own.after = gates.after.clone()));
@@ -146,6 +153,11 @@ impl Conductor {
         });
     }
 
+    fn note_failure(&self, files: &Snapshot, run: &Run) {
+        let printed = one_line(&output::within(&run.output, FAILURE_BYTES), FAILURE_BYTES);
+        self.note(|plan| plan.failures.insert(files.clone(), printed));
+    }
+
     pub async fn try_files(&self, files: Snapshot) {
         let gates = Gates { after: Vec::new(), ..self.gates() };
         let trial = async {
@@ -156,6 +168,9 @@ impl Conductor {
         };
         match self.stopped.run_until_cancelled(trial).await {
             Some(Ok(run)) if run.is_evidence() => {
+                if !gates.accepts(&run) {
+                    self.note_failure(&files, &run);
+                }
                 self.note(|plan| _ = plan.trials.insert(files, gates.accepts(&run)))
             }
             _ => self
