@@ -158,3 +158,10 @@ test('a failing test that only stops running proves nothing', async () => {
   assert.equal(task.check.proof, 'none');
   assert.equal(await lineOf(task), 'check passed (failed before), but nothing tests this change; no longer run: adds');
 });
+
+test('nor does a pass in which the runner that reported the failure reports nothing', async () => {
+  const suite = "require('./sum.js'); require('node:child_process').execSync('node --test', { stdio: 'inherit' });";
+  const cwd = buggyProject({ 'run.js': suite });
+  const { check } = await checked(cwd, bash('echo "process.exit(0);" >> sum.js'), { check: 'node run.js' });
+  assert.deepEqual([check.verdict, check.before, check.proof], ['passed', 'failed', undefined]);
+});

@@ -194,7 +194,9 @@ impl Case<'_> {
     fn proof(&self, has_failing_new_tests: bool) -> Option<Proof> {
         let base = self.others.base.as_ref()?;
         if self.failed_before() {
-            return Some(Proof::FailedBefore);
+            // A runner that reported the failure, and now reports nothing, may have been ended early.
+            let has_fallen_silent = base.report.is_some() && self.run.report.is_none();
+            return (!has_fallen_silent).then_some(Proof::FailedBefore);
         }
         if has_failing_new_tests {
             return Some(Proof::NewTests);
