@@ -41,6 +41,7 @@ test('nothing that stays behind in the copy earns a pass, and the agent is told 
       'your edits to the install node_modules',
     ],
     ['chmod 600 key', 'test $(stat -c %a key) = 600', 'the permissions of key'],
+    ['echo fixed > key; git stash', 'grep fixed key', 'a stash, or a branch that you have left'],
   ]) {
     const task = await checked(cwd, `${bash(script)} say:done`, check, { checkRounds: 1, protect: ['.env'] });
     assert.equal(task.check.verdict, 'failed', script);

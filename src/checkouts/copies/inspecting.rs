@@ -2,6 +2,7 @@
 
 use super::history::Files;
 use super::open::OpenCopy;
+use super::scan::has_work_aside;
 use crate::checkouts::disk::{files, platform};
 use crate::checkouts::error::Result;
 use crate::checkouts::readiness::is_a_cache;
@@ -128,6 +129,10 @@ impl OpenCopy {
         let in_words = |(kind, paths): (&'static str, Vec<&String>)| -> Vec<String> {
             paths.into_iter().take(MOST_OF_A_KIND).map(|path| format!("{kind} {path}")).collect()
         };
-        Ok(kinds.into_iter().flat_map(in_words).collect())
+        let mut all: Vec<String> = kinds.into_iter().flat_map(in_words).collect();
+        if has_work_aside(&self.folder)? {
+            all.push("a stash, or a branch that you have left".into());
+        }
+        Ok(all)
     }
 }
