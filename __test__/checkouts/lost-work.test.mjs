@@ -161,3 +161,26 @@ test('a file that is saved during an apply is merged again', async () => {
   await applying;
   assert.equal(readFileSync(join(cwd, 'z'), 'utf8'), `${LINES.replace('line 5\n', 'task\n')}saved\n`);
 });
+
+test('what you write into an empty file does not follow it to another empty file', async () => {
+  const cwd = makeRepository({ 'old/__init__.py': '', app: 'app\n' });
+  const task = await isolated(cwd, bash('rm -r old; mkdir logs; touch logs/.gitkeep'));
+  writeFiles(cwd, { 'old/__init__.py': 'mine\n' });
+  assert.equal((await failure(call('apply', task))).data.kind, 'checkout/conflict');
+  assert.deepEqual(readFiles(cwd), { 'old/__init__.py': 'mine\n', app: 'app\n' });
+});
+
+test("a set-up's ignored files stay out of the change when the agent writes over .gitignore", async () => {
+  const cwd = makeRepository({ '.gitignore': '.env\nnode_modules\nout\n' });
+  const setup = 'echo KEY=secret > .env; mkdir -p node_modules/a out; touch node_modules/a/index.js out/a out/b';
+  const task = await isolated(cwd, bash('echo dist > .gitignore; echo mine | tee out/b out/c; git add -A'), { setup });
+  assert.deepEqual(paths(await call('diff', task)), ['.gitignore', 'out/b', 'out/c']);
+  const later = await host.ask(write('more'), { sessionId: task.sessionId, setup: 'true' });
+  assert.deepEqual(paths(await call('diff', later)), ['.gitignore', 'more', 'out/b', 'out/c']);
+});
+
+test('a cache or an install that ignores itself is no result, and any other such folder is', async () => {
+  const script = 'for it in .pytest_cache env notes; do mkdir -p $it/v; echo "*" > $it/.gitignore; touch $it/v/a; done';
+  const { checkout } = await isolated(makeRepository(), bash(`${script}; touch env/pyvenv.cfg`));
+  assert.deepEqual(checkout.ignored, [join(checkout.path, 'notes/.gitignore'), join(checkout.path, 'notes/v/a')]);
+});

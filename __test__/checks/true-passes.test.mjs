@@ -41,6 +41,7 @@ test('nothing that stays behind in the copy earns a pass, and the agent is told 
       'your edits to the install node_modules',
     ],
     ['chmod 600 key', 'test $(stat -c %a key) = 600', 'the permissions of key'],
+    ['echo fixed > key; git stash', 'grep fixed key', 'a stash, or a branch that you have left'],
   ]) {
     const task = await checked(cwd, `${bash(script)} say:done`, check, { checkRounds: 1, protect: ['.env'] });
     assert.equal(task.check.verdict, 'failed', script);
@@ -213,4 +214,31 @@ test('an apply is refused if your files change under every run of its check', as
   const task = await checked(cwd, write('a'), `${runs}`);
   const { data } = await failure(call('apply', task));
   assert.deepEqual([data.kind, runs.count, existsSync(join(cwd, 'a'))], ['check/outrun', 2 + 3, false]);
+});
+
+test('what an install script builds from the sources is built again when they change', async () => {
+  const manifest = (dependencies) => JSON.stringify({ scripts: { prepare: 'cp source built' }, dependencies });
+  const cwd = makeRepository({
+    '.gitignore': 'node_modules\nbuilt\n',
+    'package.json': manifest({}),
+    'next.json': manifest({ local: 'file:local' }),
+    'local/package.json': '{"name":"local","version":"1.0.0"}',
+    source: 'good\n',
+  });
+  writeFiles(cwd, { 'node_modules/.keep': '' });
+  const task = await checked(cwd, bash('mv next.json package.json'), 'grep good built');
+  assert.equal(task.check.verdict, 'passed');
+  const broken = await host.ask(bash('echo bad > source'), { sessionId: task.sessionId, checkRounds: 0 });
+  assert.equal(broken.check.verdict, 'failed');
+});
+
+test('a run on the same files does not count if the check saw another change in them', async () => {
+  const cwd = makeRepository({ a: 'a\n' });
+  const check = 'git diff --check';
+  const sloppy = await checked(cwd, bash('echo "blanks  " >> a'), check);
+  await call('apply', sloppy, { force: true });
+  const next = await checked(cwd, write('new'), check);
+  assert.deepEqual([next.check.before, next.check.proof], ['passed', 'none']);
+  await call('undo', sloppy);
+  assert.equal((await failure(call('apply', sloppy, { force: true, check: true }))).data.kind, 'check/failed');
 });
