@@ -1133,6 +1133,8 @@ export interface Checkout {
   unapplied?: ChangeSize;
   /** Up to 20 files that were written in the copy, and that are not applied because git ignores them. */
   ignored?: Array<string>;
+  /** An apply would bring nothing, but the agent has left a stash or another branch in the copy's git. */
+  hasWorkAside?: boolean;
   /** Why its changes could not be recorded when it ended. They are still in the copy. */
   problem?: string | null;
 }

@@ -184,3 +184,11 @@ test('a cache or an install that ignores itself is no result, and any other such
   const { checkout } = await isolated(makeRepository(), bash(`${script}; touch env/pyvenv.cfg`));
   assert.deepEqual(checkout.ignored, [join(checkout.path, 'notes/.gitignore'), join(checkout.path, 'notes/v/a')]);
 });
+
+test('work that the agent left on another branch is named, where no file has changed', async () => {
+  const script =
+    'git switch -c side; echo work > a; git add a; git -c user.name=a -c user.email=a@b commit -m a; git switch -';
+  const { taskId, checkout } = await host.ask(bash(script), { cwd: makeRepository(), isolate: true });
+  assert.deepEqual([checkout.unapplied, checkout.hasWorkAside], [undefined, true]);
+  assert.match((await host.cli(['tasks', 'get', taskId])).stderr, /^set aside: .* another branch/m);
+});

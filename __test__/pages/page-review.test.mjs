@@ -103,7 +103,10 @@ describe('reviewing in the page', () => {
     writeFiles(cwd, { 'test/mine.test.js': "require('assert').equal(require('../sum').sum(1, 1), 0);" });
     await press(button('Apply'));
     await shows(view.getByRole('alert'), /^Nothing was changed\. More tests fail on the merged result/);
-    await shows(region('Decision'), /had not run before.*mine\.test\.js.*Output on the merged result/s);
+    await shows(
+      region('Decision'),
+      /passed before the change, and now fail.*mine\.test\.js.*Output on the merged result/s,
+    );
     rmSync(join(cwd, 'test/mine.test.js'));
   });
 

@@ -21,6 +21,9 @@ pub struct Checkout {
     /// Up to 20 files that were written in the copy, and that are not applied because git ignores them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ignored: Vec<String>,
+    /// An apply would bring nothing, but the agent has left a stash or another branch in the copy's git.
+    #[serde(default, rename = "hasWorkAside", skip_serializing_if = "is_default")]
+    pub has_work_aside: bool,
     /// Why its changes could not be recorded when it ended. They are still in the copy.
     #[serde(default, skip_serializing_if = "is_default")]
     pub problem: Option<String>,

@@ -13,6 +13,9 @@ const MOST_NOTES_OF_A_KIND: usize = 50;
 
 pub const STALE: &str = "stale: DSH is closed or its plugin is off, so an unfinished task shows its last status; open DSH, or run `dsh-rpc start`";
 
+const WORK_ASIDE: &str = "set aside: the agent left a stash or another branch in its copy, which no apply brings; \
+    ask a follow-up to restore that work";
+
 pub fn half_applied(task_id: &str) -> String {
     format!(
         "half applied: your files may hold only some of the changes; finish with `dsh-rpc tasks apply {task_id}`"
@@ -171,6 +174,9 @@ impl TurnResult {
         notes.extend(
             problem.map(|why| format!("not recorded: its changes are only in its copy, because {why}")),
         );
+        if self.checkout.as_ref().is_some_and(|copy| copy.has_work_aside) {
+            notes.push(WORK_ASIDE.into());
+        }
         notes.extend(list("both sides' added lines kept", &self.joined, Clone::clone));
         notes.extend((self.attempts.len() > 1).then(|| format!("attempts: {}", self.attempts.len())));
         notes.extend(self.labels.stale.then(|| STALE.into()));

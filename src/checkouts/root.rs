@@ -219,6 +219,7 @@ impl Checkouts {
         directory: &Path,
         start: Option<&Snapshot>,
         check: &str,
+        protects_files: bool,
     ) -> Result<(Snapshot, Inspection, String)> {
         let origin = Origin::containing(&self.git()?, directory)?;
         let subdirectory = origin.subdirectory(directory)?;
@@ -226,10 +227,11 @@ impl Checkouts {
         let _exclusive = repository.lock_settled(&origin)?;
         let files = repository.record_users_files(&origin)?.snapshot;
         let inspection = match start {
-            // It is pinned for only a day.
-            Some(start) => {
-                copies::inspect(&repository.store, start, &files, check, &subdirectory).unwrap_or_default()
-            }
+            Some(start) => match copies::inspect(&repository.store, start, &files, check, &subdirectory) {
+                // `start` is pinned for only a day. A check can do without it, but `protect` cannot.
+                Err(_) if !protects_files => Inspection::default(),
+                inspected => inspected?,
+            },
             None => repository.store.pin(&files).map(|()| Inspection::default())?,
         };
         Ok((files, inspection, subdirectory))
@@ -309,8 +311,14 @@ impl Checkouts {
             let state =
                 if self.is_discarded(&step.copy) { CheckoutState::Discarded } else { CheckoutState::Open };
             let path = self.path_of(&step.copy).to_string_lossy().into();
-            let checkout =
-                Checkout { path, state, unapplied: Default::default(), ignored: Vec::new(), problem: None };
+            let checkout = Checkout {
+                path,
+                state,
+                unapplied: Default::default(),
+                ignored: Vec::new(),
+                has_work_aside: false,
+                problem: None,
+            };
             Standing { checkout, end: None, applied_by: None }
         })
     }

@@ -36,7 +36,8 @@ export function Changes({ task, review, target }) {
       {!hasEnded && <Hint>{t('checkoutBusy')}</Hint>}
       <ReadFailure failure={outlineFailure?.code ? outlineFailure : undefined} />
       {hasEnded && !outline && !outlineFailure && <Hint>{t('loading')}</Hint>}
-      {isEmpty && ignored.length === 0 && <Hint>{t('noChanges')}</Hint>}
+      {isEmpty && ignored.length === 0 && !checkout?.hasWorkAside && <Hint>{t('noChanges')}</Hint>}
+      {checkout?.hasWorkAside && <Problem summary={t('workAside')} />}
       {ignored.length > 0 && <Problem summary={t(isEmpty ? 'onlyIgnored' : 'ignored')} message={ignored.join('\n')} />}
       {outline && !isEmpty && checkout?.state === 'open' && <Hint>{t('openHelp')}</Hint>}
       {outline && !isEmpty && <Index task={task} outline={outline} review={review} target={target} />}

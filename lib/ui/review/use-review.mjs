@@ -22,20 +22,12 @@ export function useReview(task, thread) {
 
   const hasFiles = hasEnded && Boolean(checkout) && checkout?.state !== 'discarded';
   const readOutline = async () => (hasFiles ? ask('outline', { taskId }) : null);
-  const outlineReading = usePoll(readOutline, `${hasFiles} ${checkout?.state} ${acts}`, Infinity);
+  const outlineReading = usePoll(readOutline, `${acts} ${hasFiles} ${checkout?.state}`, Infinity);
   const outline = useLastKnown(outlineReading.value);
 
   const others = thread.filter((post) => post.taskId !== taskId).map((post) => [post.status, post.checkout?.state]);
-  const basis = JSON.stringify([
-    task.status,
-    checkout,
-    task.check?.verdict,
-    task.review,
-    task.background,
-    others,
-    leftOut,
-    acts,
-  ]);
+  const facts = [task.status, checkout, task.check?.verdict, task.review, task.background, others, leftOut];
+  const basis = `${acts} ${JSON.stringify(facts)}`;
   const [awaitsRest, setAwaitsRest] = useState(false);
   const reading = usePoll(
     () => ask('buttons', { taskId, choices: { leftOut } }),
@@ -56,8 +48,8 @@ export function useReview(task, thread) {
     outlineFailure: outlineReading.failure,
     buttons,
     buttonsFailure: reading.failure,
-    /** The buttons are those for the task as it was a moment ago. */
-    isOutdated: reading.key !== basis || !reading.value,
+    /** The buttons or the files are still those from before the person's last act. */
+    isOutdated: [reading, outlineReading].some(({ key }) => !key?.startsWith(`${acts} `)),
     leftOut,
     setLeftOut,
     readAgain: () => setActs((count) => count + 1),

@@ -414,6 +414,8 @@ export const en = {
   onlyIgnored: 'It wrote only files that git ignores. An apply does not bring them, so fetch them yourself.',
   moreFiles: 'And {count} more',
   leaveOutHelp: 'Untick a file to leave it out.',
+  workAside:
+    'The agent left a stash or another branch in its copy, which no apply brings. Ask a follow-up to restore that work.',
   findFile: 'Find a file',
   noFileMatches: 'No file matches.',
   openAll: 'Open all',

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::Folder;
 use super::history::{History, Step};
+use super::scan;
 use crate::api::{ChangeSize, Checkout, CheckoutState};
 use crate::checkouts::disk::{files, stamps};
 use crate::checkouts::error::Result;
@@ -140,8 +141,16 @@ impl<'a> Reading<'a> {
         let own = results.map(|path| files::within(&copy, path).to_string_lossy().into());
         let ignored =
             own.chain(self.history.gathered.ignored.iter().filter(|_| !is_discarded).cloned()).collect();
-        let checkout =
-            Checkout { path: copy.to_string_lossy().into(), state, unapplied, ignored, problem: None };
+        let brings_nothing = state == CheckoutState::Open && unapplied.files == 0 && !step.is_open;
+        let has_work_aside = brings_nothing && scan::has_work_aside(self.folder).unwrap_or(false);
+        let checkout = Checkout {
+            path: copy.to_string_lossy().into(),
+            state,
+            unapplied,
+            ignored,
+            has_work_aside,
+            problem: None,
+        };
         Standing { checkout, end: (!is_discarded).then_some(change.end), applied_by }
     }
 

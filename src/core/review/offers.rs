@@ -62,6 +62,7 @@ pub fn acts(task: &TurnResult, copy: Option<&CopyFacts>) -> Acts {
     let is_open = checkout.state == CheckoutState::Open;
     let is_half_applied = checkout.state == CheckoutState::Applying;
     let has_work = is_open && (checkout.unapplied.files > 0 || checkout.problem.is_some());
+    let has_leftovers = is_open && (!checkout.ignored.is_empty() || checkout.has_work_aside);
     let is_at_rest = |despite_leftovers| refusal_while_in_use(&copy.activity, despite_leftovers).is_none();
     let has_the_copy = copy.is_latest && !copy.is_discarded;
     let follow_up = in_its_session.or(task.task_id.clone().map(FollowUp::From));
@@ -71,9 +72,7 @@ pub fn acts(task: &TurnResult, copy: Option<&CopyFacts>) -> Acts {
         undo: checkout.state == CheckoutState::Applied || is_half_applied,
         rebase: has_work && has_the_copy && is_at_rest(false),
         check: has_a_check && is_open && has_the_copy && is_at_rest(true),
-        discard: (has_work || (is_open && !checkout.ignored.is_empty()))
-            && !copy.has_later_work
-            && is_at_rest(true),
+        discard: (has_work || has_leftovers) && !copy.has_later_work && is_at_rest(true),
         follow_up: follow_up.filter(|_| has_the_copy),
         doubt: trust.filter(|trust| [Trust::Rejected, Trust::Unfinished].contains(trust)),
     }

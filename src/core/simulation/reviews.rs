@@ -218,6 +218,7 @@ impl World {
             state: CheckoutState::Applied,
             unapplied: Default::default(),
             ignored: Vec::new(),
+            has_work_aside: false,
             problem: None,
         };
         let standing = Standing { checkout, end: None, applied_by: Some(apply.clone()) };

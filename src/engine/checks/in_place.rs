@@ -52,7 +52,12 @@ impl Runner {
         let inspected = self.copies.run_slow(move |checkouts| {
             let command = requirements.check.as_ref().map_or("", |command| &command.text);
             let start = start.as_ref().filter(|_| stage == Stage::After);
-            match checkouts.inspect_in_place(directory.as_ref(), start, command) {
+            match checkouts.inspect_in_place(
+                directory.as_ref(),
+                start,
+                command,
+                !requirements.protect.is_empty(),
+            ) {
                 Ok((files, mut inspection, subdirectory)) => {
                     let changed = inspection.changed.iter().map(String::as_str);
                     inspection.protected = globs::matching(&requirements.protect, &subdirectory, changed);
