@@ -453,12 +453,17 @@ describe('the desktop example', () => {
     assert.ok(lastRequest().includes(persona));
 
     await app.page.getByLabel('Character').fill('Rex');
-    await holds(app.page.getByLabel('Persona'), persona);
-    await app.page.getByLabel('Persona').fill('');
+    await holds(app.page.getByLabel('Persona'), '');
     await shows(await app.send('Hello. say:Woof'), 'Woof');
     assert.notEqual(sessionId(), first);
     assert.doesNotMatch(lastRequest(), /locker|喵/);
     assert.deepEqual(await answers(), ['Woof']);
+    // A name that is typed passes through others. It gets no persona unasked, and a click copies one.
+    await app.page.getByLabel('Character').fill('');
+    await app.page.getByLabel('Character').pressSequentially('Mimi II');
+    await holds(app.page.getByLabel('Persona'), '');
+    await button(app.page, 'Copy from Mimi').click();
+    await holds(app.page.getByLabel('Persona'), persona);
     await app.page.getByLabel('Character').fill('Mimi');
 
     await app.close();
@@ -509,6 +514,48 @@ describe('the desktop example', () => {
     await app.page.evaluate(() => scrollTo(0, 0));
     const { y, height } = await app.page.locator('[type=submit]').boundingBox();
     assert.ok(y + height <= 560);
+  });
+
+  /** Waits until neither the window's edge nor anything on the page hides the first or last line of the element. */
+  const inSight = (locator) =>
+    until(() =>
+      locator.evaluate((element) => {
+        const { left, width, top, bottom } = element.getBoundingClientRect();
+        return [top + 2, bottom - 2].every((y) => element.contains(document.elementFromPoint(left + width / 2, y)));
+      }),
+    );
+
+  test('at 800 by 600 each new reply is in sight, unless the user is reading an older one', async (t) => {
+    const app = await openApp(t);
+    for (const name of ['one', 'two', 'three']) await app.choose(host.dir(name));
+    await app.page.setViewportSize({ width: 800, height: 600 });
+    const lines = (word) => `say:${`${word}\n`.repeat(5)}`;
+    await inSight((await app.send(`${host.model.alias(lines('done'))} as a task`)).locator('.answer'));
+
+    await button(app.page, 'Chat').click();
+    await app.page.getByLabel('Character').fill('Mimi');
+    const say = (script, status) => app.send(`${host.model.alias(script)} please`, status);
+    const log = app.page.getByRole('log');
+    const first = await say(lines('first'));
+    await inSight(first.locator('.answer'));
+    await inSight((await say(lines('second'))).locator('.answer'));
+
+    const gate = host.model.gate();
+    const unread = await say(`${gate} ${lines('third')}`, 'running');
+    await inSight(button(unread, 'Cancel'));
+    await log.evaluate((element) => element.scrollTo(0, -element.scrollHeight));
+    gate.open();
+    await app.when('completed');
+    await unread.locator('.answer').waitFor();
+    await inSight(first.locator('.answer'));
+
+    const last = await say(lines('fourth'));
+    await inSight(last.locator('.answer'));
+    await app.page.evaluate(() => scrollTo(0, 0));
+    await app.page.reload();
+    await inSight(last.locator('.answer'));
+    const picture = process.env.DESKTOP_SCREENSHOT;
+    if (picture) await app.page.screenshot({ path: join(dirname(picture), 'en-chat-low.png') });
   });
 
   test("it speaks Chinese on a Chinese system, and remembers the user's own choice", async (t) => {

@@ -53,10 +53,10 @@ const blocker = computed(() => view.value.tasks.find((task) => !isSettled(task) 
     <SendForm v-else />
     <template v-if="blocker">
       <h2>{{ words.elsewhere }}</h2>
-      <TaskCard :key="blocker.id" :task="blocker" />
+      <TaskCard :key="blocker.id" :task="blocker" is-awaited />
     </template>
     <template v-if="tab === 'task'">
-      <TaskCard v-for="task in here" :key="task.id" :task="task" />
+      <TaskCard v-for="(task, index) in here" :key="task.id" :task="task" :is-awaited="index === 0" />
     </template>
     <UndoBar />
   </main>

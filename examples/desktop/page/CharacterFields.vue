@@ -1,13 +1,16 @@
 <script setup lang="ts">
-import { computed, watch } from 'vue';
+import { computed, ref, watch } from 'vue';
 import { view } from './desktop';
-import { lastPersona, personaOf } from './saved';
+import { personaOf } from './saved';
 import { words } from './words';
 
 const name = defineModel<string>({ required: true });
 const persona = computed(() => personaOf(name.value.trim()));
-watch(name, (_, earlier) => {
-  lastPersona.value = personaOf(earlier.trim()).value;
+/** A new name may be a new character or a corrected one. Only the user knows, so its persona is offered, not given. */
+const previous = ref<{ name: string; persona: string }>();
+watch(name, (_, typed) => {
+  const earlier = { name: typed.trim(), persona: personaOf(typed.trim()).value };
+  if (earlier.persona) previous.value = earlier;
 });
 const known = computed(
   () => new Set(view.value.tasks.filter((task) => task.purpose === 'chat').map((task) => task.characterId)),
@@ -21,6 +24,9 @@ const known = computed(
     <template v-if="name.trim()">
       <label for="persona">{{ words.persona }}</label>
       <textarea id="persona" v-model="persona.value" rows="2" :placeholder="words.personaPlaceholder" />
+      <button v-if="previous && previous.name !== name.trim() && !persona.value" type="button" class="link offer" @click="persona.value = previous.persona">
+        {{ words.copyPersona(previous.name) }}
+      </button>
     </template>
   </div>
   <datalist id="characters">

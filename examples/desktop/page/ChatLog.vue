@@ -19,7 +19,7 @@ function beginsAfresh({ sessionId }: Task, index: number) {
     <div class="stack">
       <template v-for="(message, index) in oldestFirst" :key="message.id">
         <p v-if="beginsAfresh(message, index)" class="caution">{{ words.newSession }}</p>
-        <TaskCard :task="message" />
+        <TaskCard :task="message" :is-awaited="message.id === messages[0]?.id" />
       </template>
     </div>
   </div>

@@ -15,8 +15,6 @@ const canSend = computed(() => !view.value.problem && directoryId.value && draft
 async function send() {
   const text = draft.value;
   const chat = character ? { characterId: character, persona: personaOf(character).value } : {};
-  // From its first message on, a character has a persona of its own.
-  if (character) personaOf(character).value = chat.persona ?? '';
   const sent = await action.run('submit', { directoryId: directoryId.value, text, purpose, ...chat });
   // The user may have typed on meanwhile.
   if (sent && draft.value.startsWith(text)) draft.value = draft.value.slice(text.length).trimStart();

@@ -1,16 +1,18 @@
 <script setup lang="ts">
 import type { Task } from '@punchact/dsh-rpc-agent/task-client';
-import { computed, ref } from 'vue';
+import { computed, ref, useTemplateRef } from 'vue';
 import { badgeOf, notesOf } from './card-lines';
 import { useAction } from './desktop';
 import FailureNote from './FailureNote.vue';
 import FileRow from './FileRow.vue';
+import { keepInSight } from './in-sight';
 import LongText from './LongText.vue';
 import { draftFor } from './saved';
 import { hidden, isSettled, SETTLED } from './tasks';
 import { language, words } from './words';
 
-const { task } = defineProps<{ task: Task }>();
+const { task, isAwaited } = defineProps<{ task: Task; isAwaited: boolean }>();
+keepInSight(useTemplateRef('card'), () => isAwaited);
 const action = useAction();
 const filesShown = ref(4);
 const badge = computed(() => badgeOf(task, words.value));
@@ -32,7 +34,7 @@ async function dismiss() {
 </script>
 
 <template>
-  <article class="box">
+  <article ref="card" class="box">
     <div class="line">
       <div class="row">
         <span class="badge" :class="badge.tone">{{ badge.text }}</span>

@@ -19,10 +19,7 @@ export function saved(key: string, initial = '') {
 /** The unsent text of the next task, or of the next message to a character. */
 export const draftFor = (character?: string) => saved(character ? `draft:${character}` : 'draft');
 
-/** The persona that was last on screen. A name that has none of its own yet takes it, so renaming loses nothing. */
-export const lastPersona = saved('persona');
-
-export const personaOf = (character: string) => saved(`persona:${character}`, lastPersona.value);
+export const personaOf = (character: string) => saved(`persona:${character}`);
 
 const chosen = saved('directory');
 

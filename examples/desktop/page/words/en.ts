@@ -21,6 +21,7 @@ export const en = {
   characterPlaceholder: 'A name, such as Mimi',
   persona: 'Persona',
   personaPlaceholder: 'Who the character is, and how they speak',
+  copyPersona: (name: string) => `Copy from ${name}`,
   chatHint: 'Each character has one conversation in each directory. It goes on after a restart.',
   newSession: 'DSH began a new session here, so the character does not remember what came before.',
   elsewhere: 'Finish this first',

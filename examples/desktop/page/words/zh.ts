@@ -18,6 +18,7 @@ export const zh: Words = {
   characterPlaceholder: '起个名字，比如咪咪',
   persona: '人设',
   personaPlaceholder: '这个角色是谁，怎样说话',
+  copyPersona: (name) => `沿用“${name}”的人设`,
   chatHint: '每个角色在每个目录下各有一段对话，重启后可以接着聊。',
   newSession: 'DSH 从这里开始了新会话，角色不记得之前的内容。',
   elsewhere: '请先处理这一项',
