@@ -17,15 +17,22 @@ import { startScriptedModel } from './scripted-model.mjs';
 
 /** Polls until `check` gives something truthy, and returns that. A throw counts as "not yet". */
 export async function until(check, patienceMs = Number(process.env.TEST_PATIENCE_MS ?? 90_000)) {
-  const deadline = Date.now() + patienceMs;
-  for (let cause; ; await delay(25)) {
+  const started = Date.now();
+  let cause;
+  let asksAnother = false;
+  for (;;) {
     try {
-      const value = await check();
+      const result = check();
+      asksAnother = result instanceof Promise;
+      const value = await result;
       if (value) return value;
     } catch (error) {
       cause = error;
     }
-    if (Date.now() > deadline) throw new Error(`gave up waiting for ${check}`, { cause });
+    const waitedMs = Date.now() - started;
+    if (waitedMs > patienceMs) throw new Error(`gave up waiting for ${check}`, { cause });
+    // Asking another process takes the cores from the work that is awaited, so a long wait asks less often.
+    await delay(asksAnother ? Math.min(25 + waitedMs / 10, 200) : 25);
   }
 }
 

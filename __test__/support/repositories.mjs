@@ -1,9 +1,20 @@
 // Git repositories for tests. The sandbox hides the temporary directory from commands, so they lie elsewhere.
 
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { hostDir } from '../../scripts/build/tools.mjs';
+
+const SETTINGS = '[user]\n\tname = test\n\temail = test@example.invalid\n[commit]\n\tgpgsign = false\n';
 
 const made = [];
 process.on('exit', () => {
@@ -25,10 +36,9 @@ export function makeRepository(files = { 'README.md': 'hello\n' }) {
   made.push(dir);
   writeFiles(dir, files);
   git(dir, ['init', '--quiet']);
-  for (const setting of ['user.name=test', 'user.email=test@example.invalid', 'commit.gpgsign=false'])
-    git(dir, ['config', ...setting.split('=')]);
+  appendFileSync(join(dir, '.git', 'config'), SETTINGS);
   git(dir, ['add', '--all']);
-  git(dir, ['commit', '--quiet', '--message', 'Begin']);
+  git(dir, ['-c', 'maintenance.auto=false', 'commit', '--quiet', '--message', 'Begin']);
   return dir;
 }
 
