@@ -2,15 +2,22 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { availableParallelism } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { PATH, root } from '../build/tools.mjs';
 
 /** A test file waits for its host much of the time, so it takes more jobs than cores to keep them busy. */
 const WORKERS = Math.min(availableParallelism() + 2, 8);
+/** Some files wait nearly all the time. More start beside those, but only while a core is idle, as load makes tests late. */
+const MOST_WORKERS = Math.min(availableParallelism() + 6, 8);
+const SAMPLE_MS = 1500;
+/** Of one core. */
+const IDLE_SHARE = 0.2;
 const LONGEST_JOB_MS = 600_000;
 
 const secondsSince = (started) => Math.round((performance.now() - started) / 1000);
+
+const idleMs = () => cpus().reduce((sum, { times }) => sum + times.idle, 0);
 
 async function runJob({ name, command: [program, ...args], env }, { isAlone }) {
   const started = performance.now();
@@ -38,13 +45,32 @@ export async function runJobs(jobs) {
   const started = performance.now();
   const waiting = [...jobs];
   const failed = [];
-  async function work() {
-    for (let job = waiting.shift(); job; job = waiting.shift()) {
-      if (!(await runJob(job, { isAlone: jobs.length === 1 }))) failed.push(job.name);
-    }
+  const running = new Set();
+  function startNext() {
+    const job = waiting.shift();
+    const ended = runJob(job, { isAlone: jobs.length === 1 }).then((passed) => {
+      if (!passed) failed.push(job.name);
+      running.delete(ended);
+    });
+    running.add(ended);
   }
-  await Promise.all(Array.from({ length: WORKERS }, work));
+
+  let idleBefore = idleMs();
+  const idleAtStart = idleBefore;
+  const sampler = setInterval(() => {
+    const idleNow = idleMs();
+    const hasRoom = idleNow - idleBefore > IDLE_SHARE * SAMPLE_MS && running.size < MOST_WORKERS;
+    idleBefore = idleNow;
+    if (hasRoom && waiting.length > 0) startNext();
+  }, SAMPLE_MS);
+  while (waiting.length > 0 || running.size > 0) {
+    while (waiting.length > 0 && running.size < WORKERS) startNext();
+    await Promise.race([...running, delay(SAMPLE_MS, undefined, { ref: false })]);
+  }
+  clearInterval(sampler);
+
   console.log(`${jobs.length - failed.length} of ${jobs.length} passed in ${secondsSince(started)} s.`);
+  if (jobs.length > 1) console.log(`The cores were idle for ${Math.round((idleMs() - idleAtStart) / 1000)} s in all.`);
   if (failed.length > 0) console.log(`Failed: ${failed.join(', ')}`);
   return failed.length === 0;
 }
