@@ -1,4 +1,4 @@
-// Installs the committed HEAD into a throwaway DSH by a git URL, and asks it a question.
+// Installs the committed HEAD into a throwaway DSH by a git URL, and does the main job there.
 // Outside `npm test`, because the install makes a release build. An absolute CARGO_TARGET_DIR can hold an earlier one.
 
 import assert from 'node:assert/strict';
@@ -31,7 +31,7 @@ try {
   await host.start();
   await assertAskWorks(host);
   await doTheMainJob(host);
-  console.log(`An ask and a checked task work after adding ${url}`);
+  console.log(`An ask, a checked task and a checked plan work after adding ${url}`);
 } finally {
   await host.dispose();
 }

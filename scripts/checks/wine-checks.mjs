@@ -153,7 +153,7 @@ async function trusted(repository) {
   return repository;
 }
 
-test('the main job: a check that fails, a repair, the diff, an apply and an undo', async () => {
+test('the main job: a check that fails, a repair, the diff, an apply, an undo and a checked plan', async () => {
   await doTheMainJob(host, await trusted(buggyProject()));
 });
 
