@@ -157,6 +157,21 @@ test('the main job: a check that fails, a repair, the diff, an apply, an undo an
   await doTheMainJob(host, await trusted(buggyProject()));
 });
 
+test('installed packages reach the copy and the check directory, and no dotted folder holds the check', async () => {
+  const cwd = makeRepository({
+    '.gitignore': 'node_modules\n',
+    'package.json': '{}\n',
+    'check.js': `require('installed'); require('./new.js'); require('node:assert').match(process.cwd(), /dsh-rpc-checks/);`,
+  });
+  writeFiles(cwd, { 'node_modules/installed/index.js': '' });
+  const task = await host.ask(write('new.js', ';'), { cwd: await trusted(cwd), isolate: true, check: 'node check.js' });
+  assert.deepEqual([task.check.before, task.check.verdict], ['failed', 'passed'], JSON.stringify(task));
+  const hasPackage = (dir) => existsSync(join(dir, 'node_modules', 'installed', 'index.js'));
+  assert.ok(hasPackage(task.checkout.path));
+  await cli(['tasks', 'discard', task.taskId]);
+  assert.ok(hasPackage(cwd));
+});
+
 test('cmd.exe passes a check that should pass, and fails one that should fail', async () => {
   const cwd = makeRepository({
     'exit.js': 'process.exit(Number(process.argv[2]));\n',
