@@ -1,7 +1,7 @@
 // Runs every check. With arguments, runs only the real-host test files whose paths hold one of them.
 
 import { once } from 'node:events';
-import { compileDebugBuild, stage } from './build/stage.mjs';
+import { compileDebugBuild, LINTING, stage } from './build/stage.mjs';
 import {
   installHost,
   installPowerShell,
@@ -18,10 +18,11 @@ const { PROPTEST_RNG_SEED = '1' } = process.env;
 
 const words = process.argv.slice(2);
 const isWholeSuite = words.length === 0;
+const buildEnv = isWholeSuite ? LINTING : {};
 const jobs = testJobs(words);
 
 // The installs wait for the network and the build for the processor, so they run side by side.
-const compiled = once(compileDebugBuild(), 'close');
+const compiled = once(compileDebugBuild(buildEnv), 'close');
 installHost();
 installSystemPrograms({ bwrap: 'bubblewrap', chromium: 'chromium', make: 'make', strace: 'strace', curl: 'curl' });
 if (isWholeSuite) {
@@ -34,12 +35,10 @@ if (isWholeSuite) {
 }
 const [exitCode] = await compiled;
 if (exitCode !== 0) process.exit(1);
-stage('debug');
+stage('debug', buildEnv);
 
 if (isWholeSuite) {
-  jobs.unshift(
-    { name: 'clippy', command: ['cargo', 'clippy', '--locked', '--all-targets', '--', '--deny', 'warnings'] },
-    { name: 'unit tests', command: ['cargo', 'test', '--locked', '--lib', '--quiet'], env: { PROPTEST_RNG_SEED } },
-  );
+  const command = ['cargo', 'test', '--locked', '--lib', '--quiet'];
+  jobs.unshift({ name: 'unit tests', command, env: { ...buildEnv, PROPTEST_RNG_SEED } });
 }
 process.exitCode = (await runJobs(jobs)) ? 0 : 1;

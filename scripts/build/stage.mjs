@@ -20,18 +20,22 @@ export const installedHomesDir = join(hostDir, 'installed-homes');
 /** With the tests, whose features would otherwise have half of the dependencies compiled twice. */
 const DEBUG_BUILD = ['build', '--locked', '--lib', '--tests'];
 
+/** With these, Clippy is the crate's compiler. `cargo clippy` would go through it and every dependency once more. */
+export const LINTING = { RUSTC_WORKSPACE_WRAPPER: 'clippy-driver', CLIPPY_ARGS: '--deny=warnings' };
+
 /** Starts the debug build in a child process, for a caller that has other work to do meanwhile. */
-export const compileDebugBuild = () => spawn('cargo', DEBUG_BUILD, { cwd: root, stdio: ['ignore', 2, 2] });
+export const compileDebugBuild = (env) =>
+  spawn('cargo', DEBUG_BUILD, { cwd: root, env: { ...process.env, ...env }, stdio: ['ignore', 2, 2] });
 
 /** Not `napi build`: that uses a target folder of its own, and would compile again what `cargo test` has compiled. */
-function debugBuild(dir) {
-  run('cargo', DEBUG_BUILD);
+function debugBuild(dir, env) {
+  run('cargo', DEBUG_BUILD, { env });
   return placeAddon(join(targetDir, 'debug', LIBRARY), platform, dir);
 }
 
 /** Compiles the addon for this machine, and puts it in `dir`. */
-export function buildAddon(profile, dir) {
-  return profile === 'release' ? napiBuild({ platform, profile, dir }) : debugBuild(dir);
+export function buildAddon(profile, dir, env) {
+  return profile === 'release' ? napiBuild({ platform, profile, dir, env }) : debugBuild(dir, env);
 }
 
 export function stageFiles(profile) {
@@ -44,8 +48,8 @@ export function stageFiles(profile) {
   }
 }
 
-export function stage(profile) {
+export function stage(profile, env) {
   stageFiles(profile);
-  buildAddon(profile, stageDir(profile));
+  buildAddon(profile, stageDir(profile), env);
   return stageDir(profile);
 }
