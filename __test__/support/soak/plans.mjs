@@ -35,7 +35,9 @@ export function planScenarios(host, { persist, ending, watch }) {
       const [before, { taskId }] = [readFiles(cwd), await call('plan', params)];
       const plan = await ending(taskId);
       await assertLossesHaveCauses(plan, steps);
-      if (plan.status === 'completed') assert.equal(plan.check.verdict, 'passed');
+      const isWhole = plan.steps.every(({ outcome }) => outcome === 'merged');
+      assert.equal(plan.reason.kind, isWhole ? 'completed' : 'incomplete', JSON.stringify(plan));
+      if (isWhole) assert.equal(plan.check.verdict, 'passed');
       assert.equal((await call('plan', params)).taskId, taskId);
 
       const merged = plan.steps.filter(({ outcome }) => outcome === 'merged').map(({ id }) => [id, work[id]]);

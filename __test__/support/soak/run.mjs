@@ -121,7 +121,11 @@ export async function soak({ seconds, seed, only = [], onStage }) {
       await Promise.all([disrupting, ...range(CALLERS).map(() => repeat(LONGEST_PAUSE_MS, runOne))]);
       // However slow the machine, every scenario gets a turn.
       while (stage === STAGES.length - 1 && dealt < cards.length) await runOne();
-      if (!kinds.includes('kill')) footprints.push(await atRest(host, footprints[0]));
+      if (!kinds.includes('kill')) {
+        // A process's first schema, which a review has too, loads 200 KB of JSON Schema's own schemas for good.
+        if (footprints.length === 0) await host.ask('say:{}', { outputSchema: { type: 'object' } });
+        footprints.push(await atRest(host, footprints[0]));
+      }
       onStage?.(dealt, footprints.at(-1));
     }
 
