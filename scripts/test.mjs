@@ -8,6 +8,7 @@ import {
   installPythonTools,
   installSystemPrograms,
   lintWorkflows,
+  missingBrowser,
   run,
 } from './build/tools.mjs';
 import { runJobs } from './test/pool.mjs';
@@ -24,7 +25,7 @@ const jobs = testJobs(words);
 // The installs wait for the network and the build for the processor, so they run side by side.
 const compiled = once(compileDebugBuild(buildEnv), 'close');
 installHost();
-installSystemPrograms({ bwrap: 'bubblewrap', chromium: 'chromium', make: 'make', strace: 'strace', curl: 'curl' });
+installSystemPrograms({ bwrap: 'bubblewrap', make: 'make', strace: 'strace', curl: 'curl', ...missingBrowser() });
 if (isWholeSuite) {
   installPowerShell();
   installPythonTools();

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before } from 'node:test';
 import { chromium } from 'playwright-core';
-import { findProgram } from '../../scripts/build/tools.mjs';
+import { findBrowser } from '../../scripts/build/tools.mjs';
 import { TestHost, until } from './host.mjs';
 import { useReact19 } from './react-19.mjs';
 
@@ -50,7 +50,7 @@ export function useGui({ homesDir = tmpdir(), ...options } = {}) {
     await gui.host.open();
     // Without one, the GUI makes a default workspace among the user's documents.
     gui.workspaceId = (await gui.host.rpc('dsh.workspaces.create', { path: gui.host.dir('demo') })).id;
-    gui.browser = await chromium.launch({ executablePath: findProgram('chromium'), args: LOOPBACK_ONLY });
+    gui.browser = await chromium.launch({ executablePath: findBrowser(), args: LOOPBACK_ONLY });
   });
   after(async () => {
     await gui.browser?.close();

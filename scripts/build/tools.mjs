@@ -130,3 +130,15 @@ export function installSystemPrograms(packages) {
   run(program, [...prefix, 'update', '-qq'], { env });
   run(program, [...prefix, 'install', '-qq', '-y', '--no-install-recommends', ...missing], { env });
 }
+
+/** Chromium's headless shell comes first, since a page costs a fifth less processor time in it. */
+export const findBrowser = () => findProgram('chromium-headless-shell') ?? findProgram('chromium');
+
+/** For `installSystemPrograms`. */
+export function missingBrowser() {
+  if (findBrowser()) return {};
+  // Ubuntu has no package of the shell.
+  const isDebian = existsSync('/etc/os-release') && /^ID=debian$/m.test(readFileSync('/etc/os-release', 'utf8'));
+  const name = isDebian ? 'chromium-headless-shell' : 'chromium';
+  return { [name]: name };
+}

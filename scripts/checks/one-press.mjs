@@ -9,12 +9,12 @@ import { openPluginEntry, shows, useGui } from '../../__test__/support/browser.m
 import { launch } from '../../__test__/support/host.mjs';
 import { writeFiles } from '../../__test__/support/repositories.mjs';
 import { stage } from '../build/stage.mjs';
-import { installHost, installSystemPrograms } from '../build/tools.mjs';
+import { installHost, installSystemPrograms, missingBrowser } from '../build/tools.mjs';
 import { claude, environment, installClaude, startModel } from './clients/claude.mjs';
 import { binDir, codexDir, installCodex, offlineConfig, startCodexModel } from './clients/codex.mjs';
 
 installHost();
-installSystemPrograms({ chromium: 'chromium' });
+installSystemPrograms(missingBrowser());
 installClaude();
 installCodex();
 stage('debug');
