@@ -192,3 +192,13 @@ test('work that the agent left on another branch is named, where no file has cha
   assert.deepEqual([checkout.unapplied, checkout.hasWorkAside], [undefined, true]);
   assert.match((await host.cli(['tasks', 'get', taskId])).stderr, /^set aside: .* another branch/m);
 });
+
+test('to leave out a file that a directory has replaced is refused, since the directory would be lost', async () => {
+  const cwd = makeRepository({ conf: 'old\n' });
+  const task = await isolated(cwd, bash('rm conf; mkdir conf; echo a > conf/a; echo z > z'));
+  const result = await host.page('buttons', { taskId: task.taskId, choices: { leftOut: ['conf'] } });
+  assert.deepEqual(
+    [result.apply, result.refusal.obstacle, result.refusal.data.files],
+    [false, 'inseparable', ['conf/a']],
+  );
+});

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import { illegible, openTasks, press, screenshot, shows, tabTo, useGui } from '../support/browser.mjs';
+import { illegible, openTasks, press, shows, tabTo, useGui } from '../support/browser.mjs';
 import { range } from '../support/helpers.mjs';
 import { bash, until } from '../support/host.mjs';
 import { makeRepository, readFiles, writeFiles } from '../support/repositories.mjs';
@@ -71,9 +71,9 @@ describe('the files of a change', () => {
     };
 
     await page.route('**/api/dsh-rpc/page', (route) => route.abort());
-    await shows(view.locator('.outage'), /does not answer.*may be out of date/s);
-    await isInPlace();
-    await screenshot(page, 'outage');
+    await shows(view.locator('.outage'), /does not answer/);
+    await file('src/1090.js').waitFor({ state: 'hidden' });
+    assert.equal(await scrolled(), place);
     await page.unroute('**/api/dsh-rpc/page');
     await view.locator('.outage').waitFor({ state: 'detached' });
     await isInPlace();

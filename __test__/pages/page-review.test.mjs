@@ -205,6 +205,43 @@ describe('reviewing in the page', () => {
     await shows(region('Thread'), /Collide.*Rebase: Collide/s);
   });
 
+  test('a file that was left out stays so in a follow-up, and a change that has grown unseen is asked about', async () => {
+    const { checkout } = await openNew('Pick', bash('touch a b'), { check: 'true' });
+    await view.getByRole('checkbox', { name: 'Include b' }).uncheck();
+    await button('Follow up').click();
+    await page.keyboard.insertText('say:Nothing more.');
+    await button('Send').click();
+    await shows(region('Answer'), /Nothing more\./);
+    await until(() => button('Apply 1 of 2 files').isEnabled());
+    writeFiles(checkout.path, { unread: '' });
+    await button('Check again').click();
+    await button('Apply 2 of 3 files anyway').click();
+    await shows(region('Decision'), /^The copy has changed since you opened it\. Apply it all the same\?/);
+    await button('Not now').click();
+  });
+
+  test('a slow apply leaves the browser its connections, and one that your own files fail can do without a pass', async () => {
+    const own = buggyProject();
+    const elsewhere = makeRepository();
+    const signal = join(elsewhere, 'go-on');
+    const check = `if [ -e mine ]; then until [ -e '${signal}' ]; do sleep 0.1; done; exit 1; fi`;
+    await openNew('Unlucky', bash('touch made'), { cwd: own, check });
+    writeFiles(own, { mine: '' });
+    await button('Apply').click();
+    for (let round = 0; round < 8; round += 1) {
+      const asked = page.waitForRequest((request) => request.postData()?.includes('"want":"buttons"'));
+      await lookAgain();
+      await asked;
+    }
+    assert.equal(await page.evaluate(async () => (await fetch('/dsh-rpc/status')).status), 200);
+    writeFiles(elsewhere, { 'go-on': '' });
+    await shows(region('Decision'), /on your present files alone too/);
+    await button('Apply without a pass').click();
+    await button('Apply all the same').click();
+    await shows(region('Check'), /Check is outdated/);
+    assert.equal(readFiles(own).made, '');
+  });
+
   test('a task that wrote only ignored files names them', async () => {
     await openNew('Report', bash('echo 1 > report.log'), { cwd: makeRepository({ '.gitignore': '*.log\n' }) });
     await shows(region('Changes in its private copy'), /It wrote only files that git ignores.*report\.log$/s);

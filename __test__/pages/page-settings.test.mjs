@@ -20,7 +20,7 @@ import {
   useGui,
 } from '../support/browser.mjs';
 import { getTask, startHeld } from '../support/helpers.mjs';
-import { launch, TestHost } from '../support/host.mjs';
+import { launch, TestHost, until } from '../support/host.mjs';
 import { connect, texts, transports } from '../support/mcp.mjs';
 
 // No later DSH is at hand, so this copy of the plugin is told that it runs in one.
@@ -217,7 +217,7 @@ describe("the plugin's pages", () => {
 
   describe('when something is wrong, in Chinese', () => {
     let tasks;
-    const rows = () => tasks.locator('.tasks > li');
+    const rows = () => tasks.locator('.tasks > li:visible');
     const alert = (text) => panel.getByRole('alert').filter({ hasText: text }).waitFor();
     const light = (pattern) => shows(panel.getByRole('status'), pattern);
 
@@ -309,7 +309,7 @@ describe("the plugin's pages", () => {
       await host.stop('SIGKILL');
       await light(/离线/);
       await shows(tasks.getByRole('alert'), /桥接没有响应/);
-      assert.equal(await rows().count(), 0);
+      await until(async () => (await rows().count()) === 0);
 
       // On the same port, where the open window looks for it.
       host.options.wrapper = ['sh', '-c', `exec "$@" --port ${new URL(host.webOrigin).port}`, 'sh'];

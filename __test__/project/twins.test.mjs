@@ -53,8 +53,9 @@ describe('finding a host', () => {
 
 test("git's filters are overridden as in the bridge's own git", () => {
   for (const { name, listing, overrides } of table('filters')) {
-    const found = filterOverrides(`${listing.flat().join('\0')}\0`, (command) => command !== 'absent');
-    assert.deepEqual(Object.fromEntries(found), overrides, name);
+    const find = () => filterOverrides(`${listing.flat().join('\0')}\0`, (command) => command !== 'absent');
+    if (overrides) assert.deepEqual(Object.fromEntries(find()), overrides, name);
+    else assert.throws(find, /not UTF-8/, name);
   }
 });
 

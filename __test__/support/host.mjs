@@ -238,6 +238,14 @@ export class TestHost {
     return result.value;
   }
 
+  /** A request of the Tasks page's. */
+  async page(want, params) {
+    const request = { method: 'POST', headers: { cookie: this.cookie }, body: JSON.stringify({ want, ...params }) };
+    const { result, error } = await (await fetch(`${this.webOrigin}/api/dsh-rpc/page`, request)).json();
+    if (error) throw Object.assign(new Error(error.message), error);
+    return result;
+  }
+
   /** Someone at the GUI types into a session. */
   guiPrompt(sessionId, text, mode = 'queue') {
     const request = { sessionId, requestId: randomUUID(), mode, content: [{ type: 'text', text }] };

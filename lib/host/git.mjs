@@ -77,26 +77,37 @@ function listSettings(git, cwd) {
  */
 export function filterOverrides(listing, canBeStarted) {
   const fields = listing.split('\0');
-  const [users, overridden, missing] = [new Map(), new Set(), new Set()];
+  const [users, theirs, touched, missing] = [new Map(), new Set(), new Set(), new Set()];
   for (let at = 0; at + 1 < fields.length; at += 2) {
     const scope = fields[at];
     const [key, ...lines] = fields[at + 1].split('\n');
     if (!key.startsWith('filter.')) continue;
     const filter = key.slice(0, key.lastIndexOf('.'));
-    const keys = ['clean', 'smudge', 'process', 'required'].map((name) => `${filter}.${name}`);
-    if (scope !== 'global' && scope !== 'system') {
-      for (const each of keys) overridden.add(each);
-      continue;
-    }
-    const value = lines.length > 0 ? lines.join('\n') : 'true';
-    users.set(key, value);
-    // A desktop app's `PATH` often lacks `git-lfs`, without which git would fail.
-    if (/\.(clean|process)$/.test(key) && !canBeStarted(value)) {
-      for (const each of keys) missing.add(each);
+    if (scope === 'global' || scope === 'system') {
+      const value = lines.length > 0 ? lines.join('\n') : 'true';
+      users.set(key, value);
+      // A desktop app's `PATH` often lacks `git-lfs`, without which git would fail.
+      if (/\.(clean|process)$/.test(key) && !canBeStarted(value)) missing.add(filter);
+    } else if (key.includes('\uFFFD')) {
+      // An override would name another filter, and leave this one armed.
+      throw new Error('a git filter has a name that is not UTF-8');
+    } else {
+      theirs.add(key);
+      touched.add(filter);
     }
   }
-  for (const key of missing) users.delete(key);
-  return new Map([...overridden, ...missing].map((key) => [key, users.get(key) ?? '']));
+  const overrides = new Map();
+  for (const filter of new Set([...touched, ...missing])) {
+    const own = (/** @type {string} */ name) => (missing.has(filter) ? undefined : users.get(`${filter}.${name}`));
+    // Any `process`, even an empty one, keeps `clean` from running.
+    const runsClean = own('process') === undefined && own('clean') !== undefined && !theirs.has(`${filter}.process`);
+    const isOff = own('process') === undefined && !runsClean;
+    for (const name of ['clean', 'smudge', 'process', 'required']) {
+      overrides.set(`${filter}.${name}`, isOff ? '' : (own(name) ?? ''));
+    }
+    if (runsClean) overrides.delete(`${filter}.process`);
+  }
+  return overrides;
 }
 
 /**

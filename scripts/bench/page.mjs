@@ -7,12 +7,6 @@ import { largeRepository } from './repositories.mjs';
 import { atMostTimes } from './rows.mjs';
 
 export async function pageReview(host) {
-  async function ask(want, params) {
-    const request = { method: 'POST', headers: { cookie: host.cookie }, body: JSON.stringify({ want, ...params }) };
-    const { result, error } = await (await fetch(`${host.webOrigin}/api/dsh-rpc/page`, request)).json();
-    assert.ifError(error);
-    return result;
-  }
   const rows = [];
   for (const [all, changed] of [
     [200, 5],
@@ -22,7 +16,7 @@ export async function pageReview(host) {
     const edit = `git ls-files | head -n ${changed} | xargs sed -i 50s/line/edit/; sleep 1`;
     const { taskId, checkout } = await host.ask(bash(edit), { cwd, isolate: true });
     await shell(checkout.path, 'git status');
-    const { files, before, after } = await ask('outline', { taskId });
+    const { files, before, after } = await host.page('outline', { taskId });
     assert.equal(files.length, changed);
     const [{ path }] = files;
     const size = `${changed.toLocaleString('en')} of ${all.toLocaleString('en')} files`;
@@ -37,7 +31,7 @@ export async function pageReview(host) {
         { choices: {} },
       ],
     ]) {
-      const ours = () => timed(() => ask(want, { taskId, ...params }));
+      const ours = () => timed(() => host.page(want, { taskId, ...params }));
       const pair = await sideBySide(5, ours, () => timed(() => shell(checkout.path, command)));
       rows.push(atMostTimes(2, `${work} to ${size}, against \`${against}\``, pair, 'ms'));
     }

@@ -15,6 +15,7 @@ pub enum Obstacle {
     CheckNotRun,
     Protected,
     Moved,
+    Inseparable,
     Unresolved,
     Conflict,
     FailsWhenMerged,

@@ -12,7 +12,7 @@ use super::copies::{
 use super::disk::files;
 use super::error::{CheckoutError, Context, Result};
 use super::git::{Environment, Git};
-use super::repository::{Address, Origin, Repository};
+use super::repository::{Address, Journal, Origin, Repository};
 use super::snapshots::FileEdit;
 use super::{migrations, readiness};
 use crate::api::{self, ApplyParams, Checkout, CheckoutState, DiffParams, FileChange, TaskDiff, UndoParams};
@@ -366,6 +366,12 @@ impl Checkouts {
 
     pub fn contents(&self, id: &CopyId) -> Option<Contents> {
         self.read(id, |reading| reading.contents().ok())?
+    }
+
+    /// Whether an apply or an undo of any task of the copy's repository is under way, or was cut short.
+    pub fn has_a_half_done_write(&self, id: &CopyId) -> bool {
+        let journal = self.read(id, |reading| Journal::of(&reading.history.repository, &self.root));
+        matches!(journal, Some(Ok(Some(_))))
     }
 
     /// The root of the user's repository.

@@ -7,6 +7,7 @@ import { Button, Disclosure, Hint, Paging, Section } from '../shared/parts.jsx';
 import { Problem, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
 import { FileDiff } from './file-diff.jsx';
+import { visible } from './wording.mjs';
 
 /** @import { Detail, Finding, IndexedFile, Outline } from '../shared/types.mjs' */
 /** @import { Review } from './use-review.mjs' */
@@ -117,7 +118,7 @@ function Index({ task, outline, review: { leftOut, setLeftOut }, target }) {
           <li key={file.path} className="diff">
             <div className="head">
               <Disclosure isOpen={isOpen(file)} onToggle={(toOpen) => setOpen([file], toOpen)}>
-                <span className="file">{file.path}</span>
+                <span className="file">{visible(file.path)}</span>
               </Disclosure>
               <FileFacts file={file} edited={task.check?.edited ?? []} />
               {mayLeaveOut && file.kind !== 'unchanged' && (

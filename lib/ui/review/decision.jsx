@@ -22,33 +22,40 @@ export function Decision({ task, review, laterTask, refresh, onFollowUp }) {
   const { run, isBusy: isActing, failure } = useAct(refresh);
   const isBusy = isActing || review.isOutdated;
   const refusal = buttons?.refusal;
-  // Old failures show only once the check has run, so no dry run has warned of them.
-  const warnings = [...(buttons?.warnings ?? []), ...(failure?.obstacle === 'old-failures' ? [failure] : [])];
+  const warnings = buttons?.warnings ?? [];
   const mergedRun = OF_THE_MERGED_RESULT.includes(failure?.obstacle ?? '') ? failure?.data?.check : undefined;
-  function apply() {
-    const choices = { leftOut, despite: warnings.map(({ obstacle }) => obstacle) };
-    // The snapshot makes it the change that the person has read, or nothing.
-    run(() => ask('apply', { taskId, snapshot: outline?.snapshot, choices }));
+  /** @param {Failure[]} accepted */
+  async function apply(accepted) {
+    const choices = { leftOut, despite: accepted.map(({ obstacle }) => obstacle) };
+    try {
+      // The snapshot makes it the change that the person has read, or nothing.
+      await ask('apply', { taskId, snapshot: outline?.snapshot, choices });
+    } catch (refused) {
+      if (/** @type {Failure} */ (refused).obstacle === 'changed') review.expectAChange();
+      throw refused;
+    }
   }
+  async function rebase() {
+    const next = await ask('rebase', { taskId });
+    review.expectAChange();
+    if (next !== taskId) review.goOnTo(next);
+  }
+  /** @param {Failure[]} accepted */
+  const applyButton = (accepted) => (
+    <Apply warnings={accepted} review={review} isBusy={isBusy || !outline} onApply={() => run(() => apply(accepted))} />
+  );
   return (
     <section className="decision" aria-label={t('decision')}>
       <div className="actions">
-        {buttons?.apply && (
-          <Apply
-            warnings={warnings}
-            doubt={buttons.doubt}
-            review={review}
-            isBusy={isBusy || !outline}
-            onApply={apply}
-          />
-        )}
+        {buttons?.apply && applyButton(warnings)}
+        {buttons?.apply && failure?.mayBeAccepted && applyButton([...warnings, failure])}
         {buttons?.undo && (
           <Button isBusy={isBusy} onPress={() => run(() => ask('undo', { taskId }))}>
             {t('undo')}
           </Button>
         )}
         {buttons?.rebase && (
-          <Button isBusy={isBusy} onPress={() => run(() => ask('rebase', { taskId }).then(openTask))}>
+          <Button isBusy={isBusy} onPress={() => run(rebase)}>
             {t('rebase')}
           </Button>
         )}
@@ -86,14 +93,20 @@ export function Decision({ task, review, laterTask, refresh, onFollowUp }) {
 
 /**
  * It asks first if there is anything to accept, and names all of that.
- * @param {{ warnings: Failure[], doubt: string | null, review: Review, isBusy: boolean, onApply: () => void }} props
+ * @param {{ warnings: Failure[], review: Review, isBusy: boolean, onApply: () => void }} props
  */
-function Apply({ warnings, doubt, review: { outline, leftOut }, isBusy, onApply }) {
+function Apply({ warnings, review: { outline, leftOut, buttons, hasChanged }, isBusy, onApply }) {
   const { t } = useShell();
   const all = outline?.files.length ?? 0;
   const some = outline?.files.filter(({ path }) => !leftOut.includes(path)).length ?? 0;
-  const reasons = [...warnings.map((warning) => obstacleInWords(t, warning)), ...(doubt ? [t(`doubt.${doubt}`)] : [])];
+  const reasons = warnings.map((warning) => obstacleInWords(t, warning));
+  if (buttons?.doubt) reasons.push(t(`doubt.${buttons.doubt}`));
+  if (hasChanged) reasons.push(t('error.checkout/changed'));
   if (some === 0 && all > 0) return <Hint>{t('allLeftOut')}</Hint>;
+  function labelOf() {
+    if (warnings.at(-1)?.mayBeAccepted) return t('applyWithoutAPass');
+    return some < all ? t('applySomeAnyway', { some, all }) : t('applyAnyway');
+  }
   if (reasons.length === 0) {
     return (
       <Button className="primary" isBusy={isBusy} onPress={onApply}>
@@ -103,7 +116,7 @@ function Apply({ warnings, doubt, review: { outline, leftOut }, isBusy, onApply 
   }
   return (
     <Confirm
-      label={some < all ? t('applySomeAnyway', { some, all }) : t('applyAnyway')}
+      label={labelOf()}
       question={[...reasons, t('applyAnywayAsk')].join(' ')}
       yes={t('applyAnywayYes')}
       no={t('applyAnywayNo')}

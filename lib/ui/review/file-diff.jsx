@@ -19,7 +19,7 @@ export function FileDiff({ taskId, outline: { before, after }, file, findings, t
   const skip = turned.target === target ? turned.skip : undefined;
   const params = { taskId, before, after, path: file.path, from: file.from, line: target?.line, skip };
   const wanted = JSON.stringify(params);
-  const { value: view, failure, key } = usePoll(() => ask('file', params), wanted, Infinity);
+  const { value: view, failure, key } = usePoll((signal) => ask('file', params, signal), wanted, Infinity);
   const body = useRef(/** @type {HTMLDivElement | null} */ (null));
   const isLoaded = Boolean(view) && key === wanted;
   useEffect(() => {

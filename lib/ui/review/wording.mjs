@@ -37,7 +37,7 @@ export function visibleDifference(text) {
 export function notesOn(t, file, { old, new: now, rowCount }) {
   const last = now ?? old;
   if (!last) return [t('note.missing')];
-  const notes = file.from ? [t('note.renamed', { from: file.from })] : [];
+  const notes = file.from ? [t('note.renamed', { from: visible(file.from) })] : [];
   const forms = [old?.form, now?.form];
   const sizes = [old, now].flatMap((side) => (side ? fileSize(side.size) : [])).join(' → ');
 

@@ -12,7 +12,8 @@ const SLOW_PATIENCE_MS = 3_600_000;
  * @param {RequestInit} [init]
  */
 async function fetchJson(url, init, patienceMs = READ_PATIENCE_MS) {
-  const response = await fetch(url, { ...init, signal: AbortSignal.timeout(patienceMs) });
+  const signals = [AbortSignal.timeout(patienceMs), ...(init?.signal ? [init.signal] : [])];
+  const response = await fetch(url, { ...init, signal: AbortSignal.any(signals) });
   if (response.ok) return response.json();
   const isSignedOut = response.status === 401;
   throw { message: `HTTP ${response.status}`, isSignedOut, startFailure: isSignedOut ? undefined : await whyDown() };
@@ -32,10 +33,11 @@ const unanswered = (/** @type {unknown} */ error) =>
  * @template {keyof Answers} Want
  * @param {Want} want
  * @param {object} [params]
+ * @param {AbortSignal} [signal]
  * @returns {Promise<Answers[Want]>}
  */
-export async function ask(want, params) {
-  const init = { method: 'POST', body: JSON.stringify({ want, ...params }) };
+export async function ask(want, params, signal) {
+  const init = { method: 'POST', body: JSON.stringify({ want, ...params }), signal };
   const patienceMs = SLOW.includes(want) ? SLOW_PATIENCE_MS : READ_PATIENCE_MS;
   const { result, error } = await fetchJson('api/dsh-rpc/page', init, patienceMs).catch(unanswered);
   if (error) throw error;

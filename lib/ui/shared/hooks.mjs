@@ -8,27 +8,30 @@ export const POLL_MS = 2000;
  * Reads now, and again `everyMs` after each reply. A failure takes the value away, so that nothing
  * stale passes for the truth. Returns the function that stops it.
  * @template T
- * @param {() => Promise<T>} read
+ * @param {(signal: AbortSignal) => Promise<T>} read
  * @param {(reading: Reading<T>) => void} show
  */
 export function poll(read, show, everyMs = POLL_MS) {
-  let isWanted = true;
+  // A browser has few connections to DSH, so a read that is no longer wanted must give its own back.
+  const wanted = new AbortController();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   let timer;
+  let hasJustFailed = false;
   async function once() {
     /** @type {Reading<T>} */
-    const reading = await read().then(
+    const reading = await read(wanted.signal).then(
       (value) => ({ value }),
-      (failure) => ({ failure }),
+      (failure) => ({ failure, isLasting: hasJustFailed }),
     );
-    if (!isWanted) return;
+    if (wanted.signal.aborted) return;
+    hasJustFailed = Boolean(reading.failure);
     show(reading);
     const pause = reading.failure ? POLL_MS : everyMs;
     if (Number.isFinite(pause)) timer = setTimeout(once, pause);
   }
   once();
   return () => {
-    isWanted = false;
+    wanted.abort();
     clearTimeout(timer);
   };
 }
@@ -36,7 +39,7 @@ export function poll(read, show, everyMs = POLL_MS) {
 /**
  * Polls while the component is shown, and starts over when `key` changes or on `refresh`.
  * @template T
- * @param {() => Promise<T>} read
+ * @param {(signal: AbortSignal) => Promise<T>} read
  * @param {string} [key] Stands for everything that `read` depends on.
  * @returns {Reading<T> & { key?: string, refresh: () => void }}
  */

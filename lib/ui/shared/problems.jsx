@@ -60,15 +60,18 @@ export const obstacleInWords = (t, { obstacle, data }) =>
 
 /**
  * A failed read of a whole view. It floats above what was last read, so that the person keeps their place.
- * @param {{ failure?: Failure, hasOldContent: boolean }} props
+ * Unless it may be a blip, it also hides what follows it, so that nothing stale passes for the truth.
+ * @param {{ reading: import('./types.mjs').Reading<unknown>, hasOldContent: boolean }} props
  */
-export function Outage({ failure, hasOldContent }) {
+export function Outage({ reading: { failure, isLasting }, hasOldContent }) {
   const { t } = useShell();
   if (!failure) return null;
+  const mayBeABlip = !isLasting && !failure.isSignedOut && !failure.startFailure;
+  const look = hasOldContent ? `floating ${mayBeABlip ? '' : 'lasting'}` : '';
   return (
-    <div className={hasOldContent ? 'outage floating' : 'outage'}>
+    <div className={`outage ${look}`}>
       <ReadFailure failure={failure} />
-      {hasOldContent && <p className="hint">{t('notCurrent')}</p>}
+      {hasOldContent && mayBeABlip && <p className="hint">{t('notCurrent')}</p>}
     </div>
   );
 }

@@ -11,6 +11,7 @@ export interface Failure {
   data?: { kind?: string; files?: string[]; details?: unknown; check?: Check };
   /** Which refusal of a call on a change it is. */
   obstacle?: string | null;
+  mayBeAccepted?: boolean;
   isSignedOut?: boolean;
   /** Why the bridge did not start. */
   startFailure?: string;
@@ -19,6 +20,8 @@ export interface Failure {
 export interface Reading<T> {
   value?: T;
   failure?: Failure;
+  /** The read before it failed too. */
+  isLasting?: boolean;
 }
 
 interface Extras {

@@ -17,7 +17,7 @@ import { Outcome, Reason } from './outcome.jsx';
 import { OpenSession, StatusLight } from './parts.jsx';
 import { goBack, openTask } from './place.mjs';
 import { Steps } from './steps.jsx';
-import { Thread } from './thread.jsx';
+import { latestAfter, Thread } from './thread.jsx';
 
 /** @typedef {{ task: import('../shared/types.mjs').Detail, refresh: () => void }} Props */
 
@@ -27,8 +27,8 @@ const THREAD_POLL_MS = 5000;
 /** @param {{ taskId: string }} props */
 export function TaskDetail({ taskId }) {
   const { t } = useShell();
-  const { value, failure, refresh } = usePoll(() => ask('task', { taskId }), taskId);
-  const task = useLastKnown(value);
+  const reading = usePoll(() => ask('task', { taskId }), taskId);
+  const task = useLastKnown(reading.value);
   useInView(task?.pending?.length ? task.sessionId : null);
   const article = useRef(/** @type {HTMLElement | null} */ (null));
   useEffect(() => {
@@ -44,9 +44,9 @@ export function TaskDetail({ taskId }) {
   }, []);
   return (
     <article ref={article} aria-label={t('detail')}>
-      <Outage failure={failure} hasOldContent={Boolean(task)} />
       <Button onPress={goBack}>← {t('back')}</Button>
-      {task && <Sections task={task} refresh={refresh} />}
+      <Outage reading={reading} hasOldContent={Boolean(task)} />
+      {task && <Sections task={task} refresh={reading.refresh} />}
     </article>
   );
 }
@@ -66,8 +66,6 @@ function Sections({ task, refresh: readTask }) {
     readTask();
     review.readAgain();
   }
-  const latest = thread.findLast((post) => !post.attempt && post.checkout?.state !== 'discarded');
-  const isEarlier = latest && latest.createdAt > (task.createdAt ?? '');
   return (
     <>
       <Summary task={task} refresh={refresh} />
@@ -75,7 +73,7 @@ function Sections({ task, refresh: readTask }) {
         <Decision
           task={task}
           review={review}
-          laterTask={isEarlier ? latest.taskId : undefined}
+          laterTask={latestAfter(task, thread)}
           refresh={refresh}
           onFollowUp={() => followUpField.current?.focus()}
         />
@@ -94,7 +92,9 @@ function Sections({ task, refresh: readTask }) {
       <Outcome task={task} />
       {checkout && checkout.state !== 'discarded' && <Changes task={task} review={review} target={target} />}
       {task.commands && <Commands commands={task.commands} />}
-      {review.buttons?.followUp && <FollowUp place={review.buttons.followUp} field={followUpField} />}
+      {review.buttons?.followUp && (
+        <FollowUp place={review.buttons.followUp} field={followUpField} onSent={review.goOnTo} />
+      )}
     </>
   );
 }

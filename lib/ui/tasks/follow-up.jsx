@@ -4,12 +4,16 @@ import { useKept } from '../shared/kept.mjs';
 import { Button, Section } from '../shared/parts.jsx';
 import { ActFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
-import { openTask } from './place.mjs';
 
 const NO_DRAFT = { text: '', key: '' };
 
-/** @param {{ place: { sessionId?: string, from?: string }, field: import('react').Ref<HTMLTextAreaElement> }} props */
-export function FollowUp({ place, field }) {
+/**
+ * @param {object} props
+ * @param {{ sessionId?: string, from?: string }} props.place
+ * @param {import('react').Ref<HTMLTextAreaElement>} props.field
+ * @param {(taskId: string) => void} props.onSent
+ */
+export function FollowUp({ place, field, onSent }) {
   const { t, restoreSession } = useShell();
   const { run, isBusy, failure } = useAct();
   const [draft, setDraft] = useKept(`draft:${place.sessionId ?? place.from}`, NO_DRAFT);
@@ -22,7 +26,7 @@ export function FollowUp({ place, field }) {
     if (place.sessionId) await restoreSession(place.sessionId);
     const taskId = await ask('followUp', { ...place, ...draft });
     type('');
-    openTask(taskId);
+    onSent(taskId);
   }
   const isBlank = !draft.text.trim();
   /** @param {import('react').KeyboardEvent} event */

@@ -33,7 +33,8 @@ export function TaskList({ query, onQuery, lastChosen }) {
   const { t } = useShell();
   const params = paramsOf(query);
   const wanted = JSON.stringify(params);
-  const { value, failure, key } = usePoll(() => ask('tasks', params), wanted);
+  const reading = usePoll(() => ask('tasks', params), wanted);
+  const { value, failure, key } = reading;
   const page = useLastKnown(value);
   const [inMoney, setInMoney] = useKept('inMoney', false);
   const nothing = wanted === '{"review":true}' ? 'nothingToReview' : 'noMatch';
@@ -51,7 +52,7 @@ export function TaskList({ query, onQuery, lastChosen }) {
         <h2>{t('page')}</h2>
         <Hint>{t('pageSummary')}</Hint>
       </header>
-      <Outage failure={failure} hasOldContent={Boolean(page)} />
+      <Outage reading={reading} hasOldContent={Boolean(page)} />
       {hasNoTasks ? (
         <FirstTask />
       ) : (

@@ -44,3 +44,20 @@ export function ThreadList({ posts, current }) {
     </ol>
   );
 }
+
+/**
+ * The id of the last task that has gone on from `task`, directly or through others.
+ * @param {import('../shared/types.mjs').Detail} task
+ * @param {Post[]} posts Oldest first.
+ */
+export function latestAfter({ taskId, sessionId }, posts) {
+  const [ids, sessions] = [new Set([taskId]), new Set(sessionId ? [sessionId] : [])];
+  let latest;
+  for (const post of posts.slice(posts.findIndex((it) => it.taskId === taskId) + 1)) {
+    if (post.attempt || !(ids.has(post.from ?? '') || sessions.has(post.sessionId ?? ''))) continue;
+    ids.add(post.taskId);
+    if (post.sessionId) sessions.add(post.sessionId);
+    if (post.checkout?.state !== 'discarded') latest = post.taskId;
+  }
+  return latest;
+}

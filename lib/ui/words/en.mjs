@@ -416,6 +416,7 @@ export const en = {
   leaveOutHelp: 'Untick a file to leave it out.',
   workAside:
     'The agent left a stash or another branch in its copy, which no apply brings. Ask a follow-up to restore that work.',
+  applyWithoutAPass: 'Apply without a pass',
   findFile: 'Find a file',
   noFileMatches: 'No file matches.',
   openAll: 'Open all',

@@ -160,6 +160,10 @@ const REFUSALS = {
   'obstacle.check-not-run': ['Its check has not run on these changes.', '尚未对这些改动运行检查。'],
   'obstacle.protected': ['It has changed protected files: {files}.', '它改动了受保护的文件：{files}。'],
   'obstacle.moved': ['You have changed branch since the task began.', '任务开始后你切换了分支。'],
+  'obstacle.inseparable': [
+    'A file that is left out stands in the way of {files}. Leave out both, or neither.',
+    '被排除的某个文件占用了 {files} 的位置。请同时排除两者，或都不排除。',
+  ],
   'obstacle.unresolved': [
     'There are conflict markers in {files}. Rebase has DSH resolve them.',
     '{files} 中留有冲突标记。“变基”可让 DSH 解决冲突。',

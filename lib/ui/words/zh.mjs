@@ -403,6 +403,7 @@ export const zh = {
   moreFiles: '另有 {count} 个',
   leaveOutHelp: '取消勾选即可排除某个文件。',
   workAside: '智能体在副本中留下了 stash 或其他分支，应用时不会带上。请追加要求，让它恢复这些工作。',
+  applyWithoutAPass: '未通过检查也应用',
   findFile: '查找文件',
   noFileMatches: '没有符合条件的文件。',
   openAll: '全部展开',

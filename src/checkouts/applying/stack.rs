@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::candidate::Candidate;
 use crate::api::ApplyParams;
 use crate::checkouts::copies::{Outstanding, Reading};
+use crate::checkouts::disk::names;
 use crate::checkouts::error::{CheckoutError, Result};
 use crate::checkouts::merges::{Adjoining, Merge, Merged, OnConflict};
 use crate::checkouts::readiness::lockfiles;
@@ -107,10 +108,15 @@ impl Stacking<'_> {
         let mut excluded = Vec::new();
         let ApplyParams { exclude, choices, .. } = self.params;
         if !exclude.is_empty() || !choices.left_out.is_empty() {
-            let mut way_back = store.edits(&to, &from)?;
-            let mut left_out: HashSet<_> = matching(exclude, candidate, &way_back).into_iter().collect();
+            let edits = store.edits(&to, &from)?;
+            let mut left_out: HashSet<_> = matching(exclude, candidate, &edits).into_iter().collect();
             left_out.extend(choices.left_out.iter().cloned());
-            way_back.retain(|edit| left_out.contains(&edit.path));
+            let (way_back, kept): (Vec<_>, Vec<_>) =
+                edits.into_iter().partition(|edit| left_out.contains(&edit.path));
+            let displaced = displaced_by(&way_back, &kept);
+            if !displaced.is_empty() {
+                return Ok(Err(Refusal::Inseparable(displaced)));
+            }
             excluded = way_back.iter().map(|edit| edit.path.clone()).collect();
             to = store.edited(Some(&to), &way_back)?;
             for paths in [&mut facts.protected, &mut facts.unresolved, &mut facts.conflicts] {
@@ -180,4 +186,16 @@ impl Stacking<'_> {
 
 fn matching(patterns: &[String], candidate: &Candidate, edits: &[FileEdit]) -> Vec<String> {
     globs::matching(patterns, &candidate.history.subdirectory, edits.iter().map(|edit| edit.path.as_str()))
+}
+
+/// The kept files that could not stay, because a file that comes back is their directory, or lies beneath them.
+fn displaced_by(way_back: &[FileEdit], kept: &[FileEdit]) -> Vec<String> {
+    let restored: HashSet<_> =
+        way_back.iter().filter(|edit| edit.new.is_some()).map(|edit| edit.path.as_str()).collect();
+    let directories: HashSet<_> = restored.iter().flat_map(|path| names::parents(path)).collect();
+    let is_displaced = |path: &&str| {
+        directories.contains(path) || names::parents(path).any(|parent| restored.contains(parent))
+    };
+    let present = kept.iter().filter(|edit| edit.old.is_some()).map(|edit| edit.path.as_str());
+    present.filter(is_displaced).map(Into::into).collect()
 }

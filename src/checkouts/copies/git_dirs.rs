@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use super::folder::Folder;
-use super::scan::has_work_aside;
+use super::work_aside::has_work_aside;
 use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::{Context, Result};
 use crate::checkouts::git::{Git, config_for, despite_rewrites, fields};

@@ -2,7 +2,7 @@
 
 use super::history::Files;
 use super::open::OpenCopy;
-use super::scan::has_work_aside;
+use super::work_aside::has_work_aside;
 use crate::checkouts::disk::{files, platform};
 use crate::checkouts::error::Result;
 use crate::checkouts::readiness::is_a_cache;

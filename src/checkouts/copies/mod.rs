@@ -17,6 +17,7 @@ mod removal;
 mod scan;
 mod set_up;
 mod steps;
+mod work_aside;
 
 pub use folder::Folder;
 pub use history::{Files, Gathered, Given, History, Leftovers, Residue, SetUp, Step};

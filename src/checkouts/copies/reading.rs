@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::Folder;
 use super::history::{History, Step};
-use super::scan;
+use super::work_aside::has_work_aside;
 use crate::api::{ChangeSize, Checkout, CheckoutState};
 use crate::checkouts::disk::{files, stamps};
 use crate::checkouts::error::Result;
@@ -142,7 +142,7 @@ impl<'a> Reading<'a> {
         let ignored =
             own.chain(self.history.gathered.ignored.iter().filter(|_| !is_discarded).cloned()).collect();
         let brings_nothing = state == CheckoutState::Open && unapplied.files == 0 && !step.is_open;
-        let has_work_aside = brings_nothing && scan::has_work_aside(self.folder).unwrap_or(false);
+        let has_work_aside = brings_nothing && has_work_aside(self.folder).unwrap_or(false);
         let checkout = Checkout {
             path: copy.to_string_lossy().into(),
             state,

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use super::history::{Files, History, Leftovers, SetUp};
 use super::open::OpenCopy;
 use super::reading::Reading;
-use super::scan;
+use super::work_aside::has_work_aside;
 use crate::checkouts::disk::{files, names};
 use crate::checkouts::error::Result;
 use crate::core::review::copy_life::{self, Contents, Life, Occasion};
@@ -24,7 +24,7 @@ impl Reading<'_> {
         Ok(Contents {
             has_unapplied_work: steps.last().is_some_and(is_unapplied),
             has_ignored_results: !leftovers.results.is_empty(),
-            has_work_aside: scan::has_work_aside(self.folder)? || self.folder.aside().exists(),
+            has_work_aside: has_work_aside(self.folder)? || self.folder.aside().exists(),
             has_caches: leftovers.has_caches,
             has_installs: leftovers.has_installs || set_up.command.is_some(),
             was_ever_changed: changes.iter().any(|(_, change)| !change.is_blank()),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::history::{Files, Step};
 use super::markers::still_marked;
 use super::open::OpenCopy;
-use super::scan;
+use super::work_aside::has_work_aside;
 use crate::api::{self, ChangeSize};
 use crate::checkouts::error::{CheckoutError, Result};
 use crate::checkouts::snapshots::FileEdit;
@@ -64,7 +64,7 @@ impl OpenCopy {
     fn catch_up_if_all_is_applied(&mut self) -> Result<()> {
         let is_behind =
             self.history.current().end != self.history.given.files || self.history.wants_the_users_files;
-        if !is_behind || !self.outstanding()?.is_empty() || scan::has_work_aside(&self.folder)? {
+        if !is_behind || !self.outstanding()?.is_empty() || has_work_aside(&self.folder)? {
             return Ok(());
         }
         match self.rebase() {

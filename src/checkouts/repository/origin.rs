@@ -137,7 +137,7 @@ impl Origin {
         directory: &'a Path,
     ) -> Result<impl Fn() -> Call + use<'a>> {
         let printed = git.at(&self.root).args(["config", "--list", "--show-scope", "-z"]).run()?;
-        let overrides = filters::overrides(&printed, |command| filters::can_be_started(command, git));
+        let overrides = filters::overrides(&printed, |command| filters::can_be_started(command, git))?;
         Ok(move || {
             let call = git.at(directory).env("GIT_CONFIG_COUNT", overrides.len().to_string());
             overrides.iter().enumerate().fold(call, |call, (number, (key, value))| {

@@ -82,10 +82,21 @@ pub fn acts(task: &TurnResult, copy: Option<&CopyFacts>) -> Acts {
 pub fn may_be_accepted(obstacle: Obstacle) -> bool {
     use Obstacle::*;
     is_about_old_failures(obstacle)
+        || is_beyond_the_change(obstacle)
         || matches!(obstacle, Leftover | CheckFailed | CheckNotRun | Protected | Moved)
 }
 
 /// To accept one of these is to allow old failures, so the check must still be no worse.
 pub fn is_about_old_failures(obstacle: Obstacle) -> bool {
     matches!(obstacle, Obstacle::CheckFailedAsBefore | Obstacle::OldFailures)
+}
+
+/// The user's own files keep the check from passing. To accept one of these is to do without the check.
+pub fn is_beyond_the_change(obstacle: Obstacle) -> bool {
+    matches!(obstacle, Obstacle::FailsWithoutTheChange | Obstacle::Outrun)
+}
+
+/// Whether it may be accepted, though no dry run can have warned of it.
+pub fn may_be_accepted_after_a_run(obstacle: Obstacle) -> bool {
+    obstacle == Obstacle::OldFailures || is_beyond_the_change(obstacle)
 }

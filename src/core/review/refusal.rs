@@ -45,6 +45,11 @@ pub enum Refusal {
     )]
     Moved { then: String, now: String },
     #[error(
+        "nothing was applied, because a file that is left out stands in the way of {}; leave out both, or neither",
+        .0.join(", ")
+    )]
+    Inseparable(Vec<String>),
+    #[error(
         "nothing was applied, because the task's changes have conflict markers in {}; \
          have the agent resolve them with `dsh.tasks.rebase`, or take them as they are with `markers`",
         .0.join(", ")
@@ -110,6 +115,7 @@ impl Refusal {
             Self::CheckNotRun => Obstacle::CheckNotRun,
             Self::Protected(_) => Obstacle::Protected,
             Self::Moved { .. } => Obstacle::Moved,
+            Self::Inseparable(_) => Obstacle::Inseparable,
             Self::Unresolved(_) => Obstacle::Unresolved,
             Self::Conflict(_) => Obstacle::Conflict,
             Self::FailsWhenMerged { fails_without_the_change: false } => Obstacle::FailsWhenMerged,
@@ -161,6 +167,7 @@ impl From<Refusal> for RpcError {
             Refusal::NotLatest { .. } | Refusal::LaterWork(_) => {
                 (Code::BUSY, ErrorKind::CheckoutNotLatest, None)
             }
+            Refusal::Inseparable(_) => (Code::BAD_PARAMS, ErrorKind::CheckoutUnsupported, None),
             Refusal::Unresolved(_) => (Code::BUSY, ErrorKind::CheckoutUnresolved, Some(NextStep::Rebase)),
             Refusal::Conflict(_) => (Code::BUSY, ErrorKind::CheckoutConflict, Some(NextStep::Rebase)),
             Refusal::FailsWhenMerged { fails_without_the_change: true } | Refusal::OldFailures => {
@@ -184,6 +191,7 @@ impl From<Refusal> for RpcError {
         match refusal {
             Refusal::Conflict(files)
             | Refusal::EditedSince(files)
+            | Refusal::Inseparable(files)
             | Refusal::Unresolved(files)
             | Refusal::Protected(files) => error.with(|data| data.files = Some(files)),
             _ => error,

@@ -7,19 +7,23 @@ use crate::api::methods::GetTask;
 use crate::api::{Choices, Obstacle, RpcError, RpcResult, TaskRef};
 use crate::checkouts::Outline;
 use crate::core::review::advice::Trust;
-use crate::core::review::offers::{Acts, FollowUp, Offers};
+use crate::core::review::offers::{self, Acts, FollowUp, Offers};
 
 /// An error as the page gets it.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Failure {
     #[serde(flatten)]
     error: RpcError,
     obstacle: Option<Obstacle>,
+    /// The person can apply in spite of it, which the buttons could not say beforehand.
+    may_be_accepted: bool,
 }
 
 impl From<RpcError> for Failure {
     fn from(error: RpcError) -> Self {
-        Self { obstacle: error.obstacle(), error }
+        let obstacle = error.obstacle();
+        Self { error, obstacle, may_be_accepted: obstacle.is_some_and(offers::may_be_accepted_after_a_run) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::review::record_of;
 use super::{applying, tasks};
-use crate::api::{ApplyParams, CheckoutState, Choices, Obstacle, RpcError, RpcResult, TaskRef};
+use crate::api::{ApplyParams, Choices, Obstacle, RpcError, RpcResult, TaskRef};
 use crate::checkouts::Review;
 use crate::core::Caller;
 use crate::core::review::offers::{self, CopyFacts, Offers};
@@ -12,9 +12,9 @@ use crate::engine::copies::isolation::activity_in;
 pub async fn offers(cx: &Context, caller: &Caller, task_id: &str, choices: Choices) -> RpcResult<Offers> {
     let task = tasks::get(cx, caller, &TaskRef::id(task_id)).await?;
     let mut offers = Offers { acts: offers::acts(&task, None), warnings: Vec::new(), refusal: None };
-    let Some(checkout) = task.checkout.as_ref().filter(|_| !task.outcome.status.is_open()) else {
+    if task.checkout.is_none() || task.outcome.status.is_open() {
         return Ok(offers);
-    };
+    }
     let review = Review::of(&cx.copies, &record_of(cx, caller, task_id).await?)?;
     let copy = CopyFacts {
         activity: activity_in(cx, &review.step.copy).await?,
@@ -24,7 +24,7 @@ pub async fn offers(cx: &Context, caller: &Caller, task_id: &str, choices: Choic
     };
     offers.acts = offers::acts(&task, Some(&copy));
     // Even a dry run would finish a write that was cut short, and that is for the person to choose.
-    if checkout.state == CheckoutState::Applying {
+    if cx.copies.checkouts.has_a_half_done_write(&review.step.copy) {
         return Ok(offers);
     }
     if offers.acts.apply {
@@ -78,6 +78,7 @@ fn params_of(task_id: &str, choices: Choices) -> ApplyParams {
     ApplyParams {
         task_id: task_id.into(),
         allow_old_failures: choices.despite.iter().copied().any(offers::is_about_old_failures),
+        no_check: choices.despite.iter().copied().any(offers::is_beyond_the_change),
         choices,
         ..ApplyParams::default()
     }
