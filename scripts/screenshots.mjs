@@ -17,7 +17,10 @@ const FILES = {
   'test/sizes.test.js': "require('node:test').test('bytes', () => require('../src/sizes.js').parseSize('1'));\n",
 };
 const HELPER = 'exports.parseUnit = (text, units) => parseFloat(text) * (units[text.at(-1)] ?? 1);';
-const TEST = "require('node:assert').equal(require('../src/sizes.js').parseSize('2k'), 2048);";
+const TEST = [
+  "const { parseSize } = require('../src/sizes.js');",
+  "require('node:test').test('kilobytes', () => require('node:assert').equal(parseSize('2k'), 2048));",
+].join('\n');
 const USE = "require('./units.js').parseUnit(text, { k: 1024 })";
 const STEPS = [
   { id: 'helper', title: 'Add parseUnit()', script: `echo "${HELPER}" > src/units.js` },
@@ -43,7 +46,7 @@ describe('the screenshots', () => {
     const page = await gui.logIn({ viewport: { width: 1280, height: 960 } });
     const view = await openTasks(page);
     await view.getByRole('button', { name: title, exact: true }).click();
-    await until(async () => (await view.locator('.diff .added').count()) === 3);
+    await until(async () => (await view.locator('.diff .added').count()) === 4);
     await view.locator('.decision .primary').waitFor();
     await view.evaluate((element) => element.scrollTo(0, element.querySelector('header').offsetHeight + 84));
     await save(page, 'panel.png');
