@@ -1,7 +1,7 @@
 // The bar of buttons that stays in view. The bridge says which there are, so that none is offered only to be refused.
 
 import { ask } from '../shared/door.mjs';
-import { useAct } from '../shared/hooks.mjs';
+import { useAct, useLastKnown } from '../shared/hooks.mjs';
 import { Button, Confirm, Hint } from '../shared/parts.jsx';
 import { ActFailure, obstacleInWords, Problem, ReadFailure } from '../shared/problems.jsx';
 import { useShell } from '../shared/shell.mjs';
@@ -18,8 +18,10 @@ const OF_THE_MERGED_RESULT = ['fails-when-merged', 'fails-without-the-change', '
 export function Decision({ task, review, laterTask, refresh, onFollowUp }) {
   const { t } = useShell();
   const { taskId, checkout } = task;
-  const { buttons, outline, leftOut } = review;
+  const { outline, leftOut } = review;
   const { run, isBusy: isActing, failure } = useAct(refresh);
+  // The person's own apply is half done for a moment, which must not shuffle the buttons.
+  const buttons = useLastKnown(isActing || review.isOutdated ? undefined : review.buttons);
   const isBusy = isActing || review.isOutdated;
   const refusal = buttons?.refusal;
   const warnings = buttons?.warnings ?? [];
