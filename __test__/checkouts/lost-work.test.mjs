@@ -175,6 +175,7 @@ test("a set-up's ignored files stay out of the change when the agent writes over
   const setup = 'echo KEY=secret > .env; mkdir -p node_modules/a out; touch node_modules/a/index.js out/a out/b';
   const task = await isolated(cwd, bash('echo dist > .gitignore; echo mine | tee out/b out/c; git add -A'), { setup });
   assert.deepEqual(paths(await call('diff', task)), ['.gitignore', 'out/b', 'out/c']);
+  assert.deepEqual(task.checkout.ignored, [join(task.checkout.path, '.env'), join(task.checkout.path, 'out/a')]);
   const later = await host.ask(write('more'), { sessionId: task.sessionId, setup: 'true' });
   assert.deepEqual(paths(await call('diff', later)), ['.gitignore', 'more', 'out/b', 'out/c']);
 });

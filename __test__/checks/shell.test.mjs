@@ -103,13 +103,23 @@ test('a suite that `head` cuts off has not passed, and the output says why', asy
   });
   const { taskId } = await host.ask('say:x', { cwd });
   const checkOf = async (command) => (await host.rpc('dsh.tasks.check', { taskId, command })).check;
-  for (const command of ['make test 2>&1 | head -20', 'sh suite.sh | head', 'sh suite.sh | cat | head -n 3 && true']) {
+  for (const command of [
+    'make test 2>&1 | head -20',
+    'sh suite.sh | head',
+    'sh suite.sh | cat | head -n 3 && true',
+    'timeout 60 sh suite.sh | head -1',
+    'env CI=1 sh suite.sh | head -1 | tee /dev/null',
+  ]) {
     const { verdict, output } = await checkOf(command);
     assert.equal(verdict, 'failed', command);
     assert.match(output, /was cut off by `head`/, command);
   }
   // These ask only about what it prints.
-  for (const command of ['sh suite.sh | grep -q 7', 'sh suite.sh | head -1 | grep -x 1']) {
+  for (const command of [
+    'sh suite.sh | grep -q 7',
+    'sh suite.sh | head -1 | grep -x 1',
+    'seq 3 | head -1 && sh suite.sh | grep -q 7',
+  ]) {
     assert.equal((await checkOf(command)).verdict, 'passed', command);
   }
 });

@@ -24,6 +24,8 @@ pub struct Found {
     pub listed: Listed,
     /// The outermost files and directories that git ignores, without those that the copy was given.
     pub left_out: Vec<String>,
+    /// The files that a set-up made, and that the task has stopped git from ignoring. No apply brings them.
+    pub held_back: Vec<String>,
     pub empty_directories: Vec<String>,
     pub has_installs: bool,
 }
@@ -42,6 +44,7 @@ impl OpenCopy {
     pub(super) fn leftovers_among(&self, found: &Found) -> Result<Leftovers> {
         let mut results = self.edited_included_files()?;
         results.extend(self.ignored_results_among(found).take(MOST_RESULTS));
+        results.extend(found.held_back.iter().take(MOST_RESULTS).cloned());
         results.sort();
         results.truncate(MOST_RESULTS);
         Ok(Leftovers {
@@ -115,7 +118,9 @@ fn walk(OpenCopy { folder, history, repository, .. }: &OpenCopy, base: &Snapshot
                 left_out.push(path);
             } else if !ignored.contains(&path) && is_the_set_ups(&path) {
                 // The task has only stopped git from ignoring it, and it may be a secret.
-                continue;
+                if history.set_up.ignored.contains(&path) {
+                    found.held_back.push(path);
+                }
             } else if !unicode {
                 return Err(names::not_unicode(&copy.join(path).to_string_lossy()));
             } else if kind.is_dir() {
