@@ -129,7 +129,6 @@ export const en = {
   tokens: 'Tokens',
   tokenCount: '{count} tokens',
   noMatch: 'No task matches.',
-  pages: 'Pages',
   newer: 'Newer',
   older: 'Older',
   pageNumber: 'Page {number}',

@@ -126,7 +126,6 @@ export const zh = {
   tokens: 'Token 用量',
   tokenCount: '{count} tokens',
   noMatch: '没有符合条件的任务。',
-  pages: '分页',
   newer: '较新',
   older: '较早',
   pageNumber: '第 {number} 页',
