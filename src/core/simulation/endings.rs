@@ -70,6 +70,9 @@ fn check_unchanged(env: &mut Env, host: &Host, first: &Entry, later: &Entry, was
         return;
     }
     let (id, old, new) = (&first.record.id, &first.outcome, &*later.outcome);
+    let has_worked_in_a_copy = first.record.checkout.is_some() && old.turn > 0;
+    let claim = format_args!("{id} was told what it changed in its copy before the ledger had that");
+    env.require(was_stored || !has_worked_in_a_copy, NoEndingChanged, claim);
     let is_counted_again = !was_stored && blurs_subagents(env, host);
     let usage = if is_counted_again { new.usage } else { old.usage };
     let is_same = Outcome { background: new.background.clone(), usage, ..Outcome::clone(old) } == *new;

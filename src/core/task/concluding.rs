@@ -130,7 +130,10 @@ impl Task {
         let has_run = |gates: &Gates| gates.setup.is_some() || gates.before.is_some();
         let rests_on_a_run =
             self.record.gates.as_deref().is_some_and(|it| has_run(it) || self.record.refusal.is_none());
-        self.phase = Phase::Storing { outcome, is_proven: is_proven && !rests_on_a_run };
+        // Nor does it show what changed in a copy, which a later look may fail to find out.
+        let rests_on_its_copy = self.record.checkout.is_some() && outcome.turn > 0;
+        self.phase =
+            Phase::Storing { outcome, is_proven: is_proven && !rests_on_a_run && !rests_on_its_copy };
         self.record.gates.iter_mut().for_each(|gates| gates.under_way = None);
         self.saving.request();
     }

@@ -91,11 +91,11 @@ impl Server {
         }
         let role = match proven_session.is_some() || is_main_token {
             true => Role::Main,
-            false => self.service.identify(token.to_string()).await.ok_or(Stranger::WrongToken)?,
+            false => Box::pin(self.service.identify(token.to_string())).await.ok_or(Stranger::WrongToken)?,
         };
         // A caller that only says which session it is of can gain nothing by that.
         let parent = match proven_session.map(Into::into).or_else(|| said(PARENT_HEADER)) {
-            Some(session_id) => Some(self.service.parent(&session_id).await),
+            Some(session_id) => Some(Box::pin(self.service.parent(&session_id)).await),
             None => None,
         };
         let directory = said(DIRECTORY_HEADER).map(Into::into);

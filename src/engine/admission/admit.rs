@@ -78,8 +78,9 @@ async fn record(
     digest: &str,
     given_up: &CancellationToken,
 ) -> RpcResult<Option<Admitted>> {
+    // Boxed, since a burst of requests would otherwise each keep its room while they wait for the ledger.
     let Prepared { task: mut new, binding, warning, copy, reviewed } =
-        prepare(cx, caller, request, true).await?;
+        Box::pin(prepare(cx, caller, request, true)).await?;
     new.record.digest = digest.into();
     new.has_waiting_call = *stays;
     let spec = request.options.is_durable.then(|| new.spec.clone());
